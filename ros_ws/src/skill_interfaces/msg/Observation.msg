@@ -1,0 +1,8 @@
+# From the bridge to the holder of a lease.
+uint64 lease
+bool held         # False once the lease is refused, released or revoked.
+string reason     # Why it is not held.
+uint64 tick       # Control periods since the last reset.
+float64[] values  # The observations, joined in the order of bridge/description.
+bool terminated   # The world reached an end state.
+bool truncated    # The world ran out of time.

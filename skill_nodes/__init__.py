@@ -1,0 +1,41 @@
+"""Script a robot procedure as skills, learn the hard one in place, and deploy it as ONNX."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skill_nodes.errors import FaultError, InputError, SkillNodesError
+    from skill_nodes.options import Context, Observation, Option, Outcome
+    from skill_nodes.procedures.loading import load_procedure
+    from skill_nodes.procedures.procedure import Procedure
+
+# Imported on first use, so that the command line starts quickly and extras stay optional.
+_HOMES = {
+    "Context": "options",
+    "FaultError": "errors",
+    "InputError": "errors",
+    "Observation": "options",
+    "Option": "options",
+    "Outcome": "options",
+    "Procedure": "procedures.procedure",
+    "SkillNodesError": "errors",
+    "load_procedure": "procedures.loading",
+}
+
+__all__ = [
+    "Context",
+    "FaultError",
+    "InputError",
+    "Observation",
+    "Option",
+    "Outcome",
+    "Procedure",
+    "SkillNodesError",
+    "load_procedure",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

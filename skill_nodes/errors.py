@@ -1,0 +1,80 @@
+"""The errors that users see: each names its cause and the fix."""
+
+import difflib
+import traceback
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+_EXTRA_MODULES = {
+    "sim": ("mujoco", "metaworld", "dm_control", "gymnasium"),
+    "train": ("torch", "onnx", "onnxscript"),
+    "ros": ("rclpy", "skill_interfaces"),
+    "ray": ("ray",),
+}
+
+
+class SkillNodesError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+    exit_status = 1
+
+
+class InputError(SkillNodesError):
+    """A file, an argument or an option of the user's is wrong.
+
+    Attributes:
+        trail: Words that lead to the mistake in a YAML file, outermost first.
+    """
+
+    exit_status = 2
+
+    def __init__(self, message: str, trail: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.trail = trail
+
+
+class FaultError(SkillNodesError):
+    """Something broke while running: a node died, the disk filled, the bridge fell silent."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
+    """The error for a name that is not among `choices`."""
+    valid = list(choices)
+    nearest = difflib.get_close_matches(str(name).lower(), valid, n=1)
+    hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
+    listed = ", ".join(valid) or "none"
+    return InputError(f"unknown {kind} {name!r}{hint}; valid choices: {listed}", (str(name),))
+
+
+def choose(kind: str, name: str, choices: Iterable[str]) -> str:
+    """The one of `choices` that `name` spells, in any letter case."""
+    valid = list(choices)
+    matches = [name] if name in valid else [c for c in valid if c.lower() == name.lower()]
+    if len(matches) != 1:
+        raise unknown(kind, name, valid)
+    return matches[0]
+
+
+def within(what: str, error: Exception, *trail: str) -> InputError:
+    """`error`, which may come from users' code, as a mistake in `what`."""
+    return InputError(f"{what}: {describe(error)}", (*trail, *getattr(error, "trail", ())))
+
+
+def describe(error: BaseException) -> str:
+    """One line for an exception from users' code: what was raised, and where."""
+    if isinstance(error, SkillNodesError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if len(frames) > 1 else ""
+    return f"{type(error).__name__}: {error}{where}"
+
+
+def require_extra(extra: str) -> None:
+    """Stop with the install command unless the optional dependencies `extra` are present."""
+    missing = [module for module in _EXTRA_MODULES[extra] if find_spec(module) is None]
+    if not missing:
+        return
+    fix = f'in the skill-nodes checkout, run: pip install ".[{extra}]"'
+    if extra == "ros":
+        fix += "; with a system ROS 2, run `colcon build` in ros_ws and source it instead"
+    raise InputError(f"{missing[0]} is not installed; {fix}")

@@ -1,0 +1,1 @@
+"""Learners, a folder each, and what they share. Only this package imports torch."""

@@ -1,0 +1,1 @@
+"""Behaviour cloning: imitate the recorded actions, and the moment of stopping."""

@@ -1,0 +1,56 @@
+"""Recorded runs as supervised examples."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from skill_nodes.recording.episodes import RecordedRun
+
+
+class Examples(NamedTuple):
+    """One row per observation, with targets for the next `horizon` steps.
+
+    Attributes:
+        stops: 1 where the skill had succeeded by that step.
+        acted: 1 where an action was recorded. Where neither is 1, the run had been cut short.
+    """
+
+    observations: Tensor
+    actions: Tensor
+    stops: Tensor
+    acted: Tensor
+
+    def take(self, rows: Tensor | slice) -> "Examples":
+        return Examples(*(column[rows] for column in self))
+
+
+def make_examples(runs: Sequence[RecordedRun], horizon: int) -> Examples:
+    columns = zip(*(_from_run(run, horizon) for run in runs), strict=True)
+    return Examples(*(torch.from_numpy(np.concatenate(parts, dtype="f")) for parts in columns))
+
+
+def split_by_episode(
+    runs: Sequence[RecordedRun], validation_share: float, rng: np.random.Generator
+) -> tuple[list[RecordedRun], list[RecordedRun]]:
+    """Training and validation runs. Neighbouring steps are alike, so episodes stay whole."""
+    episodes = list(dict.fromkeys(run.episode for run in runs))
+    count = min(int(np.ceil(validation_share * len(episodes))), len(episodes) - 1)
+    held_out = {episodes[index] for index in rng.permutation(len(episodes))[:count]}
+    return (
+        [run for run in runs if run.episode not in held_out],
+        [run for run in runs if run.episode in held_out],
+    )
+
+
+def _from_run(run: RecordedRun, horizon: int) -> tuple[np.ndarray, ...]:
+    steps = len(run.actions)
+    # A learned option reports success when it stops, so only successes may teach it to stop.
+    succeeded = run.outcome.succeeded
+    observations = np.concatenate((run.observations, run.next_observations[-1:]))
+    observations = observations[: steps + succeeded]
+    ahead = np.arange(len(observations))[:, None] + np.arange(horizon)
+    acted = ahead < steps
+    return observations, run.actions[np.minimum(ahead, steps - 1)], ~acted & succeeded, acted

@@ -1,0 +1,109 @@
+"""The training loop of behaviour cloning."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import trange
+
+from skill_nodes.errors import FaultError, InputError
+from skill_nodes.learning.cloning.examples import Examples, make_examples, split_by_episode
+from skill_nodes.learning.cloning.network import ClonedSkill
+from skill_nodes.learning.export import export_skill, require_writable
+from skill_nodes.options.spec import SkillSpec
+from skill_nodes.recording.episodes import read_runs
+
+_REPORT_INTERVAL = 250
+_PARITY_SAMPLES = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class CloningConfig:
+    """
+    Attributes:
+        updates: Gradient steps. Zero gives an untrained network, the baseline.
+        horizon: Actions per chunk.
+        validation_share: Of the episodes.
+    """
+
+    updates: int = 6000
+    horizon: int = 1
+    batch_size: int = 256
+    learning_rate: float = 3e-3
+    hidden: tuple[int, ...] = (128, 128)
+    validation_share: float = 0.1
+    seed: int = 0
+
+
+def clone(
+    spec: SkillSpec, bags: Sequence[Path], out: Path, config: CloningConfig
+) -> dict[str, Any]:
+    """Train on the runs of `spec`'s skill in `bags`, write the model, and return its figures."""
+    if spec.observation_size == 0:
+        raise InputError(
+            f"skill {spec.skill!r} observes nothing, so there is nothing to learn from"
+        )
+    runs = list(read_runs(bags, spec))
+    if not any(run.outcome.succeeded for run in runs):
+        raise InputError(
+            f"skill {spec.skill!r} never succeeded in these bags, so a clone could not learn "
+            "when to stop; record some successful runs"
+        )
+    require_writable(out)
+    training, validation = split_by_episode(
+        runs, config.validation_share, np.random.default_rng(config.seed)
+    )
+    examples = make_examples(training, config.horizon)
+    held_out = make_examples(validation, config.horizon) if validation else None
+
+    # At this size a second thread gains nothing, and one thread gives repeatable results.
+    torch.set_num_threads(1)
+    torch.manual_seed(config.seed)
+    network = ClonedSkill(spec.action, examples, config.hidden)
+    if config.updates:
+        _fit(network, examples, held_out, config, f"cloning {spec.skill}")
+    figures = {
+        "training_episodes": len({run.episode for run in training}),
+        "validation_episodes": len({run.episode for run in validation}),
+        "steps": sum(len(run.actions) for run in runs),
+        "training_loss": _loss(network, examples),
+        "validation_loss": _loss(network, held_out) if held_out else None,
+    }
+    provenance = {"algo": "bc", "config": asdict(config), **figures}
+    samples = examples.observations[torch.randperm(len(examples.observations))[:_PARITY_SAMPLES]]
+    return {**figures, "onnx_error": export_skill(network, spec, out, samples, provenance)}
+
+
+def _fit(
+    network: ClonedSkill,
+    examples: Examples,
+    held_out: Examples | None,
+    config: CloningConfig,
+    title: str,
+) -> None:
+    optimizer = torch.optim.Adam(network.parameters(), config.learning_rate, fused=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, config.updates)
+    with trange(1, config.updates + 1, desc=title, unit="update", mininterval=0.5) as progress:
+        for update in progress:
+            rows = torch.randint(len(examples.observations), (config.batch_size,))
+            loss = network.loss(examples.take(rows))
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            schedule.step()
+            if update % _REPORT_INTERVAL == 0 or update == config.updates:
+                losses = {"loss": loss.item()}
+                if not math.isfinite(losses["loss"]):
+                    raise FaultError("the loss diverged; lower the learning rate")
+                if held_out:
+                    losses["validation"] = _loss(network, held_out)
+                progress.set_postfix(losses, refresh=False)
+
+
+@torch.no_grad()
+def _loss(network: ClonedSkill, examples: Examples) -> float:
+    return network.loss(examples).item()

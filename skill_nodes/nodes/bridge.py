@@ -1,0 +1,165 @@
+"""Puts a world on ROS: observations out to the owners, their commands in."""
+
+import math
+import re
+import time
+from array import array
+from typing import Any
+
+import msgspec
+from skill_interfaces import msg, srv
+from std_msgs.msg import String
+
+from skill_nodes.errors import describe
+from skill_nodes.nodes.fast_lane import FastLane, tick_qos
+from skill_nodes.nodes.lease import COMMANDS, DESCRIPTION, Description, observation_topic
+from skill_nodes.nodes.ownership import Lease, Ownership
+from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode
+from skill_nodes.options.spec import Layout, Observation
+from skill_nodes.options.world import World
+
+_HOLDER = re.compile(r"[A-Za-z](_?[A-Za-z0-9])*(/[A-Za-z](_?[A-Za-z0-9])*)*")
+_MAX_HOLDER_LENGTH = 100
+
+
+class Bridge:
+    """Serves `world` from `node`.
+
+    In lockstep the world moves as soon as every owner has answered, and not before. In real time
+    it moves on the clock, and a group with no fresh command stops.
+    """
+
+    def __init__(self, node: StackNode, world: World, realtime: bool) -> None:
+        self.tick = 0
+        self._node = node
+        self._world = world
+        self._realtime = realtime
+        self._period = 1 / world.spec.rate
+        self._layout = Layout(world.spec.observations)
+        self._ownership = Ownership(world.spec, self._tell_ended)
+        self._outlets: dict[str, Any] = {}
+        self._message = msg.Observation(held=True)
+        self._applied = node.create_publisher(msg.Applied, "bridge/applied", 100)
+        self._show(world.reset(0))
+
+        commands = node.create_subscription(msg.Command, COMMANDS, self._on_command, tick_qos(64))
+        self._lane = FastLane(node, commands)
+        node.create_service(srv.Reset, "bridge/reset", self._on_reset)
+        node.create_service(srv.Judge, "bridge/judge", self._on_judge)
+        description = msgspec.json.encode(Description(world.spec, realtime)).decode()
+        node.create_publisher(String, DESCRIPTION, LATCHED).publish(String(data=description))
+
+    def serve(self) -> None:
+        node, ownership = self._node, self._ownership
+        due = time.monotonic()
+        try:
+            while not node.stopping:
+                timeout = min(due - time.monotonic(), POLL_PERIOD)
+                driving = any(lease.groups for lease in ownership.leases.values())
+                (self._lane if driving and not self._realtime else node).spin_once(timeout)
+                now = time.monotonic()
+                if not self._realtime and ownership.all_answered():
+                    self._step(list(ownership.leases.values()))
+                elif now >= due:
+                    # After a stall, take up the rhythm again instead of rushing to catch up.
+                    period = self._period if self._realtime else POLL_PERIOD
+                    due = max(due + period, now + period / 2)
+                    self._on_beat(now)
+        finally:
+            ownership.end_all("the bridge is shutting down")
+
+    def after_tick(self, moved: bool) -> None:
+        """Called after every tick and, while the world stands still, now and then."""
+
+    def _on_beat(self, now: float) -> None:
+        self._ownership.expire(now, self._node.patience)
+        if self._realtime:
+            self._step(self._ownership.fresh(now, self._period))
+        else:
+            self.after_tick(moved=False)
+
+    def _step(self, obeyed: list[Lease]) -> None:
+        if self._world.ending is not None:
+            return
+        command = {group: values for lease in obeyed for group, values in lease.command.items()}
+        observation = self._world.step(command)
+        self.tick += 1
+        self._show(observation)
+        if self._applied.get_subscription_count():
+            owners = [lease for lease in obeyed for _ in lease.command]
+            applied = msg.Applied(
+                tick=self.tick - 1,
+                groups=list(command),
+                holders=[lease.holder for lease in owners],
+                answered=[lease.answered for lease in owners],
+                values=[value for values in command.values() for value in values.tolist()],
+            )
+            self._applied.publish(applied)
+        self.after_tick(moved=True)
+
+    def _show(self, observation: Observation) -> None:
+        self.observation = observation
+        message, ending = self._message, self._world.ending
+        message.tick = self.tick
+        message.values = array("d", self._layout.join(observation).tobytes())
+        message.terminated = ending is not None and not ending.truncated
+        message.truncated = ending is not None and ending.truncated
+        self._ownership.observed(self.tick, time.monotonic())
+        for lease in self._ownership.leases.values():
+            if lease.paced:
+                self._tell(lease)
+
+    def _on_command(self, command: Any) -> None:
+        ownership, kind, now = self._ownership, command.kind, time.monotonic()
+        if command.holder not in self._outlets and not self._admit(command.holder):
+            return
+        if kind == msg.Command.CLAIM:
+            groups = tuple(command.groups)
+            ownership.claim(
+                Lease(command.lease, command.holder, groups, command.supervisor, command.paced, now)
+            )
+        elif kind == msg.Command.RELEASE:
+            ownership.end(command.lease, "it was released")
+        lease = ownership.leases.get(command.lease)
+        if lease is None:
+            stranger = Lease(command.lease, command.holder, ())
+            self._tell_ended(stranger, ownership.why_ended(command.lease))
+            return
+        lease.heard = now
+        taken = kind == msg.Command.DRIVE and ownership.drive(lease, command.tick, command.values)
+        if not taken and lease.id in ownership.leases:
+            self._tell(lease)
+
+    def _admit(self, holder: str) -> bool:
+        """Give each holder a topic of its own, so that idle skills receive nothing."""
+        if len(holder) > _MAX_HOLDER_LENGTH or not _HOLDER.fullmatch(holder):
+            return False
+        topic = observation_topic(holder)
+        self._outlets[holder] = self._node.create_publisher(msg.Observation, topic, tick_qos(1))
+        return True
+
+    def _tell(self, lease: Lease) -> None:
+        self._message.lease = lease.id
+        self._outlets[lease.holder].publish(self._message)
+
+    def _tell_ended(self, lease: Lease, reason: str) -> None:
+        self._outlets[lease.holder].publish(msg.Observation(lease=lease.id, reason=reason))
+
+    def _on_reset(self, request: Any, response: Any) -> Any:
+        self._ownership.end_all("the world was reset")
+        try:
+            observation = self._world.reset(request.seed)
+        except Exception as error:  # A user's environment may raise anything.
+            response.error = msg.Error(code=msg.Error.FAULT, text=describe(error))
+            return response
+        self.tick = 0
+        self._show(observation)
+        return response
+
+    def _on_judge(self, request: Any, response: Any) -> Any:
+        verdict = self._world.verdict()
+        response.judged = verdict.success is not None
+        response.success = bool(verdict.success)
+        response.score = math.nan if verdict.score is None else verdict.score
+        response.qpos = self._world.qpos()
+        return response

@@ -1,0 +1,102 @@
+"""Runs episodes on a stack, as a client of its sequencer."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import rclpy
+from rclpy.action import ActionClient
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from skill_interfaces import action, msg
+
+from skill_nodes.errors import FaultError
+from skill_nodes.nodes.goals import GoalCall, raise_reported
+from skill_nodes.nodes.process import LATCHED, POLL_PERIOD
+from skill_nodes.nodes.recorder import STATUS
+from skill_nodes.nodes.stack import Stack
+from skill_nodes.options.payload import encode_payload
+from skill_nodes.options.result import EpisodeResult
+from skill_nodes.recording.messages import episode_from
+
+_START_PATIENCE = 120.0
+_PATIENCE = 15.0
+
+
+class StackClient:
+    """A node in `stack`'s namespace. Every wait ends if one of the stack's processes does."""
+
+    def __init__(self, stack: Stack) -> None:
+        self.stack = stack
+        self._context = rclpy.Context()
+        rclpy.init(
+            args=[],
+            context=self._context,
+            domain_id=stack.domain,
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+        self.node = rclpy.create_node(
+            f"client_{os.getpid()}",
+            context=self._context,
+            namespace=f"/{stack.namespace}",
+            start_parameter_services=False,
+        )
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self._sequencer = ActionClient(self.node, action.RunProcedure, "sequencer/run")
+        self._recorded: Any = None
+        self.node.create_subscription(msg.RecorderStatus, STATUS, self._on_status, LATCHED)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._sequencer.destroy()
+        self.node.destroy_node()
+        self._context.try_shutdown()
+
+    def spin_once(self, timeout: float = POLL_PERIOD) -> None:
+        self.stack.check()
+        self._executor.spin_once(timeout_sec=timeout)
+
+    def wait_until(self, ready: Callable[[], object], what: str, timeout: float) -> None:
+        give_up = time.monotonic() + timeout
+        while not ready():
+            if time.monotonic() > give_up:
+                raise FaultError(f"gave up waiting for {what} after {timeout:g} s")
+            self.spin_once()
+
+    def wait_until_ready(self) -> None:
+        """The sequencer offers its action only once the bridge and every skill have answered."""
+        self.wait_until(self._sequencer.server_is_ready, "the nodes to start", _START_PATIENCE)
+        if "recorder" in self.stack.plans:
+            self.wait_until(lambda: self._recorded, "the recorder to start", _START_PATIENCE)
+
+    def begin(self, seed: int, arguments: Mapping[str, Any] | None = None) -> GoalCall:
+        goal = action.RunProcedure.Goal(seed=seed, arguments=encode_payload(arguments or {}))
+        return GoalCall(self._sequencer, goal)
+
+    def conclude(self, call: GoalCall) -> EpisodeResult | None:
+        """The episode's result once it is there."""
+        if call.result is None:
+            if time.monotonic() - call.heard > _PATIENCE:
+                raise FaultError(f"the sequencer has been silent for {_PATIENCE:g} s")
+            return None
+        raise_reported(call.result.error)
+        return episode_from(call.result.episode)
+
+    def run(self, seed: int, arguments: Mapping[str, Any] | None = None) -> EpisodeResult:
+        call = self.begin(seed, arguments)
+        while (result := self.conclude(call)) is None:
+            self.spin_once()
+        return result
+
+    def wait_until_recorded(self, episodes: int, steps: int) -> None:
+        def written() -> bool:
+            return bool(self._recorded.episodes >= episodes and self._recorded.steps >= steps)
+
+        self.wait_until(written, f"the recorder to write all {steps} steps", _PATIENCE)
+
+    def _on_status(self, status: Any) -> None:
+        self._recorded = status

@@ -1,0 +1,56 @@
+"""Environment variables that keep a stack on this machine and apart from other stacks."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from skill_nodes.errors import FaultError, InputError
+
+PARENT_VARIABLE = "SKILL_NODES_PARENT"
+"""The ID of the process whose death ends the node, so that none is ever left behind."""
+_PRIVATE_DOMAINS = range(40, 101)
+_WAYS_OUT = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY")
+
+
+def confine_to_localhost() -> None:
+    """Keep the discovery of this process and its children off the network.
+
+    It overrides the environment, because sourcing ROS 2 sets the range to the whole subnet.
+    """
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    for name in _WAYS_OUT:
+        os.environ.pop(name, None)
+
+
+def configured_domain() -> int | None:
+    text = os.environ.get("ROS_DOMAIN_ID", "")
+    if text and not (text.isdecimal() and int(text) <= 232):
+        raise InputError(f"ROS_DOMAIN_ID must be a number from 0 to 232, not {text!r}")
+    return int(text) if text else None
+
+
+def reserve(name: str) -> socket.socket | None:
+    """A machine-wide lock that lasts as long as the socket or the process. None if it is taken."""
+    lock = socket.socket(socket.AF_UNIX)
+    try:
+        lock.bind(f"\0skill-nodes/{name}"[:100])
+    except OSError:
+        lock.close()
+        return None
+    return lock
+
+
+@contextmanager
+def private_domain() -> Iterator[int]:
+    """The user's ROS domain if they set one; otherwise one that no other stack here uses."""
+    configured = configured_domain()
+    if configured is not None:
+        yield configured
+        return
+    for domain in _PRIVATE_DOMAINS:
+        if lock := reserve(f"domain/{domain}"):
+            with lock:
+                yield domain
+            return
+    raise FaultError("every private ROS domain is in use; wait for another run to end")

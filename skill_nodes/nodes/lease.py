@@ -1,0 +1,160 @@
+"""The holder's end of the bridge protocol."""
+
+import secrets
+import time
+from array import array
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+from skill_interfaces import msg
+from std_msgs.msg import String
+
+from skill_nodes.errors import FaultError
+from skill_nodes.nodes.fast_lane import FastLane, tick_qos
+from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode
+from skill_nodes.options.context import Episode, world_ending
+from skill_nodes.options.spec import Command, Layout, Observation, WorldSpec
+
+COMMANDS = "bridge/commands"
+DESCRIPTION = "bridge/description"
+_RELEASE_PATIENCE = 1.0
+
+
+class Description(msgspec.Struct, frozen=True):
+    """What a bridge says of itself, as JSON on a latched topic."""
+
+    world: WorldSpec
+    realtime: bool
+
+
+class InterruptedGoalError(Exception):
+    """The goal must end early: it was canceled, or it lost its lease."""
+
+
+def observation_topic(holder: str) -> str:
+    return f"{holder}/observation"
+
+
+class LeaseHolder:
+    """Claims actuator groups, drives them and gives them back. Construction waits for a bridge.
+
+    Whenever it waits, it repeats its last command. That one rule repairs lost messages and
+    tells the bridge that the holder is alive.
+
+    Args:
+        fast: Attend to observations above everything else while waiting.
+
+    Attributes:
+        latest: The newest Observation message of the present lease.
+    """
+
+    def __init__(self, node: StackNode, holder: str, fast: bool) -> None:
+        self._node = node
+        self._command = msg.Command(holder=holder)
+        self.latest: Any = None
+        self._ending: str | None = None
+        self._sent = self._heard = 0.0
+        self._descriptions: list[Description] = []
+
+        self._commands = node.create_publisher(msg.Command, COMMANDS, tick_qos(8))
+        answers = node.create_subscription(
+            msg.Observation, observation_topic(holder), self._on_observation, tick_qos(1)
+        )
+        self._spinner = FastLane(node, answers) if fast else node
+        node.create_subscription(String, DESCRIPTION, self._on_description, LATCHED)
+        node.wait_for(self._greeted, "the bridge")
+        self.description = self._descriptions[0]
+        self._layout = Layout(self.description.world.observations)
+
+    @property
+    def id(self) -> int:
+        return int(self._command.lease)
+
+    @property
+    def realtime(self) -> bool:
+        return self._descriptions[-1].realtime
+
+    def claim(self, groups: Sequence[str], supervisor: int = 0, paced: bool = True) -> None:
+        """Returns once the groups are ours and `latest` is set."""
+        if self._descriptions[-1].world != self.description.world:
+            raise FaultError("the bridge now serves another robot or task; restart this node too")
+        self._groups = groups
+        self.latest, self._ending, self._heard = None, None, time.monotonic()
+        self._command = msg.Command(
+            kind=msg.Command.CLAIM,
+            holder=self._command.holder,
+            lease=secrets.randbits(63) + 1,
+            supervisor=supervisor,
+            paced=paced,
+            groups=list(groups),
+        )
+        self._send()
+        self.wait_until(lambda: self.latest is not None)
+        self._command.kind, self._command.groups = msg.Command.PING, []
+
+    def drive(self, tick: int, command: Command) -> None:
+        message = self._command
+        message.kind, message.tick = msg.Command.DRIVE, tick
+        message.values = array("d", b"".join([command[group].tobytes() for group in self._groups]))
+        self._send()
+
+    def confirm(self) -> None:
+        """Ask the bridge whether the lease still holds, and raise if not."""
+        asked = time.monotonic()
+        self._command.kind = msg.Command.PING
+        self._send()
+        self.wait_until(lambda: self._heard > asked)
+
+    def release(self) -> None:
+        """Returns once the bridge has stopped obeying this lease, or has proved unreachable."""
+        self._command.kind = msg.Command.RELEASE
+        self._sent = 0.0
+        give_up = time.monotonic() + _RELEASE_PATIENCE
+        while self._ending is None and time.monotonic() < give_up:
+            self._repeat()
+            self._spinner.spin_once(POLL_PERIOD)
+
+    def wait_until(self, ready: Callable[[], object]) -> None:
+        """Spin until `ready()`, keeping the lease alive. Raises if it ends first."""
+        while not ready():
+            self._spinner.spin_once(POLL_PERIOD)
+            if self._ending is not None:
+                raise InterruptedGoalError(self._ending)
+            if time.monotonic() - self._heard > self._node.patience:
+                raise FaultError(f"the bridge has been silent for {self._node.patience:g} s")
+            self._repeat()
+
+    def unpack(self, message: Any, episode: Episode) -> Observation:
+        """The observation in `message`. It also moves `episode` to that tick."""
+        episode.tick = message.tick
+        episode.ending = world_ending(message.terminated, message.truncated)
+        values = np.frombuffer(message.values)
+        values.setflags(write=False)
+        return self._layout.split(values)
+
+    def _send(self) -> None:
+        self._commands.publish(self._command)
+        self._sent = time.monotonic()
+
+    def _repeat(self) -> None:
+        if time.monotonic() - self._sent >= POLL_PERIOD:
+            self._send()
+
+    def _greeted(self) -> bool:
+        """An answer to a ping proves that discovery is complete in both directions."""
+        self._repeat()
+        return bool(self._descriptions) and self._ending is not None
+
+    def _on_description(self, message: Any) -> None:
+        self._descriptions[1:] = [msgspec.json.decode(message.data, type=Description)]
+
+    def _on_observation(self, message: Any) -> None:
+        if message.lease != self._command.lease:
+            return
+        self._heard = time.monotonic()
+        if not message.held:
+            self._ending = self._ending or message.reason
+        elif self.latest is None or message.tick > self.latest.tick:
+            self.latest = message

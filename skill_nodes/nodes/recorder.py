@@ -1,0 +1,90 @@
+"""Writes the learnable skills' steps and every episode's result to a bag."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from rclpy.qos import QoSProfile
+from skill_interfaces import msg
+from std_msgs.msg import String
+
+from skill_nodes.errors import InputError
+from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode, run_node
+from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.recording import messages
+from skill_nodes.recording.messages import Topic
+from skill_nodes.recording.writer import BagWriter
+
+STATUS = "recorder/status"
+RECORDING_QOS = QoSProfile(depth=4000)
+"""Deep enough for the recorder to fall seconds behind without losing a step."""
+_LINGER = 0.3
+"""How long to go on listening after being told to stop, in s. Other nodes are finishing too."""
+
+
+class Recorder(StackNode):
+    """Takes messages in batches and never decodes them, so that it costs the stack little."""
+
+    def __init__(self) -> None:
+        super().__init__("recorder")
+
+    def work(self) -> None:
+        skills = load_procedure(self.procedure_setting()).learnable_skills()
+        folder = self.setting("bag", "", "A new folder to record into")
+        if not folder:
+            raise InputError("set the parameter `bag` to a new folder")
+        # Discovery keeps this order, so a spec's arrival proves that its steps will arrive too.
+        self._sources = {
+            **self._subscribe(msg.Step, [messages.steps_topic(skill.name) for skill in skills]),
+            **self._subscribe(msg.Episode, [messages.EPISODES]),
+        }
+        self._specs = [messages.spec_topic(skill.name) for skill in skills]
+        self._sources = {**self._subscribe(String, self._specs, LATCHED), **self._sources}
+        self._status = self.create_publisher(msg.RecorderStatus, STATUS, LATCHED)
+        self._reported: Any = None
+
+        with BagWriter(Path(folder).expanduser()) as self._bag:
+            while not self.stopping:
+                self._record_batch()
+            quiet = time.monotonic() + _LINGER
+            while time.monotonic() < quiet:
+                self._record_batch()
+
+    def _subscribe(
+        self, message_type: Any, topics: list[Topic], qos: Any = RECORDING_QOS
+    ) -> dict[Topic, Any]:
+        return {
+            topic: self.create_subscription(
+                message_type,
+                topic.name,
+                lambda data, topic=topic: self._bag.write(topic, data),
+                qos,
+                raw=True,
+            )
+            for topic in topics
+        }
+
+    def _record_batch(self) -> None:
+        time.sleep(POLL_PERIOD)
+        for topic, subscription in self._sources.items():
+            while taken := subscription.handle.take_message(subscription.msg_type, True):
+                self._bag.write(topic, taken[0])
+        counts = self._bag.counts
+        ready = all(counts[topic] for topic in self._specs)
+        steps = sum(count for topic, count in counts.items() if topic.type == messages.STEP_TYPE)
+        status = msg.RecorderStatus(
+            bag=str(self._bag.folder), steps=steps, episodes=counts[messages.EPISODES]
+        )
+        if ready and status != self._reported:
+            self._bag.flush()
+            self._status.publish(status)
+            self._reported = status
+        self.spin_once(0)
+
+
+def main() -> None:
+    run_node(Recorder)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""A skill in another process, as one more phase of the sequencer's tree."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.action import ActionClient
+from skill_interfaces import action, msg
+
+from skill_nodes.errors import FaultError
+from skill_nodes.nodes.goals import GoalCall, raise_reported
+from skill_nodes.nodes.lease import LeaseHolder
+from skill_nodes.nodes.process import StackNode
+from skill_nodes.options.context import Context, SkillRun
+from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.payload import encode_payload
+from skill_nodes.options.phase import Phase
+from skill_nodes.options.spec import Command, Observation
+from skill_nodes.recording.messages import outcome_fields, outcome_from
+
+_CANCEL_PATIENCE = 1.0
+
+
+class RemoteSkill(Phase):
+    """Starting it sends a goal, and it ends with the result. The skill drives the bridge itself.
+
+    Args:
+        lease: The sequencer's own, under which the skill claims its groups.
+        stepwise: The sequencer follows every tick, so `advance` waits to hear of that tick.
+        wait_until: Spins until its argument returns true.
+
+    Attributes:
+        call: The goal under way, if any.
+    """
+
+    def __init__(
+        self,
+        node: StackNode,
+        name: str,
+        lease: LeaseHolder,
+        stepwise: bool,
+        wait_until: Callable[[Callable[[], object]], None],
+    ) -> None:
+        self.name = name
+        self.call: GoalCall | None = None
+        self.client = ActionClient(node, action.RunSkill, f"skills/{name}/run")
+        self._node = node
+        self._lease = lease
+        self._stepwise = stepwise
+        self._wait_until = wait_until
+
+    def __str__(self) -> str:
+        return repr(self.name)
+
+    @property
+    def result(self) -> Any:
+        return self.call.result if self.call else None
+
+    def check_alive(self) -> None:
+        """A dead server sends no result, so silence must end the wait."""
+        patience = self._node.patience
+        if self.call and self.result is None and time.monotonic() - self.call.heard > patience:
+            raise FaultError(f"skill {self} has been silent for {patience:g} s; is it running?")
+
+    def start(self, observation: Observation, context: Context) -> None:
+        self._episode = episode = context.episode
+        goal = action.RunSkill.Goal(
+            arguments=encode_payload(context.arguments),
+            seed=episode.seed,
+            episode=episode.id,
+            run=episode.count_start(self.name),
+            previous=outcome_fields(context.previous, msg.Outcome),
+            deadline=context.deadline or 0,
+            supervisor=self._lease.id,
+            feedback_each_tick=self._stepwise,
+        )
+        self.call = GoalCall(self.client, goal)
+
+    def advance(self, observation: Observation) -> Outcome | None:
+        if self._stepwise:
+            self._wait_until(self._settled)
+        result = self.result
+        if result is None or result.last_observation.tick > self._episode.tick:
+            return None
+        self.call = None
+        raise_reported(result.error)
+        outcome = outcome_from(result.outcome)
+        if outcome.status is Status.UNKNOWN:
+            raise FaultError(f"skill {self} lost its goal; was its node restarted?")
+        self._episode.add_run(SkillRun(self.name, outcome, result.ticks))
+        return outcome
+
+    def act(self) -> Command:
+        return {}
+
+    def preempt(self, outcome: Outcome) -> None:
+        call, self.call = self.call, None
+        if call is None:
+            return
+        call.cancel()
+        give_up = time.monotonic() + _CANCEL_PATIENCE
+        while call.result is None and time.monotonic() < give_up:
+            self._node.spin_once()
+        self._episode.add_run(SkillRun(self.name, outcome, call.result.ticks if call.result else 0))
+
+    def _settled(self) -> bool:
+        """Whether the skill has acted or ended at this tick, or real time has moved past it."""
+        assert self.call is not None
+        tick, feedback = self._episode.tick, self.call.feedback
+        acted = feedback is not None and feedback.tick >= tick and not feedback.stopped
+        return acted or self.result is not None or self._lease.latest.tick > tick

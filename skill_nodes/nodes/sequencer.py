@@ -1,0 +1,176 @@
+"""Runs a procedure's control flow behind the action `sequencer/run`."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+from skill_interfaces import action, msg, srv
+from std_msgs.msg import String
+
+from skill_nodes.errors import FaultError, SkillNodesError
+from skill_nodes.nodes.goals import GoalServer, error_message, raise_reported
+from skill_nodes.nodes.lease import InterruptedGoalError, LeaseHolder
+from skill_nodes.nodes.process import LATCHED, StackNode, run_node
+from skill_nodes.nodes.recorder import RECORDING_QOS
+from skill_nodes.nodes.remote_skill import RemoteSkill
+from skill_nodes.options.concurrent import Concurrent
+from skill_nodes.options.context import Context, Episode
+from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.payload import decode_payload
+from skill_nodes.options.result import EpisodeResult, conclude
+from skill_nodes.options.spec import Observation
+from skill_nodes.options.world import Verdict
+from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.recording.messages import EPISODES, outcome_fields
+
+_FEEDBACK_PERIOD = 1.0
+
+
+class Sequencer(StackNode):
+    """Wakes only for hand-overs, unless concurrent skills make it follow every tick."""
+
+    def __init__(self) -> None:
+        super().__init__("sequencer")
+
+    def work(self) -> None:
+        self._procedure = procedure = load_procedure(self.procedure_setting())
+        self._episodes = self.create_publisher(msg.Episode, EPISODES.name, RECORDING_QOS)
+        self._active_skill = self.create_publisher(String, "sequencer/active_skill", LATCHED)
+        self._active_skill.publish(String())
+        self._announced: list[str] = []
+        self._feedback_due = 0.0
+        self._reset = self.create_client(srv.Reset, "bridge/reset")
+        self._judge = self.create_client(srv.Judge, "bridge/judge")
+        self._lease = LeaseHolder(self, "sequencer", fast=False)
+        procedure.prepare(self._lease.description.world)
+
+        self._stepwise = any(isinstance(phase, Concurrent) for phase in procedure.root.walk())
+        remotes = {
+            skill: RemoteSkill(self, name, self._lease, self._stepwise, self._wait_until)
+            for name, skill in procedure.skills.items()
+        }
+        self._remotes = list(remotes.values())
+        self._root = procedure.root.replace_leaves(remotes.__getitem__)  # type: ignore[arg-type]
+        for remote in self._remotes:
+            self.wait_for(remote.client.server_is_ready, f"skill {remote}")
+        for service in (self._reset, self._judge):
+            self.wait_for(service.service_is_ready, service.srv_name)
+        self._goals = GoalServer(self, action.RunProcedure, "sequencer/run")
+        self._goals.serve(self._carry_out)
+
+    def _carry_out(self, goal: Any) -> tuple[Any, bool]:
+        episode, result = Episode(goal.seed), action.RunProcedure.Result()
+        self._first_tick = 0
+        verdict, qpos = Verdict(success=False), list[float]()
+        try:
+            try:
+                outcome = self._run(goal, episode)
+            finally:
+                # This also stops every skill's commands at once, acknowledged goal or not.
+                self._lease.release()
+            verdict, qpos = self._ask_judge()
+        except InterruptedGoalError as reason:
+            outcome = Outcome.interruption(str(reason))
+        except SkillNodesError as error:
+            outcome = Outcome(Status.FAILED, str(error), truncated=True)
+            result.error = error_message(error)
+        self._root.preempt(Outcome.interruption(outcome.text))
+        self._announce()
+        ticks = episode.tick - self._first_tick
+        result.episode = _episode_message(conclude(episode, ticks, outcome, verdict, qpos))
+        self._episodes.publish(result.episode)
+        return result, result.episode.success
+
+    def _run(self, goal: Any, episode: Episode) -> Outcome:
+        arguments = decode_payload(goal.arguments)
+        if not goal.skip_reset:
+            raise_reported(self._call(self._reset, srv.Reset.Request(seed=goal.seed)).error)
+        self._goals.check()
+        self._lease.claim((), paced=self._stepwise)
+        observation = self._lease.unpack(self._lease.latest, episode)
+        self._first_tick = episode.tick
+        deadline = episode.tick + self._procedure.max_ticks
+        self._root.start(observation, Context(episode, arguments, deadline=deadline))
+        while (outcome := self._root.advance(observation)) is None:
+            observation = self._next_event(episode) or observation
+        # A skill that lost its lease has ended the procedure. Judge only if ours still holds.
+        self._lease.confirm()
+        return outcome
+
+    def _next_event(self, episode: Episode) -> Observation | None:
+        """Wait for the next tick at which the control flow has something to decide."""
+        lease = self._lease
+        if self._stepwise:
+            lease.drive(episode.tick, {})
+            self._wait_until(lambda: lease.latest.tick > episode.tick)
+            return lease.unpack(lease.latest, episode)
+        (running,) = (remote for remote in self._remotes if remote.call)
+        self._wait_until(lambda: running.result)
+        last = running.result.last_observation
+        return lease.unpack(last, episode) if last.held else None
+
+    def _wait_until(self, ready: Callable[[], object]) -> None:
+        def ready_or_raise() -> object:
+            self._goals.check()
+            for remote in self._remotes:
+                remote.check_alive()
+            self._announce()
+            return ready()
+
+        self._lease.wait_until(ready_or_raise)
+
+    def _ask_judge(self) -> tuple[Verdict, list[float]]:
+        answer = self._call(self._judge, srv.Judge.Request())
+        score = None if math.isnan(answer.score) else answer.score
+        return Verdict(answer.success if answer.judged else None, score), answer.qpos.tolist()
+
+    def _call(self, client: Any, request: Any) -> Any:
+        future = client.call_async(request)
+        give_up = time.monotonic() + self.patience
+        try:
+            while not future.done():
+                self._goals.check()
+                if time.monotonic() > give_up:
+                    raise FaultError(f"the bridge did not answer {client.srv_name}; is it running?")
+                self.spin_once()
+        finally:
+            client.remove_pending_request(future)
+        return future.result()
+
+    def _announce(self) -> None:
+        """Feedback is repeated, because it doubles as the sign of life that clients watch for."""
+        active = [remote.name for remote in self._remotes if remote.call]
+        if active != self._announced:
+            self._active_skill.publish(String(data=",".join(active)))
+        elif time.monotonic() < self._feedback_due:
+            return
+        self._announced, self._feedback_due = active, time.monotonic() + _FEEDBACK_PERIOD
+        self._goals.publish_feedback(active_skills=active)
+
+
+def _episode_message(result: EpisodeResult) -> Any:
+    runs = [
+        msg.SkillRun(
+            name=run.name, outcome=outcome_fields(run.outcome, msg.Outcome), ticks=run.ticks
+        )
+        for run in result.skills
+    ]
+    return msg.Episode(
+        id=result.id,
+        seed=result.seed,
+        outcome=outcome_fields(result.outcome, msg.Outcome),
+        success=result.success,
+        score=result.score,
+        ticks=result.ticks,
+        skills=runs,
+        final_qpos=result.final_qpos,
+    )
+
+
+def main() -> None:
+    run_node(Sequencer)
+
+
+if __name__ == "__main__":
+    main()

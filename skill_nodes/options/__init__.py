@@ -1,0 +1,105 @@
+"""The option language. It needs NumPy and knows nothing of ROS or the simulator."""
+
+from skill_nodes.options.action_spaces import ActionSpace, Actuators, Compose, Fix, Scale, Slice
+from skill_nodes.options.cartesian import Cartesian
+from skill_nodes.options.chunks import ChunkedPolicy, Chunking
+from skill_nodes.options.concurrent import Concurrent
+from skill_nodes.options.conditions import (
+    AllOf,
+    AnyOf,
+    Condition,
+    Flag,
+    Holds,
+    NearJointLimit,
+    Not,
+    OutsideWorkspace,
+    Previous,
+    Steps,
+    Threshold,
+)
+from skill_nodes.options.context import Context
+from skill_nodes.options.flow import Fallback, If, Repeat, Retry, Sequence, Timeout, While, With
+from skill_nodes.options.option import Chunk, Option
+from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.phase import Phase
+from skill_nodes.options.preprocessors import (
+    Argument,
+    Compute,
+    Drop,
+    Keep,
+    Merge,
+    Preprocessor,
+    RelativePose,
+    Rename,
+    Stack,
+)
+from skill_nodes.options.rewards import (
+    ComputedReward,
+    ConditionReward,
+    DistanceReward,
+    ObservedReward,
+    Reward,
+    SuccessReward,
+)
+from skill_nodes.options.skill import Skill
+from skill_nodes.options.spec import Observation, SkillSpec
+from skill_nodes.options.step import Step
+from skill_nodes.options.subtask import Subtask
+
+__all__ = [
+    "ActionSpace",
+    "Actuators",
+    "AllOf",
+    "AnyOf",
+    "Argument",
+    "Cartesian",
+    "Chunk",
+    "ChunkedPolicy",
+    "Chunking",
+    "Compose",
+    "Compute",
+    "ComputedReward",
+    "Concurrent",
+    "Condition",
+    "ConditionReward",
+    "Context",
+    "DistanceReward",
+    "Drop",
+    "Fallback",
+    "Fix",
+    "Flag",
+    "Holds",
+    "If",
+    "Keep",
+    "Merge",
+    "NearJointLimit",
+    "Not",
+    "Observation",
+    "ObservedReward",
+    "Option",
+    "Outcome",
+    "OutsideWorkspace",
+    "Phase",
+    "Preprocessor",
+    "Previous",
+    "RelativePose",
+    "Rename",
+    "Repeat",
+    "Retry",
+    "Reward",
+    "Scale",
+    "Sequence",
+    "Skill",
+    "SkillSpec",
+    "Slice",
+    "Stack",
+    "Status",
+    "Step",
+    "Steps",
+    "Subtask",
+    "SuccessReward",
+    "Threshold",
+    "Timeout",
+    "While",
+    "With",
+]

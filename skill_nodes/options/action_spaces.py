@@ -1,0 +1,153 @@
+"""Maps from a skill's actions to commands for actuator groups."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from skill_nodes.errors import InputError, unknown
+from skill_nodes.options.spec import ActionSpec, Array, Command, Layout, Observation, WorldSpec
+
+
+class ActionSpace(ABC):
+    """A map without memory.
+
+    Attributes:
+        groups: The actuator groups that every command drives. `prepare` sets them.
+    """
+
+    groups: tuple[str, ...]
+
+    @abstractmethod
+    def prepare(self, world: WorldSpec) -> ActionSpec:
+        """Check `world`, and return the actions that this space takes."""
+
+    @abstractmethod
+    def command(self, action: Array, observation: Observation) -> Command:
+        """The command for an action within bounds. `observation` is the world's."""
+
+
+@dataclass
+class Actuators(ActionSpace):
+    """Drives the groups `names` directly; by default, all of them."""
+
+    names: Sequence[str] | None = None
+
+    def prepare(self, world: WorldSpec) -> ActionSpec:
+        self.groups = tuple(dict.fromkeys(self.names or world.groups))
+        specs = [world.group(name) for name in self.groups]
+        self._layout = Layout({name: len(world.groups[name].names) for name in self.groups})
+        return _joined(specs)
+
+    def command(self, action: Array, observation: Observation) -> Command:
+        return self._layout.split(action)
+
+
+@dataclass
+class Compose(ActionSpace):
+    """Joins `spaces` that drive different groups, side by side."""
+
+    spaces: Sequence[ActionSpace]
+
+    def prepare(self, world: WorldSpec) -> ActionSpec:
+        specs = [space.prepare(world) for space in self.spaces]
+        self.groups = tuple(group for space in self.spaces for group in space.groups)
+        if not self.groups or len(set(self.groups)) < len(self.groups):
+            raise InputError(f"compose must drive each actuator group once, not {self.groups}")
+        ends = np.cumsum([len(spec.names) for spec in specs]).tolist()
+        self._parts = list(zip(self.spaces, map(slice, [0, *ends], ends), strict=True))
+        return _joined(specs)
+
+    def command(self, action: Array, observation: Observation) -> Command:
+        command: Command = {}
+        for space, part in self._parts:
+            command.update(space.command(action[part], observation))
+        return command
+
+
+@dataclass
+class Scale(ActionSpace):
+    """Stretches `low`..`high` over the whole range of each value of the space `of`."""
+
+    of: ActionSpace
+    low: float = -1.0
+    high: float = 1.0
+
+    def prepare(self, world: WorldSpec) -> ActionSpec:
+        inner = self.of.prepare(world)
+        if self.low >= self.high or inner.discrete:
+            raise InputError("scale needs a continuous action space, and `low` below `high`")
+        self.groups = self.of.groups
+        self._gain = np.subtract(inner.high, inner.low) / (self.high - self.low)
+        self._offset = inner.low - self.low * self._gain
+        size = len(inner.names)
+        return ActionSpec(inner.names, (float(self.low),) * size, (float(self.high),) * size)
+
+    def command(self, action: Array, observation: Observation) -> Command:
+        return self.of.command(action * self._gain + self._offset, observation)
+
+
+class _Partial(ActionSpace):
+    """Leaves some values of the space `of` to the skill and holds the rest constant."""
+
+    of: ActionSpace
+
+    @abstractmethod
+    def _divide(self, names: Sequence[str]) -> tuple[Sequence[str], dict[str, float]]:
+        """The names left free, and the values of those held."""
+
+    def prepare(self, world: WorldSpec) -> ActionSpec:
+        inner = self.of.prepare(world)
+        self.groups = self.of.groups
+        free, held = self._divide(inner.names)
+        for name in (*free, *held):
+            if name not in inner.names:
+                raise unknown("action", name, inner.names)
+        for name, value in held.items():
+            index = inner.names.index(name)
+            if not inner.low[index] <= value <= inner.high[index]:
+                raise InputError(f"{name} cannot be held at {value:g}; the bounds are {inner}")
+        self._constant = np.array([held.get(name, 0.0) for name in inner.names], dtype=np.float64)
+        self._free = np.array([inner.names.index(name) for name in free], dtype=np.intp)
+        low, high = (tuple(ends[index] for index in self._free) for ends in (inner.low, inner.high))
+        return ActionSpec(tuple(free), low, high, inner.discrete)
+
+    def command(self, action: Array, observation: Observation) -> Command:
+        whole = self._constant.copy()
+        whole[self._free] = action
+        return self.of.command(whole, observation)
+
+
+@dataclass
+class Slice(_Partial):
+    """Offers only `names` of the space `of`. The other values are zero."""
+
+    of: ActionSpace
+    names: Sequence[str]
+
+    def _divide(self, names: Sequence[str]) -> tuple[Sequence[str], dict[str, float]]:
+        held = {name: 0.0 for name in names if name not in self.names}
+        return tuple(dict.fromkeys(self.names)), held
+
+
+@dataclass
+class Fix(_Partial):
+    """Holds `values` of the space `of` constant and offers the rest."""
+
+    of: ActionSpace
+    values: dict[str, float]
+
+    def _divide(self, names: Sequence[str]) -> tuple[Sequence[str], dict[str, float]]:
+        return [name for name in names if name not in self.values], self.values
+
+
+def _joined(specs: Sequence[ActionSpec]) -> ActionSpec:
+    if len({spec.discrete for spec in specs}) > 1:
+        raise InputError("one action space cannot mix discrete and continuous actuator groups")
+    return ActionSpec(
+        tuple(name for spec in specs for name in spec.names),
+        tuple(bound for spec in specs for bound in spec.low),
+        tuple(bound for spec in specs for bound in spec.high),
+        specs[0].discrete,
+    )

@@ -1,0 +1,209 @@
+"""Action chunks: a policy plans several steps at once, and they are played one per tick."""
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skill_nodes.errors import InputError
+from skill_nodes.options.context import Context
+from skill_nodes.options.option import Chunk, Option
+from skill_nodes.options.outcome import Outcome
+from skill_nodes.options.spec import Array, Observation, SkillSpec
+
+MAX_HORIZON = 1000
+
+
+@dataclass(frozen=True)
+class Chunking:
+    """How chunks are played.
+
+    Attributes:
+        replan_after: Ask again after this many actions. By default that is when the chunk is used
+            up or, with `ensemble`, on every step.
+        ensemble: Average all chunks that cover a step, the i-th oldest with weight
+            exp(-`ensemble` * i). Zero weighs them equally.
+    """
+
+    replan_after: int | None = None
+    ensemble: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.replan_after is not None and self.replan_after < 1:
+            raise InputError(f"replan_after must be at least 1, not {self.replan_after}")
+        if self.ensemble is not None and not 0 <= self.ensemble < math.inf:
+            raise InputError(f"ensemble must be zero or more, not {self.ensemble}")
+
+
+class _Queue:
+    """The planned rows for one environment, each chunk filed under the step of its first row."""
+
+    def __init__(self, chunking: Chunking) -> None:
+        self._ensemble = chunking.ensemble
+        default_interval = MAX_HORIZON if chunking.ensemble is None else 1
+        self._interval = chunking.replan_after or default_interval
+        self._chunks: list[tuple[int, Array]] = []
+        self.step = 0
+
+    @property
+    def remaining(self) -> int:
+        """How many steps, from this one on, have a row."""
+        if not self._chunks:
+            return 0
+        first, rows = self._chunks[-1]
+        return first + len(rows) - self.step
+
+    @property
+    def due(self) -> bool:
+        return self.remaining <= 0 or self.step - self._chunks[-1][0] >= self._interval
+
+    def add(self, rows: Array, skip: int = 0) -> None:
+        if self._ensemble is None:
+            self._chunks.clear()
+        self._chunks.append((self.step - skip, rows))
+
+    def peek(self) -> Array:
+        if self._ensemble is None:
+            first, rows = self._chunks[0]
+            return rows[self.step - first]  # type: ignore[no-any-return]
+        self._chunks = [chunk for chunk in self._chunks if chunk[0] + len(chunk[1]) > self.step]
+        weights = np.exp(-self._ensemble * np.arange(len(self._chunks)))
+        votes = np.array([rows[self.step - first] for first, rows in self._chunks])
+        return weights.dot(votes) / weights.sum()  # type: ignore[no-any-return]
+
+    def pop(self) -> Array:
+        row = self.peek()
+        self.step += 1
+        return row
+
+
+class Chunked(Option):
+    """Plays the chunks of `option` one action per tick. Every run starts with an empty queue.
+
+    In real time, `option.act` runs in a second thread, early enough that the next chunk is there
+    when this one runs out.
+    """
+
+    def __init__(self, option: Option, chunking: Chunking) -> None:
+        self._option = option
+        self._chunking = chunking
+        self._planner: ThreadPoolExecutor | None = None
+        self._pending: Future[Array] | None = None
+
+    def prepare(self, spec: SkillSpec) -> None:
+        self._option.prepare(spec)
+        horizon = self._option.horizon or 0
+        if not 1 <= horizon <= MAX_HORIZON:
+            raise InputError(f"horizon must be from 1 to {MAX_HORIZON}, not {horizon}")
+        self._shape = horizon, len(spec.action.names)
+        self._rate = spec.rate
+
+    def can_start(self, observation: Observation) -> bool:
+        return self._option.can_start(observation)
+
+    def start(self, observation: Observation, context: Context) -> None:
+        if self._pending is not None:
+            self._pending.exception()  # The last run's `act` must return before state is reset.
+        self._pending = None
+        self._queue = _Queue(self._chunking)
+        self._lead = self._asked_at = 0
+        self._ahead = context.episode.realtime and self._shape[0] > 1
+        self._option.start(observation, context)
+
+    def termination(self, observation: Observation) -> float:
+        own = self._option.termination(observation)
+        if not 0 <= own < 1:
+            return own
+        if self._ahead:
+            self._plan_ahead(observation)
+        elif self._queue.due:
+            self._queue.add(self._plan(observation))
+        # An average of ones can exceed one by a rounding error.
+        return max(own, min(float(self._queue.peek()[-1]), 1.0))
+
+    def act(self, observation: Observation) -> Array:
+        return self._queue.pop()[:-1]
+
+    def outcome(self, observation: Observation) -> Outcome:
+        return self._option.outcome(observation)
+
+    def progress(self, observation: Observation) -> float | None:
+        return self._option.progress(observation)
+
+    def stop(self) -> None:
+        self._option.stop()
+
+    def _plan(self, observation: Observation) -> Array:
+        """One row per step: the action, then the probability of stopping before it."""
+        began = time.monotonic()
+        planned = self._option.act(observation)
+        actions, termination = planned if isinstance(planned, Chunk) else (planned, 0.0)
+        if np.shape(actions) != self._shape:
+            raise InputError(f"its chunk has shape {np.shape(actions)}, not {self._shape}")
+        rows = np.empty((self._shape[0], self._shape[1] + 1))
+        rows[:, :-1], rows[:, -1] = actions, termination
+        if not math.isfinite(rows.sum()):
+            raise InputError("its chunk holds NaN or infinity")
+        # The ticks that planning takes, and one to spare.
+        self._lead = math.ceil((time.monotonic() - began) * self._rate) + 1
+        return rows
+
+    def _plan_ahead(self, observation: Observation) -> None:
+        queue = self._queue
+        if self._pending is not None and (self._pending.done() or queue.remaining <= 0):
+            pending, self._pending = self._pending, None
+            rows = pending.result()
+            # Skip the rows whose time has passed, but keep enough to bridge the next wait.
+            queue.add(rows, skip=max(0, min(queue.step - self._asked_at, len(rows) - self._lead)))
+        if queue.remaining <= 0:
+            queue.add(self._plan(observation))
+        elif self._pending is None and (queue.due or queue.remaining <= self._lead):
+            self._planner = self._planner or ThreadPoolExecutor(1, "planner")
+            self._pending, self._asked_at = (
+                self._planner.submit(self._plan, observation),
+                queue.step,
+            )
+
+
+class ChunkedPolicy:
+    """Turns a policy that returns chunks into one that returns a single action per environment.
+
+    Args:
+        policy: Maps observations `[n, ...]` to chunks `[n, horizon, action size]`. It is given
+            only the environments whose queue is due.
+    """
+
+    def __init__(
+        self, policy: Callable[[Array], ArrayLike], chunking: Chunking | None = None
+    ) -> None:
+        self._policy = policy
+        self._chunking = chunking or Chunking()
+        self._queues: list[_Queue] = []
+
+    def __call__(self, observations: ArrayLike, ended: ArrayLike = False) -> Array:
+        """One action per row of `observations`.
+
+        Args:
+            ended: For each environment, whether its last step ended an episode. That empties its
+                queue, and only its own.
+        """
+        batch = np.asarray(observations)
+        if len(self._queues) != len(batch):
+            self._queues = [_Queue(self._chunking) for _ in batch]
+        for index in np.flatnonzero(np.broadcast_to(ended, len(batch))).tolist():
+            self._queues[index] = _Queue(self._chunking)
+        due = [index for index, queue in enumerate(self._queues) if queue.due]
+        if due:
+            chunks = np.array(self._policy(batch[due]), dtype=np.float64)
+            if chunks.ndim != 3 or len(chunks) != len(due) or chunks.shape[1] == 0:
+                raise InputError(
+                    f"the policy returned shape {chunks.shape} for {len(due)} observations; "
+                    f"it must return ({len(due)}, horizon, action size)"
+                )
+            for index, rows in zip(due, chunks, strict=True):
+                self._queues[index].add(rows)
+        return np.array([queue.pop() for queue in self._queues])

@@ -1,0 +1,193 @@
+"""Tests on observations, for branches, loops, start conditions, terminations and rewards."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from skill_nodes.errors import InputError
+from skill_nodes.options.context import Context
+from skill_nodes.options.spec import Observation, Sizes, WorldSpec, size_of
+
+
+class Condition(ABC):
+    """A test without memory. Its `str` explains an outcome that it causes."""
+
+    def prepare(self, sizes: Sizes, world: WorldSpec) -> None:  # noqa: B027
+        """Check the observations that the test will be given."""
+
+    @abstractmethod
+    def __call__(self, observation: Observation, context: Context) -> bool: ...
+
+
+@dataclass
+class Threshold(Condition):
+    """The observation `of` lies strictly `above` and `below` the bounds given.
+
+    `index` picks one of its values. Several values count by their Euclidean length.
+    """
+
+    of: str
+    index: int | Sequence[int] | None = None
+    above: float = -math.inf
+    below: float = math.inf
+
+    def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
+        if (self.above, self.below) == (-math.inf, math.inf):
+            raise InputError(f"the threshold on {self.of!r} needs `above`, `below` or both")
+        self._indices = pick_indices(self.of, self.index, sizes)
+
+    def __call__(self, observation: Observation, context: Context) -> bool:
+        values = observation[self.of].tolist()
+        picked = [values[index] for index in self._indices]
+        level: float = picked[0] if len(picked) == 1 else math.hypot(*picked)
+        return self.above < level < self.below
+
+    def __str__(self) -> str:
+        return f"{self.of} is between {self.above:g} and {self.below:g}"
+
+
+@dataclass
+class OutsideWorkspace(Condition):
+    """The position `of` has left the box from `low` to `high`, in m."""
+
+    low: tuple[float, float, float]
+    high: tuple[float, float, float]
+    of: str = "tool_pose"
+
+    def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
+        pick_indices(self.of, range(3), sizes)
+
+    def __call__(self, observation: Observation, context: Context) -> bool:
+        bounded = zip(self.low, observation[self.of].tolist(), self.high, strict=False)
+        return not all(low <= value <= high for low, value, high in bounded)
+
+    def __str__(self) -> str:
+        return f"{self.of} is outside the workspace"
+
+
+@dataclass
+class NearJointLimit(Condition):
+    """A joint is within `margin` rad of a limit."""
+
+    margin: float = 0.05
+
+    def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
+        size_of("joint_positions", sizes, len(world.joint_limits))
+        self._limits = world.joint_limits
+
+    def __call__(self, observation: Observation, context: Context) -> bool:
+        joints = zip(observation["joint_positions"].tolist(), self._limits, strict=True)
+        return any(min(angle - low, high - angle) < self.margin for angle, (low, high) in joints)
+
+    def __str__(self) -> str:
+        return "a joint is near its limit"
+
+
+@dataclass
+class Steps(Condition):
+    """The skill or loop has run for `count` ticks."""
+
+    count: int
+
+    def __call__(self, observation: Observation, context: Context) -> bool:
+        return context.elapsed >= self.count
+
+    def __str__(self) -> str:
+        return f"{self.count} steps have passed"
+
+
+@dataclass
+class Previous(Condition):
+    """The previous option ended with `status`."""
+
+    status: Literal["succeeded", "failed"]
+
+    def __call__(self, observation: Observation, context: Context) -> bool:
+        return context.previous.status.name.lower() == self.status
+
+    def __str__(self) -> str:
+        return f"the previous option {self.status}"
+
+
+@dataclass
+class Flag(Condition):
+    """The argument `name`, or the previous option's result of that name, is set and true."""
+
+    name: str
+
+    def __call__(self, observation: Observation, context: Context) -> bool:
+        return bool(context.arguments.get(self.name, context.previous.data.get(self.name)))
+
+    def __str__(self) -> str:
+        return f"{self.name} is set"
+
+
+@dataclass
+class Holds(Condition):
+    """`function(observation)` is true."""
+
+    function: Callable[[Observation], bool]
+
+    def __call__(self, observation: Observation, context: Context) -> bool:
+        return bool(self.function(observation))
+
+    def __str__(self) -> str:
+        return f"{getattr(self.function, '__name__', 'the test')} holds"
+
+
+@dataclass
+class Not(Condition):
+    """`condition` is false."""
+
+    condition: Condition
+
+    def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
+        self.condition.prepare(sizes, world)
+
+    def __call__(self, observation: Observation, context: Context) -> bool:
+        return not self.condition(observation, context)
+
+    def __str__(self) -> str:
+        return f"not ({self.condition})"
+
+
+@dataclass
+class _Combination(Condition):
+    conditions: Sequence[Condition]
+
+    def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
+        for condition in self.conditions:
+            condition.prepare(sizes, world)
+
+
+class AllOf(_Combination):
+    """Every one of `conditions` is true."""
+
+    def __call__(self, observation: Observation, context: Context) -> bool:
+        return all(condition(observation, context) for condition in self.conditions)
+
+    def __str__(self) -> str:
+        return " and ".join(map(str, self.conditions))
+
+
+class AnyOf(_Combination):
+    """At least one of `conditions` is true."""
+
+    def __call__(self, observation: Observation, context: Context) -> bool:
+        return any(condition(observation, context) for condition in self.conditions)
+
+    def __str__(self) -> str:
+        return " or ".join(map(str, self.conditions))
+
+
+def pick_indices(name: str, index: int | Sequence[int] | None, sizes: Sizes) -> list[int]:
+    """`index` as a list of valid positions in the observation `name`. None picks them all."""
+    size = size_of(name, sizes)
+    if index is None:
+        return list(range(size))
+    indices = [index] if isinstance(index, int) else list(index)
+    if not indices or not all(0 <= position < size for position in indices):
+        raise InputError(f"observation {name!r} has indices 0 to {size - 1}, not {index}")
+    return indices

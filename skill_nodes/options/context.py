@@ -1,0 +1,100 @@
+"""What an option knows besides its observations."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from skill_nodes.errors import unknown
+from skill_nodes.options.outcome import Outcome, Status
+
+
+@dataclass(frozen=True, slots=True)
+class SkillRun:
+    """One run of a skill, from its start to its outcome."""
+
+    name: str
+    outcome: Outcome
+    ticks: int
+
+
+@dataclass
+class Episode:
+    """The state that all phases of one episode share. The runtime advances it.
+
+    Attributes:
+        realtime: The world moves on whether or not an action is ready.
+        ending: Set once the world itself has ended; it preempts whatever runs.
+        starts: How often each skill has started.
+        runs: The skills that have finished, in order.
+        idle_hand_overs: How many hand-overs there have been since a run that took a step.
+    """
+
+    seed: int
+    id: int = field(default_factory=lambda: secrets.randbits(63))
+    realtime: bool = False
+    tick: int = 0
+    ending: Outcome | None = None
+    starts: dict[str, int] = field(default_factory=dict)
+    runs: list[SkillRun] = field(default_factory=list)
+    idle_hand_overs: int = 0
+
+    def add_run(self, run: SkillRun) -> None:
+        self.runs.append(run)
+        if run.ticks:
+            self.idle_hand_overs = 0
+
+    def count_start(self, skill: str) -> int:
+        """Note that `skill` starts, and return how often it started before."""
+        earlier = self.starts.get(skill, 0)
+        self.starts[skill] = earlier + 1
+        return earlier
+
+
+def world_ending(terminated: bool, truncated: bool) -> Outcome | None:
+    """The outcome of whatever still runs when a world ends by itself."""
+    if not (terminated or truncated):
+        return None
+    return Outcome(Status.PREEMPTED, "the environment ended", truncated=not terminated)
+
+
+@dataclass(frozen=True)
+class Context:
+    """Given to an option when it starts.
+
+    Attributes:
+        arguments: From the action goal and from enclosing `With` phases.
+        previous: The outcome of the option that ran before this one.
+        deadline: The tick at which the option is preempted.
+        skill: The name of the skill that is running.
+        run: How often that skill had already started in this episode.
+        started: The tick at which the skill or loop started.
+    """
+
+    episode: Episode
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    previous: Outcome = field(default_factory=Outcome)
+    deadline: int | None = None
+    skill: str = ""
+    run: int = 0
+    started: int = 0
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """Random numbers that depend on the episode's seed, the skill and its run alone."""
+        return np.random.default_rng([self.episode.seed, self.run, *self.skill.encode()])
+
+    @property
+    def elapsed(self) -> int:
+        """Ticks since the start."""
+        return self.episode.tick - self.started
+
+    def argument(self, name: str) -> Any:
+        """The argument `name` or, failing that, the previous option's result of that name."""
+        offered = {**self.previous.data, **self.arguments}
+        if name not in offered:
+            raise unknown("argument", name, offered)
+        return offered[name]

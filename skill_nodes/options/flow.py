@@ -1,0 +1,221 @@
+"""Control flow that runs one child at a time."""
+
+from abc import abstractmethod
+from collections import abc
+from dataclasses import replace
+from typing import Any
+
+from skill_nodes.errors import InputError, within
+from skill_nodes.options.conditions import Condition
+from skill_nodes.options.context import Context
+from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.payload import as_payload
+from skill_nodes.options.phase import Phase
+from skill_nodes.options.spec import Command, Observation, WorldSpec
+
+MAX_IDLE_HAND_OVERS = 500
+"""A procedure that hands over this often with no step in between counts as stuck."""
+
+
+class Serial(Phase):
+    """Hands over from child to child. A subclass only says what comes next.
+
+    A preempted child ends the whole phase, so no loop or fallback outlives a deadline.
+    """
+
+    def __init__(self, *children: Phase) -> None:
+        self.children = children
+        self._active: Phase | None = None
+
+    @abstractmethod
+    def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
+        """The child to run after `self._finished` runs, or the outcome to end with."""
+
+    def start(self, observation: Observation, context: Context) -> None:
+        self._context = replace(context, started=context.episode.tick)
+        self._active = None
+        self._finished = 0
+
+    def advance(self, observation: Observation) -> Outcome | None:
+        if self._active is None:
+            return self._hand_over(observation, None)
+        outcome = self._active.advance(observation)
+        return None if outcome is None else self._hand_over(observation, outcome)
+
+    def act(self) -> Command:
+        assert self._active is not None
+        return self._active.act()
+
+    def preempt(self, outcome: Outcome) -> None:
+        active, self._active = self._active, None
+        if active is not None:
+            active.preempt(outcome)
+
+    def _hand_over(self, observation: Observation, last: Outcome | None) -> Outcome | None:
+        episode = self._context.episode
+        while episode.idle_hand_overs < MAX_IDLE_HAND_OVERS:
+            self._active = None
+            if last is not None:
+                if last.status is Status.PREEMPTED:
+                    return last
+                self._finished += 1
+                self._context = replace(self._context, previous=last)
+            following = self._next(observation, last)
+            if isinstance(following, Outcome):
+                return following
+            episode.idle_hand_overs += 1
+            self._active = following
+            following.start(observation, self._context)
+            last = following.advance(observation)
+            if last is None:
+                return None
+        raise InputError(
+            f"the loop around {self} never takes a step: it ends at once, again and again; "
+            "change the loop's condition or the skill's termination"
+        )
+
+
+class Sequence(Serial):
+    """Runs `phases` in order and stops at the first that does not succeed."""
+
+    def __init__(self, phases: abc.Sequence[Phase]) -> None:
+        super().__init__(*at_least_one(phases))
+
+    def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
+        if last is not None and (not last.succeeded or self._finished == len(self.children)):
+            return last
+        return self.children[self._finished]
+
+
+class Fallback(Serial):
+    """Runs `phases` in order until one succeeds."""
+
+    def __init__(self, phases: abc.Sequence[Phase]) -> None:
+        super().__init__(*at_least_one(phases))
+
+    def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
+        if last is not None and (last.succeeded or self._finished == len(self.children)):
+            return last
+        return self.children[self._finished]
+
+
+class Repeat(Serial):
+    """Runs `do` `times` times and stops early if it does not succeed."""
+
+    def __init__(self, do: Phase, times: int) -> None:
+        super().__init__(do)
+        self._times = _at_least(0, "times", times)
+
+    def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
+        if self._finished == self._times or (last is not None and not last.succeeded):
+            return last or Outcome.success()
+        return self.children[0]
+
+
+class Retry(Serial):
+    """Runs `do` until it succeeds, `attempts` times at most."""
+
+    def __init__(self, do: Phase, attempts: int) -> None:
+        super().__init__(do)
+        self._attempts = _at_least(1, "attempts", attempts)
+
+    def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
+        if last is not None and (last.succeeded or self._finished == self._attempts):
+            return last
+        return self.children[0]
+
+
+class _Conditional(Serial):
+    def __init__(self, condition: Condition, *children: Phase) -> None:
+        super().__init__(*children)
+        self._condition = condition
+
+    def prepare(self, world: WorldSpec) -> None:
+        super().prepare(world)
+        try:
+            self._condition.prepare(world.observations, world)
+        except InputError as error:
+            raise within(f"the condition around {self}", error, "procedure") from error
+
+
+class While(_Conditional):
+    """Runs `do` as long as `condition` holds before a run, and stops if it does not succeed."""
+
+    def __init__(self, condition: Condition, do: Phase) -> None:
+        super().__init__(condition, do)
+
+    def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
+        if last is not None and not last.succeeded:
+            return last
+        if self._condition(observation, self._context):
+            return self.children[0]
+        return last or Outcome.success()
+
+
+class If(_Conditional):
+    """Runs `then` if `condition` holds at the start, else `otherwise`, or succeeds at once."""
+
+    def __init__(self, condition: Condition, then: Phase, otherwise: Phase | None = None) -> None:
+        super().__init__(condition, then, *([otherwise] if otherwise else []))
+
+    def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
+        if last is not None:
+            return last
+        if self._condition(observation, self._context):
+            return self.children[0]
+        return self.children[1] if len(self.children) > 1 else Outcome.success()
+
+
+class With(Serial):
+    """Gives `arguments` to every skill in `do`."""
+
+    def __init__(self, arguments: dict[str, Any], do: Phase) -> None:
+        super().__init__(do)
+        self._arguments = as_payload(arguments)
+
+    def start(self, observation: Observation, context: Context) -> None:
+        arguments = {**context.arguments, **self._arguments}
+        super().start(observation, replace(context, arguments=arguments))
+
+    def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
+        return last or self.children[0]
+
+
+class Timeout(Serial):
+    """Preempts `do` after `ticks` ticks, and then fails as truncated."""
+
+    def __init__(self, do: Phase, ticks: int) -> None:
+        super().__init__(do)
+        self._ticks = _at_least(1, "ticks", ticks)
+
+    def start(self, observation: Observation, context: Context) -> None:
+        # The skills enforce the deadline themselves, which keeps it exact across processes.
+        deadline = context.episode.tick + self._ticks
+        self._binding = context.deadline is None or deadline < context.deadline
+        super().start(
+            observation, replace(context, deadline=deadline) if self._binding else context
+        )
+
+    def advance(self, observation: Observation) -> Outcome | None:
+        outcome = super().advance(observation)
+        if outcome is None or outcome.status is not Status.PREEMPTED:
+            return outcome
+        expired = self._binding and self._context.elapsed >= self._ticks
+        if expired and self._context.episode.ending is None:
+            return Outcome(Status.FAILED, f"timed out after {self._ticks} ticks", truncated=True)
+        return outcome
+
+    def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
+        return last or self.children[0]
+
+
+def at_least_one(phases: abc.Sequence[Phase]) -> abc.Sequence[Phase]:
+    if not phases:
+        raise InputError("the list of phases is empty; name at least one skill")
+    return phases
+
+
+def _at_least(lowest: int, name: str, value: int) -> int:
+    if value < lowest:
+        raise InputError(f"{name} must be at least {lowest}, not {value}")
+    return value

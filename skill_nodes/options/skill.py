@@ -1,0 +1,286 @@
+"""A skill: an option at work in its subtask. Both runtimes step this one class."""
+
+import copy
+import math
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from skill_nodes.errors import InputError, within
+from skill_nodes.options.chunks import Chunked, Chunking
+from skill_nodes.options.context import Context, SkillRun
+from skill_nodes.options.option import Option
+from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.payload import as_payload
+from skill_nodes.options.phase import Phase
+from skill_nodes.options.spec import Array, Command, Observation, WorldSpec
+from skill_nodes.options.step import Observer, Step
+from skill_nodes.options.subtask import Subtask
+
+# Skill names become parts of ROS names.
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
+_MAX_NAME_LENGTH = 60
+
+
+class Skill(Phase):
+    """A named option in its subtask.
+
+    Args:
+        learnable: Whether recorders capture this skill's steps.
+        chunks: How the actions of an option with a horizon are played.
+
+    Attributes:
+        spec: What the option sees and does. Known after `prepare`.
+        view: The observation that the option saw last.
+        steps: How many of this run's actions have been executed.
+        termination_probability: What the option said last.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        option: Option,
+        subtask: Subtask | None = None,
+        *,
+        learnable: bool = False,
+        chunks: Chunking | None = None,
+        observers: Sequence[Observer] = (),
+    ) -> None:
+        if not _NAME.fullmatch(name) or len(name) > _MAX_NAME_LENGTH:
+            raise InputError(
+                f"{name!r} cannot name a skill: start with a letter, then use letters, digits "
+                f"and single underscores, {_MAX_NAME_LENGTH} at most"
+            )
+        self.name = name
+        self.option = option
+        # Preprocessors keep state, so two skills must not share them.
+        self.subtask = copy.deepcopy(subtask) if subtask else Subtask()
+        self.learnable = learnable
+        self.chunks = chunks or Chunking()
+        self.observers = list(observers)
+        self.running = False
+        self.steps = 0
+        self.termination_probability = 0.0
+
+    def __str__(self) -> str:
+        return repr(self.name)
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return self.subtask.action.groups
+
+    def prepare(self, world: WorldSpec) -> None:
+        try:
+            self.spec = self.subtask.prepare(self.name, world)
+        except Exception as error:
+            raise self._blame(error) from error
+        self._low, self._high = np.array(self.spec.action.low), np.array(self.spec.action.high)
+        self.use(self.option)
+
+    def use(self, option: Option) -> None:
+        """Put `option` behind this prepared skill, between runs. An unfit one changes nothing."""
+        played = option if option.horizon is None else Chunked(option, self.chunks)
+        try:
+            played.prepare(self.spec)
+        except Exception as error:
+            raise self._blame(error) from error
+        self.option, self._played = option, played
+
+    def start(self, observation: Observation, context: Context) -> None:
+        episode = context.episode
+        run = episode.count_start(self.name)
+        self._context = replace(context, skill=self.name, run=run, started=episode.tick)
+        self._begin()
+
+    def advance(self, observation: Observation) -> Outcome | None:
+        try:
+            if self._begun:
+                view = self.subtask.view(observation)
+                outcome = self._ending(observation, view)
+            else:
+                view, outcome = self._first_tick(observation)
+            if self._taken is not None:
+                self._complete_step(observation, view, outcome)
+            self._parent, self.view, self._tick = observation, view, self._context.episode.tick
+            if outcome is not None:
+                self._finish(outcome)
+        except Exception as error:
+            raise self._blame(error) from error
+        return outcome
+
+    def act(self) -> Command:
+        try:
+            action = self._played.act(self.view)
+        except Exception as error:
+            raise self._blame(error) from error
+        return self.perform(action)
+
+    def perform(self, action: Any) -> Command:
+        """The command for `action`, which a learner may supply in the option's place."""
+        try:
+            values = self._bounded(action)
+            command = self.subtask.action.command(values, self._parent)
+        except Exception as error:
+            raise self._blame(error) from error
+        self._taken: tuple[Array, Command] | None = values, command
+        return command
+
+    def preempt(self, outcome: Outcome) -> None:
+        try:
+            if self.running:
+                self._finish(outcome)
+        except Exception as error:
+            raise self._blame(error) from error
+
+    def abandon(self, outcome: Outcome) -> None:
+        """Preempt after an error, which a second one from the clean-up must not hide."""
+        with suppress(InputError):
+            self.preempt(outcome)
+
+    def progress(self) -> float:
+        """From 0 to 1."""
+        try:
+            reported = self._played.progress(self.view)
+            if reported is None:
+                reported = self.steps / (self.subtask.max_steps or math.inf)
+            return min(max(float(reported), 0.0), 1.0)
+        except Exception as error:
+            raise self._blame(error) from error
+
+    def reward(self, outcome: Outcome | None) -> float:
+        """The reward for the step that `advance` has just completed."""
+        try:
+            return self.subtask.pay(self._parent, self.view, self._context, outcome)
+        except Exception as error:
+            raise self._blame(error) from error
+
+    def save(self) -> Any:
+        if not self.running:
+            return None
+        # A run that has taken no step is cheaper to start again than to copy.
+        return (self._context, self._parent) if self.steps == 0 else self._copy(vars(self))
+
+    def restore(self, state: Any) -> None:
+        if state is None:
+            self.running = False
+        elif isinstance(state, tuple):
+            context, observation = state
+            self._context = replace(context)  # The copy draws its random numbers afresh.
+            self._begin()
+            self.advance(observation)
+        else:
+            vars(self).update(self._copy(state))
+
+    def replace_leaves(self, replacement: Callable[[Phase], Phase]) -> Phase:
+        return replacement(self)
+
+    def _copy(self, state: dict[str, Any]) -> dict[str, Any]:
+        shared = (state["_context"].episode, state["observers"])
+        return copy.deepcopy(state, {id(part): part for part in shared})
+
+    def _begin(self) -> None:
+        self.running = True
+        self.steps = 0
+        self.termination_probability = 0.0
+        self._begun = False
+        self._taken = None
+        self._unreported: Step | None = None
+
+    def _first_tick(self, observation: Observation) -> tuple[Observation, Outcome | None]:
+        self.subtask.start(self._context)
+        view = self.subtask.view(observation)
+        allowed = self.subtask.allows_start(observation, view, self._context)
+        if not (allowed and self._played.can_start(view)):
+            return view, Outcome.failure("its start condition does not hold")
+        self._begun = True
+        self._played.start(view, self._context)
+        return view, self._ending(observation, view)
+
+    def _ending(self, parent: Observation, view: Observation) -> Outcome | None:
+        """Reaching an end state comes before running out of time."""
+        context = self._context
+        ruled = self.subtask.ending(parent, view, context)
+        if ruled is not None:
+            return ruled
+        probability = self.termination_probability = self._played.termination(view)
+        if not 0 <= probability <= 1:
+            raise InputError(f"termination must be a probability from 0 to 1, not {probability}")
+        if probability and (probability == 1 or context.rng.random() < probability):
+            return _checked(self._played.outcome(view))
+        episode, limit = context.episode, self.subtask.max_steps
+        if episode.ending is not None:
+            return episode.ending
+        if context.deadline is not None and episode.tick >= context.deadline:
+            return Outcome.interruption("the deadline passed")
+        if limit is not None and self.steps + (self._taken is not None) >= limit:
+            return Outcome(Status.FAILED, f"not done after {limit} steps", truncated=True)
+        return None
+
+    def _bounded(self, action: Any) -> Array:
+        values = np.asarray(action, dtype=np.float64)
+        if values.shape != self._low.shape:
+            if values.shape != () or len(self._low) != 1:
+                raise InputError(
+                    f"its action has shape {values.shape}, but must have {len(self._low)} values: "
+                    f"{', '.join(self.spec.action.names)}"
+                )
+            values = values.reshape(1)
+        if not math.isfinite(sum(values.tolist())):
+            raise InputError(f"its action holds NaN or infinity: {values.tolist()}")
+        bounded: Array = np.minimum(np.maximum(values, self._low), self._high)
+        return bounded.round() if self.spec.action.discrete else bounded
+
+    def _complete_step(
+        self, parent: Observation, view: Observation, outcome: Outcome | None
+    ) -> None:
+        if self.observers and self._taken is not None:
+            self._report()
+            action, command = self._taken
+            self._unreported = Step(
+                context=self._context,
+                index=self.steps,
+                tick=self._tick,
+                observation=self.view,
+                action=action,
+                reward=self.subtask.pay(parent, view, self._context, outcome),
+                next_observation=view,
+                parent_observation=self._parent,
+                command=command,
+                next_parent_observation=parent,
+            )
+        self.steps += 1
+        self._taken = None
+
+    def _report(self, outcome: Outcome | None = None) -> None:
+        step, self._unreported = self._unreported, None
+        if step is not None:
+            step.outcome = outcome
+            for observer in self.observers:
+                observer(step)
+
+    def _finish(self, outcome: Outcome) -> None:
+        self.running = False
+        self._context.episode.add_run(SkillRun(self.name, outcome, self.steps))
+        try:
+            self._report(outcome)
+        finally:
+            if self._begun:
+                self._played.stop()
+
+    def _blame(self, error: Exception) -> InputError:
+        return within(f"skill {self.name!r}", error, "skills", self.name)
+
+
+def skills_in(phase: Phase) -> dict[str, Skill]:
+    """The skills of `phase` by name, in the order in which they first appear."""
+    return {leaf.name: leaf for leaf in phase.walk() if isinstance(leaf, Skill)}
+
+
+def _checked(outcome: Outcome) -> Outcome:
+    if not isinstance(outcome, Outcome) or outcome.status not in (Status.SUCCEEDED, Status.FAILED):
+        raise InputError(f"outcome must be Outcome.success() or Outcome.failure(), not {outcome}")
+    return replace(outcome, data=as_payload(outcome.data)) if outcome.data else outcome

@@ -1,0 +1,1 @@
+"""Procedures: their files, the local runtime, and skills as Gymnasium environments."""

@@ -1,0 +1,52 @@
+"""A request for episodes, in a form that can be sent to another process."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from skill_nodes.options.result import EpisodeResult
+from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.procedures.local import LocalRuntime
+from skill_nodes.recording.capture import Capture, Messages, spec_messages
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to run, whichever runtime runs it.
+
+    Attributes:
+        procedure: A built-in name or a file.
+        use: ONNX files to put behind skills.
+        arguments: Given to every skill.
+        record: A new folder for a bag of the learnable skills.
+    """
+
+    procedure: str
+    robot: str | None = None
+    use: Mapping[str, Path] = field(default_factory=dict)
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    record: Path | None = None
+    realtime: bool = False
+
+
+class JobRunner:
+    """Runs a job's episodes in this process. Making one finds the job's mistakes.
+
+    Attributes:
+        preamble: The messages that the job's bag begins with.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self.procedure = load_procedure(job.procedure)
+        self.world = self.procedure.make_world(job.robot)
+        self.procedure.prepare(self.world.spec, job.use)
+        recorded = self.procedure.learnable_skills() if job.record else []
+        self.preamble = spec_messages(recorded)
+        self._capture = Capture(recorded) if recorded else None
+        self._runtime = LocalRuntime(self.procedure, self.world, job.realtime)
+        self._arguments = job.arguments
+
+    def run(self, seed: int) -> tuple[EpisodeResult, Messages]:
+        result = self._runtime.run(seed, self._arguments)
+        return result, self._capture.take(result) if self._capture else []

@@ -1,0 +1,97 @@
+"""The local runtime: a procedure and its world, stepped in one process."""
+
+import copy
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from skill_nodes.options.context import Context, Episode
+from skill_nodes.options.outcome import Outcome
+from skill_nodes.options.result import EpisodeResult, conclude
+from skill_nodes.options.spec import Command, Observation
+from skill_nodes.options.world import World
+from skill_nodes.procedures.procedure import Procedure
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """An episode between two ticks."""
+
+    world: Any
+    episode: dict[str, Any]
+    phases: list[Any]
+
+
+class LocalRuntime:
+    """Steps a prepared `procedure` in `world`, tick by tick or an episode at a time.
+
+    Attributes:
+        outcome: Set once the procedure has ended.
+    """
+
+    def __init__(self, procedure: Procedure, world: World, realtime: bool = False) -> None:
+        self.procedure = procedure
+        self.world = world
+        # Contexts refer to the episode, so one object serves all episodes and snapshots stay valid.
+        self.episode = Episode(seed=0, realtime=realtime)
+        self.outcome: Outcome | None = None
+        self._root = procedure.root
+        self._phases = list(dict.fromkeys(procedure.root.walk()))
+
+    def run(self, seed: int, arguments: Mapping[str, Any] | None = None) -> EpisodeResult:
+        try:
+            self.begin(seed, arguments)
+            return self.finish()
+        except KeyboardInterrupt:
+            self.abandon()
+            raise
+
+    def begin(self, seed: int, arguments: Mapping[str, Any] | None = None) -> None:
+        self.abandon()
+        vars(self.episode).update(vars(Episode(seed, realtime=self.episode.realtime)))
+        observation = self.world.reset(seed)
+        context = Context(self.episode, arguments or {}, deadline=self.procedure.max_ticks)
+        self._root.start(observation, context)
+        self.outcome = self._root.advance(observation)
+
+    def step(self, command: Command) -> Observation:
+        """Execute `command` and settle the hand-overs that follow."""
+        observation = self.world.step(command)
+        self.episode.tick += 1
+        self.episode.ending = self.world.ending
+        self.outcome = self._root.advance(observation)
+        return observation
+
+    def finish(self) -> EpisodeResult:
+        """Run the rest of the episode."""
+        period = 1 / self.world.spec.rate
+        due = time.monotonic()
+        while self.outcome is None:
+            command = self._root.act()
+            if self.episode.realtime:
+                due = max(due + period, time.monotonic())
+                time.sleep(max(0.0, due - time.monotonic()))
+            self.step(command)
+        verdict, qpos = self.world.verdict(), self.world.qpos()
+        return conclude(self.episode, self.episode.tick, self.outcome, verdict, qpos)
+
+    def abandon(self) -> None:
+        """Preempt whatever still runs."""
+        self._root.preempt(Outcome.interruption("the episode was abandoned"))
+
+    def save(self) -> Snapshot:
+        phases = [phase.save() for phase in self._phases]
+        return Snapshot(self.world.save(), _copied(vars(self.episode)), phases)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.abandon()
+        self.world.restore(snapshot.world)
+        vars(self.episode).update(_copied(snapshot.episode), id=Episode(seed=0).id)
+        for phase, state in zip(self._phases, snapshot.phases, strict=True):
+            phase.restore(state)
+        self.outcome = None
+
+
+def _copied(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: copy.copy(value) for name, value in fields.items()}

@@ -1,0 +1,94 @@
+"""A procedure: skills under control flow, and the world that they are meant for."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from skill_nodes.errors import InputError, choose, require_extra, unknown
+from skill_nodes.options.phase import Phase
+from skill_nodes.options.skill import Skill, skills_in
+from skill_nodes.options.spec import WorldSpec
+from skill_nodes.options.world import World
+from skill_nodes.robots.profile import DEFAULT_ROBOT, load_profile
+from skill_nodes.skills.onnx_file import OnnxOption
+
+DEFAULT_MAX_TICKS = 10_000
+MAX_SKILLS = 100
+
+
+@dataclass
+class Procedure:
+    """A tree of phases with what it needs to run.
+
+    Attributes:
+        task: The simulated scene and its judge, for an arm. By default an empty table.
+        robot: The arm to use unless another is asked for.
+        environment: A Gymnasium ID, or a function that makes an environment, in place of an arm.
+        max_ticks: An episode is preempted after this many ticks.
+    """
+
+    root: Phase
+    task: str | None = None
+    robot: str | None = None
+    environment: str | Callable[[], Any] | None = None
+    max_ticks: int = DEFAULT_MAX_TICKS
+    # Adds the line to a mistake, for a procedure that came from a YAML file.
+    _locating: Callable[[], AbstractContextManager[None]] = field(
+        default=nullcontext, init=False, repr=False
+    )
+
+    def __post_init__(self) -> None:
+        if self.environment and (self.task or self.robot):
+            raise InputError("give either `environment` or `task` and `robot`", ("environment",))
+        if self.max_ticks < 1:
+            raise InputError("max_ticks must be at least 1", ("max_ticks",))
+        skills = self.skills
+        if len(skills) > MAX_SKILLS:
+            raise InputError(f"a procedure may have {MAX_SKILLS} skills at most", ("skills",))
+        for phase in self.root.walk():
+            if isinstance(phase, Skill) and skills[phase.name] is not phase:
+                raise InputError(f"two different skills are named {phase.name!r}; rename one")
+
+    @property
+    def skills(self) -> dict[str, Skill]:
+        return skills_in(self.root)
+
+    def skill(self, name: str) -> Skill:
+        if name not in self.skills:
+            raise unknown("skill", name, self.skills)
+        return self.skills[name]
+
+    def learnable_skills(self) -> list[Skill]:
+        """The skills that a recording holds. There must be at least one."""
+        learnable = [skill for skill in self.skills.values() if skill.learnable]
+        if not learnable:
+            raise InputError("there is nothing to record; give a skill `learnable: true`")
+        return learnable
+
+    def make_world(self, robot: str | None = None) -> World:
+        """The simulation to run in."""
+        require_extra("sim")
+        if self.environment:
+            if robot:
+                raise InputError("this procedure runs in an environment, so it takes no robot")
+            from skill_nodes.sim.gymnasium_world import GymnasiumWorld
+
+            with self._locating():
+                return GymnasiumWorld(self.environment)
+
+        from skill_nodes.sim.arm_world import ArmWorld
+        from skill_nodes.sim.tasks import TASKS
+
+        with self._locating():
+            task = TASKS[choose("task", self.task or "table", TASKS)]
+            profile = load_profile(self.robot or DEFAULT_ROBOT)
+        return ArmWorld(load_profile(robot) if robot else profile, task())
+
+    def prepare(self, world: WorldSpec, use: Mapping[str, str | Path] | None = None) -> None:
+        """Check everything against `world`, then put the ONNX files `use` behind their skills."""
+        with self._locating():
+            self.root.prepare(world)
+        for name, path in (use or {}).items():
+            self.skill(name).use(OnnxOption(path))

@@ -1,0 +1,81 @@
+"""The names by which procedure files pick classes."""
+
+from collections.abc import Callable
+from typing import Any
+
+from skill_nodes import options
+from skill_nodes.skills.motion import Constant, MoveTo
+from skill_nodes.skills.pick_place import Align, Grasp, Place
+from skill_nodes.yaml_files.builder import Family
+
+CONTROL_FLOW: dict[str, Callable[..., Any]] = {
+    "sequence": options.Sequence,
+    "repeat": options.Repeat,
+    "while": options.While,
+    "if": options.If,
+    "fallback": options.Fallback,
+    "retry": options.Retry,
+    "timeout": options.Timeout,
+    "concurrent": options.Concurrent,
+    "with": options.With,
+}
+
+OPTIONS: dict[str, Callable[..., Any]] = {
+    "move_to": MoveTo,
+    "constant": Constant,
+    "align": Align,
+    "grasp": Grasp,
+    "place": Place,
+}
+
+SUBTASK_PARTS: dict[type, Family] = {
+    options.Preprocessor: Family(
+        "preprocessor",
+        {
+            "keep": options.Keep,
+            "drop": options.Drop,
+            "rename": options.Rename,
+            "merge": options.Merge,
+            "stack": options.Stack,
+            "relative_pose": options.RelativePose,
+            "compute": options.Compute,
+            "argument": options.Argument,
+        },
+    ),
+    options.ActionSpace: Family(
+        "action space",
+        {
+            "actuators": options.Actuators,
+            "cartesian": options.Cartesian,
+            "slice": options.Slice,
+            "fix": options.Fix,
+            "scale": options.Scale,
+            "compose": options.Compose,
+        },
+    ),
+    options.Condition: Family(
+        "condition",
+        {
+            "threshold": options.Threshold,
+            "outside_workspace": options.OutsideWorkspace,
+            "near_joint_limit": options.NearJointLimit,
+            "steps": options.Steps,
+            "previous": options.Previous,
+            "flag": options.Flag,
+            "holds": options.Holds,
+            "not": options.Not,
+            "all_of": options.AllOf,
+            "any_of": options.AnyOf,
+        },
+    ),
+    options.Reward: Family(
+        "reward",
+        {
+            "success": options.SuccessReward,
+            "distance": options.DistanceReward,
+            "condition": options.ConditionReward,
+            "observed": options.ObservedReward,
+            "computed": options.ComputedReward,
+        },
+    ),
+}

@@ -1,0 +1,1 @@
+"""Episodes to and from rosbag2, with or without ROS."""

@@ -1,0 +1,147 @@
+"""The topics of a bag, and its messages as CDR bytes.
+
+`msg/` links to the definitions in skill_interfaces, so bags from both runtimes are the same.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import msgspec
+import numpy as np
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from skill_nodes.errors import InputError
+from skill_nodes.options.context import SkillRun
+from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.payload import decode_payload, encode_payload
+from skill_nodes.options.result import EpisodeResult
+from skill_nodes.options.spec import Layout, SkillSpec
+from skill_nodes.options.step import Step
+
+FORMAT_VERSION = 1
+STEP_TYPE = "skill_interfaces/msg/Step"
+EPISODE_TYPE = "skill_interfaces/msg/Episode"
+TEXT_TYPE = "std_msgs/msg/String"
+
+
+@dataclass(frozen=True)
+class Topic:
+    """Its name is relative, as in the nodes."""
+
+    name: str
+    type: str
+
+
+EPISODES = Topic("sequencer/episodes", EPISODE_TYPE)
+
+
+def steps_topic(skill: str) -> Topic:
+    return Topic(f"skills/{skill}/steps", STEP_TYPE)
+
+
+def spec_topic(skill: str) -> Topic:
+    return Topic(f"skills/{skill}/spec", TEXT_TYPE)
+
+
+@cache
+def typestore() -> Typestore:
+    store = get_typestore(Stores.EMPTY)
+    types = get_types_from_msg("string data", TEXT_TYPE)
+    for path in Path(__file__).with_name("msg").glob("*.msg"):
+        types |= get_types_from_msg(path.read_text(), f"skill_interfaces/msg/{path.stem}")
+    store.register(types)
+    return store
+
+
+def spec_text(spec: SkillSpec) -> str:
+    """The JSON on a spec topic. It also states the version of the bag format."""
+    return msgspec.json.encode({"format_version": FORMAT_VERSION, "spec": spec}).decode()
+
+
+def spec_from_text(text: str) -> SkillSpec:
+    fields = msgspec.json.decode(text, type=dict[str, Any])
+    if fields.get("format_version") != FORMAT_VERSION:
+        raise InputError(
+            f"its format version is {fields.get('format_version')}, but this release reads "
+            f"{FORMAT_VERSION}; upgrade skill-nodes"
+        )
+    return msgspec.convert(fields.get("spec"), SkillSpec)
+
+
+def outcome_fields(outcome: Outcome, make: Any = SimpleNamespace) -> Any:
+    """`outcome` as an Outcome message, which `make` builds from its fields."""
+    return make(
+        status=int(outcome.status),
+        truncated=outcome.truncated,
+        text=outcome.text,
+        data=encode_payload(outcome.data),
+    )
+
+
+def outcome_from(message: Any) -> Outcome:
+    data = decode_payload(message.data)
+    return Outcome(Status(message.status), message.text, data, bool(message.truncated))
+
+
+def episode_from(message: Any) -> EpisodeResult:
+    runs = (SkillRun(run.name, outcome_from(run.outcome), run.ticks) for run in message.skills)
+    return EpisodeResult(
+        id=message.id,
+        seed=message.seed,
+        outcome=outcome_from(message.outcome),
+        success=bool(message.success),
+        score=message.score,
+        ticks=message.ticks,
+        skills=tuple(runs),
+        final_qpos=tuple(message.final_qpos.tolist()),
+    )
+
+
+def encode_spec(spec: SkillSpec) -> bytes:
+    return _encode(TEXT_TYPE, data=spec_text(spec))
+
+
+def encode_step(step: Step, layout: Layout) -> bytes:
+    return _encode(
+        STEP_TYPE,
+        episode=step.context.episode.id,
+        run=step.context.run,
+        index=step.index,
+        tick=step.tick,
+        observation=layout.join(step.observation),
+        action=step.action,
+        reward=step.reward,
+        next_observation=layout.join(step.next_observation),
+        terminated=step.terminated,
+        truncated=step.truncated,
+        outcome=outcome_fields(step.outcome or Outcome()),
+    )
+
+
+def encode_episode(result: EpisodeResult) -> bytes:
+    return _encode(
+        EPISODE_TYPE,
+        id=result.id,
+        seed=result.seed,
+        outcome=outcome_fields(result.outcome),
+        success=result.success,
+        score=result.score,
+        ticks=result.ticks,
+        skills=[
+            SimpleNamespace(name=run.name, outcome=outcome_fields(run.outcome), ticks=run.ticks)
+            for run in result.skills
+        ],
+        final_qpos=np.array(result.final_qpos, dtype=np.float64),
+    )
+
+
+def decode(data: bytes, message_type: str) -> Any:
+    return typestore().deserialize_cdr(data, message_type)
+
+
+def _encode(message_type: str, **fields: Any) -> bytes:
+    return bytes(typestore().serialize_cdr(SimpleNamespace(**fields), message_type))

@@ -1,0 +1,1 @@
+../../../ros_ws/src/skill_interfaces/msg/Episode.msg

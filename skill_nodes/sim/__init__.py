@@ -1,0 +1,1 @@
+"""Simulated worlds: MuJoCo arms with their tasks, and Gymnasium environments."""

@@ -1,0 +1,120 @@
+"""A Gymnasium environment as the base of a procedure."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from skill_nodes.errors import InputError, within
+from skill_nodes.options.context import world_ending
+from skill_nodes.options.spec import ActionSpec, Command, Observation, WorldSpec
+from skill_nodes.options.world import Verdict, World
+
+_DEFAULT_RATE = 50.0
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+class GymnasiumWorld(World):
+    """Skills observe `observation`, or the keys of a `Dict` space, and the last step's `reward`.
+
+    The actuator group is `action`, or the keys of a `Dict` space. A group that nobody drives gets
+    the action nearest to zero. The score is the sum of rewards, and `info["is_success"]` or
+    `info["success"]`, if present, judges the task.
+    """
+
+    def __init__(self, environment: str | Callable[[], Any]) -> None:
+        self._source = environment
+        name = environment if isinstance(environment, str) else environment.__name__
+        try:
+            self._env = self._make()
+            self._seen = _named(self._env.observation_space, "observation")
+            self._driven = _named(self._env.action_space, "action")
+            sizes = {key: spaces.flatdim(space) for key, space in self._seen.items()}
+            groups = {key: _action_spec(key, space) for key, space in self._driven.items()}
+        except Exception as error:
+            raise within(f"environment {name!r}", error, "environment") from error
+        period = getattr(self._env.unwrapped, "dt", None)
+        rate = 1 / period if period else self._env.metadata.get("render_fps") or _DEFAULT_RATE
+        self.spec = WorldSpec(name, float(rate), {**sizes, "reward": 1}, groups)
+        self._idle = {key: np.clip(0.0, spec.low, spec.high) for key, spec in groups.items()}
+
+    def reset(self, seed: int) -> Observation:
+        observed, self._info = self._env.reset(seed=seed)
+        self._seed = seed
+        self._commands: list[Command] = []
+        self._score = 0.0
+        self.ending = None
+        return self._observation(observed, 0.0)
+
+    def step(self, command: Command) -> Observation:
+        self._commands.append(command)
+        values = {**self._idle, **command}
+        actions = {
+            key: values[key].reshape(space.shape or ()).astype(space.dtype)[()]
+            for key, space in self._driven.items()
+        }
+        action = actions if isinstance(self._env.action_space, spaces.Dict) else actions["action"]
+        observed, reward, terminated, truncated, self._info = self._env.step(action)
+        self._score += float(reward)
+        self.ending = world_ending(terminated, truncated)
+        return self._observation(observed, float(reward))
+
+    def verdict(self) -> Verdict:
+        success = self._info.get("is_success", self._info.get("success"))
+        return Verdict(None if success is None else bool(success), self._score)
+
+    def save(self) -> tuple[int, list[Command]]:
+        # Gymnasium has no way to get or set a state, and copying an environment can reset it.
+        return self._seed, copy.copy(self._commands)
+
+    def restore(self, state: tuple[int, list[Command]]) -> None:
+        seed, commands = state
+        self.reset(seed)
+        for command in commands:
+            self.step(command)
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _make(self) -> gymnasium.Env[Any, Any]:
+        made = gymnasium.make(self._source) if isinstance(self._source, str) else self._source()
+        if not isinstance(made, gymnasium.Env):
+            raise InputError(f"expected a gymnasium.Env, not {type(made).__name__}")
+        return made
+
+    def _observation(self, observed: Any, reward: float) -> Observation:
+        is_dict = isinstance(self._env.observation_space, spaces.Dict)
+        parts = observed if is_dict else {"observation": observed}
+        flat = {
+            key: np.array(spaces.flatten(space, parts[key]), dtype=np.float64)
+            for key, space in self._seen.items()
+        }
+        return {**flat, "reward": np.array([reward])}
+
+
+def _named(space: gymnasium.Space[Any], default: str) -> dict[str, gymnasium.Space[Any]]:
+    return dict(space.spaces) if isinstance(space, spaces.Dict) else {default: space}
+
+
+def _action_spec(group: str, space: gymnasium.Space[Any]) -> ActionSpec:
+    low: Any
+    high: Any
+    if isinstance(space, spaces.Box):
+        low, high = space.low, space.high
+    elif isinstance(space, spaces.Discrete):
+        low, high = space.start, space.start + space.n - 1
+    elif isinstance(space, spaces.MultiDiscrete):
+        low, high = space.start, space.start + space.nvec - 1
+    elif isinstance(space, spaces.MultiBinary):
+        low, high = np.zeros(space.shape), np.ones(space.shape)
+    else:
+        raise InputError(f"{space} is not supported: use Box, Discrete, MultiDiscrete, MultiBinary")
+    lows, highs = (
+        tuple(np.clip(np.ravel(ends).astype(float), -_LARGEST, _LARGEST).tolist())
+        for ends in (low, high)
+    )
+    names = (group,) if len(lows) == 1 else tuple(f"{group}_{i}" for i in range(len(lows)))
+    return ActionSpec(names, lows, highs, discrete=not np.issubdtype(space.dtype, np.floating))

@@ -1,0 +1,91 @@
+"""Assembles an arm, its servos and sensors, a table and a task into one MuJoCo model."""
+
+from typing import Any
+
+import mujoco
+
+from skill_nodes.robots.profile import Profile
+from skill_nodes.sim.arm_models import ARM_MODELS
+from skill_nodes.sim.tasks import Task, add_solid
+
+PHYSICS_STEP = 0.005
+"""In s. The Sawyer's servos become unstable at much longer steps."""
+
+
+def build_scene(profile: Profile, task: Task) -> mujoco.MjModel:
+    """The arm's base is the origin, and the table top is the plane z = 0.
+
+    Actuators are the arm's joints, then the fingers. Sensors are the observations in the order of
+    `Profile.world_spec`, up to the Jacobian.
+    """
+    scene = ARM_MODELS[profile.model]()
+    scene.option.timestep = PHYSICS_STEP
+    scene.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    # With MuJoCo's default cone a held block creeps out of the fingers.
+    scene.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    scene.option.impratio = 10
+    _add_servos(scene, profile)
+    tool = profile.tool
+    scene.body(tool.body).add_site(name="tool", pos=tool.position, quat=tool.rotation, group=4)
+    _add_table(scene)
+    task.build(scene)
+    _add_sensors(scene, profile, task)
+    return scene.compile()
+
+
+def _add_servos(scene: mujoco.MjSpec, profile: Profile) -> None:
+    # Real arms compensate gravity in their own controllers.
+    for body in scene.bodies[1:]:
+        body.gravcomp = 1
+    for joint in profile.joints:
+        hinge = scene.joint(joint.name)
+        hinge.actgravcomp = True
+        hinge.actfrcrange = -joint.torque, joint.torque
+        if int(hinge.limited) == int(mujoco.mjtLimited.mjLIMITED_TRUE):
+            hinge.range = joint.range
+        servo = _add_actuator(scene, joint.name, ctrlrange=(-joint.speed, joint.speed))
+        servo.set_to_velocity(kv=joint.servo_gain)
+
+    gripper = profile.gripper
+    for name in gripper.joints:
+        servo = _add_actuator(
+            scene, name, ctrlrange=(0, 1), forcerange=(-gripper.effort, gripper.effort)
+        )
+        # A position servo whose control runs from 0 at `open` to 1 at `closed`.
+        servo.set_to_position(kp=gripper.stiffness)
+        servo.gainprm[0] = gripper.stiffness * (gripper.closed - gripper.open)
+        servo.biasprm[0] = gripper.stiffness * gripper.open
+
+
+def _add_actuator(scene: mujoco.MjSpec, joint: str, **ranges: tuple[float, float]) -> Any:
+    return scene.add_actuator(name=joint, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT, **ranges)
+
+
+def _add_table(scene: mujoco.MjSpec) -> None:
+    add_solid(
+        scene.worldbody,
+        name="table",
+        type=mujoco.mjtGeom.mjGEOM_PLANE,
+        size=(1.5, 1.5, 0.1),
+        rgba=(0.82, 0.8, 0.76, 1),
+    )
+    scene.worldbody.add_light(pos=(1.2, -0.6, 2), dir=(-0.4, 0.3, -1), diffuse=(0.6, 0.6, 0.6))
+    scene.visual.headlight.ambient = (0.35, 0.35, 0.35)
+
+
+def _add_sensors(scene: mujoco.MjSpec, profile: Profile, task: Task) -> None:
+    sensor, kind = mujoco.mjtSensor, mujoco.mjtObj
+    for reading in (sensor.mjSENS_JOINTPOS, sensor.mjSENS_JOINTVEL):
+        for joint in profile.joints:
+            scene.add_sensor(type=reading, objtype=kind.mjOBJ_JOINT, objname=joint.name)
+
+    fingers = profile.gripper.joints
+    mean = scene.add_tendon(name="fingers")
+    for name in fingers:
+        mean.wrap_joint(name, 1 / len(fingers))
+    scene.add_sensor(type=sensor.mjSENS_TENDONPOS, objtype=kind.mjOBJ_TENDON, objname="fingers")
+
+    frames = [(kind.mjOBJ_SITE, "tool"), *((kind.mjOBJ_XBODY, name) for name in task.objects)]
+    for frame_kind, name in frames:
+        for reading in (sensor.mjSENS_FRAMEPOS, sensor.mjSENS_FRAMEQUAT):
+            scene.add_sensor(type=reading, objtype=frame_kind, objname=name)

@@ -1,0 +1,1 @@
+"""Ready-made options: scripted ones, and the one that runs an ONNX file."""

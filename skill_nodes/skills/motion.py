@@ -1,0 +1,115 @@
+"""General scripted options."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from skill_nodes.errors import InputError
+from skill_nodes.options import Context, Observation, Option, SkillSpec
+from skill_nodes.options.poses import POSE_SIZE, Quaternion, rotate, rotation_between
+from skill_nodes.options.spec import size_of
+
+TWIST = ("vx", "vy", "vz", "wx", "wy", "wz")
+_GAIN = 6.0
+"""In 1/s: errors shrink by a factor of e in a sixth of a second."""
+_CRUISE_SPEED = 0.3
+"""In m/s."""
+
+
+def require(spec: SkillSpec, poses: Sequence[str], actions: Sequence[str]) -> None:
+    """Stop unless a scripted option is given the poses and the actions that it is written for."""
+    for name in poses:
+        size_of(name, spec.observations, POSE_SIZE)
+    if spec.action.names != tuple(actions):
+        raise InputError(
+            f"its option needs the actions {', '.join(actions)}, "
+            f"but `action` offers {', '.join(spec.action.names)}",
+            ("action",),
+        )
+
+
+def yaw_of(pose: Sequence[float]) -> float:
+    """The heading of a pose's x axis, in rad."""
+    x, y, _ = rotate(pose[3:], (1, 0, 0))
+    return math.atan2(y, x)
+
+
+def pointing_down(yaw: float) -> Quaternion:
+    return 0.0, math.cos(yaw / 2), math.sin(yaw / 2), 0.0
+
+
+def twist_towards(
+    pose: Sequence[float], position: Sequence[float], rotation: Sequence[float]
+) -> list[float]:
+    """Base-frame velocities that take `pose` along a straight line to the goal."""
+    gain = min(_GAIN, _CRUISE_SPEED / (math.dist(pose[:3], position) or 1.0))
+    wx, wy, wz = rotation_between(pose[3:], rotation)
+    return [
+        gain * (position[0] - pose[0]),
+        gain * (position[1] - pose[1]),
+        gain * (position[2] - pose[2]),
+        _GAIN * wx,
+        _GAIN * wy,
+        _GAIN * wz,
+    ]
+
+
+@dataclass
+class MoveTo(Option):
+    """Takes the tool to a fixed point, pointing down. Needs the action space `cartesian`.
+
+    Attributes:
+        position: In m, in the base frame.
+        yaw: In rad.
+        tolerance: In m. The rotation must be right to ten times that in rad.
+    """
+
+    position: tuple[float, float, float]
+    yaw: float = 0.0
+    tolerance: float = 0.01
+
+    def prepare(self, spec: SkillSpec) -> None:
+        require(spec, ["tool_pose"], TWIST)
+        self._rotation = pointing_down(self.yaw)
+
+    def start(self, observation: Observation, context: Context) -> None:
+        self._first_distance = self._distance(observation)
+
+    def termination(self, observation: Observation) -> float:
+        if self._distance(observation) > self.tolerance:
+            return 0.0
+        turn = rotation_between(observation["tool_pose"].tolist()[3:], self._rotation)
+        return float(math.hypot(*turn) < 10 * self.tolerance)
+
+    def act(self, observation: Observation) -> list[float]:
+        return twist_towards(observation["tool_pose"].tolist(), self.position, self._rotation)
+
+    def progress(self, observation: Observation) -> float:
+        return 1 - self._distance(observation) / max(self._first_distance, self.tolerance)
+
+    def _distance(self, observation: Observation) -> float:
+        return math.dist(observation["tool_pose"].tolist()[:3], self.position)
+
+
+@dataclass
+class Constant(Option):
+    """Repeats `action`, or zeros, and succeeds after `steps` steps, or never."""
+
+    action: Sequence[float] | None = None
+    steps: int | None = None
+
+    def prepare(self, spec: SkillSpec) -> None:
+        names = spec.action.names
+        self._action = [0.0] * len(names) if self.action is None else self.action
+        if len(self._action) != len(names):
+            problem = f"its action must have {len(names)} values: {', '.join(names)}"
+            raise InputError(problem, ("option",))
+
+    def start(self, observation: Observation, context: Context) -> None:
+        self._context = context
+
+    def termination(self, observation: Observation) -> float:
+        return float(self.steps is not None and self._context.elapsed >= self.steps)
+
+    def act(self, observation: Observation) -> Sequence[float]:
+        return self._action

@@ -1,0 +1,120 @@
+"""The ONNX skill format: one file that holds a whole skill.
+
+The graph maps `observation` [batch, observation size] to `actions` [batch, horizon, action size]
+and `termination` [batch, horizon], all float32. Normalisation and action scaling are inside it.
+"""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from skill_nodes.errors import InputError
+from skill_nodes.options import Chunk, Observation, Option, SkillSpec
+from skill_nodes.options.spec import Layout
+
+FORMAT_VERSION = 1
+MAX_BYTES = 1 << 30
+METADATA_KEY = "skill_nodes"
+INPUT = "observation"
+OUTPUTS = ("actions", "termination")
+BLANK_CHECKSUM = "sha256:" + "0" * 64
+
+
+class ModelInfo(msgspec.Struct, frozen=True):
+    """Stored as JSON in the file's metadata.
+
+    Attributes:
+        provenance: How the model was made: method, data, seed, losses.
+        checksum: Of the whole file, with this field set to `BLANK_CHECKSUM`.
+    """
+
+    format_version: int
+    spec: SkillSpec
+    horizon: int
+    provenance: dict[str, Any]
+    checksum: str = BLANK_CHECKSUM
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+def seal(content: bytes) -> bytes:
+    """Fill in the blank checksum of a serialised model."""
+    checksum = f"sha256:{hashlib.sha256(content).hexdigest()}"
+    return content.replace(BLANK_CHECKSUM.encode(), checksum.encode())
+
+
+class OnnxOption(Option):
+    """A learned option. It succeeds when its termination head stops it."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        content = self._read()
+        self._session = self._open(content)
+        self.info = self._describe(content)
+        self.horizon = self.info.horizon
+        self._layout = Layout(self.info.spec.observations)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "OnnxOption":
+        return self  # It has no state, and a session cannot be copied.
+
+    def prepare(self, spec: SkillSpec) -> None:
+        spec.require_match(self.info.spec, str(self.path))
+
+    def act(self, observation: Observation) -> Chunk:
+        actions, termination = self.run(self._layout.join(observation)[None])
+        return Chunk(actions[0], termination[0])
+
+    def run(self, observations: Any) -> list[Any]:
+        """The graph's outputs for a batch of joined observations."""
+        return list(self._session.run(OUTPUTS, {INPUT: np.asarray(observations, np.float32)}))
+
+    def _read(self) -> bytes:
+        try:
+            if self.path.stat().st_size > MAX_BYTES:
+                raise InputError(f"{self.path} is larger than the limit of 1 GiB for a model")
+            return self.path.read_bytes()
+        except OSError as error:
+            raise InputError(f"cannot read the model {self.path}: {error.strerror}") from error
+
+    def _open(self, content: bytes) -> Any:
+        import onnxruntime  # Scripted skills need not pay for this import.
+
+        options = onnxruntime.SessionOptions()
+        # These networks are small: more threads would only take cores from the other nodes.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            return onnxruntime.InferenceSession(
+                content, options, providers=["CPUExecutionProvider"], enable_fallback=False
+            )
+        except Exception as error:  # onnxruntime's errors share no narrower base.
+            raise self._damaged() from error
+
+    def _describe(self, content: bytes) -> ModelInfo:
+        try:
+            text = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+            if text is None:
+                raise InputError(
+                    f"{self.path} holds no skill spec; use a file from `skill-nodes train`"
+                )
+            version = msgspec.json.decode(text, type=_Versioned).format_version
+            if version > FORMAT_VERSION:
+                raise InputError(
+                    f"{self.path} has format version {version}, but this release reads up to "
+                    f"{FORMAT_VERSION}; upgrade skill-nodes"
+                )
+            info = msgspec.json.decode(text, type=ModelInfo)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise self._damaged() from error
+        blank = BLANK_CHECKSUM.encode()
+        if not info.checksum or seal(content.replace(info.checksum.encode(), blank)) != content:
+            raise self._damaged()
+        return info
+
+    def _damaged(self) -> InputError:
+        return InputError(f"{self.path} is damaged or not an ONNX file; copy or train it again")

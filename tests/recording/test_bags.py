@@ -1,0 +1,66 @@
+import shutil
+
+import numpy as np
+import pytest
+from mcap.reader import make_reader
+from rosbags.highlevel import AnyReader
+
+from skill_nodes.recording.episodes import Bag
+from tests.support import cli_json, refusal
+
+
+def test_an_independent_reader_decodes_the_bag_from_its_own_schemas(align_bag):
+    with AnyReader([align_bag]) as reader:
+        counts = {topic: info.msgcount for topic, info in reader.topics.items()}
+        decoded = [reader.deserialize(data, link.msgtype) for link, _, data in reader.messages()]
+    with next(align_bag.glob("*.mcap")).open("rb") as file:
+        summary = make_reader(file).get_summary()
+
+    assert counts == cli_json("bag", "info", align_bag)["topics"]
+    assert set(counts) == {"/skills/align/spec", "/skills/align/steps", "/sequencer/episodes"}
+    assert len(decoded) == sum(counts.values()) == summary.statistics.message_count
+    assert {schema.encoding for schema in summary.schemas.values()} == {"ros2msg"}
+
+
+def test_a_run_holds_each_step_with_its_own_and_the_procedures_outcome(align_bag):
+    runs = list(Bag(align_bag).runs("align"))
+
+    assert [run.result.seed for run in runs] == list(range(60))
+    for run in runs:
+        assert len(run.actions) == run.result.skills[1].ticks
+        assert np.array_equal(run.observations[1:], run.next_observations[:-1])
+        assert run.terminated
+        assert run.outcome.succeeded
+        assert run.result.success
+        assert run.rewards[-1] > 0 > run.rewards[:-1].max()
+
+
+@pytest.mark.parametrize("kept", [0.02, 0.3, 0.61, 0.999])
+def test_a_bag_that_was_cut_short_gives_its_finished_episodes(align_bag, tmp_path, kept):
+    content = next(align_bag.glob("*.mcap")).read_bytes()
+    (tmp_path / "bag_0.mcap").write_bytes(content[: int(kept * len(content))])
+
+    runs = list(Bag(tmp_path).runs("align"))
+
+    assert len(runs) >= int(55 * kept)
+    for run, whole in zip(runs, Bag(align_bag).runs("align"), strict=False):
+        assert np.array_equal(run.actions, whole.actions)
+
+
+def test_a_damaged_bag_is_refused(align_bag, tmp_path):
+    path = next(shutil.copytree(align_bag, tmp_path / "bag").glob("*.mcap"))
+    content = bytearray(path.read_bytes())
+    content[5000:5010] = bytes(10)
+    path.write_bytes(content)
+
+    assert "is damaged" in refusal("bag", "info", path.parent)
+
+
+@pytest.mark.parametrize("runtime", ["local", "ros"])
+def test_recording_never_overwrites(align_bag, runtime):
+    before = {path: path.read_bytes() for path in align_bag.iterdir()}
+
+    message = refusal("run", "pick_place", "--runtime", runtime, "--record", align_bag)
+
+    assert "never overwritten" in message
+    assert {path: path.read_bytes() for path in align_bag.iterdir()} == before
