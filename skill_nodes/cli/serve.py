@@ -37,7 +37,7 @@ def _serve(request: argparse.Namespace) -> Report:
         environment.confine_to_localhost()
     plans = plan_nodes(job.procedure, job.robot, use=job.use, record=job.record, realtime=True)
     # Two simulations cannot share one /clock.
-    remappings = ["/clock:=clock"]
+    remappings = ["/clock:=clock"] if request.namespace else []
     stack = Stack(plans, environment.configured_domain() or 0, request.namespace, remappings)
     lock = environment.reserve(f"serve/{stack.domain}/{stack.namespace}")
     if lock is None:

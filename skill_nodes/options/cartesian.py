@@ -14,6 +14,8 @@ from skill_nodes.options.spec import ActionSpec, Array, Command, Observation, Wo
 _AXES = ("vx", "vy", "vz", "wx", "wy", "wz")
 # Keeps joint speeds finite near a singularity, at the price of a small error everywhere.
 _DAMPING = 1e-4 * np.eye(6)
+# The kernel of `np.linalg.solve`, whose argument checks would cost a tenth of a simulated tick.
+_solve = np.linalg._umath_linalg.solve1  # type: ignore[attr-defined]
 
 
 @dataclass
@@ -49,6 +51,6 @@ class Cartesian(ActionSpace):
             twist = action.tolist()
             action = np.array(rotate(rotation, twist[:3]) + rotate(rotation, twist[3:]))
         jacobian = observation["tool_jacobian"].reshape(6, -1)
-        velocities = np.linalg.solve(jacobian.dot(jacobian.T) + _DAMPING, action).dot(jacobian)
+        velocities = _solve(jacobian.dot(jacobian.T) + _DAMPING, action).dot(jacobian)
         excess = max(map(abs, map(truediv, velocities.tolist(), self._joint_speeds)))
         return {"arm": velocities / excess if excess > 1 else velocities}

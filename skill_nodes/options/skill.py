@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from operator import le
 from typing import Any
 
 import numpy as np
@@ -221,7 +222,7 @@ class Skill(Phase):
         return None
 
     def _bounded(self, action: Any) -> Array:
-        values = np.asarray(action, dtype=np.float64)
+        values = np.array(action, np.float64)
         if values.shape != self._low.shape:
             if values.shape != () or len(self._low) != 1:
                 raise InputError(
@@ -229,10 +230,13 @@ class Skill(Phase):
                     f"{', '.join(self.spec.action.names)}"
                 )
             values = values.reshape(1)
-        if not math.isfinite(sum(values.tolist())):
-            raise InputError(f"its action holds NaN or infinity: {values.tolist()}")
-        bounded: Array = np.minimum(np.maximum(values, self._low), self._high)
-        return bounded.round() if self.spec.action.discrete else bounded
+        # For so few values Python compares faster than NumPy clips. NaN fails every comparison.
+        listed, spec = values.tolist(), self.spec.action
+        if not (all(map(le, spec.low, listed)) and all(map(le, listed, spec.high))):
+            if not all(map(math.isfinite, listed)):
+                raise InputError(f"its action holds NaN or infinity: {listed}")
+            values = np.minimum(np.maximum(values, self._low), self._high)
+        return values.round() if spec.discrete else values
 
     def _complete_step(
         self, parent: Observation, view: Observation, outcome: Outcome | None

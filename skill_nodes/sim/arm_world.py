@@ -52,9 +52,9 @@ class ArmWorld(World):
         return self._observe()
 
     def step(self, command: Command) -> Observation:
-        self._arm_control[:] = command.get("arm", 0.0)
+        self._arm_control[...] = command.get("arm", 0.0)
         if "gripper" in command:
-            self._finger_control[:] = command["gripper"]
+            self._finger_control.fill(command["gripper"].item())
         # `_observe` ran the first half of this physics step to get readings that are up to date.
         mujoco.mj_step2(self.model, self.data)
         mujoco.mj_step(self.model, self.data, self.frame_skip - 1)

@@ -70,6 +70,15 @@ def _add_table(scene: mujoco.MjSpec) -> None:
         rgba=(0.82, 0.8, 0.76, 1),
     )
     scene.worldbody.add_light(pos=(1.2, -0.6, 2), dir=(-0.4, 0.3, -1), diffuse=(0.6, 0.6, 0.6))
+    scene.add_texture(
+        name="sky",
+        type=mujoco.mjtTexture.mjTEXTURE_SKYBOX,
+        builtin=mujoco.mjtBuiltin.mjBUILTIN_FLAT,
+        rgb1=(0.93, 0.95, 0.97),
+        rgb2=(0.93, 0.95, 0.97),
+        width=8,
+        height=8,
+    )
     scene.visual.headlight.ambient = (0.35, 0.35, 0.35)
 
 

@@ -1,0 +1,40 @@
+"""Success of `pick_place` with a scripted, an untrained and a cloned `align`, on each arm."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from skill_nodes.cli.episodes import run_episodes
+from skill_nodes.learning.cloning.train import CloningConfig, clone
+from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.robots.profile import robot_names
+
+RECORDED_SEEDS = range(100)
+UNSEEN_SEEDS = range(1_000_000, 1_000_200)
+LEARNERS = {
+    "untrained": CloningConfig(updates=0),
+    "cloned": CloningConfig(),
+    "cloned, chunks of 8": CloningConfig(horizon=8),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runtime", choices=("local", "ros"), default="local")
+    runtime = parser.parse_args().runtime
+
+    for robot in robot_names():
+        with tempfile.TemporaryDirectory() as folder:
+            bag, model = Path(folder, "bag"), Path(folder, "align.onnx")
+            run_episodes(Job("pick_place", robot, record=bag), runtime, RECORDED_SEEDS)
+            spec = JobRunner(Job("pick_place", robot)).procedure.skill("align").spec
+            for name, config in {"scripted": None, **LEARNERS}.items():
+                if config:
+                    clone(spec, [bag], model, config)
+                job = Job("pick_place", robot, {"align": model} if config else {})
+                successes = run_episodes(job, runtime, UNSEEN_SEEDS).successes
+                print(f"{robot}, {name}: {successes}/{len(UNSEEN_SEEDS)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
