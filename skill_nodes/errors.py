@@ -10,6 +10,7 @@ _EXTRA_MODULES = {
     "train": ("torch", "onnx", "onnxscript"),
     "ros": ("rclpy", "skill_interfaces"),
     "ray": ("ray",),
+    "wandb": ("wandb",),
 }
 
 
