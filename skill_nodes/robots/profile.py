@@ -18,6 +18,19 @@ _UNLIMITED = (-1e6, 1e6)
 
 
 @dataclass(frozen=True, kw_only=True)
+class Link:
+    """One frame, as seen from the one before it.
+
+    Attributes:
+        position: In m.
+        rotation: A quaternion w, x, y, z of any length.
+    """
+
+    position: tuple[float, float, float] = (0, 0, 0)
+    rotation: tuple[float, float, float, float] = (1, 0, 0, 0)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Joint:
     """A revolute joint of the arm.
 
@@ -76,6 +89,8 @@ class Profile:
     Attributes:
         model: Which MuJoCo model to simulate.
         rate: Control ticks per second.
+        chain: From the base to each joint at zero, and last to the tool's body. A joint turns
+            about the z axis of its frame.
     """
 
     name: str
@@ -84,6 +99,7 @@ class Profile:
     joints: tuple[Joint, ...]
     gripper: Gripper
     tool: Tool
+    chain: tuple[Link, ...]
 
     def world_spec(self, objects: tuple[str, ...]) -> WorldSpec:
         """The spec of this arm among `objects` whose poses are known, simulated or real."""

@@ -17,3 +17,11 @@ gripper:
   stiffness: 5
   effort: 1
 tool: {body: hand/hand, position: [0, 0, -0.193], rotation: [0, 1, 0, 0]}
+chain:
+  - {position: [0, 0, 0.15675], rotation: [0, 0, 1, 0]}
+  - {position: [0, 0.0016, -0.11875], rotation: [0, 0, -1, 1]}
+  - {position: [0, -0.41, 0], rotation: [0, 0, 1, 0]}
+  - {position: [0, 0.2073, -0.0114], rotation: [0, 0, -1, 1]}
+  - {position: [0, -0.03703, -0.06414], rotation: [0, 0, 0.5, 0.866025]}
+  - {position: [0, -0.03703, -0.06414], rotation: [0, 0, 0.5, 0.866025]}
+  - {rotation: [-1, 0, 0, 0]}

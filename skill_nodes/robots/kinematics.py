@@ -1,0 +1,48 @@
+"""Where the tool is and how it moves, from the joint positions and the profile's chain."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from skill_nodes.options.poses import Quaternion, Vector, multiply, rotate
+from skill_nodes.options.spec import Array
+from skill_nodes.robots.profile import Link, Profile, Tool
+
+_Frame = tuple[Vector, Quaternion]
+
+
+def tool_state(profile: Profile, joint_positions: Sequence[float] | Array) -> tuple[Array, Array]:
+    """The tool's pose, and the 6 x n Jacobian of its linear and then its angular velocity.
+
+    Both are in the base frame. They equal a simulation's `tool_pose` and, once flattened, its
+    `tool_jacobian`.
+    """
+    *joints, (position, rotation) = _frames(profile, joint_positions)
+    axes = np.array([rotate(turn, (0, 0, 1)) for _, turn in joints])
+    levers = np.subtract(position, [origin for origin, _ in joints])
+    return np.array(position + rotation), np.vstack([np.cross(axes, levers).T, axes.T])
+
+
+def tool_position(profile: Profile, joint_positions: Sequence[float] | Array) -> Vector:
+    """The first three values of the tool's pose, at a fraction of the cost of `tool_state`."""
+    return _frames(profile, joint_positions)[-1][0]
+
+
+def _frames(profile: Profile, joint_positions: Sequence[float] | Array) -> list[_Frame]:
+    """Each joint's frame and then the tool's, in the base frame."""
+    *links, to_body = profile.chain
+    frame: _Frame = (0.0, 0.0, 0.0), (1.0, 0.0, 0.0, 0.0)
+    frames = []
+    for link, angle in zip(links, joint_positions, strict=True):
+        position, rotation = _follow(frame, link)
+        frame = position, multiply(rotation, (math.cos(angle / 2), 0, 0, math.sin(angle / 2)))
+        frames.append(frame)
+    return [*frames, _follow(_follow(frame, to_body), profile.tool)]
+
+
+def _follow(frame: _Frame, link: Link | Tool) -> _Frame:
+    (x, y, z), rotation = frame
+    dx, dy, dz = rotate(rotation, link.position)
+    length = math.hypot(*link.rotation)
+    return (x + dx, y + dy, z + dz), multiply(rotation, [part / length for part in link.rotation])
