@@ -11,7 +11,7 @@ def register(commands: arguments.Commands) -> None:
         metavar="ACTION", required=True
     )
     info = actions.add_parser("info", help="count a bag's messages and episodes")
-    info.add_argument("bag", type=arguments.path, metavar="DIR", help="a bag, or a folder of bags")
+    info.add_argument("bag", type=arguments.path, metavar="DIR", help="a bag, one of its files, or a folder of bags")
     arguments.add_json(info)
     info.set_defaults(handler=_info)
 
@@ -20,7 +20,8 @@ def _info(request: argparse.Namespace) -> Report:
     from skill_nodes.recording.episodes import summarize
 
     summary = summarize(request.bag)
-    parts = [table(("topic", "messages"), list(summary["topics"].items()))]
+    topics = [(name, summary["types"][name], count) for name, count in summary["topics"].items()]
+    parts = [table(("topic", "type", "messages"), topics)]
     if summary["skills"]:
         columns = ("runs", "succeeded", "partial", "steps")
         rows = [(name, *map(tally.get, columns)) for name, tally in summary["skills"].items()]
@@ -29,4 +30,9 @@ def _info(request: argparse.Namespace) -> Report:
         f"{summary['episodes']} episodes, {summary['successes']} of them successful; "
         f"{summary['partial_episodes']} partial"
     )
-    return Report("\n\n".join(parts), summary)
+    return Report(_with_warnings(parts, summary["warnings"]), summary)
+
+
+def _with_warnings(parts: list[str], warnings: list[str]) -> str:
+    listed = "\n".join(f"warning: {warning}" for warning in warnings)
+    return "\n\n".join(filter(None, [*parts, listed]))

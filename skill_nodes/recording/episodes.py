@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.spec import Array, SkillSpec
 from skill_nodes.recording import messages
-from skill_nodes.recording.reader import RawMessage, find_bags, read_messages
+from skill_nodes.recording.reader import BagReader, find_bags
+from skill_nodes.recording.storage.records import Channel, RawMessage
 
 # Under any namespace, so that what `ros2 bag record` wrote reads too.
 _SKILL_TOPIC = re.compile(r"(?:^|/)skills/(\w+)/(spec|steps)$")
@@ -47,51 +49,67 @@ class RecordedRun:
 
 
 class Bag:
-    """One bag folder. Steps stay on disk until `runs` asks for them.
+    """One bag, as `find_bags` names it. Steps stay on disk until `runs` asks for them.
 
     Attributes:
         topics: The message count of each topic.
+        types: The message type of each topic.
         specs: The spec of each recorded skill.
         results: The finished episodes by ID.
+        warnings: What is amiss but did not stop the reading.
     """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.topics: Counter[str] = Counter()
         self.specs: dict[str, SkillSpec] = {}
         self.results: dict[int, EpisodeResult] = {}
-        for message in read_messages(folder):
-            self.topics[message.topic] += 1
-            try:
+        reader = BagReader(folder)
+        for message in reader.messages(_is_indexed):
+            with self._blaming(message):
                 self._index(message)
-            except Exception as error:
-                raise within(f"cannot read {message.topic} in {folder}", error) from error
+        self.topics, self.types, self.warnings = reader.counts, reader.types, reader.warnings
 
     def runs(self, skill: str) -> Iterator[RecordedRun]:
-        """The runs of `skill`, one in memory at a time."""
-        unfinished: dict[tuple[int, int], list[Any]] = {}
-        for message in read_messages(self.folder):
-            if message.type == messages.STEP_TYPE and _skill_of(message.topic) == skill:
+        """The runs of `skill`, one in memory at a time. Those that lack steps come last."""
+
+        def wanted(channel: Channel) -> bool:
+            return channel.type == messages.STEP_TYPE and _skill_of(channel, "steps") == skill
+
+        # By index, because a recorder that compresses on several threads writes out of order.
+        unfinished: dict[tuple[int, int], dict[int, Any]] = {}
+        for message in BagReader(self.folder).messages(wanted):
+            with self._blaming(message):
                 step = messages.decode(message.data, message.type)
-                unfinished.setdefault((step.episode, step.run), []).append(step)
-                if step.terminated or step.truncated:
-                    yield self._run(unfinished.pop((step.episode, step.run)))
+                key = step.episode, step.run
+                if step.index in unfinished.get(key, ()):
+                    yield self._run(unfinished.pop(key))
+                unfinished.setdefault(key, {})[step.index] = step
+                if _is_complete(unfinished[key]):
+                    yield self._run(unfinished.pop(key))
         yield from map(self._run, unfinished.values())
 
-    def _index(self, message: RawMessage) -> None:
-        if message.type == messages.EPISODE_TYPE:
-            result = messages.episode_from(messages.decode(message.data, message.type))
-            self.results[result.id] = result
-        elif message.type == messages.TEXT_TYPE and (skill := _skill_of(message.topic)):
-            spec = messages.spec_from_text(messages.decode(message.data, message.type).data)
-            self.specs.setdefault(skill, spec).require_match(spec, "a later part of it")
+    @contextmanager
+    def _blaming(self, message: RawMessage) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            raise within(f"cannot read {message.topic} in {self.folder}", error) from error
 
-    def _run(self, steps: list[Any]) -> RecordedRun:
+    def _index(self, message: RawMessage) -> None:
+        decoded = messages.decode(message.data, message.type)
+        if skill := _skill_of(message, "spec"):
+            spec = messages.spec_from_text(decoded.data)
+            self.specs.setdefault(skill, spec).require_match(spec, "a later part of it")
+        else:
+            self.results[decoded.id] = messages.episode_from(decoded)
+
+    def _run(self, by_index: dict[int, Any]) -> RecordedRun:
+        steps = [by_index[index] for index in sorted(by_index)]
+
         def column(field: str) -> Array:
             return np.array([getattr(step, field) for step in steps])
 
         last = steps[-1]
-        gapless = [step.index for step in steps] == list(range(len(steps)))
         return RecordedRun(
             episode=last.episode,
             run=last.run,
@@ -101,7 +119,7 @@ class Bag:
             rewards=column("reward"),
             next_observations=column("next_observation"),
             outcome=messages.outcome_from(last.outcome),
-            complete=gapless and bool(last.terminated or last.truncated),
+            complete=_is_complete(by_index),
             result=self.results.get(last.episode),
         )
 
@@ -120,7 +138,8 @@ def read_runs(paths: Iterable[Path], spec: SkillSpec) -> Iterator[RecordedRun]:
             held = ", ".join(bag.specs.keys() - {spec.skill})
             raise InputError(
                 f"the bag {folder} is empty: it holds no finished run of skill {spec.skill!r}"
-                f"{held and f', only of {held}'}; record some with `run --record`"
+                f"{held and f', only of {held}'}; record some with `run --record`, "
+                "or convert standard topics with `bag import`"
             )
 
 
@@ -130,7 +149,9 @@ def summarize(path: Path) -> dict[str, Any]:
     results = [result for bag in bags for result in bag.results.values()]
     skills: dict[str, Counter[str]] = {}
     partial: set[int] = set()
+    counts: Counter[str] = Counter()
     for bag in bags:
+        counts.update(bag.topics)
         for name in bag.specs:
             tally = skills.setdefault(name, Counter(runs=0, succeeded=0, partial=0, steps=0))
             for run in bag.runs(name):
@@ -140,17 +161,30 @@ def summarize(path: Path) -> dict[str, Any]:
                 if not run.complete or run.result is None:
                     partial.add(run.episode)
     return {
-        "topics": dict(sorted(sum((bag.topics for bag in bags), Counter()).items())),
+        "topics": dict(sorted(counts.items())),
+        "types": dict(sorted(pair for bag in bags for pair in bag.types.items())),
         "episodes": len(results),
         "successes": sum(result.success for result in results),
         "partial_episodes": len(partial),
         "skills": {name: dict(tally) for name, tally in skills.items()},
+        "warnings": [warning for bag in bags for warning in bag.warnings],
     }
 
 
-def _skill_of(topic: str) -> str | None:
-    match = _SKILL_TOPIC.search(topic)
-    return match[1] if match else None
+def _skill_of(source: Channel | RawMessage, leaf: str) -> str | None:
+    match = _SKILL_TOPIC.search(source.topic)
+    return match[1] if match and match[2] == leaf else None
+
+
+def _is_indexed(channel: Channel) -> bool:
+    is_spec = channel.type == messages.TEXT_TYPE and _skill_of(channel, "spec") is not None
+    return is_spec or channel.type == messages.EPISODE_TYPE
+
+
+def _is_complete(by_index: dict[int, Any]) -> bool:
+    last = by_index.get(len(by_index) - 1)
+    ended = last is not None and (last.terminated or last.truncated)
+    return bool(ended) and max(by_index) < len(by_index)
 
 
 def _finite(run: RecordedRun, folder: Path) -> RecordedRun:

@@ -1,59 +1,147 @@
-"""Reads the raw messages of rosbag2 folders, including ones that were never closed."""
+"""Reads the raw messages of any rosbag2, including one that was never closed."""
 
-import struct
-from collections.abc import Iterable, Iterator
+import errno
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
 
-from mcap import records
-from mcap.exceptions import EndOfFile
-from mcap.stream_reader import StreamReader
+from skill_nodes.errors import FaultError, InputError
+from skill_nodes.recording.storage import folder
+from skill_nodes.recording.storage.mcap_file import read_mcap
+from skill_nodes.recording.storage.records import (
+    ZSTD_MAGIC,
+    Channel,
+    CutShortError,
+    RawMessage,
+    TooLargeError,
+    unpack,
+    unpack_file,
+)
+from skill_nodes.recording.storage.sqlite_file import read_sqlite
 
-from skill_nodes.errors import InputError
+__all__ = ["BagReader", "RawMessage", "find_bags", "read_messages"]
 
-
-class RawMessage(NamedTuple):
-    """`time` is when it was recorded, in ns, and `data` is CDR."""
-
-    topic: str
-    type: str
-    time: int
-    data: bytes
+_READERS = {"mcap": read_mcap, "db3": read_sqlite}
+_REPAIRS = {"mcap": "`mcap recover`", "db3": "`sqlite3 FILE .recover`"}
 
 
 def find_bags(paths: Iterable[Path]) -> list[Path]:
-    """The bag folders at or below `paths`, each once."""
+    """The bags at or below `paths`, each once: folders, and storage files named outright."""
     bags: dict[Path, Path] = {}
     for path in paths:
-        if not path.exists():
-            raise InputError(f"there is no bag at {path}; record one with `run --record {path}`")
-        folder = path if path.is_dir() else path.parent
-        found = sorted({file.parent for file in folder.rglob("*.mcap")})
-        if not found:
-            raise InputError(f"{path} holds no bag; record one with `run --record NEW_FOLDER`")
-        bags |= {bag.resolve(): bag for bag in found}
-    return list(bags.values())
+        try:
+            bags |= {bag.resolve(): bag for bag in _bags_at(path)}
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from error
+    # A file that is also part of a folder here would otherwise count twice.
+    return [bag for real, bag in bags.items() if real.is_dir() or real.parent not in bags]
 
 
 def read_messages(bag: Path) -> Iterator[RawMessage]:
     """Every message of one bag, in the order written, up to where a crash cut it short."""
-    for path in sorted(bag.glob("*.mcap")):
-        try:
-            yield from _read_mcap(path)
-        except (EndOfFile, struct.error):
-            continue
-        except Exception as error:  # The decompressors and the parser share no narrower base.
-            raise InputError(f"{path} is damaged ({error}); try `mcap recover`") from error
+    return BagReader(bag).messages()
 
 
-def _read_mcap(path: Path) -> Iterator[RawMessage]:
-    types: dict[int, str] = {}
-    channels: dict[int, tuple[str, str]] = {}
-    with path.open("rb") as file:
-        for record in StreamReader(file, validate_crcs=True).records:
-            if isinstance(record, records.Message):
-                yield RawMessage(*channels[record.channel_id], record.log_time, record.data)
-            elif isinstance(record, records.Schema):
-                types[record.id] = record.name
-            elif isinstance(record, records.Channel):
-                channels[record.id] = record.topic, types.get(record.schema_id, "")
+class BagReader:
+    """One bag: a folder or a single storage file. The attributes fill as `messages` is read.
+
+    Attributes:
+        types: The type of each topic, whether or not it has messages.
+        counts: The number of messages on each topic, wanted or not.
+        warnings: What is amiss but did not stop the reading.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._metadata = folder.read_metadata(path)
+        self._listed = self._metadata.file_names if self._metadata else []
+        self._files = folder.storage_files(path, self._listed) if path.is_dir() else [path]
+        self.types = self._metadata.types if self._metadata else {}
+        self.counts: Counter[str] = Counter()
+        self.warnings: list[str] = []
+
+    def messages(self, wanted: Callable[[Channel], bool] = lambda _: True) -> Iterator[RawMessage]:
+        """Only `wanted` messages are unpacked, so those of cameras cost little."""
+        self.counts, self.warnings = Counter(), []
+        for path in self._files:
+            try:
+                yield from self._read(path, wanted)
+            except CutShortError:
+                self.warnings.append(f"{path} was never closed; it was read as far as it goes")
+            except Exception as error:  # The decompressors and parsers share no narrower base.
+                raise _unreadable(path, error) from error
+        self.counts.update(dict.fromkeys(self.types, 0))
+        if self.path.is_dir():
+            self.warnings += self._disagreements()
+
+    def _read(self, path: Path, wanted: Callable[[Channel], bool]) -> Iterator[RawMessage]:
+        chosen: dict[tuple[str, str], bool] = {}
+        with _unpacked(path) as plain:
+            for record in _READERS[folder.storage_format(path) or "mcap"](plain):
+                if isinstance(record, Channel):
+                    self.types[record.topic] = record.type
+                    chosen[record] = wanted(record)
+                    continue
+                self.counts[record.topic] += 1
+                if not chosen[record.topic, record.type]:
+                    continue
+                # CDR begins with a zero, so this needs no word from the metadata.
+                packed = record.data.startswith(ZSTD_MAGIC)
+                yield record._replace(data=unpack(record.data, "zstd")) if packed else record
+
+    def _disagreements(self) -> Iterator[str]:
+        path = self.path / folder.METADATA
+        if self._metadata is None:
+            state = "cannot be read" if path.exists() else "is missing"
+            yield f"{path} {state}; other tools need `ros2 bag reindex` first"
+            return
+        present = {folder.unpacked_name(file.name) for file in self._files}
+        if missing := [name for name in self._listed if folder.unpacked_name(name) not in present]:
+            yield f"{path} lists {', '.join(missing)}, which the folder lacks; copy the bag again"
+        elif self._metadata.message_count != self.counts.total():
+            yield (
+                f"{path} counts {self._metadata.message_count} messages, but the files hold "
+                f"{self.counts.total()}; other tools need `ros2 bag reindex` first"
+            )
+
+
+def _bags_at(path: Path) -> list[Path]:
+    if not path.exists():
+        raise InputError(f"there is no bag at {path}; record one with `run --record {path}`")
+    if folder.storage_format(path):
+        return [path]
+    if path.suffix.lower() == ".bag" and path.is_file():
+        raise InputError(f"{path} is a ROS 1 bag; convert it with `rosbags-convert` first")
+    top = path.parent if path.name == folder.METADATA else path
+    found = {str(file.parent) for file in top.rglob("*.*") if folder.storage_format(file)}
+    if not found:
+        raise InputError(
+            f"{path} holds no bag (no .mcap or .db3 file); "
+            "record one with `run --record NEW_FOLDER`"
+        )
+    return list(map(Path, folder.by_number(found)))
+
+
+@contextmanager
+def _unpacked(path: Path) -> Iterator[Path]:
+    name = folder.unpacked_name(path.name)
+    if name == path.name:
+        yield path
+        return
+    with TemporaryDirectory(prefix="skill-nodes-") as scratch:
+        unpack_file(path, Path(scratch, name))
+        yield Path(scratch, name)
+
+
+def _unreadable(path: Path, error: Exception) -> Exception:
+    if isinstance(error, TooLargeError):
+        return InputError(f"cannot read {path}: {error}")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return FaultError(f"no room for a working copy of {path}; set TMPDIR to a larger disk")
+    if isinstance(error, OSError) and error.strerror:
+        return InputError(f"cannot read {path}: {error.strerror}")
+    repair = _REPAIRS[folder.storage_format(path) or "mcap"]
+    detail = str(error).rpartition("error: ")[2]
+    return InputError(f"{path} is damaged ({detail}); copy it again, or try {repair}")

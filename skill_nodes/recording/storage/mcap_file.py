@@ -1,0 +1,96 @@
+"""Reads an MCAP file from front to back. It needs no index, which a crash leaves unwritten.
+
+The `mcap` package parses the records. Its own readers unpack chunks without any bound.
+"""
+
+import os
+import struct
+import zlib
+from collections.abc import Iterator
+from io import BytesIO
+from pathlib import Path
+from typing import IO
+
+from mcap import records
+from mcap.data_stream import ReadDataStream
+from mcap.opcode import Opcode
+
+from skill_nodes.recording.storage.records import (
+    Channel,
+    CutShortError,
+    RawMessage,
+    require_bounded,
+    unpack,
+)
+
+_MAGIC = b"\x89MCAP0\r\n"
+_PREFIX = struct.Struct("<BQ")
+"""A record's opcode and length."""
+_MESSAGE = struct.Struct("<H4xQ8x")
+"""A message's channel and log time."""
+_NEEDED = frozenset({Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE, Opcode.CHUNK})
+
+
+def read_mcap(path: Path) -> Iterator[Channel | RawMessage]:
+    types: dict[int, str] = {}
+    channels: dict[int, Channel] = {}
+    for opcode, body in _unchunked(path):
+        if opcode == Opcode.MESSAGE:
+            channel_id, time = _MESSAGE.unpack_from(body)
+            yield RawMessage(*channels[channel_id], time, body[_MESSAGE.size :])
+        elif opcode == Opcode.SCHEMA:
+            schema = records.Schema.read(_stream(body))
+            types[schema.id] = schema.name
+        elif opcode == Opcode.CHANNEL:
+            channel = records.Channel.read(_stream(body))
+            channels[channel.id] = Channel(channel.topic, types.get(channel.schema_id, ""))
+            yield channels[channel.id]
+
+
+def _unchunked(path: Path) -> Iterator[tuple[int, bytes]]:
+    with path.open("rb") as file:
+        if not _MAGIC.startswith(file.read(len(_MAGIC))):
+            raise ValueError("it does not begin like an MCAP file")
+        size = os.fstat(file.fileno()).st_size
+        closed = size > len(_MAGIC) and os.pread(file.fileno(), 8, size - len(_MAGIC)) == _MAGIC
+        for opcode, body in _records(file, size - len(_MAGIC) if closed else size, closed):
+            if opcode == Opcode.CHUNK:
+                content = _chunk_content(body)
+                yield from _records(BytesIO(content), len(content), whole=True)
+            else:
+                yield opcode, body
+    if not closed:
+        raise CutShortError
+
+
+def _records(stream: IO[bytes], end: int, whole: bool) -> Iterator[tuple[int, bytes]]:
+    """The records up to `end`. If the stream is `whole`, the last must end right there."""
+    position = stream.tell()
+    while position + _PREFIX.size <= end:
+        opcode, length = _PREFIX.unpack(stream.read(_PREFIX.size))
+        # No record has opcode 0. A power cut can leave a file with a tail of zeros.
+        if opcode == 0 or position + _PREFIX.size + length > end:
+            break
+        position += _PREFIX.size + length
+        if opcode in _NEEDED:
+            require_bounded(length)
+            yield opcode, stream.read(length)
+        else:
+            stream.seek(position)
+    if whole and position != end:
+        raise ValueError("a record has an impossible length")
+
+
+def _chunk_content(body: bytes) -> bytes:
+    chunk = records.Chunk.read(_stream(body))
+    require_bounded(chunk.uncompressed_size)
+    content = unpack(chunk.data, chunk.compression)
+    if len(content) != chunk.uncompressed_size:
+        raise ValueError("a chunk has the wrong size")
+    if chunk.uncompressed_crc and zlib.crc32(content) != chunk.uncompressed_crc:
+        raise ValueError("a chunk fails its checksum")
+    return content
+
+
+def _stream(body: bytes) -> ReadDataStream:
+    return ReadDataStream(BytesIO(body))
