@@ -130,7 +130,7 @@ class Hardware:
     gripper: GripperController
     objects: Mapping[str, str] = field(default_factory=dict)
     limits: Limits
-    stale_after: Staleness = Staleness()
+    stale_after: Staleness = field(default_factory=Staleness)
 
     def __post_init__(self) -> None:
         self._check_joints()
