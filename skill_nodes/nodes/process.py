@@ -48,9 +48,9 @@ class StackNode(Node):
             "patience", DEFAULT_PATIENCE, "Seconds of silence before another node counts as dead"
         )
 
-    def setting(self, name: str, default: T, description: str) -> T:
-        """Declare a parameter that is fixed at start-up, and return its value."""
-        descriptor = ParameterDescriptor(description=description, read_only=True)
+    def setting(self, name: str, default: T, description: str, read_only: bool = True) -> T:
+        """Declare a parameter, and return its value at start-up."""
+        descriptor = ParameterDescriptor(description=description, read_only=read_only)
         try:
             value: T = self.declare_parameter(name, default, descriptor).value
         except InvalidParameterTypeException as error:

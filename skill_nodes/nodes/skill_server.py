@@ -10,6 +10,7 @@ from std_msgs.msg import String
 
 from skill_nodes.errors import InputError, SkillNodesError
 from skill_nodes.nodes.goals import GoalServer, error_message
+from skill_nodes.nodes.hot_swap import HotSwap
 from skill_nodes.nodes.lease import InterruptedGoalError, LeaseHolder
 from skill_nodes.nodes.process import LATCHED, StackNode, run_node
 from skill_nodes.nodes.recorder import RECORDING_QOS
@@ -31,10 +32,10 @@ class SkillServer(StackNode):
     def work(self) -> None:
         procedure = load_procedure(self.procedure_setting())
         name = self.setting("skill", "", "Which of the procedure's skills to serve")
-        model = self.setting("model", "", "An ONNX file to serve in place of the skill's option")
         self._skill = skill = procedure.skill(name)
         self._lease = LeaseHolder(self, f"skills/{name}", fast=True)
-        procedure.prepare(self._lease.description.world, {name: model} if model else {})
+        procedure.prepare(self._lease.description.world)
+        self._swap = HotSwap(self, skill)
 
         self._layout = Layout(skill.spec.observations)
         self._step_message = msg.Step()
@@ -74,6 +75,7 @@ class SkillServer(StackNode):
         skill, lease = self._skill, self._lease
         context = self._context_for(goal)
         episode = context.episode
+        self._swap.apply()
         self._goals.check()
         lease.claim(skill.groups, goal.supervisor)
         self._feedback_due = 0.0

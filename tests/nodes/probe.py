@@ -11,7 +11,7 @@ class Probe:
         self.client = client
         self.applied = self.listen(msg.Applied, "bridge/applied", 1000)
         self._actions = {}
-        self._reset = client.node.create_client(srv.Reset, "bridge/reset")
+        self._services = {}
 
     def listen(self, message_type, topic, qos=100):
         heard = []
@@ -29,9 +29,14 @@ class Probe:
         end = time.monotonic() + seconds
         self.until(lambda: time.monotonic() > end)
 
+    def call(self, kind, name, **fields):
+        if name not in self._services:
+            self._services[name] = self.client.node.create_client(kind, name)
+        self.until(self._services[name].service_is_ready)
+        return self.wait(self._services[name].call_async(kind.Request(**fields)))
+
     def reset(self, seed=0):
-        self.until(self._reset.service_is_ready)
-        self.wait(self._reset.call_async(srv.Reset.Request(seed=seed)))
+        self.call(srv.Reset, "bridge/reset", seed=seed)
 
     def send(self, name, feedback=None, **fields):
         """Send a goal to a skill, or to the sequencer, and return its handle."""

@@ -1,0 +1,1 @@
+"""Seeded faults on real processes, judged by a world that keeps its own log."""

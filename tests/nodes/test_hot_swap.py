@@ -1,0 +1,120 @@
+"""Changing a served skill's model from outside, as `ros2 param` and `ros2 service` do."""
+
+import os
+
+import msgspec
+import numpy as np
+import pytest
+from action_msgs.msg import GoalStatus
+from onnx import parser
+from rcl_interfaces.srv import GetParameters, SetParameters
+from rclpy.parameter import Parameter
+from std_srvs.srv import Trigger
+
+from skill_nodes.nodes.runtime import private_stack
+from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.skills import onnx_file
+from tests.nodes.probe import Probe
+from tests.support import REPOSITORY
+
+JOB = Job(str(REPOSITORY / "benchmarks/faults/serial.yaml"), realtime=True)
+SCRIPTED = 1.0
+
+
+def write_model(path, velocity, **changes):
+    """A model that moves at `velocity` and never stops."""
+    model = parser.parse_model(f"""
+        <ir_version: 9, opset_import: ["": 18]>
+        steady (float[1, 2] observation) => (float[1, 1, 3] actions, float[1, 1] termination) {{
+            actions = Constant <value = float[1, 1, 3] {{{velocity}, 0, 0}}> ()
+            termination = Constant <value = float[1, 1] {{0}}> ()
+        }}""")
+    spec = msgspec.structs.replace(JobRunner(JOB).procedure.skill("out").spec, **changes)
+    info = onnx_file.ModelInfo(onnx_file.FORMAT_VERSION, spec, 1, {})
+    model.metadata_props.add(key=onnx_file.METADATA_KEY, value=msgspec.json.encode(info).decode())
+    path.write_bytes(onnx_file.seal(model.SerializeToString()))
+    return path
+
+
+class Swapper(Probe):
+    def set_model(self, path):
+        parameters = [Parameter("model", value=str(path)).to_parameter_msg()]
+        answer = self.call(SetParameters, "skill_out/set_parameters", parameters=parameters)
+        return answer.results[0]
+
+    def model(self):
+        answer = self.call(GetParameters, "skill_out/get_parameters", names=["model"])
+        return answer.values[0].string_value
+
+    def roll_back(self):
+        return self.call(Trigger, "skills/out/roll_back")
+
+    def velocities(self, meanwhile=lambda: None):
+        """The velocities that one goal commands."""
+        self.applied.clear()
+        goal = self.send("out", arguments='{"distance": 1e6}')
+        self.until(lambda: self.applied and self.applied[-1].groups)
+        meanwhile()
+        ticks = sum(bool(tick.groups) for tick in self.applied)
+        self.until(lambda: sum(bool(tick.groups) for tick in self.applied) > ticks + 5)
+        goal.cancel_goal_async()
+        assert self.result(goal).status == GoalStatus.STATUS_CANCELED
+        self.until(lambda: not self.applied[-1].groups)
+        return {tick.values[0] for tick in self.applied if tick.groups}
+
+
+@pytest.fixture(scope="module")
+def served():
+    with private_stack(JOB) as client:
+        client.wait_until_ready()
+        yield Swapper(client)
+
+
+@pytest.fixture
+def probe(served):
+    while served.roll_back().success:
+        pass
+    return served
+
+
+def test_a_model_set_during_a_goal_serves_from_the_next(probe, tmp_path):
+    model = write_model(tmp_path / "slow.onnx", 0.5)
+
+    assert probe.velocities(meanwhile=lambda: probe.set_model(model)) == {SCRIPTED}
+    assert probe.velocities(meanwhile=lambda: probe.set_model("")) == {0.5}
+    assert probe.velocities() == {SCRIPTED}
+
+
+def test_each_roll_back_undoes_one_change_even_if_the_file_was_overwritten(probe, tmp_path):
+    model = tmp_path / "model.onnx"
+    for velocity in (0.5, 0.25):
+        assert probe.set_model(write_model(model, velocity)).successful
+    assert probe.velocities() == {0.25}
+
+    assert probe.roll_back().success
+    assert (probe.velocities(), probe.model()) == ({0.5}, str(model))
+    assert probe.roll_back().success
+    assert (probe.velocities(), probe.model()) == ({SCRIPTED}, "")
+    assert "no earlier model" in probe.roll_back().message
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda path: None, "no model file"),
+        (os.mkfifo, "no model file"),
+        (lambda path: path.write_bytes(write_model(path, 0.25).read_bytes()[:-9]), "damaged"),
+        (lambda path: write_model(path, 0.25, robot="jaco"), "another spec"),
+        (lambda path: write_model(path, np.nan), "NaN"),
+    ],
+)
+def test_a_bad_file_is_refused_and_the_old_one_keeps_serving(probe, tmp_path, make, reason):
+    good = write_model(tmp_path / "good.onnx", 0.5)
+    probe.set_model(good)
+    make(tmp_path / "bad.onnx")
+
+    answer = probe.set_model(tmp_path / "bad.onnx")
+
+    assert not answer.successful
+    assert reason in answer.reason
+    assert (probe.velocities(), probe.model()) == ({0.5}, str(good))
