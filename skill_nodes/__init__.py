@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from skill_nodes.environments.factories import make_env, make_vector_env
     from skill_nodes.errors import FaultError, InputError, SkillNodesError
     from skill_nodes.options import Context, Observation, Option, Outcome
     from skill_nodes.procedures.loading import load_procedure
@@ -20,6 +21,8 @@ _HOMES = {
     "Procedure": "procedures.procedure",
     "SkillNodesError": "errors",
     "load_procedure": "procedures.loading",
+    "make_env": "environments.factories",
+    "make_vector_env": "environments.factories",
 }
 
 __all__ = [
@@ -32,6 +35,8 @@ __all__ = [
     "Procedure",
     "SkillNodesError",
     "load_procedure",
+    "make_env",
+    "make_vector_env",
 ]
 
 

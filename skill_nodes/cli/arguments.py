@@ -50,6 +50,20 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--workers",
+        type=whole_number(1, 1024),
+        metavar="N",
+        help="share the episodes among N processes; results stay the same",
+    )
+    parser.add_argument(
+        "--ray",
+        metavar="ADDRESS",
+        help="put the workers on this Ray cluster, by default one per CPU",
+    )
+
+
 def add_use_and_record(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--use",

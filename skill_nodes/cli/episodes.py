@@ -4,15 +4,22 @@ import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeAlias
 
 from tqdm import tqdm
 
 from skill_nodes.errors import require_extra
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.procedures.loading import load_procedure, portable
 from skill_nodes.recording.capture import Messages
 from skill_nodes.recording.writer import BagWriter, require_unused
+from skill_nodes.workers.pool import Pool, open_cluster
+from skill_nodes.workers.worker import Cluster
+
+_Run: TypeAlias = Callable[[range], Iterable[EpisodeResult]]
 
 
 @dataclass(frozen=True)
@@ -39,25 +46,23 @@ def check_job(job: Job) -> JobRunner:
     return runner
 
 
-def run_episodes(job: Job, runtime: str, seeds: range, title: str = "episodes") -> Batch:
+def run_episodes(
+    job: Job,
+    runtime: str,
+    seeds: range,
+    title: str = "episodes",
+    *,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> Batch:
+    """Run an episode per seed, here or on `workers` processes, or on the Ray cluster at `ray`."""
     runner = check_job(job)
-    run: Callable[[range], Iterable[EpisodeResult]]
-    with ExitStack() as owned:
-        if runtime == "ros":
-            require_extra("ros")
-            from skill_nodes.nodes.runtime import RosRuntime
-
-            run = owned.enter_context(RosRuntime(job)).run
-        else:
-            bag = owned.enter_context(BagWriter(job.record)) if job.record else None
-            _store(bag, runner.preamble)
-
-            def run(seeds: range) -> Iterator[EpisodeResult]:
-                for result, messages in map(runner.run, seeds):
-                    _store(bag, messages)
-                    yield result
-
-        progress = owned.enter_context(tqdm(total=len(seeds), desc=title, unit="episode"))
+    cluster = None
+    if ray or (workers or 1) > 1:
+        cluster = open_cluster(workers, ray)
+        cluster.size = min(cluster.size, len(seeds))
+    episodes = _on_ros(job, cluster) if runtime == "ros" else _locally(job, runner, cluster)
+    with episodes as run, tqdm(total=len(seeds), desc=title, unit="episode") as progress:
         results, successes = [], 0
         began = ended = time.perf_counter()
         for result in run(seeds):
@@ -67,6 +72,44 @@ def run_episodes(job: Job, runtime: str, seeds: range, title: str = "episodes") 
             progress.set_postfix_str(f"success {successes / len(results):.0%}", refresh=False)
             progress.update()
     return Batch(results, ended - began)
+
+
+@contextmanager
+def _on_ros(job: Job, cluster: Cluster | None) -> Iterator[_Run]:
+    require_extra("ros")
+    from skill_nodes.nodes.runtime import RosRuntime
+
+    def recipe(number: int) -> bytes:
+        """Each stack has its own recorder, and so its own bag."""
+        own = replace(job, record=job.record and job.record / f"stack_{number}")
+        return portable(partial(RosRuntime, own))
+
+    if cluster is None:
+        with RosRuntime(job) as runtime:
+            yield runtime.run
+    else:
+        with Pool(cluster, recipe) as pool:
+            yield partial(pool.map, "run_one")
+
+
+@contextmanager
+def _locally(job: Job, runner: JobRunner, cluster: Cluster | None) -> Iterator[_Run]:
+    """Workers send their steps here, so the bag is the same however many there are."""
+    with ExitStack() as owned:
+        play: Callable[[range], Iterable[tuple[EpisodeResult, Messages]]] = partial(map, runner.run)
+        if cluster is not None:
+            loaded = load_procedure(job.procedure).with_models(job.use)
+            recipe = portable(partial(JobRunner, job, loaded))
+            play = partial(owned.enter_context(Pool(cluster, lambda _: recipe)).map, "run")
+        bag = owned.enter_context(BagWriter(job.record)) if job.record else None
+        _store(bag, runner.preamble)
+
+        def run(seeds: range) -> Iterator[EpisodeResult]:
+            for result, messages in play(seeds):
+                _store(bag, messages)
+                yield result
+
+        yield run
 
 
 def _store(bag: BagWriter | None, messages: Messages) -> None:

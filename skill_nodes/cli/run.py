@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from skill_nodes.cli import arguments
 from skill_nodes.cli.report import Report, share, table
+from skill_nodes.errors import InputError
 
 if TYPE_CHECKING:
     from skill_nodes.cli.episodes import Batch
@@ -23,7 +24,6 @@ def register(commands: arguments.Commands) -> None:
         "--runtime",
         choices=("ros", "local"),
         type=str.lower,
-        default="ros",
         help="a process per node (ros, the default) or everything in this one (local)",
     )
     parser.add_argument(
@@ -35,6 +35,7 @@ def register(commands: arguments.Commands) -> None:
         "--arguments", default="", metavar="JSON", help="an object that every skill receives"
     )
     parser.add_argument("--realtime", action="store_true", help="run on the clock, not in lockstep")
+    arguments.add_workers(parser)
     arguments.add_json(parser)
     parser.set_defaults(handler=_run)
 
@@ -53,7 +54,10 @@ def _run(request: argparse.Namespace) -> Report:
         request.realtime,
     )
     seeds = range(request.seed, request.seed + request.episodes)
-    batch = run_episodes(job, request.runtime, seeds)
+    if request.ray and request.runtime == "ros":
+        raise InputError("--ray runs the local runtime; leave out --runtime ros")
+    runtime = request.runtime or ("local" if request.ray else "ros")
+    batch = run_episodes(job, runtime, seeds, workers=request.workers, ray=request.ray)
     recorded = f"\nrecorded to {job.record}" if job.record else ""
     return Report(_text(batch) + recorded, _data(batch))
 

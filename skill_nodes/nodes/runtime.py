@@ -28,29 +28,38 @@ def private_stack(job: Job, label: str = "run") -> Iterator[StackClient]:
 
 
 class RosRuntime:
-    """Runs a job's episodes on real nodes, from entering to leaving the context."""
+    """Runs a job's episodes on real nodes, which live until `close`."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._owned = ExitStack()
-
-    def __enter__(self) -> "RosRuntime":
+        self._recorded = {
+            skill.name for skill in load_procedure(job.procedure).skills.values() if skill.learnable
+        }
+        self._episodes = self._steps = 0
         with ExitStack() as owned:
-            self.client = owned.enter_context(private_stack(self._job))
+            self.client = owned.enter_context(private_stack(job))
             self.client.wait_until_ready()
             self._owned = owned.pop_all()
+
+    def __enter__(self) -> "RosRuntime":
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._owned.close()
+        self.close()
 
     def run(self, seeds: Iterable[int]) -> Iterator[EpisodeResult]:
-        skills = load_procedure(self._job.procedure).skills
-        episodes = steps = 0
+        """Each result as it comes. At the end, all of them are in the bag."""
         for seed in seeds:
             result = self.client.run(seed, self._job.arguments)
-            episodes += 1
-            steps += sum(run.ticks for run in result.skills if skills[run.name].learnable)
+            self._episodes += 1
+            self._steps += sum(run.ticks for run in result.skills if run.name in self._recorded)
             yield result
         if self._job.record:
-            self.client.wait_until_recorded(episodes, steps)
+            self.client.wait_until_recorded(self._episodes, self._steps)
+
+    def run_one(self, seed: int) -> EpisodeResult:
+        (result,) = self.run([seed])
+        return result
+
+    def close(self) -> None:
+        self._owned.close()

@@ -15,7 +15,7 @@ _AXES = ("vx", "vy", "vz", "wx", "wy", "wz")
 # Keeps joint speeds finite near a singularity, at the price of a small error everywhere.
 _DAMPING = 1e-4 * np.eye(6)
 # The kernel of `np.linalg.solve`, whose argument checks would cost a tenth of a simulated tick.
-_solve = np.linalg._umath_linalg.solve1  # type: ignore[attr-defined]
+_solve = np.linalg._umath_linalg.solve1
 
 
 @dataclass

@@ -102,6 +102,8 @@ class Fallback(Serial):
 class Repeat(Serial):
     """Runs `do` `times` times and stops early if it does not succeed."""
 
+    loops = True
+
     def __init__(self, do: Phase, times: int) -> None:
         super().__init__(do)
         self._times = _at_least(0, "times", times)
@@ -114,6 +116,8 @@ class Repeat(Serial):
 
 class Retry(Serial):
     """Runs `do` until it succeeds, `attempts` times at most."""
+
+    loops = True
 
     def __init__(self, do: Phase, attempts: int) -> None:
         super().__init__(do)
@@ -140,6 +144,8 @@ class _Conditional(Serial):
 
 class While(_Conditional):
     """Runs `do` as long as `condition` holds before a run, and stops if it does not succeed."""
+
+    loops = True
 
     def __init__(self, condition: Condition, do: Phase) -> None:
         super().__init__(condition, do)

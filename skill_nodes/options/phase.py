@@ -18,6 +18,7 @@ class Phase(ABC):
     """
 
     children: tuple["Phase", ...] = ()
+    loops = False
 
     def __str__(self) -> str:
         """The names of its skills, for messages."""
@@ -62,6 +63,13 @@ class Phase(ABC):
         yield self
         for child in self.children:
             yield from child.walk()
+
+    def may_repeat(self, skill: "Phase") -> bool:
+        """Whether `skill` can run more than once in one run of this phase."""
+        holders = [child for child in self.children if skill in child.walk()]
+        if len(holders) != 1:
+            return bool(holders)
+        return self.loops or holders[0].may_repeat(skill)
 
     def replace_leaves(self, replacement: Callable[["Phase"], "Phase"]) -> "Phase":
         """A copy of this control flow that runs `replacement(skill)` for each skill."""

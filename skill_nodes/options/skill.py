@@ -38,6 +38,7 @@ class Skill(Phase):
         spec: What the option sees and does. Known after `prepare`.
         view: The observation that the option saw last.
         steps: How many of this run's actions have been executed.
+        latest_step: The step that the observers will hear of next, if there are observers.
         termination_probability: What the option said last.
     """
 
@@ -64,6 +65,7 @@ class Skill(Phase):
         self.chunks = chunks or Chunking()
         self.observers = list(observers)
         self.running = False
+        self.view: Observation = {}
         self.steps = 0
         self.termination_probability = 0.0
 
@@ -100,7 +102,8 @@ class Skill(Phase):
     def advance(self, observation: Observation) -> Outcome | None:
         try:
             if self._begun:
-                view = self.subtask.view(observation)
+                # Asked again with no step in between, it must not feed the preprocessors twice.
+                view = self.view if self._taken is None else self.subtask.view(observation)
                 outcome = self._ending(observation, view)
             else:
                 view, outcome = self._first_tick(observation)
@@ -115,19 +118,11 @@ class Skill(Phase):
 
     def act(self) -> Command:
         try:
-            action = self._played.act(self.view)
+            action = self._bounded(self._played.act(self.view))
+            command = self.subtask.action.command(action, self._parent)
         except Exception as error:
             raise self._blame(error) from error
-        return self.perform(action)
-
-    def perform(self, action: Any) -> Command:
-        """The command for `action`, which a learner may supply in the option's place."""
-        try:
-            values = self._bounded(action)
-            command = self.subtask.action.command(values, self._parent)
-        except Exception as error:
-            raise self._blame(error) from error
-        self._taken: tuple[Array, Command] | None = values, command
+        self._taken: tuple[Array, Command] | None = action, command
         return command
 
     def preempt(self, outcome: Outcome) -> None:
@@ -149,13 +144,6 @@ class Skill(Phase):
             if reported is None:
                 reported = self.steps / (self.subtask.max_steps or math.inf)
             return min(max(float(reported), 0.0), 1.0)
-        except Exception as error:
-            raise self._blame(error) from error
-
-    def reward(self, outcome: Outcome | None) -> float:
-        """The reward for the step that `advance` has just completed."""
-        try:
-            return self.subtask.pay(self._parent, self.view, self._context, outcome)
         except Exception as error:
             raise self._blame(error) from error
 
@@ -189,7 +177,7 @@ class Skill(Phase):
         self.termination_probability = 0.0
         self._begun = False
         self._taken = None
-        self._unreported: Step | None = None
+        self.latest_step: Step | None = None
 
     def _first_tick(self, observation: Observation) -> tuple[Observation, Outcome | None]:
         self.subtask.start(self._context)
@@ -244,7 +232,7 @@ class Skill(Phase):
         if self.observers and self._taken is not None:
             self._report()
             action, command = self._taken
-            self._unreported = Step(
+            self.latest_step = Step(
                 context=self._context,
                 index=self.steps,
                 tick=self._tick,
@@ -260,7 +248,7 @@ class Skill(Phase):
         self._taken = None
 
     def _report(self, outcome: Outcome | None = None) -> None:
-        step, self._unreported = self._unreported, None
+        step, self.latest_step = self.latest_step, None
         if step is not None:
             step.outcome = outcome
             for observer in self.observers:

@@ -8,6 +8,7 @@ from typing import Any
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.local import LocalRuntime
+from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.recording.capture import Capture, Messages, spec_messages
 
 
@@ -33,20 +34,25 @@ class Job:
 class JobRunner:
     """Runs a job's episodes in this process. Making one finds the job's mistakes.
 
+    Args:
+        loaded: The procedure with the job's models in place, for a machine without the files.
+
     Attributes:
         preamble: The messages that the job's bag begins with.
     """
 
-    def __init__(self, job: Job) -> None:
-        self.procedure = load_procedure(job.procedure)
+    def __init__(self, job: Job, loaded: Procedure | None = None) -> None:
+        self.procedure = loaded or load_procedure(job.procedure)
         self.world = self.procedure.make_world(job.robot)
-        self.procedure.prepare(self.world.spec, job.use)
+        self.procedure.prepare(self.world.spec, None if loaded else job.use)
         recorded = self.procedure.learnable_skills() if job.record else []
         self.preamble = spec_messages(recorded)
         self._capture = Capture(recorded) if recorded else None
-        self._runtime = LocalRuntime(self.procedure, self.world, job.realtime)
-        self._arguments = job.arguments
+        self._runtime = LocalRuntime(self.procedure, self.world, job.arguments, job.realtime)
 
     def run(self, seed: int) -> tuple[EpisodeResult, Messages]:
-        result = self._runtime.run(seed, self._arguments)
+        result = self._runtime.run(seed)
         return result, self._capture.take(result) if self._capture else []
+
+    def close(self) -> None:
+        self.world.close()

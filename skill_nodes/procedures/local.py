@@ -19,6 +19,7 @@ class Snapshot:
     """An episode between two ticks."""
 
     world: Any
+    observation: Observation
     episode: dict[str, Any]
     phases: list[Any]
 
@@ -26,42 +27,56 @@ class Snapshot:
 class LocalRuntime:
     """Steps a prepared `procedure` in `world`, tick by tick or an episode at a time.
 
+    Args:
+        arguments: Given to every skill.
+
     Attributes:
         outcome: Set once the procedure has ended.
     """
 
-    def __init__(self, procedure: Procedure, world: World, realtime: bool = False) -> None:
+    def __init__(
+        self,
+        procedure: Procedure,
+        world: World,
+        arguments: Mapping[str, Any] | None = None,
+        realtime: bool = False,
+    ) -> None:
         self.procedure = procedure
         self.world = world
         # Contexts refer to the episode, so one object serves all episodes and snapshots stay valid.
         self.episode = Episode(seed=0, realtime=realtime)
         self.outcome: Outcome | None = None
+        self._arguments = arguments or {}
         self._root = procedure.root
         self._phases = list(dict.fromkeys(procedure.root.walk()))
 
-    def run(self, seed: int, arguments: Mapping[str, Any] | None = None) -> EpisodeResult:
+    def run(self, seed: int) -> EpisodeResult:
         try:
-            self.begin(seed, arguments)
+            self.begin(seed)
             return self.finish()
         except KeyboardInterrupt:
             self.abandon()
             raise
 
-    def begin(self, seed: int, arguments: Mapping[str, Any] | None = None) -> None:
+    def begin(self, seed: int) -> None:
         self.abandon()
         vars(self.episode).update(vars(Episode(seed, realtime=self.episode.realtime)))
-        observation = self.world.reset(seed)
-        context = Context(self.episode, arguments or {}, deadline=self.procedure.max_ticks)
+        observation = self._observation = self.world.reset(seed)
+        context = Context(self.episode, self._arguments, deadline=self.procedure.max_ticks)
         self._root.start(observation, context)
         self.outcome = self._root.advance(observation)
 
     def step(self, command: Command) -> Observation:
         """Execute `command` and settle the hand-overs that follow."""
-        observation = self.world.step(command)
+        observation = self._observation = self.world.step(command)
         self.episode.tick += 1
         self.episode.ending = self.world.ending
         self.outcome = self._root.advance(observation)
         return observation
+
+    def settle(self) -> None:
+        """Ask the running skills once more whether they stop, without a step."""
+        self.outcome = self._root.advance(self._observation)
 
     def finish(self) -> EpisodeResult:
         """Run the rest of the episode."""
@@ -82,7 +97,7 @@ class LocalRuntime:
 
     def save(self) -> Snapshot:
         phases = [phase.save() for phase in self._phases]
-        return Snapshot(self.world.save(), _copied(vars(self.episode)), phases)
+        return Snapshot(self.world.save(), self._observation, _copied(vars(self.episode)), phases)
 
     def restore(self, snapshot: Snapshot) -> None:
         self.abandon()
@@ -90,7 +105,7 @@ class LocalRuntime:
         vars(self.episode).update(_copied(snapshot.episode), id=Episode(seed=0).id)
         for phase, state in zip(self._phases, snapshot.phases, strict=True):
             phase.restore(state)
-        self.outcome = None
+        self._observation, self.outcome = snapshot.observation, None
 
 
 def _copied(fields: dict[str, Any]) -> dict[str, Any]:

@@ -60,6 +60,12 @@ class Procedure:
             raise unknown("skill", name, self.skills)
         return self.skills[name]
 
+    def with_models(self, use: Mapping[str, str | Path]) -> "Procedure":
+        """Make the ONNX files `use` the options of their skills. `prepare` checks them."""
+        for name, path in use.items():
+            self.skill(name).option = OnnxOption(path)
+        return self
+
     def learnable_skills(self) -> list[Skill]:
         """The skills that a recording holds. There must be at least one."""
         learnable = [skill for skill in self.skills.values() if skill.learnable]

@@ -53,7 +53,17 @@ class OnnxOption(Option):
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        content = self._read()
+        self._load(self._read())
+
+    def __getstate__(self) -> tuple[Path, bytes]:
+        return self.path, self._content
+
+    def __setstate__(self, state: tuple[Path, bytes]) -> None:
+        self.path, content = state
+        self._load(content)
+
+    def _load(self, content: bytes) -> None:
+        self._content = content
         self._session = self._open(content)
         self.info = self._describe(content)
         self.horizon = self.info.horizon

@@ -1,0 +1,1 @@
+"""Any skill of a procedure as a Gymnasium environment."""

@@ -1,0 +1,77 @@
+"""Brings a procedure to the moment at which one skill starts."""
+
+import numpy as np
+
+from skill_nodes.errors import InputError
+from skill_nodes.options.skill import Skill
+from skill_nodes.procedures.local import LocalRuntime, Snapshot
+
+_MAX_ATTEMPTS = 200
+_MAX_EPISODE_LENGTHS = 3
+"""The search also gives up after this many times the procedure's `max_ticks`."""
+
+
+class HandOvers:
+    """The start of the n-th episode depends on the seed and on n alone.
+
+    Stored states only save time, so a replacement for a lost environment starts just the same.
+
+    Args:
+        bank: How many states to keep and take turns with. 0 replays the earlier phases each time.
+        refresh: Once the bank is full, every so many episodes a new state replaces the oldest.
+    """
+
+    def __init__(self, runtime: LocalRuntime, skill: Skill, bank: int, refresh: int) -> None:
+        if bank < 0 or refresh < 1:
+            raise InputError(f"bank must be 0 or more and refresh 1 or more, not {bank}, {refresh}")
+        self._runtime = runtime
+        self._skill = skill
+        self._bank = bank
+        self._refresh = refresh
+        self._stored: dict[tuple[int, int], Snapshot] = {}
+
+    def begin(self, seed: int, episode: int) -> None:
+        key = seed, self._state_for(episode)
+        if key in self._stored:
+            self._runtime.restore(self._stored[key])
+            return
+        self._replay(*key)
+        if self._bank:
+            self._stored[key] = self._runtime.save()
+            if len(self._stored) > self._bank:
+                del self._stored[next(iter(self._stored))]
+
+    def run_until_skill(self) -> bool:
+        """Run the other phases until the skill is about to act, or the procedure has ended."""
+        runtime = self._runtime
+        while runtime.outcome is None and not self._skill.running:
+            runtime.step(runtime.procedure.root.act())
+        return runtime.outcome is None
+
+    def _state_for(self, episode: int) -> int:
+        if not self._bank or episode < self._bank:
+            return episode
+        refreshes, since = divmod(episode - self._bank + 1, self._refresh)
+        newest = self._bank - 1 + refreshes
+        return newest - (episode - refreshes) % self._bank if since else newest
+
+    def _replay(self, seed: int, state: int) -> None:
+        runtime, ticks, attempt = self._runtime, 0, 0
+        while (
+            attempt < _MAX_ATTEMPTS and ticks < _MAX_EPISODE_LENGTHS * runtime.procedure.max_ticks
+        ):
+            # The very first episode is the one that `run --seed` gives.
+            drawn = int(np.random.default_rng([seed, state, attempt]).integers(2**62))
+            runtime.begin(drawn if state or attempt else seed)
+            if self.run_until_skill():
+                return
+            ticks, attempt = ticks + runtime.episode.tick, attempt + 1
+        endings = "; ".join(
+            f"{run.name} {run.outcome.status.name.lower()} after {run.ticks} ticks"
+            + (f" ({run.outcome.text})" if run.outcome.text else "")
+            for run in runtime.episode.runs[-3:]
+        )
+        raise InputError(
+            f"skill {self._skill} never got to take a step in {attempt} episodes; check the "
+            f"phases and conditions before it. The last one ended with: {endings or 'no skill run'}"
+        )

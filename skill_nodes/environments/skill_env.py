@@ -1,0 +1,170 @@
+"""One skill, in place in its procedure, as a `gymnasium.Env`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import gymnasium
+import numpy as np
+
+from skill_nodes.environments import spaces
+from skill_nodes.environments.hand_overs import HandOvers
+from skill_nodes.environments.learner import Learner
+from skill_nodes.errors import InputError
+from skill_nodes.options.outcome import Outcome
+from skill_nodes.options.payload import as_payload
+from skill_nodes.options.spec import Observation
+from skill_nodes.options.step import Step
+from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.procedures.local import LocalRuntime
+from skill_nodes.procedures.procedure import Procedure
+
+
+class SkillEnv(gymnasium.Env[Any, Any]):
+    """An episode is one run of the skill. Reset runs the phases before it.
+
+    If the skill comes up again, as in a loop, a reset without a seed goes on to that run.
+
+    Args:
+        procedure: A built-in name, a file, or a `Procedure`, which is copied.
+        use: ONNX files to put behind skills.
+        arguments: Given to every skill.
+        bank: Reset from this many stored hand-over states, in place of replaying.
+        refresh: Every so many resets, replay to replace the bank's oldest state.
+        later_phases: At the end, run the rest of the procedure and add its score to the last
+            reward. With "only", nothing else is paid.
+        stop_action: Append a value to the action that, when above zero, stops the skill as
+            succeeded, with no step and no reward of its own. It replaces the option's termination.
+        flatten: Join the observations into one `Box`, in place of a `Dict`.
+
+    Attributes:
+        skill: The skill being learned. Its `spec` names the observations and actions.
+        origin: The seed, and the number of procedure episodes begun from it before this one.
+    """
+
+    def __init__(
+        self,
+        procedure: str | Path | Procedure,
+        skill: str,
+        robot: str | None = None,
+        *,
+        use: Mapping[str, str | Path] | None = None,
+        arguments: Mapping[str, Any] | None = None,
+        bank: int = 0,
+        refresh: int = 20,
+        later_phases: bool | Literal["only"] = False,
+        stop_action: bool = False,
+        flatten: bool = True,
+    ) -> None:
+        if later_phases not in (False, True, "only"):
+            raise InputError(f'later_phases must be True, False or "only", not {later_phases!r}')
+        procedure = load_procedure(procedure)
+        self.skill = procedure.skill(skill)
+        self.world = procedure.make_world(robot)
+        procedure.prepare(self.world.spec, use)
+        self.observation_space = spaces.observation_space(self.skill.spec, flatten)
+        self.action_space = spaces.action_space(self.skill.spec, stop_action)
+
+        self._learner = Learner(self.skill.option, stop_action)
+        self.skill.use(self._learner)
+        self.skill.observers.append(self._note_step)
+        self._runtime = LocalRuntime(procedure, self.world, as_payload(arguments or {}))
+        self._hand_overs = HandOvers(self._runtime, self.skill, bank, refresh)
+        self._recurs = procedure.root.may_repeat(self.skill)
+        self._later_phases = later_phases
+        self._stop_action = stop_action
+        self._flatten = flatten
+        self._names = list(self.skill.spec.observations)
+        self.origin: tuple[int, int] | None = None
+        self._state: Literal["broken", "running", "ended"] = "broken"
+        self._last_step: Step | None = None
+
+    @property
+    def model(self) -> Any:
+        return self.world.model  # type: ignore[attr-defined]
+
+    @property
+    def data(self) -> Any:
+        return self.world.data  # type: ignore[attr-defined]
+
+    @property
+    def frame_skip(self) -> Any:
+        return self.world.frame_skip  # type: ignore[attr-defined]
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is not None or self.origin is None:
+            return self.resume((int(self.np_random.integers(2**62)) if seed is None else seed, 0))
+        if self._state == "ended" and self._recurs and self._hand_overs.run_until_skill():
+            return self._begun()
+        return self.resume((self.origin[0], self.origin[1] + 1))
+
+    def resume(self, origin: tuple[int, int]) -> tuple[Any, dict[str, Any]]:
+        """Reset to the start of the procedure episode that `origin` stands for."""
+        self._state, self.origin = "broken", origin
+        self._hand_overs.begin(*origin)
+        return self._begun()
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self._state != "running":
+            raise gymnasium.error.ResetNeeded(f"skill {self.skill} is not running; call reset()")
+        runtime, skill, runs = self._runtime, self.skill, self._runtime.episode.runs
+        earlier_runs = len(runs)
+        if self._stop_action and self._asks_to_stop(action):
+            view, reward, self._learner.stopping = skill.view, 0.0, True
+            runtime.settle()
+        else:
+            self._learner.action = action[:-1] if self._stop_action else action
+            self._last_step = None
+            runtime.step(runtime.procedure.root.act())
+            step = self._last_step or skill.latest_step
+            assert step is not None
+            view, reward = step.next_observation, step.reward
+        if self._later_phases == "only":
+            reward = 0.0
+        for index in range(earlier_runs, len(runs)):
+            if runs[index].name == skill.name:
+                return self._ending(view, reward, runs[index].outcome, index)
+        return self._observation(view), reward, False, False, {}
+
+    def close(self) -> None:
+        self._runtime.abandon()
+        self.world.close()
+
+    def _begun(self) -> tuple[Any, dict[str, Any]]:
+        self._state = "running"
+        return self._observation(self.skill.view), {}
+
+    def _asks_to_stop(self, action: Any) -> bool:
+        if np.shape(action) != self.action_space.shape or not np.isfinite(action[-1]):
+            names = ", ".join((*self.skill.spec.action.names, "stop"))
+            raise InputError(f"skill {self.skill}: its action must be {names}, not {action}")
+        return bool(action[-1] > 0)
+
+    def _ending(
+        self, view: Observation, reward: float, outcome: Outcome, run: int
+    ) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self._state = "ended"
+        info: dict[str, Any] = {"is_success": outcome.succeeded, "outcome": outcome}
+        if self._later_phases:
+            if self._hand_overs.run_until_skill():
+                # The procedure has come round to this skill again, so judge the way there.
+                success = all(later.outcome.succeeded for later in self._runtime.episode.runs[run:])
+                score = float(success)
+            else:
+                result = self._runtime.finish()
+                success, score = result.success, result.score
+            info["is_success"], reward = success, reward + score
+        return self._observation(view), reward, not outcome.truncated, outcome.truncated, info
+
+    def _observation(self, view: Observation) -> Any:
+        if self._flatten:
+            return np.concatenate([view[name] for name in self._names], dtype=np.float32)
+        return {name: view[name].astype(np.float32) for name in self._names}
+
+    def _note_step(self, step: Step) -> None:
+        # A loop may start the skill again within the same tick, so keep the step that ended it.
+        if step.outcome is not None:
+            self._last_step = step

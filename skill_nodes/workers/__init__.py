@@ -1,0 +1,1 @@
+"""Objects that live in other processes, on this machine or on a Ray cluster."""

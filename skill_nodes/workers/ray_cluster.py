@@ -1,0 +1,70 @@
+"""Workers as actors on a Ray cluster that is already running."""
+
+import logging
+import os
+import socket
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+import ray
+
+from skill_nodes.errors import InputError
+from skill_nodes.workers.worker import Cluster, Host, Worker, WorkerLostError
+
+_CONNECT_TIMEOUT = 5.0
+
+
+class RayWorker(Worker):
+    def __init__(self, recipe: bytes, cpus: int) -> None:
+        actor_class = ray.remote(num_cpus=cpus, scheduling_strategy="SPREAD")(Host)
+        self._actor = actor_class.remote()
+        self.pending = self._actor.make.remote(recipe)
+
+    def send(self, method: str, *arguments: Any) -> None:
+        self.pending = self._actor.call.remote(method, *arguments)
+
+    def close(self) -> None:
+        ray.kill(self._actor)
+
+    def _reply(self) -> Any:
+        try:
+            return ray.get(self.pending)
+        except ray.exceptions.RayError as error:
+            raise WorkerLostError(str(error).partition("\n")[0]) from error
+
+
+class RayCluster(Cluster):
+    """`size` workers, or one per CPU, spread over the cluster at `address`."""
+
+    def __init__(self, address: str, size: int | None) -> None:
+        if not ray.is_initialized():
+            _connect(address)
+        cpus = int(ray.cluster_resources().get("CPU", 0))
+        self.size = size or max(cpus, 1)
+        self._reservations = min(self.size, cpus)
+
+    def start(self, recipe: bytes) -> Worker:
+        # A replacement reserves no CPU: after a node is lost, there may be none left to wait for.
+        self._reservations -= 1
+        return RayWorker(recipe, cpus=int(self._reservations >= 0))
+
+    def wait(self, workers: Sequence[RayWorker]) -> Worker:
+        (ready,), _ = ray.wait([worker.pending for worker in workers])
+        return next(worker for worker in workers if worker.pending == ready)
+
+
+def _connect(address: str) -> None:
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    try:
+        if address != "auto":
+            # Ray itself would retry a wrong address for minutes.
+            head = urlsplit(address if "://" in address else f"//{address}")
+            if head.hostname is None or head.port is None:
+                raise ValueError("expected HOST:PORT or auto")
+            socket.create_connection((head.hostname, head.port), _CONNECT_TIMEOUT).close()
+        ray.init(address=address, logging_level=logging.ERROR)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"there is no Ray cluster at {address!r} ({error}); start one with `ray start --head`"
+        ) from error
