@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from skill_nodes import options
+from skill_nodes.skills.goals import Goal, GoalReached
 from skill_nodes.skills.motion import Constant, MoveTo
 from skill_nodes.skills.pick_place import Align, Grasp, Place
+from skill_nodes.skills.push import Planar
 from skill_nodes.yaml_files.builder import Family
 
 CONTROL_FLOW: dict[str, Callable[..., Any]] = {
@@ -40,6 +42,7 @@ SUBTASK_PARTS: dict[type, Family] = {
             "relative_pose": options.RelativePose,
             "compute": options.Compute,
             "argument": options.Argument,
+            "goal": Goal,
         },
     ),
     options.ActionSpace: Family(
@@ -47,6 +50,7 @@ SUBTASK_PARTS: dict[type, Family] = {
         {
             "actuators": options.Actuators,
             "cartesian": options.Cartesian,
+            "planar": Planar,
             "slice": options.Slice,
             "fix": options.Fix,
             "scale": options.Scale,
@@ -63,6 +67,7 @@ SUBTASK_PARTS: dict[type, Family] = {
             "previous": options.Previous,
             "flag": options.Flag,
             "holds": options.Holds,
+            "goal_reached": GoalReached,
             "not": options.Not,
             "all_of": options.AllOf,
             "any_of": options.AnyOf,

@@ -1,6 +1,7 @@
 """What lies on the table, how it is drawn at random, and what counts as success."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import mujoco
@@ -40,23 +41,7 @@ class PickPlace(Task):
     """How far from the target's centre the block's centre may lie, in m."""
 
     def build(self, scene: mujoco.MjSpec) -> None:
-        block = scene.worldbody.add_body(name="block", pos=(0.5, 0, self.BLOCK_HALF_SIZE[2]))
-        block.add_freejoint(name="block")
-        add_solid(
-            block,
-            name="block",
-            type=mujoco.mjtGeom.mjGEOM_BOX,
-            size=self.BLOCK_HALF_SIZE,
-            mass=0.1,
-            rgba=(0.1, 0.4, 0.9, 1),
-        )
-        target = scene.worldbody.add_body(name="target", mocap=True)
-        target.add_site(
-            type=mujoco.mjtGeom.mjGEOM_CYLINDER,
-            size=(self.TARGET_RADIUS, 0.0005, 0),
-            rgba=(0.1, 0.7, 0.3, 1),
-            group=0,
-        )
+        _add_block_and_target(scene, self.BLOCK_HALF_SIZE, self.TARGET_RADIUS)
 
     def reset(self, data: mujoco.MjData, rng: np.random.Generator) -> None:
         x, y, yaw = rng.uniform((0.42, -0.08, -math.pi), (0.58, 0.08, math.pi))
@@ -74,6 +59,59 @@ class PickPlace(Task):
         return Verdict(success)
 
 
+class Push(Task):
+    """A square block and a target lie at random around the point where the tool comes down.
+
+    There is no judge here, because a commanded goal replaces the target: the procedure checks.
+    """
+
+    objects = ("block", "target")
+    BLOCK_HALF_SIZE = (0.03, 0.03, 0.02)
+    CENTRE = (0.5, 0.0)
+    SPREAD = 0.1
+    """How far from the centre the block and the target may lie along each axis, in m."""
+    CLEARANCE = 0.065
+    """The block starts at least this far from the centre and from the target, in m."""
+
+    def build(self, scene: mujoco.MjSpec) -> None:
+        _add_block_and_target(scene, self.BLOCK_HALF_SIZE, PickPlace.TARGET_RADIUS)
+        # With the table's friction the block would tip over as soon as slide.
+        block = scene.geom("block")
+        block.priority, block.friction[0] = 1, 0.4
+
+    def reset(self, data: mujoco.MjData, rng: np.random.Generator) -> None:
+        block = self._away_from(self.CENTRE, rng)
+        yaw, height = rng.uniform(-math.pi, math.pi), self.BLOCK_HALF_SIZE[2]
+        data.joint("block").qpos = *block, height, math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)
+        data.mocap_pos[0] = *self._away_from(block, rng), 0
+
+    def _away_from(self, other: Sequence[float], rng: np.random.Generator) -> list[float]:
+        while True:
+            point: list[float] = (self.CENTRE + rng.uniform(-1, 1, 2) * self.SPREAD).tolist()
+            if math.dist(point, other) >= self.CLEARANCE:
+                return point
+
+
+def _add_block_and_target(scene: mujoco.MjSpec, half_size: Sequence[float], radius: float) -> None:
+    block = scene.worldbody.add_body(name="block", pos=(0.5, 0, half_size[2]))
+    block.add_freejoint(name="block")
+    add_solid(
+        block,
+        name="block",
+        type=mujoco.mjtGeom.mjGEOM_BOX,
+        size=half_size,
+        mass=0.1,
+        rgba=(0.1, 0.4, 0.9, 1),
+    )
+    target = scene.worldbody.add_body(name="target", mocap=True)
+    target.add_site(
+        type=mujoco.mjtGeom.mjGEOM_CYLINDER,
+        size=(radius, 0.0005, 0),
+        rgba=(0.1, 0.7, 0.3, 1),
+        group=0,
+    )
+
+
 def add_solid(body: Any, **properties: Any) -> None:
     """Add a geom whose contacts do not depend on the defaults in the arm's own files."""
     geom = body.add_geom(contype=3, conaffinity=3, condim=4, solref=(0.01, 1), **properties)
@@ -81,4 +119,4 @@ def add_solid(body: Any, **properties: Any) -> None:
     geom.material = ""
 
 
-TASKS: dict[str, type[Task]] = {"table": Task, "pick_place": PickPlace}
+TASKS: dict[str, type[Task]] = {"table": Task, "pick_place": PickPlace, "push": Push}
