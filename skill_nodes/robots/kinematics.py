@@ -24,9 +24,10 @@ def tool_state(profile: Profile, joint_positions: Sequence[float] | Array) -> tu
     return np.array(position + rotation), np.vstack([np.cross(axes, levers).T, axes.T])
 
 
-def tool_position(profile: Profile, joint_positions: Sequence[float] | Array) -> Vector:
-    """The first three values of the tool's pose, at a fraction of the cost of `tool_state`."""
-    return _frames(profile, joint_positions)[-1][0]
+def tool_pose(profile: Profile, joint_positions: Sequence[float] | Array) -> tuple[float, ...]:
+    """The pose alone, at a fraction of the cost of `tool_state`."""
+    position, rotation = _frames(profile, joint_positions)[-1]
+    return position + rotation
 
 
 def _frames(profile: Profile, joint_positions: Sequence[float] | Array) -> list[_Frame]:

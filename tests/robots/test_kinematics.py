@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skill_nodes.robots.kinematics import tool_position, tool_state
+from skill_nodes.robots.kinematics import tool_pose, tool_state
 from skill_nodes.robots.profile import load_profile, robot_names
 from skill_nodes.sim.arm_world import ArmWorld
 from skill_nodes.sim.tasks import Task
@@ -30,4 +30,4 @@ def test_the_tool_state_is_mujocos(robot, angles):
     assert jacobian.shape == (6, len(angles))
     np.testing.assert_allclose(pose, expected["tool_pose"], atol=1e-12)
     np.testing.assert_allclose(jacobian.ravel(), expected["tool_jacobian"], atol=1e-12)
-    assert tool_position(profile, angles) == tuple(pose[:3])
+    assert tool_pose(profile, angles) == tuple(pose)

@@ -1,0 +1,115 @@
+"""Success of `pick_place` through the hardware bridge, judged by the stand-in driver's physics."""
+
+import argparse
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from skill_interfaces import srv
+
+from skill_nodes.cli.episodes import run_episodes
+from skill_nodes.nodes.client import StackClient
+from skill_nodes.nodes.environment import confine_to_localhost, private_domain
+from skill_nodes.nodes.graph import NodePlan, plan_nodes
+from skill_nodes.nodes.stack import Stack
+from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.robots.profile import DEFAULT_ROBOT, robot_names
+
+RECORDED_SEEDS = range(100)
+FIRST_UNSEEN_SEED = 1_000_000
+SETTLING = 0.6
+"""For the bridge to let go of the arm, or to hear of a new scene, in s."""
+
+
+@contextmanager
+def rehearsal(
+    robot: str, hardware: Path | None = None, use: Mapping[str, Path] | None = None, **flaws: float
+) -> Iterator[StackClient]:
+    """The nodes of `pick_place` on the hardware bridge, with the stand-in as their driver."""
+    confine_to_localhost()
+    cell = {"robot": robot, "hardware": str(hardware or "")}
+    _, *others = plan_nodes("pick_place", robot, use=use)
+    plans = [
+        NodePlan("hardware_bridge", "bridge", {**cell}),
+        NodePlan("stand_in_driver", "stand_in", {**cell, **flaws}),
+        *others,
+    ]
+    with private_domain() as domain, Stack(plans, domain) as stack, StackClient(stack) as client:
+        client.wait_until_ready()
+        yield client
+
+
+def ask(client: StackClient, kind: Any, name: str, **fields: Any) -> Any:
+    service = client.node.create_client(kind, name)
+    client.wait_until(service.service_is_ready, name, 60)
+    answer = service.call_async(kind.Request(**fields))
+    client.wait_until(answer.done, name, 30)
+    client.node.destroy_client(service)
+    return answer.result()
+
+
+def set_table(client: StackClient, seed: int) -> None:
+    time.sleep(SETTLING)
+    ask(client, srv.Reset, "stand_in/reset", seed=seed)
+    time.sleep(SETTLING)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--robot", choices=robot_names(), default=DEFAULT_ROBOT)
+    parser.add_argument(
+        "--model", type=Path, help="an ONNX file for align; by default one is cloned"
+    )
+    parser.add_argument("--hardware", type=Path, help="a hardware profile other than the default")
+    parser.add_argument("--delay", type=float, default=0.02, help="each way, in s")
+    parser.add_argument("--episodes", type=int, default=50)
+    parser.add_argument("--baseline-episodes", type=int, default=10, help="of an untrained align")
+    parser.add_argument("--seed", type=int, default=FIRST_UNSEEN_SEED)
+    request = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as folder:
+        bag, untrained = Path(folder, "bag"), Path(folder, "untrained.onnx")
+        learned = request.model or Path(folder, "align.onnx")
+        run_episodes(Job("pick_place", request.robot, record=bag), "local", RECORDED_SEEDS)
+        _clone(request.robot, bag, untrained, updates=0)
+        if request.model is None:
+            _clone(request.robot, bag, learned)
+        _measure("learned", learned, request.episodes, request)
+        _measure("untrained", untrained, request.baseline_episodes, request)
+
+
+def _clone(robot: str, bag: Path, model: Path, **settings: int) -> None:
+    # Importing torch is slow, and `rehearsal` has no need of it.
+    from skill_nodes.learning.cloning.train import CloningConfig, clone
+
+    spec = JobRunner(Job("pick_place", robot)).procedure.skill("align").spec
+    clone(spec, [bag], model, CloningConfig(**settings))
+
+
+def _measure(name: str, model: Path, episodes: int, request: argparse.Namespace) -> None:
+    if not episodes:
+        return
+    seeds, use = range(request.seed, request.seed + episodes), {"align": model}
+    simulated = run_episodes(Job("pick_place", request.robot, use), "local", seeds).successes
+    failures = Counter[str]()
+    with rehearsal(request.robot, request.hardware, use, delay=request.delay) as client:
+        for seed in seeds:
+            set_table(client, seed)
+            outcome = client.run(seed).outcome
+            if not ask(client, srv.Judge, "stand_in/judge").success:
+                failures[outcome.text or f"the procedure {outcome.status.name.lower()}"] += 1
+    print(
+        f"{request.robot}, {name}: {episodes - failures.total()}/{episodes} through the bridge, "
+        f"{request.delay * 1000:g} ms each way, {simulated}/{episodes} in simulation",
+        *(f"  {count} failed: {reason}" for reason, count in failures.most_common()),
+        sep="\n",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""What the hardware bridge says of itself on `/diagnostics` and in its log."""
+
+import time
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from skill_nodes.robots.real_arm import RealArm
+
+_PERIOD = 1.0
+
+
+class Diagnostics:
+    """One status, published every second and whenever it changes."""
+
+    def __init__(self, node: Node, arm: RealArm) -> None:
+        self._node = node
+        self._arm = arm
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._summary = ""
+        self._hindrance: str | None = ""
+        self._due = 0.0
+
+    def update(self) -> None:
+        arm, now = self._arm, time.monotonic()
+        level, summary = _summarize(arm)
+        if arm.hindrance != self._hindrance:
+            self._hindrance = arm.hindrance
+            if arm.hindrance:
+                self._node.get_logger().warning(f"refusing goals: {arm.hindrance}")
+            else:
+                self._node.get_logger().info(summary)
+        if summary == self._summary and now < self._due:
+            return
+        self._summary, self._due = summary, now + _PERIOD
+        values = {
+            "mode": arm.hardware.arm.mode,
+            "dry_run": str(arm.dry_run).lower(),
+            "stop_latched": str(arm.latch is not None).lower(),
+            "speed_scale": f"{arm.speed_scale:g}",
+            **{f"age of {name} (s)": f"{age:.3f}" for name, age in arm.sensors.ages(now).items()},
+        }
+        status = DiagnosticStatus(
+            level=level,
+            name=f"{self._node.get_fully_qualified_name().lstrip('/')}: arm",
+            message=summary,
+            hardware_id=arm.hardware.robot,
+            values=[KeyValue(key=key, value=value) for key, value in values.items()],
+        )
+        report = DiagnosticArray(status=[status])
+        report.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(report)
+
+
+def _summarize(arm: RealArm) -> tuple[bytes, str]:
+    if arm.hindrance:
+        return DiagnosticStatus.ERROR, arm.hindrance
+    if arm.motion.held_back_by:
+        return DiagnosticStatus.WARN, f"held back by {arm.motion.held_back_by}"
+    if arm.dry_run:
+        return DiagnosticStatus.WARN, "dry run: nothing is sent to the arm"
+    return DiagnosticStatus.OK, "ready"

@@ -1,0 +1,142 @@
+"""The newest readings of a real arm and its objects, and whether they can be trusted."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from skill_nodes.options.spec import Array, Observation
+from skill_nodes.robots.hardware import Hardware
+from skill_nodes.robots.kinematics import tool_pose
+
+_QUATERNION_TOLERANCE = 0.1
+
+
+@dataclass
+class Reading:
+    """What one joint or one object last reported.
+
+    Attributes:
+        source: What should report it, in words.
+        stale_after: In s.
+        heard: When the values arrived, in monotonic s.
+        stamp: The sender's own time for them, in s; 0 if it gives none.
+        complaint: Why the last message was of no use, if it was not.
+    """
+
+    source: str
+    stale_after: float
+    values: tuple[float, ...]
+    heard: float = -math.inf
+    stamp: float = 0.0
+    complaint: str | None = None
+
+    def take(self, values: tuple[float, ...], stamp: float, heard: float) -> None:
+        # An earlier stamp is a message out of order, or else a clock that has started again.
+        restarted = stamp < self.stamp and heard - self.heard > self.stale_after
+        if not all(map(math.isfinite, values)):
+            self.complaint = "it holds NaN or infinity"
+        elif stamp and stamp <= self.stamp and not restarted:
+            self.complaint = "its time stamp does not advance"
+        else:
+            self.values, self.stamp, self.heard, self.complaint = values, stamp, heard, None
+
+    def problem(self, now: float) -> str | None:
+        if now - self.heard <= self.stale_after:
+            return None
+        if self.complaint:
+            return f"{self.source} is unusable: {self.complaint}"
+        if self.heard == -math.inf:
+            return f"nothing has been heard of {self.source}"
+        return f"{self.source} is stale: silent for over {self.stale_after:g} s"
+
+
+class Sensors:
+    """Joints are matched by name, whatever their order and however messages divide them.
+
+    Ages are counted from arrival, so the driver's clock need not agree with this machine's.
+    """
+
+    def __init__(self, hardware: Hardware) -> None:
+        self._hardware = hardware
+        stale_after, topics = hardware.stale_after, " or ".join(hardware.joint_states)
+        limits = dict.fromkeys(hardware.arm.joints, stale_after.arm)
+        limits |= dict.fromkeys(hardware.gripper.joints, stale_after.gripper)
+        self._joints = {
+            name: Reading(f"joint {name} on {topics}", limit, (0.0, 0.0))
+            for name, limit in limits.items()
+        }
+        self._objects = {
+            name: Reading(f"the {name} pose on {topic}", stale_after.objects, (0, 0, 0, 1, 0, 0, 0))
+            for name, topic in hardware.objects.items()
+        }
+
+    def hear_joints(
+        self,
+        names: Sequence[str],
+        positions: Sequence[float],
+        velocities: Sequence[float],
+        stamp: float,
+        heard: float,
+    ) -> None:
+        """Take a JointState. Velocities that it lacks are worked out from the positions."""
+        for index, name in enumerate(names):
+            reading = self._joints.get(name)
+            if reading is None:
+                continue
+            if len(positions) != len(names):
+                reading.complaint = f"{len(names)} names come with {len(positions)} positions"
+                continue
+            velocity = velocities[index] if len(velocities) == len(names) else math.nan
+            if not math.isfinite(velocity):
+                elapsed = stamp - reading.stamp if stamp else heard - reading.heard
+                recent = elapsed > 0 and heard - reading.heard <= reading.stale_after
+                velocity = (positions[index] - reading.values[0]) / elapsed if recent else 0.0
+            reading.take((positions[index], velocity), stamp, heard)
+
+    def hear_pose(
+        self, name: str, frame: str, pose: Sequence[float], stamp: float, heard: float
+    ) -> None:
+        """Take the pose of an object: x, y, z and a quaternion w, x, y, z."""
+        reading, base = self._objects[name], self._hardware.base_frame
+        length = math.hypot(*pose[3:])
+        if frame.lstrip("/") != base.lstrip("/"):
+            reading.complaint = f"its frame is {frame!r}, not {base!r}"
+        elif abs(length - 1) > _QUATERNION_TOLERANCE:
+            reading.complaint = "its orientation is not a unit quaternion"
+        else:
+            reading.take((*pose[:3], *(part / length for part in pose[3:])), stamp, heard)
+
+    def problem(self, now: float) -> str | None:
+        """The first reason not to trust the readings at `now`, in monotonic s."""
+        readings = (*self._joints.values(), *self._objects.values())
+        return next(filter(None, (reading.problem(now) for reading in readings)), None)
+
+    def ages(self, now: float) -> dict[str, float]:
+        """Of each joint's and each object's reading, in s."""
+        return {
+            name: now - reading.heard for name, reading in (self._joints | self._objects).items()
+        }
+
+    def arm(self) -> tuple[Array, Array]:
+        """The positions and velocities of the arm's joints."""
+        states = np.array([self._joints[name].values for name in self._hardware.arm.joints])
+        return states[:, 0], states[:, 1]
+
+    def observation(self) -> Observation:
+        """A simulation's, up to the Jacobian. It means nothing while there is a `problem`."""
+        gripper = self._hardware.gripper
+        fingers = [self._joints[name].values[0] for name in gripper.joints]
+        positions, velocities = self.arm()
+        objects = {
+            f"{name}_pose": np.array(reading.values, dtype=np.float64)
+            for name, reading in self._objects.items()
+        }
+        return {
+            "joint_positions": positions,
+            "joint_velocities": velocities,
+            "gripper_position": np.array([gripper.closure(sum(fingers) / len(fingers))]),
+            "tool_pose": np.array(tool_pose(self._hardware.profile, positions.tolist())),
+            **objects,
+        }
