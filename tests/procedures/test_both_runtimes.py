@@ -1,0 +1,105 @@
+"""The option language behaves alike in one process and across real nodes."""
+
+from dataclasses import replace
+
+import pytest
+
+from skill_nodes.nodes.runtime import RosRuntime
+from skill_nodes.options import Status
+from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.recording.episodes import Bag
+from tests.nodes.test_runtime import assert_same_steps
+from tests.support import REPOSITORY, cli_json, refusal
+
+TREES = 40
+
+
+@pytest.fixture(autouse=True)
+def importable_toys(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(REPOSITORY), prepend=":")
+
+
+@pytest.mark.parametrize("concurrent", [False, True])
+def test_random_trees_give_the_same_episodes(tmp_path, concurrent):
+    path = tmp_path / "forest.py"
+    path.write_text(
+        f"from tests.toys import random_forest\nprocedure = random_forest({TREES}, {concurrent})"
+    )
+    statuses = set()
+
+    with RosRuntime(Job(str(path))) as ros:
+        for tree in range(TREES):
+            arguments = {f"tree_{tree}": True}
+            local, _ = JobRunner(Job(str(path), arguments=arguments)).run(seed=tree)
+            assert replace(ros.client.run(tree, arguments), id=local.id) == local
+            statuses |= {run.outcome.status for run in local.skills}
+
+    assert statuses == {Status.SUCCEEDED, Status.FAILED, Status.PREEMPTED}
+
+
+EVERY_CONSTRUCT = """
+version: 1
+environment: tests.toys:Sliders
+skills:
+  plan:
+    option: {tests.toys:Planner: {steps: 7}}
+    learnable: true
+    chunks: {replan_after: 2, ensemble: 1e-1}
+    observe:
+      - drop: reward
+      - stack: {name: x, depth: 2}
+      - merge: {name: all, of: [x, y]}
+      - rename: {all: state}
+      - argument: {name: goal, size: 2}
+    action: {fix: {of: {scale: actuators}, values: {right: 0.5}}}
+    reward: [observed, {condition: {condition: {steps: 2}, amount: 3}}]
+  left:
+    option: tests.toys:Wander
+    learnable: true
+    action: {actuators: left}
+    fail_when: {threshold: {of: x, below: -9}}
+  right:
+    option: {constant: {action: [1], steps: 2}}
+    action: {actuators: right}
+    start_when: {any_of: [{previous: succeeded}, {not: {flag: heads}}]}
+procedure:
+  sequence:
+    - with: {arguments: {goal: [1, 2]}, do: {repeat: {do: plan, times: 2}}}
+    - fallback: [{timeout: {do: {with: {arguments: {goal: [3, 4]}, do: plan}}, ticks: 3}}, right]
+    - while:
+        condition: {threshold: {of: y, below: 18}}
+        do: {retry: {do: {concurrent: {phases: [left, right], until: any}}, attempts: 9}}
+    - if: {condition: {flag: heads}, then: right, otherwise: left}
+"""
+
+
+def test_a_file_with_every_construct_gives_the_same_bag(tmp_path):
+    path = tmp_path / "everything.yaml"
+    path.write_text(EVERY_CONSTRUCT)
+    words = "run", path, "--episodes", 4, "--record"
+
+    local = cli_json(*words, tmp_path / "local", "--runtime", "local")
+    ros = cli_json(*words, tmp_path / "ros")
+
+    assert ros["episodes"] == local["episodes"]
+    for name in ("plan", "left"):
+        assert_same_steps(tmp_path / "ros", tmp_path / "local", name)
+    lengths = [len(run.actions) for run in Bag(tmp_path / "ros").runs("plan")]
+    assert lengths == [7, 7, 3] * 4
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [("speed=1e999", "skill 'bad': its action holds NaN"), ("steps=0", "never takes a step")],
+)
+def test_a_mistake_at_run_time_is_the_same_error(tmp_path, settings, expected):
+    path = tmp_path / "bad.py"
+    path.write_text(
+        "from tests.toys import *\n"
+        f"procedure = toy(o.While(o.Not(o.Steps(5)), skill('bad', Walk({settings}))))"
+    )
+
+    message = refusal("run", path)
+
+    assert message == refusal("run", path, "--runtime", "local")
+    assert expected in message
