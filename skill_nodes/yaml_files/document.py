@@ -77,6 +77,8 @@ class Document:
         except MarkedYAMLError as error:
             problem = " ".join(filter(None, (error.context, error.problem)))
             fix = "; indent with spaces, not tabs" if "'\\t'" in problem else ""
+            if "\N{NO-BREAK SPACE}".encode() in content:
+                fix = "; the file has non-breaking spaces in it, so replace them with plain ones"
             line = (error.problem_mark or error.context_mark).line + 1
             raise LocatedError(f"{self.path}, line {line}: bad YAML: {problem}{fix}") from error
         except YAMLError as error:
