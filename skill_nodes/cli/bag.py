@@ -1,19 +1,53 @@
-"""`skill-nodes bag`: what a recording holds."""
+"""`skill-nodes bag`: what a recording holds, and importing those of standard topics."""
 
 import argparse
+from dataclasses import asdict
 
 from skill_nodes.cli import arguments
 from skill_nodes.cli.report import Report, table
+from skill_nodes.errors import InputError
+
+_GAPS_SHOWN = 20
 
 
 def register(commands: arguments.Commands) -> None:
-    actions = commands.add_parser("bag", help="inspect recordings").add_subparsers(
+    actions = commands.add_parser("bag", help="inspect and import recordings").add_subparsers(
         metavar="ACTION", required=True
     )
     info = actions.add_parser("info", help="count a bag's messages and episodes")
-    info.add_argument("bag", type=arguments.path, metavar="DIR", help="a bag, one of its files, or a folder of bags")
+    info.add_argument(
+        "bag",
+        type=arguments.path,
+        metavar="DIR",
+        help="a bag, one of its files, or a folder of bags",
+    )
     arguments.add_json(info)
     info.set_defaults(handler=_info)
+
+    convert = actions.add_parser("import", help="turn standard topics into episodes of a skill")
+    arguments.add_procedure(convert)
+    convert.add_argument("skill", metavar="SKILL", help="the skill that the bags demonstrate")
+    convert.add_argument(
+        "--bags",
+        nargs="+",
+        action="extend",
+        required=True,
+        type=arguments.path,
+        metavar="DIR",
+        help="bags, or folders with bags in them",
+    )
+    convert.add_argument(
+        "--mapping",
+        type=arguments.path,
+        required=True,
+        metavar="FILE.yaml",
+        help="says which topic is what",
+    )
+    convert.add_argument(
+        "--out", type=arguments.path, required=True, metavar="DIR", help="the new bag to write"
+    )
+    arguments.add_json(convert)
+    convert.set_defaults(handler=_import)
 
 
 def _info(request: argparse.Namespace) -> Report:
@@ -31,6 +65,29 @@ def _info(request: argparse.Namespace) -> Report:
         f"{summary['partial_episodes']} partial"
     )
     return Report(_with_warnings(parts, summary["warnings"]), summary)
+
+
+def _import(request: argparse.Namespace) -> Report:
+    from skill_nodes.procedures.loading import load_procedure
+    from skill_nodes.recording.importing.importer import import_bags
+    from skill_nodes.recording.importing.mapping import load_mapping
+
+    procedure = load_procedure(request.procedure)
+    if procedure.environment:
+        raise InputError("this procedure runs in an environment; only those of an arm can import")
+    mapping = load_mapping(request.mapping, request.robot, procedure.robot)
+    summary = import_bags(procedure.skill(request.skill), mapping, request.bags, request.out)
+    parts = [
+        f"{summary.episodes} episodes, {summary.successes} of them successful, in {summary.runs} "
+        f"runs of {summary.steps} steps in all; {summary.skipped} skipped; {len(summary.gaps)} gaps"
+    ]
+    if summary.gaps:
+        rows = [(gap.bag, f"{gap.start:.2f}", gap.duration, gap.signal) for gap in summary.gaps]
+        more = "\n--json lists the rest" if len(rows) > _GAPS_SHOWN else ""
+        parts.append(table(("bag", "gap at (s)", "for (s)", "in"), rows[:_GAPS_SHOWN]) + more)
+    parts.append(f"saved; train on it with --bags {request.out}")
+    data = {"bag": str(request.out), **asdict(summary)}
+    return Report(_with_warnings(parts, summary.warnings), data)
 
 
 def _with_warnings(parts: list[str], warnings: list[str]) -> str:

@@ -1,0 +1,53 @@
+"""Success of `pick_place` with an `align` cloned from a bag of standard topics, on each arm."""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import teleoperation
+from skill_nodes.cli.episodes import run_episodes
+from skill_nodes.learning.cloning.train import CloningConfig, clone
+from skill_nodes.procedures.job import Job
+from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.recording.importing.importer import import_bags
+from skill_nodes.recording.importing.mapping import load_mapping
+from skill_nodes.robots.profile import robot_names
+
+RECORDED_SEEDS = range(100)
+SENSOR_NOISE = 5e-4
+FIRST_UNSEEN_SEED = 1_000_000
+
+
+def measure(robot, sources, seeds, folder):
+    runs = teleoperation.demonstrate("align", RECORDED_SEEDS, robot)
+    messages = teleoperation.standard_messages(runs, robot, sources, SENSOR_NOISE)
+    teleoperation.write(folder / "teleop", messages)
+    for source in sources:
+        skill, started = load_procedure("pick_place").skill("align"), time.process_time()
+        (folder / "mapping.yaml").write_text(teleoperation.mapping(source))
+        mapping = load_mapping(folder / "mapping.yaml", robot)
+        steps = import_bags(skill, mapping, [folder / "teleop"], folder / source).steps
+        print(f"{robot}, {source}: {steps / (time.process_time() - started):.0f} steps per CPU s")
+        baseline = {"untrained": CloningConfig(updates=0)} if source == sources[0] else {}
+        for name, config in {**baseline, "cloned": CloningConfig()}.items():
+            clone(skill.spec, [folder / source], folder / "align.onnx", config)
+            job = Job("pick_place", robot, {"align": folder / "align.onnx"})
+            successes = run_episodes(job, "local", seeds).successes
+            print(f"{robot}, {source}, {name}: {successes}/{len(seeds)}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    sources = list(teleoperation.ARM_SOURCES)
+    parser.add_argument("--sources", nargs="+", choices=sources, default=sources)
+    parser.add_argument("--episodes", type=int, default=100)
+    request = parser.parse_args()
+    seeds = range(FIRST_UNSEEN_SEED, FIRST_UNSEEN_SEED + request.episodes)
+    for robot in robot_names():
+        with tempfile.TemporaryDirectory() as folder:
+            measure(robot, request.sources, seeds, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Turns bags of standard ROS topics into runs of a skill."""

@@ -1,0 +1,108 @@
+"""Plays recorded ticks through a skill, whose subtask makes steps of them as it would live."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from skill_nodes.options import Context, Observation, Option, Outcome, Skill
+from skill_nodes.options.context import Episode
+from skill_nodes.options.spec import Array, WorldSpec
+from skill_nodes.recording.importing.inversion import Inverse
+from skill_nodes.recording.importing.series import stretches
+from skill_nodes.recording.importing.signals import Signals
+from skill_nodes.recording.importing.timeline import Ticks
+
+_GAP = Outcome.interruption("the recording has a gap")
+
+
+class Span(NamedTuple):
+    """A marked episode, in s."""
+
+    start: float
+    end: float
+    outcome: Outcome
+
+
+def marked_spans(signals: Signals, extent: tuple[float, float]) -> Iterator[Span]:
+    marks = signals.mapping.episodes
+    starts, ends = [extent[0]], [extent[1]]
+    if marks.active:
+        times, values = signals.marks["active"].series()
+        changes = times[np.flatnonzero(np.diff(values[:, 0], prepend=0))].tolist()
+        starts, ends = changes[::2], changes[1::2]
+    judged = signals.marks["success"].series() if signals.marks["success"] else None
+    for start, end, following in zip_longest(starts, ends, starts[1:], fillvalue=np.inf):
+        said = [] if marks.success else [True]
+        if judged:
+            said = judged.values[(start < judged.times) & (judged.times <= following), 0].tolist()
+        if end == np.inf:
+            yield Span(start, extent[1], Outcome.interruption("the recording ends first"))
+        elif said and said[-1]:
+            yield Span(start, end, Outcome.success())
+        else:
+            yield Span(start, end, Outcome.failure("not marked as a success"))
+
+
+class _Operator(Option):
+    """Stands for whoever drove the arm, and stops when they did."""
+
+    action: Array
+    ending: Outcome | None = None
+
+    def termination(self, observation: Observation) -> float:
+        return float(self.ending is not None)
+
+    def outcome(self, observation: Observation) -> Outcome:
+        assert self.ending is not None
+        return self.ending
+
+    def act(self, observation: Observation) -> Array:
+        return self.action
+
+
+class Replay:
+    """Prepares `skill` without its own option. Its observers then get the recorded steps."""
+
+    def __init__(self, skill: Skill, world: WorldSpec) -> None:
+        self.skill = skill
+        self._operator = skill.option = _Operator()
+        skill.prepare(world)
+        self.inverse = Inverse(skill.subtask.action, skill.spec.action)
+
+    def play(self, ticks: Ticks, marked: Outcome, episode: Episode) -> Outcome | None:
+        """A run for each stretch between gaps. Returns how the last ended; None without a step."""
+        outcome = None
+        for stretch in stretches(~np.any(list(ticks.missing.values()), axis=0)):
+            ending = marked if stretch.stop == len(ticks.times) else _GAP
+            outcome = self._run(ticks, stretch, ending, episode) or outcome
+            if outcome not in (None, _GAP):
+                break
+        return outcome
+
+    def _run(
+        self, ticks: Ticks, stretch: range, ending: Outcome, episode: Episode
+    ) -> Outcome | None:
+        skill, running = self.skill, False
+        self._operator.ending = None
+        for tick in stretch:
+            observation, episode.tick = ticks.observe(tick), tick
+            if not running:
+                skill.start(observation, Context(episode))
+            if tick == stretch[-1] and ending.truncated:
+                episode.ending = ending
+            elif tick == stretch[-1]:
+                self._operator.ending = ending
+            outcome, episode.ending = skill.advance(observation), None
+            running = outcome is None
+            if running:
+                command = ticks.command(tick, observation)
+                self._operator.action = self.inverse.action(command, observation)
+                skill.act()
+            elif skill.steps:
+                return outcome
+            else:  # Its start condition does not hold yet, so this was no run.
+                episode.runs.pop()
+                episode.starts[skill.name] -= 1
+        return None
