@@ -4,17 +4,19 @@ import argparse
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from skill_interfaces import srv
+from std_srvs.srv import Trigger
 
 from skill_nodes.cli.episodes import run_episodes
 from skill_nodes.nodes.client import StackClient
 from skill_nodes.nodes.environment import confine_to_localhost, private_domain
-from skill_nodes.nodes.graph import NodePlan, plan_nodes
+from skill_nodes.nodes.graph import NodePlan, OnHardware, plan_nodes
+from skill_nodes.nodes.hardware_bridge import RESET_STOP
 from skill_nodes.nodes.stack import Stack
 from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.robots.profile import DEFAULT_ROBOT, robot_names
@@ -26,18 +28,12 @@ SETTLING = 0.6
 
 
 @contextmanager
-def rehearsal(
-    robot: str, hardware: Path | None = None, use: Mapping[str, Path] | None = None, **flaws: float
-) -> Iterator[StackClient]:
-    """The nodes of `pick_place` on the hardware bridge, with the stand-in as their driver."""
+def rehearsal(job: Job, hardware: Path | None = None, **flaws: float) -> Iterator[StackClient]:
+    """The nodes of `job` on the hardware bridge, with the stand-in as their driver."""
     confine_to_localhost()
-    cell = {"robot": robot, "hardware": str(hardware or "")}
-    _, *others = plan_nodes("pick_place", robot, use=use)
-    plans = [
-        NodePlan("hardware_bridge", "bridge", {**cell}),
-        NodePlan("stand_in_driver", "stand_in", {**cell, **flaws}),
-        *others,
-    ]
+    plans = plan_nodes(job.procedure, job.robot, use=job.use, hardware=OnHardware(hardware))
+    cell = {name: plans[0].parameters[name] for name in ("procedure", "robot", "hardware")}
+    plans.append(NodePlan("stand_in_driver", "stand_in", {**cell, **flaws}))
     with private_domain() as domain, Stack(plans, domain) as stack, StackClient(stack) as client:
         client.wait_until_ready()
         yield client
@@ -55,6 +51,7 @@ def ask(client: StackClient, kind: Any, name: str, **fields: Any) -> Any:
 def set_table(client: StackClient, seed: int) -> None:
     time.sleep(SETTLING)
     ask(client, srv.Reset, "stand_in/reset", seed=seed)
+    ask(client, Trigger, RESET_STOP)
     time.sleep(SETTLING)
 
 
@@ -93,10 +90,11 @@ def _clone(robot: str, bag: Path, model: Path, **settings: int) -> None:
 def _measure(name: str, model: Path, episodes: int, request: argparse.Namespace) -> None:
     if not episodes:
         return
-    seeds, use = range(request.seed, request.seed + episodes), {"align": model}
-    simulated = run_episodes(Job("pick_place", request.robot, use), "local", seeds).successes
+    seeds = range(request.seed, request.seed + episodes)
+    job = Job("pick_place", request.robot, {"align": model})
+    simulated = run_episodes(job, "local", seeds).successes
     failures = Counter[str]()
-    with rehearsal(request.robot, request.hardware, use, delay=request.delay) as client:
+    with rehearsal(job, request.hardware, delay=request.delay) as client:
         for seed in seeds:
             set_table(client, seed)
             outcome = client.run(seed).outcome

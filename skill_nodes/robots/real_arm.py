@@ -17,6 +17,8 @@ from skill_nodes.robots.sensors import Sensors
 
 _COMMAND_LAG = 0.1
 """How long the arm may take to act on a command, in s."""
+_UNSEEN_TICKS = 3
+"""In velocity mode, this many of the last commands are taken not to show in the readings yet."""
 
 
 class Driver(Protocol):
@@ -67,6 +69,7 @@ class RealArm(World):
         self._by_velocity = hardware.arm.mode == "velocity"
         self._lag = hardware.stale_after.arm + _COMMAND_LAG
         self._trail: deque[tuple[float, Array]] = deque()
+        self._unseen_velocities: deque[Array] = deque(maxlen=_UNSEEN_TICKS)
         self._problem = self.sensors.problem(clock())
         self.motion = self._limiter.brake(*self.sensors.arm())
         self._began = clock()
@@ -108,8 +111,8 @@ class RealArm(World):
 
         Cartesian skills steer by it. One that lags behind the arm tilts the tool as it travels.
         """
-        ahead = self._period * (CRUISE_TICKS if self._by_velocity else 1)
-        _, jacobian = tool_state(self.hardware.profile, self.motion.at(ahead).position.tolist())
+        ahead = self.motion.at(self._period).position
+        _, jacobian = tool_state(self.hardware.profile, ahead.tolist())
         return {**self.sensors.observation(), "tool_jacobian": jacobian.ravel()}
 
     def _goes_on(self) -> bool:
@@ -122,7 +125,7 @@ class RealArm(World):
         elapsed = self._period if self._by_velocity else now - self._began
         _, position, velocity = self.motion.at(elapsed)
         if not self._goes_on():
-            position = self.sensors.arm()[0]
+            position = self.sensors.arm()[0] + self._period * sum(self._unseen_velocities)
             self._trail.clear()
         if wanted is None:
             self.motion = self._limiter.brake(position, velocity)
@@ -138,7 +141,8 @@ class RealArm(World):
 
     def _send_motion(self) -> None:
         if self._by_velocity:
-            self._driver.forward("arm", self.motion.at(self._period).velocity)
+            self._unseen_velocities.append(self.motion.at(self._period).velocity)
+            self._driver.forward("arm", self._unseen_velocities[-1])
             return
         # The controller finds its own way to the first point. If that were nearer, it would make
         # up for every late message with a jolt.

@@ -32,7 +32,7 @@ def test_skills_cannot_tell_the_default_hardware_from_the_simulation(robot):
 
 
 def test_a_file_as_windows_saves_it_reads_the_same(tmp_path):
-    text = SAWYER.replace("robot: sawyer", "Robot: Sawyer").replace("0.005", "5e-3")
+    text = SAWYER.replace("robot: sawyer", "Robot: Sawyer").replace("0.018", "18e-3")
     path = tmp_path / "cell.yaml"
     path.write_text(text, encoding="utf-8-sig", newline="\r\n")
 
@@ -67,10 +67,10 @@ def test_a_file_for_another_robot_is_refused(edited):
         ("[8, 8, 8, 8, 12, 12, 12]", "[8, 8]", "line 21: acceleration needs 1 value or 7"),
         ("[8, 8, 8, 8, 12, 12, 12]", "0", "line 21: acceleration must be above zero"),
         ("[8, 8, 8, 8, 12, 12, 12]", ".nan", "line 21: expected a number"),
-        ("low: [0.25", "low: [0.9", "line 22: each value of `low` must be below"),
-        ("following_error: 0.1", "range: {right_j0: [1, -1]}", "line 23: .* leaves it no room"),
-        ("following_error: 0.1", "range: {elbow: [-1, 1]}", "line 23: unknown joint 'elbow'"),
-        ("{arm: 0.1", "{arm: -1", "line 24: arm must be above zero"),
+        ("low: [0.25", "low: [0.9", "line 23: each value of `low` must be below"),
+        ("following_error: 0.1", "range: {right_j0: [1, -1]}", "line 24: .* leaves it no room"),
+        ("following_error: 0.1", "range: {elbow: [-1, 1]}", "line 24: unknown joint 'elbow'"),
+        ("{arm: 0.1", "{arm: -1", "line 25: arm must be above zero"),
     ],
 )
 def test_a_mistake_is_reported_with_its_line(edited, old, new, message):

@@ -24,7 +24,8 @@ objects:
   block: objects/block/pose
   target: objects/target/pose
 limits:
-  acceleration: [4, 4, 4, 6, 6, 6]
+  acceleration: [3, 3, 3, 2, 2, 2]
+  # The floor is where the fingertips meet the table.
   workspace: {low: [0.25, -0.45, 0.005], high: [0.8, 0.45, 0.6]}
   following_error: 0.1
 stale_after: {arm: 0.1, gripper: 0.25, objects: 0.25}

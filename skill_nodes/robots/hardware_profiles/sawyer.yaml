@@ -19,6 +19,7 @@ objects:
   target: objects/target/pose
 limits:
   acceleration: [8, 8, 8, 8, 12, 12, 12]
-  workspace: {low: [0.25, -0.45, 0.005], high: [0.8, 0.45, 0.6]}
+  # The floor is where the fingertips meet the table.
+  workspace: {low: [0.25, -0.45, 0.018], high: [0.8, 0.45, 0.6]}
   following_error: 0.1
 stale_after: {arm: 0.1, gripper: 0.25, objects: 0.25}
