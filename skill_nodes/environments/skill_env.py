@@ -160,6 +160,8 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         return self._observation(view), reward, not outcome.truncated, outcome.truncated, info
 
     def _observation(self, view: Observation) -> Any:
+        if self._flatten and len(self._names) == 1:
+            return view[self._names[0]].astype(np.float32)
         if self._flatten:
             return np.concatenate([view[name] for name in self._names], dtype=np.float32)
         return {name: view[name].astype(np.float32) for name in self._names}

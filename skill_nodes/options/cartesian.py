@@ -48,8 +48,8 @@ class Cartesian(ActionSpace):
     def command(self, action: Array, observation: Observation) -> Command:
         if self.frame == "tool":
             rotation = observation["tool_pose"].tolist()[3:]
-            twist = action.tolist()
-            action = np.array(rotate(rotation, twist[:3]) + rotate(rotation, twist[3:]))
+            vx, vy, vz, wx, wy, wz = action.tolist()
+            action = np.array(rotate(rotation, (vx, vy, vz)) + rotate(rotation, (wx, wy, wz)))
         jacobian = observation["tool_jacobian"].reshape(6, -1)
         velocities = _solve(jacobian.dot(jacobian.T) + _DAMPING, action).dot(jacobian)
         excess = max(map(abs, map(truediv, velocities.tolist(), self._joint_speeds)))

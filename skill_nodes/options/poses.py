@@ -39,10 +39,18 @@ def rotate(rotation: Sequence[float], vector: Sequence[float]) -> Vector:
     )
 
 
+def axes(rotation: Sequence[float]) -> tuple[float, ...]:
+    """The x axis, then the y axis, of a frame with this rotation."""
+    w, x, y, z = rotation
+    xy, wz = 2 * x * y, 2 * w * z
+    xx, yy, zz = 2 * x * x, 2 * y * y, 2 * z * z
+    return 1 - yy - zz, xy + wz, 2 * (x * z - w * y), xy - wz, 1 - xx - zz, 2 * (y * z + w * x)
+
+
 def relative(pose: Sequence[float], frame: Sequence[float]) -> tuple[Vector, Quaternion]:
     """The position and rotation of `pose` as seen from `frame`."""
-    to_frame = inverse(frame[3:])
-    offset = pose[0] - frame[0], pose[1] - frame[1], pose[2] - frame[2]
+    x, y, z, qw, qx, qy, qz = frame
+    to_frame, offset = (qw, -qx, -qy, -qz), (pose[0] - x, pose[1] - y, pose[2] - z)
     return rotate(to_frame, offset), multiply(to_frame, pose[3:])
 
 

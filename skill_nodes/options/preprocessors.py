@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.context import Context
-from skill_nodes.options.poses import POSE_SIZE, relative, rotate
+from skill_nodes.options.poses import POSE_SIZE, axes, relative
 from skill_nodes.options.spec import Array, Observation, Sizes, size_of
 
 MAX_STACK_DEPTH = 1000
@@ -144,7 +144,7 @@ class RelativePose(Preprocessor):
         frame = observation[self.frame].tolist() if self.frame else self._first
         position, turn = relative(pose, frame)
         if self.rotation == "axes":
-            values = np.array(position + rotate(turn, (1, 0, 0)) + rotate(turn, (0, 1, 0)))
+            values = np.array(position + axes(turn))
         else:
             values = np.array([*position, *(turn if turn[0] >= 0 else [-part for part in turn])])
         return {**observation, self.name: values}

@@ -58,13 +58,13 @@ class DistanceReward(Reward):
     def __call__(
         self, observation: Observation, context: Context, outcome: Outcome | None
     ) -> float:
-        here = self._picked(observation, self.of)
-        there = self._picked(observation, self.to) if isinstance(self.to, str) else self.to
-        return -self.weight * (math.hypot(*here) if there is None else math.dist(here, there))
-
-    def _picked(self, observation: Observation, name: str) -> list[float]:
-        values = observation[name].tolist()
-        return [values[index] for index in self._indices]
+        here = map(observation[self.of].item, self._indices)
+        if self.to is None:
+            return -self.weight * math.hypot(*here)
+        there = (
+            map(observation[self.to].item, self._indices) if isinstance(self.to, str) else self.to
+        )
+        return -self.weight * math.dist(tuple(here), tuple(there))
 
 
 @dataclass

@@ -81,7 +81,7 @@ class Skill(Phase):
             self.spec = self.subtask.prepare(self.name, world)
         except Exception as error:
             raise self._blame(error) from error
-        self._low, self._high = np.array(self.spec.action.low), np.array(self.spec.action.high)
+        self._shape = (len(self.spec.action.names),)
         self.use(self.option)
 
     def use(self, option: Option) -> None:
@@ -211,10 +211,10 @@ class Skill(Phase):
 
     def _bounded(self, action: Any) -> Array:
         values = np.array(action, np.float64)
-        if values.shape != self._low.shape:
-            if values.shape != () or len(self._low) != 1:
+        if values.shape != self._shape:
+            if values.shape != () or self._shape != (1,):
                 raise InputError(
-                    f"its action has shape {values.shape}, but must have {len(self._low)} values: "
+                    f"its action has shape {values.shape}, but must have {self._shape[0]} values: "
                     f"{', '.join(self.spec.action.names)}"
                 )
             values = values.reshape(1)
@@ -223,7 +223,7 @@ class Skill(Phase):
         if not (all(map(le, spec.low, listed)) and all(map(le, listed, spec.high))):
             if not all(map(math.isfinite, listed)):
                 raise InputError(f"its action holds NaN or infinity: {listed}")
-            values = np.minimum(np.maximum(values, self._low), self._high)
+            values = np.array([*map(min, map(max, listed, spec.low), spec.high)], np.float64)
         return values.round() if spec.discrete else values
 
     def _complete_step(

@@ -69,5 +69,7 @@ class Subtask:
     def pay(
         self, parent: Observation, view: Observation, context: Context, outcome: Outcome | None
     ) -> float:
-        known = {**parent, **view}
-        return sum([term(known, context, outcome) for term in self.reward], 0.0)
+        known, total = {**parent, **view}, 0.0
+        for term in self.reward:
+            total += term(known, context, outcome)
+        return total

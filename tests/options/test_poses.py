@@ -33,3 +33,11 @@ def test_the_rotation_between_two_poses_is_the_short_way_round(start, end):
     mujoco.mju_axisAngle2Quat(rotation, turn / (angle or 1), angle)
     assert angle <= np.pi + 1e-9
     assert abs(np.dot(poses.multiply(rotation, start[3:]), end[3:])) == pytest.approx(1)
+
+
+@given(POSES)
+def test_the_axes_are_the_first_columns_of_the_rotation_matrix(pose):
+    matrix = np.empty(9)
+    mujoco.mju_quat2Mat(matrix, pose[3:])
+
+    assert poses.axes(pose[3:]) == pytest.approx(matrix.reshape(3, 3).T[:2].ravel())
