@@ -4,17 +4,25 @@ import math
 import re
 import time
 from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
 from skill_interfaces import msg, srv
 from std_msgs.msg import String
 
-from skill_nodes.errors import describe
+from skill_nodes.errors import FaultError, SkillNodesError, describe
 from skill_nodes.nodes.fast_lane import FastLane, tick_qos
-from skill_nodes.nodes.lease import COMMANDS, DESCRIPTION, Description, observation_topic
+from skill_nodes.nodes.lease import (
+    COMMANDS,
+    DESCRIPTION,
+    WORLD_FAILED,
+    Description,
+    observation_topic,
+)
 from skill_nodes.nodes.ownership import Lease, Ownership
-from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode
+from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode, StoppedError
 from skill_nodes.options.spec import Layout, Observation
 from skill_nodes.options.world import World
 
@@ -40,7 +48,8 @@ class Bridge:
         self._outlets: dict[str, Any] = {}
         self._message = msg.Observation(held=True)
         self._applied = node.create_publisher(msg.Applied, "bridge/applied", 100)
-        self._show(world.reset(0))
+        with self._ending_on_failure():
+            self._show(world.reset(0))
 
         commands = node.create_subscription(msg.Command, COMMANDS, self._on_command, tick_qos(64))
         self._lane = FastLane(node, commands)
@@ -52,7 +61,7 @@ class Bridge:
     def serve(self) -> None:
         node, ownership = self._node, self._ownership
         due = time.monotonic()
-        try:
+        with self._ending_on_failure():
             while not node.stopping:
                 timeout = min(due - time.monotonic(), POLL_PERIOD)
                 driving = any(lease.groups for lease in ownership.leases.values())
@@ -64,12 +73,24 @@ class Bridge:
                     # After a stall, take up the rhythm again instead of rushing to catch up.
                     period = self._period if self._realtime else POLL_PERIOD
                     due = max(due + period, now + period / 2)
-                    self._on_beat(now)
-        finally:
-            ownership.end_all("the bridge is shutting down")
+                    self._lane.drain()  # A command that is waiting here has come in time.
+                    self._on_beat(time.monotonic())
+        ownership.end_all("the bridge is shutting down")
 
     def after_tick(self, moved: bool) -> None:
         """Called after every tick and, while the world stands still, now and then."""
+
+    @contextmanager
+    def _ending_on_failure(self) -> Iterator[None]:
+        """A world that has raised cannot be trusted. Tell the holders why, and end the node."""
+        try:
+            yield
+        except Exception as error:  # A user's environment may raise anything.
+            reason = f"{WORLD_FAILED}: {describe(error)}"
+            self._ownership.end_all(reason)
+            if isinstance(error, SkillNodesError | StoppedError):
+                raise
+            raise FaultError(reason) from error
 
     def _on_beat(self, now: float) -> None:
         self._ownership.expire(now, self._node.patience)

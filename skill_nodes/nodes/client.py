@@ -12,6 +12,7 @@ from rclpy.signals import SignalHandlerOptions
 from skill_interfaces import action, msg
 
 from skill_nodes.errors import FaultError
+from skill_nodes.nodes.environment import configure_transport
 from skill_nodes.nodes.goals import GoalCall, raise_reported
 from skill_nodes.nodes.process import LATCHED, POLL_PERIOD
 from skill_nodes.nodes.recorder import STATUS
@@ -29,6 +30,7 @@ class StackClient:
 
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
+        configure_transport()
         self._context = rclpy.Context()
         rclpy.init(
             args=[],
@@ -79,8 +81,9 @@ class StackClient:
 
     def conclude(self, call: GoalCall) -> EpisodeResult | None:
         """The episode's result once it is there."""
-        if call.result is None:
+        if call.poll() is None:
             if time.monotonic() - call.heard > _PATIENCE:
+                call.abandon()
                 raise FaultError(f"the sequencer has been silent for {_PATIENCE:g} s")
             return None
         raise_reported(call.result.error)

@@ -4,6 +4,7 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from skill_nodes.errors import FaultError, InputError
 
@@ -21,6 +22,14 @@ def confine_to_localhost() -> None:
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     for name in _WAYS_OUT:
         os.environ.pop(name, None)
+
+
+def configure_transport() -> None:
+    """Apply fastdds.xml, unless the user has a profile of their own. Call it before rclpy.init."""
+    if "FASTDDS_DEFAULT_PROFILES_FILE" not in os.environ:
+        profile = Path(__file__).with_name("fastdds.xml")
+        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))
+    os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
 
 
 def configured_domain() -> int | None:

@@ -20,8 +20,8 @@ def tick_qos(depth: int) -> QoSProfile:
 class FastLane:
     """Waits on one subscription alone, and gives the executor a turn now and then.
 
-    The executor rebuilds a wait set of all the node's entities for every message, which costs
-    more than the rest of a tick. This waits the way `rclpy.wait_for_message` does.
+    Waiting on all of the node's entities for every message would cost as much as the rest of a
+    tick. This waits the way `rclpy.wait_for_message` does.
     """
 
     def __init__(self, node: StackNode, subscription: Any) -> None:
@@ -37,10 +37,20 @@ class FastLane:
             self._node.spin_once(0)
             self._executor_due = time.monotonic() + _EXECUTOR_PERIOD
             return
-        subscription = self._subscription
         self._wait_set.clear_entities()
-        self._wait_set.add_subscription(subscription.handle)
+        self._wait_set.add_subscription(self._subscription.handle)
         self._wait_set.wait(int(max(min(timeout, until_turn), 0) * 1e9))
+        self._take()
+
+    def drain(self) -> None:
+        """Handle the messages that have already arrived. A flood cannot keep the caller here."""
+        for _ in range(self._subscription.qos_profile.depth):
+            if not self._take():
+                return
+
+    def _take(self) -> bool:
+        subscription = self._subscription
         taken = subscription.handle.take_message(subscription.msg_type, False)
         if taken is not None:
             subscription.callback(taken[0])
+        return taken is not None

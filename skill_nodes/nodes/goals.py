@@ -1,14 +1,19 @@
 """Action servers and clients in which every goal comes to an end."""
 
+import asyncio
+import os
 import time
 from collections.abc import Callable
 from typing import Any
 
+from action_msgs.msg import GoalStatus
 from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.client import ClientGoalHandle
 from rclpy.task import Future
 from skill_interfaces import msg
+from unique_identifier_msgs.msg import UUID
 
-from skill_nodes.errors import FaultError, InputError, SkillNodesError
+from skill_nodes.errors import FaultError, InputError, describe
 from skill_nodes.nodes.lease import InterruptedGoalError
 from skill_nodes.nodes.process import StackNode
 
@@ -16,11 +21,16 @@ from skill_nodes.nodes.process import StackNode
 _RESULT_TIMEOUT = 4
 _LAST_WORDS = 0.1
 """How long results get to reach their clients at shutdown, in s."""
+_OVERLAP = 0.25
+"""How long a goal waits for the one before it to end, as after a cancel, in s."""
+# Seconds of silence after which a client asks again. Feedback comes at least once a second.
+_ASK_AGAIN = 1.5
+_ASK_AGAIN_UNACKNOWLEDGED = 0.2
 
 
-def error_message(error: SkillNodesError) -> Any:
+def error_message(error: Exception) -> Any:
     code = msg.Error.BAD_INPUT if isinstance(error, InputError) else msg.Error.FAULT
-    return msg.Error(code=code, text=str(error))
+    return msg.Error(code=code, text=describe(error))
 
 
 def raise_reported(error: Any) -> None:
@@ -57,7 +67,6 @@ class GoalServer:
             self._node.spin_once()
             if self.busy and not self._done.done():
                 self._done.set_result(carry_out(self._goal.request))
-                self._node.executor.wake()
         self._node.spin_for(_LAST_WORDS)
 
     def publish_feedback(self, **fields: Any) -> None:
@@ -71,6 +80,9 @@ class GoalServer:
             raise InterruptedGoalError(f"{self._node.get_name()} is shutting down")
 
     async def _execute(self, goal: Any) -> Any:
+        give_up = time.monotonic() + _OVERLAP
+        while self.busy and time.monotonic() < give_up:
+            await asyncio.sleep(0)  # Yields to rclpy's executor; no event loop is involved.
         if self.busy or self._node.stopping:
             goal.abort()
             refusal = FaultError(f"{self._name} is busy with another goal; wait or cancel that one")
@@ -91,34 +103,77 @@ class GoalCall:
     """One goal as its client sees it. It can be canceled even before it is acknowledged.
 
     Attributes:
+        status: The GoalStatus that came with the result.
         heard: When the server last gave a sign of life, in monotonic s.
     """
 
     def __init__(self, client: Any, goal: Any) -> None:
         self.feedback: Any = None
         self.result: Any = None
-        self.heard = time.monotonic()
-        self._client = client
-        self._handle: Any = None
-        self._canceled = False
-        client.send_goal_async(goal, self._on_feedback).add_done_callback(self._on_answer)
+        self.status = GoalStatus.STATUS_UNKNOWN
+        self.heard = self._asked = self._began = time.monotonic()
+        self._client, self._goal = client, goal
+        self._handle = ClientGoalHandle(client, UUID(uuid=list(os.urandom(16))), None)
+        self._requests: list[Future] = []
+        self._acknowledged = self._canceled = self._lost = False
+        self._send()
 
     def cancel(self) -> None:
-        if not self._canceled and self._handle is not None and self.result is None:
-            self._handle.cancel_goal_async()
+        if not self._canceled and self._acknowledged and self.result is None:
+            self._requests.append(self._handle.cancel_goal_async())
         self._canceled = True
 
-    def _on_answer(self, answer: Future) -> None:
+    def poll(self) -> Any:
+        """The result, or None. It asks a silent server again: a restart can lose any message."""
+        period = _ASK_AGAIN if self._acknowledged else _ASK_AGAIN_UNACKNOWLEDGED
+        if self.result is None and time.monotonic() - max(self.heard, self._asked) > period:
+            if self._lost:
+                self._send()
+            else:
+                self._ask()
+        return self.result
+
+    def abandon(self) -> None:
+        """Stop waiting. rclpy would keep unanswered requests, and be slowed by them, for ever."""
+        self.cancel()
+        if self.result is None:
+            for request in self._requests:
+                request.cancel()
+
+    def _send(self) -> None:
+        """The ID stays the same, so a server never takes the goal twice."""
+        self._asked, self._lost = time.monotonic(), False
+        answer = self._client.send_goal_async(self._goal, self._on_feedback, self._handle.goal_id)
+        self._expect(answer, self._on_sign_of_life)
+
+    def _ask(self) -> None:
+        self._asked = time.monotonic()
+        if self._canceled:
+            self._requests.append(self._handle.cancel_goal_async())
+        self._expect(self._handle.get_result_async(), self._on_result)
+
+    def _expect(self, request: Future, on_reply: Callable[[Any], None]) -> None:
+        self._requests.append(request)
+        request.add_done_callback(lambda _: request.cancelled() or on_reply(request.result()))
+
+    def _on_sign_of_life(self, _: Any) -> None:
         self.heard = time.monotonic()
-        self._handle = answer.result()
-        if self._handle.accepted:
-            self._handle.get_result_async().add_done_callback(self._on_result)
-            if self._canceled:
-                self._handle.cancel_goal_async()
+        if not self._acknowledged:
+            self._acknowledged = True
+            self._ask()
 
     def _on_feedback(self, message: Any) -> None:
-        self.heard = time.monotonic()
         self.feedback = message.feedback
+        self._on_sign_of_life(message)
 
-    def _on_result(self, response: Future) -> None:
-        self.result = response.result().result
+    def _on_result(self, reply: Any) -> None:
+        if self.result is not None:
+            return
+        if reply.status == GoalStatus.STATUS_UNKNOWN:
+            # Only a goal this young cannot have been carried out and forgotten.
+            young = time.monotonic() - self._began < _RESULT_TIMEOUT
+            if young and not self._acknowledged:
+                self.heard, self._lost = time.monotonic(), True
+                return
+            reply.result.error = error_message(FaultError("the goal was lost; did a node restart?"))
+        self.result, self.status = reply.result, reply.status

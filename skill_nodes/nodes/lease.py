@@ -4,6 +4,7 @@ import secrets
 import time
 from array import array
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -19,7 +20,9 @@ from skill_nodes.options.spec import Command, Layout, Observation, WorldSpec
 
 COMMANDS = "bridge/commands"
 DESCRIPTION = "bridge/description"
-_RELEASE_PATIENCE = 1.0
+WORLD_FAILED = "the world failed"
+"""How the reason begins when a lease ends by a fault, as opposed to an interruption."""
+_BRIEFLY = 1.0
 
 
 class Description(msgspec.Struct, frozen=True):
@@ -76,21 +79,19 @@ class LeaseHolder:
     def realtime(self) -> bool:
         return self._descriptions[-1].realtime
 
+    def greet(self) -> None:
+        """Returns once the bridge has answered, which proves that a restarted one is discovered."""
+        self._begin(msg.Command(kind=msg.Command.PING))
+        with suppress(InterruptedGoalError):  # It answers that it knows no such lease.
+            self.wait_until(lambda: False)
+
     def claim(self, groups: Sequence[str], supervisor: int = 0, paced: bool = True) -> None:
         """Returns once the groups are ours and `latest` is set."""
         if self._descriptions[-1].world != self.description.world:
             raise FaultError("the bridge now serves another robot or task; restart this node too")
         self._groups = groups
-        self.latest, self._ending, self._heard = None, None, time.monotonic()
-        self._command = msg.Command(
-            kind=msg.Command.CLAIM,
-            holder=self._command.holder,
-            lease=secrets.randbits(63) + 1,
-            supervisor=supervisor,
-            paced=paced,
-            groups=list(groups),
-        )
-        self._send()
+        kind = msg.Command.CLAIM
+        self._begin(msg.Command(kind=kind, supervisor=supervisor, paced=paced, groups=list(groups)))
         self.wait_until(lambda: self.latest is not None)
         self._command.kind, self._command.groups = msg.Command.PING, []
 
@@ -111,8 +112,12 @@ class LeaseHolder:
         """Returns once the bridge has stopped obeying this lease, or has proved unreachable."""
         self._command.kind = msg.Command.RELEASE
         self._sent = 0.0
-        give_up = time.monotonic() + _RELEASE_PATIENCE
-        while self._ending is None and time.monotonic() < give_up:
+        self.wait_briefly(lambda: self._ending is not None)
+
+    def wait_briefly(self, ready: Callable[[], object]) -> None:
+        """Spin until `ready()` or for a second, keeping the lease alive. For cleaning up."""
+        give_up = time.monotonic() + _BRIEFLY
+        while not ready() and time.monotonic() < give_up:
             self._repeat()
             self._spinner.spin_once(POLL_PERIOD)
 
@@ -121,7 +126,8 @@ class LeaseHolder:
         while not ready():
             self._spinner.spin_once(POLL_PERIOD)
             if self._ending is not None:
-                raise InterruptedGoalError(self._ending)
+                failed = self._ending.startswith(WORLD_FAILED)
+                raise (FaultError if failed else InterruptedGoalError)(self._ending)
             if time.monotonic() - self._heard > self._node.patience:
                 raise FaultError(f"the bridge has been silent for {self._node.patience:g} s")
             self._repeat()
@@ -133,6 +139,13 @@ class LeaseHolder:
         values = np.frombuffer(message.values)
         values.setflags(write=False)
         return self._layout.split(values)
+
+    def _begin(self, command: Any) -> None:
+        """Send `command` under a new lease ID, so that no earlier answer can pass for its own."""
+        command.holder, command.lease = self._command.holder, secrets.randbits(63) + 1
+        self.latest, self._ending, self._heard = None, None, time.monotonic()
+        self._command = command
+        self._send()
 
     def _send(self) -> None:
         self._commands.publish(self._command)

@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidParameterTypeException
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from skill_nodes.errors import InputError, SkillNodesError
-from skill_nodes.nodes.environment import PARENT_VARIABLE
+from skill_nodes.nodes.environment import PARENT_VARIABLE, configure_transport
+from skill_nodes.nodes.executor import LeanExecutor
 
 T = TypeVar("T")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -40,8 +40,7 @@ class StackNode(Node):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._spinner = SingleThreadedExecutor()
-        self._spinner.add_node(self)
+        self._spinner = LeanExecutor(self)
         self._signalled = False
         self._parent = int(os.environ.get(PARENT_VARIABLE, 0))
         self.patience = self.setting(
@@ -94,6 +93,7 @@ class StackNode(Node):
 
 def run_node(make_node: Callable[[], StackNode]) -> None:
     """The `main` of every node."""
+    configure_transport()
     # rclpy's own handlers would close the context before a stop could be published.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     stop_signals = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}

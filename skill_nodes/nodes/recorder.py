@@ -1,6 +1,7 @@
 """Writes the learnable skills' steps and every episode's result to a bag."""
 
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -43,12 +44,22 @@ class Recorder(StackNode):
         self._status = self.create_publisher(msg.RecorderStatus, STATUS, LATCHED)
         self._reported: Any = None
 
-        with BagWriter(Path(folder).expanduser()) as self._bag:
+        with BagWriter(self._beside_earlier_bags(Path(folder).expanduser())) as self._bag:
             while not self.stopping:
                 self._record_batch()
             quiet = time.monotonic() + _LINGER
             while time.monotonic() < quiet:
                 self._record_batch()
+
+    def _beside_earlier_bags(self, wanted: Path) -> Path:
+        """A restarted recorder finds its own bag in the way, and goes on in `<bag>_2` and so on."""
+        folder, number = wanted, 1
+        while any(folder.glob("*.mcap")):
+            number += 1
+            folder = Path(f"{wanted.resolve()}_{number}")
+        if folder != wanted:
+            self.get_logger().warning(f"{wanted} already holds a bag; recording into {folder}")
+        return folder
 
     def _subscribe(
         self, message_type: Any, topics: list[Topic], qos: Any = RECORDING_QOS
@@ -66,9 +77,11 @@ class Recorder(StackNode):
 
     def _record_batch(self) -> None:
         time.sleep(POLL_PERIOD)
-        for topic, subscription in self._sources.items():
-            while taken := subscription.handle.take_message(subscription.msg_type, True):
-                self._bag.write(topic, taken[0])
+        # Results are taken first and written last, so that none is stored ahead of its steps.
+        batch = {topic: list(_take_all(self._sources[topic])) for topic in reversed(self._sources)}
+        for topic in self._sources:
+            for data in batch[topic]:
+                self._bag.write(topic, data)
         counts = self._bag.counts
         ready = all(counts[topic] for topic in self._specs)
         steps = sum(count for topic, count in counts.items() if topic.type == messages.STEP_TYPE)
@@ -80,6 +93,11 @@ class Recorder(StackNode):
             self._status.publish(status)
             self._reported = status
         self.spin_once(0)
+
+
+def _take_all(subscription: Any) -> Iterator[bytes]:
+    while taken := subscription.handle.take_message(subscription.msg_type, True):
+        yield taken[0]
 
 
 def main() -> None:

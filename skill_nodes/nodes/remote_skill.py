@@ -12,13 +12,11 @@ from skill_nodes.nodes.goals import GoalCall, raise_reported
 from skill_nodes.nodes.lease import LeaseHolder
 from skill_nodes.nodes.process import StackNode
 from skill_nodes.options.context import Context, SkillRun
-from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.payload import encode_payload
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.spec import Command, Observation
 from skill_nodes.recording.messages import outcome_fields, outcome_from
-
-_CANCEL_PATIENCE = 1.0
 
 
 class RemoteSkill(Phase):
@@ -58,8 +56,8 @@ class RemoteSkill(Phase):
 
     def check_alive(self) -> None:
         """A dead server sends no result, so silence must end the wait."""
-        patience = self._node.patience
-        if self.call and self.result is None and time.monotonic() - self.call.heard > patience:
+        call, patience = self.call, self._node.patience
+        if call and call.poll() is None and time.monotonic() - call.heard > patience:
             raise FaultError(f"skill {self} has been silent for {patience:g} s; is it running?")
 
     def start(self, observation: Observation, context: Context) -> None:
@@ -85,8 +83,6 @@ class RemoteSkill(Phase):
         self.call = None
         raise_reported(result.error)
         outcome = outcome_from(result.outcome)
-        if outcome.status is Status.UNKNOWN:
-            raise FaultError(f"skill {self} lost its goal; was its node restarted?")
         self._episode.add_run(SkillRun(self.name, outcome, result.ticks))
         return outcome
 
@@ -98,9 +94,8 @@ class RemoteSkill(Phase):
         if call is None:
             return
         call.cancel()
-        give_up = time.monotonic() + _CANCEL_PATIENCE
-        while call.result is None and time.monotonic() < give_up:
-            self._node.spin_once()
+        self._lease.wait_briefly(call.poll)
+        call.abandon()
         self._episode.add_run(SkillRun(self.name, outcome, call.result.ticks if call.result else 0))
 
     def _settled(self) -> bool:

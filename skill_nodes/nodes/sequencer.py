@@ -8,7 +8,7 @@ from typing import Any
 from skill_interfaces import action, msg, srv
 from std_msgs.msg import String
 
-from skill_nodes.errors import FaultError, SkillNodesError
+from skill_nodes.errors import FaultError
 from skill_nodes.nodes.goals import GoalServer, error_message, raise_reported
 from skill_nodes.nodes.lease import InterruptedGoalError, LeaseHolder
 from skill_nodes.nodes.process import LATCHED, StackNode, run_node
@@ -66,15 +66,18 @@ class Sequencer(StackNode):
         try:
             try:
                 outcome = self._run(goal, episode)
+                judgement = self._ask_judge()
+                # It counts only if the lease still holds: no reset or restart has come in between.
+                self._lease.confirm()
             finally:
                 # This also stops every skill's commands at once, acknowledged goal or not.
                 self._lease.release()
-            verdict, qpos = self._ask_judge()
+            verdict, qpos = judgement
         except InterruptedGoalError as reason:
             outcome = Outcome.interruption(str(reason))
-        except SkillNodesError as error:
-            outcome = Outcome(Status.FAILED, str(error), truncated=True)
+        except Exception as error:  # Users' conditions run here, and may raise anything.
             result.error = error_message(error)
+            outcome = Outcome(Status.FAILED, result.error.text, truncated=True)
         self._root.preempt(Outcome.interruption(outcome.text))
         self._announce()
         ticks = episode.tick - self._first_tick
@@ -84,6 +87,8 @@ class Sequencer(StackNode):
 
     def _run(self, goal: Any, episode: Episode) -> Outcome:
         arguments = decode_payload(goal.arguments)
+        self._lease.greet()
+        self._goals.check()
         if not goal.skip_reset:
             raise_reported(self._call(self._reset, srv.Reset.Request(seed=goal.seed)).error)
         self._goals.check()
@@ -94,8 +99,6 @@ class Sequencer(StackNode):
         self._root.start(observation, Context(episode, arguments, deadline=deadline))
         while (outcome := self._root.advance(observation)) is None:
             observation = self._next_event(episode) or observation
-        # A skill that lost its lease has ended the procedure. Judge only if ours still holds.
-        self._lease.confirm()
         return outcome
 
     def _next_event(self, episode: Episode) -> Observation | None:

@@ -8,12 +8,13 @@ from typing import Any
 from skill_interfaces import action, msg
 from std_msgs.msg import String
 
-from skill_nodes.errors import InputError, SkillNodesError
+from skill_nodes.errors import InputError
 from skill_nodes.nodes.goals import GoalServer, error_message
 from skill_nodes.nodes.hot_swap import HotSwap
 from skill_nodes.nodes.lease import InterruptedGoalError, LeaseHolder
 from skill_nodes.nodes.process import LATCHED, StackNode, run_node
 from skill_nodes.nodes.recorder import RECORDING_QOS
+from skill_nodes.nodes.time_limit import TimeLimit
 from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import decode_payload
@@ -45,6 +46,8 @@ class SkillServer(StackNode):
         spec = self.create_publisher(String, messages.spec_topic(name).name, LATCHED)
         spec.publish(String(data=messages.spec_text(skill.spec)))
         self._own_observers = skill.observers
+        # Short of `patience`, so that the cause is told before the node counts as dead.
+        self._time_limit = TimeLimit(0.8 * self.patience)
         self._goals = GoalServer(self, action.RunSkill, f"skills/{name}/run")
         self._goals.serve(self._carry_out)
 
@@ -60,14 +63,17 @@ class SkillServer(StackNode):
                 outcome = Outcome.interruption(str(reason))
             finally:
                 self._lease.release()
-            skill.preempt(outcome)
-        except SkillNodesError as error:
-            outcome = Outcome(Status.FAILED, str(error), truncated=True)
+            with self._time_limit:
+                skill.preempt(outcome)
+            result.outcome = messages.outcome_fields(outcome, msg.Outcome)
+        except Exception as error:  # Whatever went wrong, the goal gets a result.
             result.error = error_message(error)
+            outcome = Outcome(Status.FAILED, result.error.text, truncated=True)
+            result.outcome = messages.outcome_fields(outcome, msg.Outcome)
             if not goal.supervisor:  # A sequencer passes the error on to its own client.
-                self.get_logger().error(str(error))
-            skill.abandon(outcome)
-        result.outcome = messages.outcome_fields(outcome, msg.Outcome)
+                self.get_logger().error(outcome.text)
+            with self._time_limit:
+                skill.abandon(outcome)
         result.ticks = skill.steps
         return result, outcome.succeeded
 
@@ -78,6 +84,7 @@ class SkillServer(StackNode):
         self._swap.apply()
         self._goals.check()
         lease.claim(skill.groups, goal.supervisor)
+        self._goals.check()
         self._feedback_due = 0.0
 
         def next_tick() -> bool:
@@ -86,17 +93,18 @@ class SkillServer(StackNode):
             self._keep_client_informed(episode.tick)
             return False
 
-        message = lease.latest
-        observation = lease.unpack(message, episode)
-        skill.start(observation, context)
-        while (outcome := skill.advance(observation)) is None:
-            lease.drive(episode.tick, skill.act())
+        skill.start(lease.unpack(lease.latest, episode), context)
+        while True:
+            message = lease.latest
+            with self._time_limit:
+                if (outcome := skill.advance(lease.unpack(message, episode))) is not None:
+                    break
+                command = skill.act()
+            lease.drive(episode.tick, command)
             if goal.feedback_each_tick:
                 self._feedback_due = 0.0
             self._keep_client_informed(episode.tick)
             lease.wait_until(next_tick)
-            message = lease.latest
-            observation = lease.unpack(message, episode)
         self._publish_feedback(episode.tick, 1.0 if outcome.succeeded else None, final=True)
         result.last_observation = message
         return outcome

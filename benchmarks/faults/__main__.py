@@ -1,0 +1,86 @@
+"""Seeded faults on real processes. Exits with 1 if a promise of docs/faults.md is broken."""
+
+import argparse
+import os
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from itertools import count, cycle, islice
+from multiprocessing import get_context
+from random import Random
+
+from benchmarks.faults import link
+from benchmarks.faults.kinds import ACROSS_A_LINK, ON_ONE_MACHINE
+from benchmarks.faults.trial import Trial, run_trials
+from skill_nodes.cli.report import table
+
+STOP_LIMIT = 0.1
+# The procedure, the nodes on the far side of the link, and the share of all faults.
+STACKS = [
+    ("serial", (), 0.4),
+    ("concurrent", (), 0.4),
+    ("serial", ("bridge",), 0.05),
+    ("serial", ("skill_out", "skill_back"), 0.05),
+    ("serial", ("sequencer",), 0.05),
+    ("concurrent", ("skill_out", "sequencer"), 0.05),
+]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--faults", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--patience", type=float, default=1.0, help="of every node, in s")
+    parser.add_argument("--kind", choices=[*ON_ONE_MACHINE, *ACROSS_A_LINK], help="only this one")
+    request = parser.parse_args()
+
+    began, seeds, trials = time.monotonic(), count(request.seed * 10**6), []
+    # A fresh process for each stack, because a link moves its process into a namespace.
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for procedure, far, share in STACKS:
+            kinds = ACROSS_A_LINK if far else ON_ONE_MACHINE
+            round_ = [kind for kind, (_, times) in kinds.items() for _ in range(times)]
+            round_ = [kind for kind in round_ if request.kind in (None, kind)]
+            drawn = list(islice(cycle(round_), round(share * request.faults)))
+            Random(next(seeds)).shuffle(drawn)
+            if far and (obstacle := link.obstacle()):
+                print(f"left out {len(drawn)} faults across a link: {obstacle}")
+            elif drawn:
+                faults = list(zip(drawn, seeds, strict=False))
+                done = pool.submit(run_trials, procedure, far, request.patience, faults).result()
+                for trial in done:
+                    for violation in _violations(trial):
+                        where = f"{procedure}, far {list(far)}, victim {trial.victim}"
+                        print(f"{trial.kind} {trial.seed} ({where}): {violation}", flush=True)
+                trials += done
+
+    rows = [
+        (kind, [t for t in trials if t.kind == kind]) for kind in ON_ONE_MACHINE | ACROSS_A_LINK
+    ]
+    heads = ("fault", "count", "goals", "succeeded", "stops", "slowest stop", "violations")
+    print(table(heads, [_row(*row) for row in [*rows, ("all", trials)] if row[1]]))
+    print(f"{time.monotonic() - began:.0f} s; load average {os.getloadavg()[1]:.1f} over 5 min")
+    sys.exit(any(map(_violations, trials)))
+
+
+def _violations(trial: Trial) -> list[str]:
+    late = [f"a stop took {stop * 1e3:.0f} ms" for stop in trial.stops if stop > STOP_LIMIT]
+    return trial.violations + late
+
+
+def _row(kind: str, trials: list[Trial]) -> tuple[str, ...]:
+    stops = [stop for trial in trials for stop in trial.stops]
+    cells = (
+        kind,
+        len(trials),
+        sum(trial.goals for trial in trials),
+        sum(trial.succeeded for trial in trials),
+        len(stops),
+        f"{max(stops, default=0) * 1e3:.0f} ms",
+        sum(len(_violations(trial)) for trial in trials),
+    )
+    return tuple(map(str, cells))
+
+
+if __name__ == "__main__":
+    main()
