@@ -1,10 +1,15 @@
-"""`skill-nodes train`: from bags to an ONNX skill."""
+"""`skill-nodes train`: from bags or from practice to an ONNX skill."""
 
 import argparse
+from typing import Any
 
 from skill_nodes.cli import arguments
 from skill_nodes.cli.report import Report
 from skill_nodes.errors import InputError, require_extra
+
+_ALGORITHMS = ("bc", "iql", "sac", "td3", "ddpg", "dqn", "ppo")
+_STRATEGIES = ("future", "final", "episode", "random", "none")
+_SETTINGS_WITH_FLAGS = ("seed", "updates", "steps", "horizon", "hindsight", "device")
 
 
 def register(commands: arguments.Commands) -> None:
@@ -12,7 +17,11 @@ def register(commands: arguments.Commands) -> None:
     arguments.add_procedure(parser)
     parser.add_argument("skill", metavar="SKILL", help="the skill to learn")
     parser.add_argument(
-        "--algo", choices=("bc",), type=str.lower, default="bc", help="bc: behaviour cloning"
+        "--algo",
+        choices=_ALGORITHMS,
+        type=str.lower,
+        default="bc",
+        help="bc (cloning, the default) and iql learn from bags; the others also by practice",
     )
     parser.add_argument(
         "--bags",
@@ -23,38 +32,95 @@ def register(commands: arguments.Commands) -> None:
         help="bags, or folders with bags in them",
     )
     parser.add_argument(
+        "--start-from", type=arguments.path, metavar="FILE.onnx", help="a model to improve on"
+    )
+    parser.add_argument(
         "--out", type=arguments.path, required=True, metavar="FILE.onnx", help="the model to write"
     )
     parser.add_argument(
         "--updates",
         type=arguments.whole_number(0),
         metavar="N",
-        help="gradient steps; 0 gives an untrained baseline",
+        help="gradient steps on bags or on --start-from; 0 gives an untrained baseline",
     )
     parser.add_argument(
-        "--horizon", type=arguments.whole_number(1, 1000), metavar="H", help="actions per chunk"
+        "--steps", type=arguments.whole_number(0), metavar="N", help="decisions to practise for"
     )
-    arguments.add_seed(parser, "seeds the weights, the batches and the split (default: 0)")
+    parser.add_argument(
+        "--horizon", type=arguments.whole_number(1, 1000), metavar="H", help="ticks per decision"
+    )
+    parser.add_argument(
+        "--hindsight",
+        choices=_STRATEGIES,
+        type=str.lower,
+        help="replay steps with goals that they met; future is the usual choice",
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="any other setting, such as hidden=256,256; may be repeated",
+    )
+    parser.add_argument("--device", metavar="D", help="cpu (the default), cuda, cuda:1, ...")
+    parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint")
+    arguments.add_seed(parser, "seeds the weights, the batches and the episodes (default: 0)")
     arguments.add_json(parser)
     parser.set_defaults(handler=_train)
 
 
 def _train(request: argparse.Namespace) -> Report:
+    figures = _clone(request) if request.algo == "bc" else _reinforce(request)
+    lines = [
+        f"{name.replace('_', ' ')}: {value if isinstance(value, int) else f'{value:.4g}'}"
+        for name, value in figures.items()
+        if isinstance(value, int | float)
+    ]
+    advice = f"saved; serve it with --use {request.skill}={request.out}"
+    return Report("\n".join([*lines, advice]), {"model": str(request.out), **figures})
+
+
+def _clone(request: argparse.Namespace) -> dict[str, Any]:
     from skill_nodes.procedures.job import Job, JobRunner
 
     spec = JobRunner(Job(request.procedure, request.robot)).procedure.skill(request.skill).spec
+    for name in ("resume", "start_from", "steps", "hindsight"):
+        if getattr(request, name):
+            flag = "--" + name.replace("_", "-")
+            raise InputError(f"cloning takes no {flag}; choose a learner, such as --algo sac")
     if not request.bags:
         raise InputError("cloning needs --bags DIR; record one with `run --record DIR`")
     require_extra("train")
     from skill_nodes.learning.cloning.train import CloningConfig, clone
+    from skill_nodes.learning.settings import from_text
 
-    given = {name: getattr(request, name) for name in ("updates", "horizon", "seed")}
-    config = CloningConfig(**{name: value for name, value in given.items() if value is not None})
-    figures = clone(spec, request.bags, request.out, config)
-    lines = [
-        f"{name.replace('_', ' ')}: {value if isinstance(value, int) else f'{value:.3g}'}"
-        for name, value in figures.items()
-        if value is not None
-    ]
-    advice = f"saved; serve it with --use {request.skill}={request.out}"
-    return Report("\n".join([*lines, advice]), {"model": str(request.out), **figures})
+    return clone(spec, request.bags, request.out, from_text(CloningConfig, _settings(request)))
+
+
+def _reinforce(request: argparse.Namespace) -> dict[str, Any]:
+    require_extra("train")
+    from skill_nodes.learning.reinforcement.config import TrainingConfig
+    from skill_nodes.learning.reinforcement.train import train
+    from skill_nodes.learning.settings import from_text
+
+    return train(
+        request.procedure,
+        request.skill,
+        request.out,
+        from_text(TrainingConfig, {"algo": request.algo, **_settings(request)}),
+        robot=request.robot,
+        bags=request.bags or (),
+        start_from=request.start_from,
+        resume=request.resume,
+    )
+
+
+def _settings(request: argparse.Namespace) -> dict[str, str]:
+    flags = {name: getattr(request, name) for name in _SETTINGS_WITH_FLAGS}
+    texts = {name: str(value) for name, value in flags.items() if value is not None}
+    for text in request.set:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, such as learning_rate=3e-4, not {text!r}")
+        texts[name] = value
+    return texts

@@ -26,6 +26,9 @@ class Examples(NamedTuple):
     def take(self, rows: Tensor | slice) -> "Examples":
         return Examples(*(column[rows] for column in self))
 
+    def to(self, device: torch.device) -> "Examples":
+        return Examples(*(column.to(device) for column in self))
+
 
 def make_examples(runs: Sequence[RecordedRun], horizon: int) -> Examples:
     columns = zip(*(_from_run(run, horizon) for run in runs), strict=True)

@@ -11,9 +11,11 @@ import torch
 from tqdm import trange
 
 from skill_nodes.errors import FaultError, InputError
+from skill_nodes.learning import settings
 from skill_nodes.learning.cloning.examples import Examples, make_examples, split_by_episode
 from skill_nodes.learning.cloning.network import ClonedSkill
 from skill_nodes.learning.export import export_skill, require_writable
+from skill_nodes.learning.settings import BatchSize, Count, Horizon, Rate, Share, Widths
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.recording.episodes import read_runs
 
@@ -28,15 +30,21 @@ class CloningConfig:
         updates: Gradient steps. Zero gives an untrained network, the baseline.
         horizon: Actions per chunk.
         validation_share: Of the episodes.
+        successes_only: Leave out the episodes in which the whole procedure did not succeed.
     """
 
-    updates: int = 6000
-    horizon: int = 1
-    batch_size: int = 256
-    learning_rate: float = 3e-3
-    hidden: tuple[int, ...] = (128, 128)
-    validation_share: float = 0.1
-    seed: int = 0
+    updates: Count = 6000
+    horizon: Horizon = 1
+    batch_size: BatchSize = 256
+    learning_rate: Rate = 3e-3
+    hidden: Widths = (128, 128)
+    validation_share: Share = 0.1
+    successes_only: bool = False
+    seed: Count = 0
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        settings.check(self)
 
 
 def clone(
@@ -47,7 +55,10 @@ def clone(
         raise InputError(
             f"skill {spec.skill!r} observes nothing, so there is nothing to learn from"
         )
+    device = settings.use_device(config.device)
     runs = list(read_runs(bags, spec))
+    if config.successes_only:
+        runs = [run for run in runs if run.result and run.result.success]
     if not any(run.outcome.succeeded for run in runs):
         raise InputError(
             f"skill {spec.skill!r} never succeeded in these bags, so a clone could not learn "
@@ -60,12 +71,12 @@ def clone(
     examples = make_examples(training, config.horizon)
     held_out = make_examples(validation, config.horizon) if validation else None
 
-    # At this size a second thread gains nothing, and one thread gives repeatable results.
-    torch.set_num_threads(1)
     torch.manual_seed(config.seed)
     network = ClonedSkill(spec.action, examples, config.hidden)
     if config.updates:
-        _fit(network, examples, held_out, config, f"cloning {spec.skill}")
+        moved = examples.to(device), held_out.to(device) if held_out else None
+        _fit(network.to(device), *moved, config, f"cloning {spec.skill}")
+        network.cpu()
     figures = {
         "training_episodes": len({run.episode for run in training}),
         "validation_episodes": len({run.episode for run in validation}),

@@ -1,0 +1,1 @@
+"""Reinforcement learning of one skill: offline from bags, online, or one after the other."""

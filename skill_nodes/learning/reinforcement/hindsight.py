@@ -1,0 +1,141 @@
+"""Hindsight experience replay (Andrychowicz et al., 2017): steps replayed with goals they met."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from skill_nodes.errors import InputError, within
+from skill_nodes.learning.reinforcement.config import Strategy
+from skill_nodes.learning.reinforcement.replay import Indices, Replay, Rows
+from skill_nodes.options import ObservedReward, Skill, SkillSpec, SuccessReward
+from skill_nodes.skills.goals import ACHIEVED, DESIRED, GoalReached
+
+Judge = Callable[[Rows, Rows], tuple[Rows, Rows]]
+"""From batches of achieved and desired goals to their rewards, and whether each ends the run."""
+
+_CANDIDATES_PER_ROW = 3
+_HOLDING_WEIGHT = 0.2
+
+
+class GoalSlots(NamedTuple):
+    """Where the two goals lie in a joined observation."""
+
+    achieved: slice
+    desired: slice
+
+    @classmethod
+    def of(cls, spec: SkillSpec) -> "GoalSlots | None":
+        sizes = spec.observations
+        if ACHIEVED not in sizes or sizes[ACHIEVED] != sizes.get(DESIRED):
+            return None
+        ends = dict(zip(sizes, np.cumsum(list(sizes.values())).tolist(), strict=True))
+        return cls(*(slice(ends[name] - sizes[name], ends[name]) for name in (ACHIEVED, DESIRED)))
+
+
+@dataclass(frozen=True)
+class Hindsight:
+    """Relabels `share` of the steps as they are sampled. What is stored never changes."""
+
+    slots: GoalSlots
+    judge: Judge
+    strategy: Strategy
+    share: float
+
+    def sample(self, replay: Replay, count: int, rng: np.random.Generator) -> Rows:
+        achieved, desired = self.slots
+        indices = replay.draw(_CANDIDATES_PER_ROW * count, rng)
+        rows = replay[indices]
+        real = rows["observation"][:, desired]
+        met = replay[self._sources(replay, indices, rows, rng)]["next_observation"][:, achieved]
+        goals = np.where(rng.random((len(rows), 1)) < self.share, met, real)
+
+        # Until a policy moves its object, nearly every relabelled goal is met before the step
+        # begins. Such steps are impossible if goals end runs, and otherwise only teach to hold.
+        before, over = self.judge(rows["observation"][:, achieved], goals)
+        holding = before == self.judge(goals, goals)[0]
+        weights = np.where(over, 1e-9, np.where(holding, _HOLDING_WEIGHT, 1.0))
+        kept = np.argpartition(rng.exponential(size=len(rows)) / weights, count - 1)[:count]
+        return self._relabel(rows.take(kept), goals[kept])
+
+    def _sources(
+        self, replay: Replay, indices: Indices, rows: Rows, rng: np.random.Generator
+    ) -> Indices:
+        """The steps whose outcomes become the goals of the steps `indices`."""
+        last: Indices = indices + rows["later"]
+        if self.strategy == "final":
+            return last
+        if self.strategy == "random":
+            return replay.draw(len(indices), rng)
+        first = indices if self.strategy == "future" else indices - rows["earlier"]
+        return rng.integers(np.maximum(first, replay.start), last + 1)
+
+    def _relabel(self, rows: Rows, goals: Rows) -> Rows:
+        achieved, desired = self.slots
+        after = rows["next_observation"]
+        # A run that ended for another reason than its goal would have ended with any goal.
+        failed = (rows["terminated"] > 0) & ~self.judge(after[:, achieved], after[:, desired])[1]
+        rows["reward"], reached = self.judge(after[:, achieved], goals)
+        rows["terminated"] = reached | failed
+        rows["observation"][:, desired] = after[:, desired] = goals
+        return rows
+
+
+def find_judge(skill: Skill, environment: str | Callable[[], Any] | None) -> Judge:
+    """What `skill` would have been paid, and whether it would have ended, with another goal."""
+    if "reward" in skill.spec.observations:
+        raise InputError(
+            f"skill {skill.name!r} observes `reward`, which gives the real goal away; "
+            "for hindsight add `observe: {drop: reward}`"
+        )
+    match skill.subtask.succeed_when, list(skill.subtask.reward):
+        case GoalReached(tolerance), [SuccessReward(amount)]:
+
+            def judge(achieved: Rows, desired: Rows) -> tuple[Rows, Rows]:
+                reached = np.square(achieved - desired).sum(1) < tolerance**2
+                return amount * reached, reached
+
+            return judge
+        case None, [ObservedReward("reward", weight)] if environment is not None:
+            env = gymnasium.make(environment) if isinstance(environment, str) else environment()
+            return _EnvironmentJudge(env, weight)
+    raise InputError(
+        f"hindsight cannot recompute the reward of skill {skill.name!r}; give it `succeed_when: "
+        "goal_reached` with `reward: success` or, in a goal environment, `reward: observed` alone"
+    )
+
+
+class _EnvironmentJudge:
+    """Asks `compute_reward` and, if there is one, `compute_terminated`, a batch at a time."""
+
+    def __init__(self, env: gymnasium.Env[Any, Any], weight: float) -> None:
+        seen = env.observation_space
+        if not (env.has_wrapper_attr("compute_reward") and isinstance(seen, spaces.Dict)):
+            raise InputError("hindsight needs a goal environment, one with `compute_reward`")
+        self._space, self._weight = seen[DESIRED], weight
+        self._reward = env.get_wrapper_attr("compute_reward")
+        ends = env.has_wrapper_attr("compute_terminated")
+        self._terminated = env.get_wrapper_attr("compute_terminated") if ends else lambda *_: False
+
+    def __call__(self, achieved: Rows, desired: Rows) -> tuple[Rows, Rows]:
+        count = len(achieved)
+        given = self._unflatten(achieved), self._unflatten(desired), np.full(count, {})
+        try:
+            rewards = np.reshape(self._reward(*given), count)
+            ended = np.broadcast_to(np.ravel(self._terminated(*given)), count)
+        except Exception as error:
+            what = "compute_reward and compute_terminated must take a batch of goals and no info"
+            raise within(what, error) from error
+        return self._weight * rewards, ended.astype(bool)
+
+    def _unflatten(self, flat: Rows) -> Any:
+        space = self._space
+        if isinstance(space, spaces.Discrete):
+            return flat.argmax(1) + space.start
+        if isinstance(space, spaces.MultiDiscrete):
+            parts = np.split(flat, np.cumsum(space.nvec)[:-1], axis=1)
+            flat = np.stack([part.argmax(1) for part in parts], 1) + space.start.ravel()
+        return flat.reshape(-1, *space.shape or ()).astype(space.dtype)

@@ -1,0 +1,115 @@
+"""What all learners share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.policy import Policy
+from skill_nodes.learning.reinforcement.problem import Floats, Problem
+from skill_nodes.learning.reinforcement.replay import Rows
+
+Losses = dict[str, Tensor]
+_RANDOM_STOP_SHARE = 0.15
+
+
+class Batch(NamedTuple):
+    """Steps with their observations encoded."""
+
+    features: Tensor
+    actions: Tensor
+    rewards: Tensor
+    next_features: Tensor
+    terminated: Tensor
+
+
+class Learner(nn.Module, ABC):
+    """Subclasses build `policy` and their other networks, and make optimizers with `optimizer`."""
+
+    policy: Policy
+
+    def __init__(self, problem: Problem, config: TrainingConfig) -> None:
+        super().__init__()
+        self.problem, self.config = problem, config
+        self.updates = 0
+        self._optimizers: list[torch.optim.Optimizer] = []
+
+    @abstractmethod
+    def update(self, batch: Batch) -> Losses:
+        """One step of gradient descent."""
+
+    @abstractmethod
+    def imitate(self, batch: Batch) -> Losses:
+        """As `update`, but the policy moves towards the batch's own actions."""
+
+    def sample(self, features: Tensor) -> Tensor:
+        """Actions with the learner's own kind of noise."""
+        return self.policy.greedy(features)
+
+    def learn(self, rows: Rows, imitate: bool = False) -> Losses:
+        observations = self.tensor(rows["observation"])
+        self.policy.observe(observations)
+        batch = Batch(
+            self.policy.encode(observations),
+            self.tensor(rows["action"]),
+            self.tensor(rows["reward"]),
+            self.policy.encode(self.tensor(rows["next_observation"])),
+            self.tensor(rows["terminated"]),
+        )
+        self.updates += 1
+        return self.imitate(batch) if imitate else self.update(batch)
+
+    def exploit(self, observations: Floats) -> Floats:
+        return self._act(self.policy.greedy, observations)
+
+    def explore(self, observations: Floats, rng: np.random.Generator) -> Floats:
+        actions = self._act(self.sample, observations)
+        if self.problem.stops:
+            actions[:, -1] = np.where(rng.uniform(-1, 1, len(actions)) < actions[:, -1], 1, -1)
+        at_random = rng.random((len(actions), 1)) < self.config.random_share
+        return np.where(at_random, self.wander(observations, rng), actions)
+
+    def wander(self, observations: Floats, rng: np.random.Generator) -> Floats:
+        count, problem = len(observations), self.problem
+        if problem.choices:
+            return rng.integers(problem.choices, size=(count, 1)).astype(np.float32)
+        actions = rng.uniform(-1, 1, (count, problem.action_size)).astype(np.float32)
+        if problem.stops:
+            actions[:, -1] = np.where(rng.random(count) < _RANDOM_STOP_SHARE, 1, -1)
+        return actions
+
+    def optimizer(self, parameters: Iterable[Tensor]) -> Callable[[Tensor], Tensor]:
+        """A function that takes one step of `parameters` down a loss, and returns that loss."""
+        trained = list(parameters)
+        adam = torch.optim.Adam(trained, self.config.learning_rate, fused=True)
+        self._optimizers.append(adam)
+
+        def descend(loss: Tensor) -> Tensor:
+            # Naming the parameters spares the gradients of any other network in the loss.
+            gradients = torch.autograd.grad(loss, trained, materialize_grads=True)
+            for parameter, gradient in zip(trained, gradients, strict=True):
+                parameter.grad = gradient.contiguous()
+            adam.step()
+            return loss.detach()
+
+        return descend
+
+    def tensor(self, values: Rows) -> Tensor:
+        return torch.from_numpy(values.astype(np.float32)).to(self.policy.low.device)
+
+    def get_extra_state(self) -> dict[str, Any]:
+        moments = [adam.state_dict()["state"] for adam in self._optimizers]
+        return {"updates": self.updates, "moments": moments}
+
+    def set_extra_state(self, state: dict[str, Any]) -> None:
+        self.updates = state["updates"]
+        for adam, moments in zip(self._optimizers, state["moments"], strict=True):
+            adam.load_state_dict({**adam.state_dict(), "state": moments})
+
+    @torch.no_grad()
+    def _act(self, choose: Callable[[Tensor], Tensor], observations: Floats) -> Floats:
+        return choose(self.policy.encode(self.tensor(observations))).cpu().numpy()

@@ -1,0 +1,48 @@
+"""TD3 (Fujimoto et al., 2018) and DDPG (Lillicrap et al., 2016)."""
+
+import torch
+from torch import Tensor
+
+from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.learners.actor_critic import ActorCritic
+from skill_nodes.learning.reinforcement.learners.base import Losses
+from skill_nodes.learning.reinforcement.policy import Policy
+from skill_nodes.learning.reinforcement.problem import Problem
+
+# Beyond this `tanh` passes almost no gradient, and an action would be stuck at its bound.
+_SATURATION = 2.5
+
+
+class Td3(ActorCritic):
+    """A deterministic actor. Only the critics have trailing copies.
+
+    Attributes:
+        smoothing: The noise on the actions that are backed up.
+    """
+
+    smoothing = 0.1
+
+    def __init__(self, problem: Problem, config: TrainingConfig) -> None:
+        super().__init__(problem, config, Policy(problem, config))
+
+    def sample(self, features: Tensor) -> Tensor:
+        return self._noisy(features, self.config.noise)
+
+    def next_actions(self, features: Tensor) -> Tensor:
+        return self._noisy(features, self.smoothing)
+
+    def update_actor(self, features: Tensor) -> Losses:
+        outputs = self.policy.outputs(features)
+        excess = (outputs.abs() - _SATURATION).relu().square().mean()
+        return {"actor": self.improve_actor(excess - self.objective(features, outputs.tanh()))}
+
+    def _noisy(self, features: Tensor, noise: float) -> Tensor:
+        actions = self.policy.greedy(features)
+        return (actions + noise * torch.randn_like(actions)).clamp(-1, 1) if noise else actions
+
+
+class Ddpg(Td3):
+    """With one critic an update costs a third less, and is not biased against rare rewards."""
+
+    critics = 1
+    smoothing = 0.0

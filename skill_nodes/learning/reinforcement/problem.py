@@ -1,0 +1,111 @@
+"""One skill of a procedure, as the learners see it."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skill_nodes.environments.factories import make_env
+from skill_nodes.environments.skill_env import SkillEnv
+from skill_nodes.errors import InputError
+from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight, find_judge
+from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.skills.motion import Constant
+
+Floats = NDArray[np.float32]
+_WIDEST_RANGE = 1e6
+_MOST_CHOICES = 10_000
+
+
+class Problem:
+    """Learners act from -1 to 1, or pick a choice counted from 0. This class translates.
+
+    Attributes:
+        stops: The policy decides when to stop, by one more action value: above 0 it stops.
+        pays_procedure: The only reward is the procedure's score, on the skill's last step.
+        in_environment: The procedure's base is a Gymnasium environment, not an arm.
+        choices: How many there are, if the action is one discrete value, and otherwise 0.
+        action_size: Of the learners' actions.
+    """
+
+    def __init__(
+        self, source: str | Path | Procedure, skill: str, robot: str | None, config: TrainingConfig
+    ) -> None:
+        procedure = load_procedure(source)
+        environment, chosen = procedure.environment, procedure.skill(skill)
+        # The model will replace the option, so the option's termination must not help it now.
+        chosen.option = Constant()
+        self._procedure, self._robot = procedure, robot
+        with closing(make_env(procedure, skill, robot)) as env:
+            self.spec, self.horizon = env.skill.spec, config.horizon
+        self.in_environment = environment is not None
+        ends_itself = chosen.subtask.succeed_when is not None or self.in_environment
+        self.stops = not ends_itself if config.stop is None else config.stop
+        self.pays_procedure = (
+            self.stops if config.reward == "auto" else config.reward == "procedure"
+        )
+
+        action = self.spec.action
+        self.low, self.high = np.array(action.low), np.array(action.high)
+        single = action.discrete and len(action.names) == 1
+        self.choices = int(action.high[0] - action.low[0]) + 1 if single else 0
+        self.action_size = len(action.names) + self.stops
+        self.goal = GoalSlots.of(self.spec)
+        self.hindsight = None
+        if config.hindsight != "none":
+            if self.goal is None:
+                raise InputError(
+                    f"skill {skill!r} has no goal, so it has no hindsight; let it observe "
+                    "achieved_goal and desired_goal, or leave --hindsight out"
+                )
+            judge = find_judge(env.skill, environment)
+            self.hindsight = Hindsight(self.goal, judge, config.hindsight, config.hindsight_share)
+        self._require_fit(config)
+
+    def make_env(self) -> SkillEnv:
+        return make_env(
+            self._procedure,
+            self.spec.skill,
+            self._robot,
+            later_phases="only" if self.pays_procedure else False,
+            stop_action=self.stops,
+        )
+
+    def to_environment(self, action: Floats) -> Any:
+        if self.choices:
+            return int(action[0] + self.low[0])
+        unit = action.clip(-1, 1).astype(np.float64)
+        unit[: len(self.low)] = self.low + (unit[: len(self.low)] + 1) / 2 * (self.high - self.low)
+        return unit
+
+    def from_skill(self, actions: NDArray[Any], stop: bool = False) -> Floats:
+        """The one action that stands for the skill's own `actions` over several ticks."""
+        if self.choices:
+            return np.array(actions[0] - self.low, np.float32)
+        span = np.maximum(self.high - self.low, 1e-12)
+        unit = 2 * (actions.mean(0) - self.low) / span - 1
+        return np.array([*unit, 2 * stop - 1][: self.action_size], np.float32)
+
+    def _require_fit(self, config: TrainingConfig) -> None:
+        skill, algo = f"skill {self.spec.skill!r}", config.algo
+        if self.spec.observation_size == 0:
+            raise InputError(f"{skill} observes nothing, so there is nothing to learn from")
+        if algo == "dqn" and not self.choices:
+            raise InputError(f"dqn needs one discrete action, which {skill} lacks; use sac or td3")
+        if self.choices and algo not in ("dqn", "ppo"):
+            raise InputError(f"{algo} cannot learn the discrete action of {skill}; use dqn or ppo")
+        if self.choices > _MOST_CHOICES or (self.high - self.low).max() > _WIDEST_RANGE:
+            raise InputError(f"the actions of {skill} need tighter bounds than {self.spec.action}")
+        if self.stops and self.spec.action.discrete:
+            raise InputError(f"a discrete action cannot learn to stop; give {skill} `succeed_when`")
+        if self.hindsight and (self.stops or self.pays_procedure):
+            raise InputError("hindsight pays for reaching goals; leave `reward` and `stop` unset")
+        if self.stops and not self.pays_procedure and algo != "iql":
+            raise InputError(
+                f"{skill} would be paid for claiming success at once; give it `succeed_when`, "
+                "or set reward=procedure, or set stop=false"
+            )

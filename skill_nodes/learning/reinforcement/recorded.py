@@ -1,0 +1,54 @@
+"""Recorded runs, cut into the learners' steps."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from skill_nodes.errors import InputError
+from skill_nodes.learning.reinforcement.problem import Problem
+from skill_nodes.learning.reinforcement.replay import Trajectory
+from skill_nodes.options.outcome import Status
+from skill_nodes.recording.episodes import RecordedRun, read_runs
+
+
+def read_trajectories(bags: Sequence[Path], problem: Problem) -> Iterator[Trajectory]:
+    """One run in memory at a time. Bags with nothing to learn from are refused at their end."""
+    count, promising = 0, False
+    for run in read_runs(bags, problem.spec):
+        if run.result is not None or not problem.pays_procedure:
+            trajectory = as_trajectory(run, problem)
+            # Many environments know no success, only rewards.
+            paid = problem.in_environment and trajectory.rewards.any()
+            count, promising = count + 1, bool(promising or trajectory.success or paid)
+            yield trajectory
+    if not count:
+        raise InputError("these bags do not say how the procedure ended; set reward=skill")
+    if not (promising or problem.hindsight):
+        who = "the procedure" if problem.pays_procedure else f"skill {problem.spec.skill!r}"
+        raise InputError(f"{who} never succeeded in these bags; record some successful runs")
+
+
+def as_trajectory(run: RecordedRun, problem: Problem) -> Trajectory:
+    """Steps of `problem.horizon` ticks, counted back from the end, where the outcome is."""
+    ticks = len(run.actions)
+    edges = list(range(ticks % problem.horizon, ticks + 1, problem.horizon))
+    edges = edges if len(edges) > 1 else [0, ticks]
+    observations = np.concatenate((run.observations, run.next_observations[-1:]))[edges]
+    paid, success = run.rewards.copy(), run.outcome.succeeded
+    # A run that its world cut short has no outcome of its own, so the episode's stands in.
+    if run.result is not None and (
+        problem.pays_procedure or run.outcome.status is Status.PREEMPTED
+    ):
+        success = run.result.success
+    if run.result is not None and problem.pays_procedure:
+        paid[:-1], paid[-1] = 0, run.result.score
+    actions = [problem.from_skill(run.actions[start:end]) for start, end in pairwise(edges)]
+    rewards = [paid[start:end].sum() for start, end in pairwise(edges)]
+    if problem.stops and run.outcome.succeeded:
+        # Stopping is a step of its own, and it is what earns the last reward.
+        observations = np.concatenate((observations, observations[-1:]))
+        actions.append(problem.from_skill(run.actions[-1:], stop=True))
+        rewards[-1:] = rewards[-1] - paid[-1], paid[-1]
+    return Trajectory(observations, np.array(actions), np.array(rewards), run.terminated, success)

@@ -1,0 +1,101 @@
+"""Episodes as rows of one table, in memory or on disk."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skill_nodes.errors import FaultError
+
+Rows = NDArray[Any]
+Indices = NDArray[np.int64]
+
+
+class Trajectory(NamedTuple):
+    """One run of a skill. There is one more observation than there are steps."""
+
+    observations: Rows
+    actions: Rows
+    rewards: Rows
+    terminated: bool
+    success: bool
+
+
+def row_type(observation_size: int, action_size: int) -> np.dtype[Any]:
+    """`earlier` and `later` count the episode's other steps."""
+    return np.dtype(
+        [
+            ("observation", "f4", (observation_size,)),
+            ("action", "f4", (action_size,)),
+            ("reward", "f4"),
+            ("next_observation", "f4", (observation_size,)),
+            ("terminated", "f4"),
+            ("earlier", "i4"),
+            ("later", "i4"),
+        ]
+    )
+
+
+def as_rows(trajectory: Trajectory) -> Rows:
+    observations, actions, rewards, terminated, _ = trajectory
+    rows = np.zeros(len(actions), row_type(observations.shape[1], actions.shape[1]))
+    rows["observation"], rows["next_observation"] = observations[:-1], observations[1:]
+    rows["action"], rows["reward"], rows["terminated"][-1] = actions, rewards, terminated
+    rows["earlier"] = np.arange(len(rows))
+    rows["later"] = rows["earlier"][::-1]
+    return rows
+
+
+class Replay:
+    """A ring of steps. An index counts all steps ever added, so it stays valid as the ring turns.
+
+    Attributes:
+        end: One more than the newest step's index.
+    """
+
+    def __init__(self, rows: Rows, end: int = 0) -> None:
+        self._rows, self.end = rows, end
+
+    @classmethod
+    def in_memory(cls, dtype: np.dtype[Any], capacity: int) -> "Replay":
+        """Memory is only taken as it fills."""
+        try:
+            return cls(np.zeros(capacity, dtype))
+        except MemoryError as error:
+            raise FaultError(f"{capacity} steps do not fit in memory; lower replay_size") from error
+
+    @classmethod
+    def on_disk(cls, trajectories: Iterable[Trajectory], folder: Path) -> "Replay":
+        """Streams one or more `trajectories` into a nameless file, which is paged in on demand."""
+        with tempfile.TemporaryFile(dir=folder) as file:
+            for rows in map(as_rows, trajectories):
+                file.write(rows.tobytes())
+            file.flush()
+            mapped = np.memmap(file, rows.dtype, "r")
+        return cls(np.asarray(mapped), len(mapped))
+
+    def __len__(self) -> int:
+        return min(self.end, len(self._rows))
+
+    def __getitem__(self, indices: Indices) -> Rows:
+        return self._rows.take(indices % len(self._rows))
+
+    @property
+    def start(self) -> int:
+        """The index of the oldest step that is still held."""
+        return self.end - len(self)
+
+    def add(self, rows: Rows) -> None:
+        self.end += len(rows)
+        kept = rows[-len(self._rows) :]
+        self._rows[np.arange(self.end - len(kept), self.end) % len(self._rows)] = kept
+
+    def draw(self, count: int, rng: np.random.Generator) -> Indices:
+        return rng.integers(self.start, self.end, count)
+
+    def held(self) -> Rows:
+        """All steps, oldest first."""
+        return self[np.arange(self.start, self.end)]

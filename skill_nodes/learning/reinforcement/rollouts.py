@@ -1,0 +1,80 @@
+"""Whole episodes from several environments, with one policy call per step for all of them."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from skill_nodes.environments.skill_env import SkillEnv
+from skill_nodes.errors import FaultError
+from skill_nodes.learning.reinforcement.problem import Floats, Problem
+from skill_nodes.learning.reinforcement.replay import Trajectory
+
+Behaviour = Callable[[Floats], Floats]
+"""From a batch of raw observations to the learners' actions."""
+
+
+class Rollouts:
+    """No episode is left half done, so a checkpoint needs nothing from the environments."""
+
+    def __init__(self, problem: Problem, count: int) -> None:
+        self._problem = problem
+        self._envs = [problem.make_env() for _ in range(count)]
+
+    def run(self, behaviour: Behaviour, seeds: Iterable[int]) -> Iterator[Trajectory]:
+        """One episode per seed, in the order in which they end."""
+        waiting, idle = iter(seeds), list(self._envs)
+        running: list[_Episode] = []
+        while True:
+            while idle and (seed := next(waiting, None)) is not None:
+                running.append(_Episode(idle.pop(), seed))
+            if not running:
+                return
+            actions = behaviour(np.stack([episode.observations[-1] for episode in running]))
+            if not np.isfinite(actions).all():
+                raise FaultError("the policy diverged to NaN; lower learning_rate")
+            for episode, action in zip(list(running), actions, strict=True):
+                if trajectory := episode.step(action, self._problem):
+                    running.remove(episode)
+                    idle.append(episode.env)
+                    yield trajectory
+
+    def close(self) -> None:
+        for env in self._envs:
+            env.close()
+
+
+class _Episode:
+    def __init__(self, env: SkillEnv, seed: int) -> None:
+        self.env, self._seed = env, seed
+        self.observations: list[Floats] = []
+        self._actions: list[Floats] = []
+        self._rewards: list[float] = []
+        self._note(env.reset(seed=seed)[0], 0.0)
+
+    def step(self, action: Floats, problem: Problem) -> Trajectory | None:
+        """Hold `action` for the problem's horizon. Returns the episode once it has ended."""
+        command, earned = problem.to_environment(action), 0.0
+        for _ in range(problem.horizon):
+            observation, reward, terminated, truncated, info = self.env.step(command)
+            earned += float(reward)
+            if terminated or truncated:
+                break
+        self._note(observation, earned)
+        self._actions.append(action)
+        self._rewards.append(earned)
+        if not (terminated or truncated):
+            return None
+        columns = map(np.array, (self.observations, self._actions, self._rewards))
+        # An environment that ends by itself preempts the skill, and then its word counts.
+        world = self.env.world
+        success = info["is_success"] or (world.ending is not None and world.verdict().success)
+        observations, actions, rewards = columns
+        return Trajectory(observations, actions, rewards, terminated, bool(success))
+
+    def _note(self, observation: Floats, reward: float) -> None:
+        if not np.isfinite(observation.sum() + reward):
+            raise FaultError(
+                f"the episode with seed {self._seed} gave NaN or infinity after "
+                f"{len(self.observations)} steps; fix its observation or reward"
+            )
+        self.observations.append(observation)

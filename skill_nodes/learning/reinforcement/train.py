@@ -1,0 +1,135 @@
+"""From a skill and a config to an ONNX file, with progress, curves and checkpoints."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from skill_nodes.errors import FaultError, InputError
+from skill_nodes.learning.export import export_skill, require_writable
+from skill_nodes.learning.logs import Curves
+from skill_nodes.learning.reinforcement.checkpoint import Checkpoint
+from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.experience import Experience
+from skill_nodes.learning.reinforcement.problem import Floats, Problem
+from skill_nodes.learning.reinforcement.rollouts import Behaviour
+from skill_nodes.learning.reinforcement.trainer import Trainer
+from skill_nodes.learning.settings import use_device
+from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.skills.onnx_file import OnnxOption
+
+
+def train(
+    procedure: str | Path | Procedure,
+    skill: str,
+    out: Path,
+    config: TrainingConfig,
+    *,
+    robot: str | None = None,
+    bags: Sequence[Path] = (),
+    start_from: Path | None = None,
+    resume: bool = False,
+) -> dict[str, Any]:
+    """Learn `skill`, write the best policy to `out`, and return the run's figures.
+
+    The checkpoint and the curves go into a folder beside `out`, with the suffix `.training`.
+
+    Args:
+        bags: Recordings to learn from first, and to keep replaying.
+        start_from: An ONNX skill that plays the first episodes and is then imitated.
+    """
+    began = time.process_time()
+    problem = Problem(procedure, skill, robot, config)
+    if config.algo == "iql" and not bags:
+        raise InputError("iql needs --bags DIR; record one with `run --record DIR`")
+    teacher = _teacher(start_from, problem, config.noise) if start_from else None
+    use_device(config.device)
+    require_writable(out)
+    folder = out.with_suffix(".training")
+    checkpoint = Checkpoint(folder, problem.spec, config)
+    state = checkpoint.load() if resume else None
+    if not resume:
+        checkpoint.require_replaceable()
+    experience = Experience(problem, config, bags, out.parent)
+
+    with ExitStack() as owned:
+        trainer = owned.enter_context(closing(Trainer(problem, config, experience, teacher)))
+        if state:
+            trainer.restore(state)
+        try:
+            folder.mkdir(exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
+        curves = owned.enter_context(closing(Curves(folder, config.wandb, asdict(config))))
+        try:
+            _loop(trainer, config, checkpoint, curves, f"{config.algo} {skill}")
+        except FaultError as error:
+            kept = f" (the last good checkpoint is {checkpoint.path})" * checkpoint.path.exists()
+            raise FaultError(f"{error}{kept}") from error
+        policy = trainer.best_policy.eval()
+        samples = policy.decisive(trainer.samples())
+
+    progress = trainer.progress
+    figures = {
+        "steps": progress.steps,
+        "episodes": progress.episodes,
+        "recorded_steps": len(experience.recorded),
+        "updates": trainer.learner.updates,
+        "training_cpu_seconds": progress.cpu_seconds,
+        "best_success": progress.best.get("success"),
+        "best_return": progress.best.get("return"),
+    }
+    provenance = {"algo": config.algo, "config": asdict(config), **figures}
+    return {
+        **figures,
+        "onnx_error": export_skill(policy, problem.spec, out, samples, provenance),
+        "cpu_seconds": time.process_time() - began,
+        "history": progress.history,
+    }
+
+
+def _loop(
+    trainer: Trainer, config: TrainingConfig, checkpoint: Checkpoint, curves: Curves, title: str
+) -> None:
+    shown: dict[str, str] = {}
+    with tqdm(desc=title, total=trainer.total, initial=trainer.done, mininterval=1) as bar:
+        while not (trainer.finished and trainer.progress.best):
+            due = (trainer.done // config.evaluate_every + 1) * config.evaluate_every
+            while trainer.done < due and not trainer.finished:
+                trainer.advance()
+                if trainer.recent:
+                    shown["exploring"] = f"{fmean(trainer.recent):.0%}"
+                bar.set_postfix(shown, refresh=False)
+                bar.update(min(trainer.done, trainer.total) - bar.n)
+            figures = trainer.evaluate()
+            checkpoint.save(trainer.state(), trainer.finished)
+            curves.add(trainer.done, figures)
+            if "success" in figures:
+                shown["success"] = f"{figures['success']:.0%}"
+                shown["best"] = f"{trainer.progress.best['success']:.0%}"
+                shown["return"] = f"{figures['return']:.3g}"
+                bar.set_postfix(shown)
+
+
+def _teacher(path: Path, problem: Problem, noise: float) -> Behaviour:
+    model = OnnxOption(path)
+    model.prepare(problem.spec)
+
+    def act(observations: Floats) -> Floats:
+        chunks, termination = (output[:, : problem.horizon] for output in model.run(observations))
+        stops = torch.rand(len(chunks)).numpy() < termination[:, 0]
+        actions = np.array(list(map(problem.from_skill, chunks, stops)))
+        if not problem.choices:
+            # Without some spread, a critic could not tell how value depends on the action.
+            motion = actions[:, : len(problem.low)]
+            motion[...] = (motion + noise * torch.randn(motion.shape).numpy()).clip(-1, 1)
+        return actions
+
+    return act

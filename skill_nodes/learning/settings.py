@@ -1,0 +1,74 @@
+"""Checks a typed config against its own annotations, and fills one from text."""
+
+import dataclasses
+import math
+import typing
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+import torch
+from msgspec import Meta
+
+from skill_nodes.errors import InputError, choose
+
+Config = TypeVar("Config")
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Rate = Annotated[float, Meta(gt=0)]
+Weight = Annotated[float, Meta(ge=0)]
+Horizon = Annotated[int, Meta(ge=1, le=1000)]
+BatchSize = Annotated[int, Meta(ge=2, le=65536)]
+Widths = Annotated[
+    tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(min_length=1, max_length=8)
+]
+
+
+def check(config: Any) -> None:
+    """Stop unless every field of the dataclass `config` is within its annotation."""
+    for name, hint in _hints(type(config)).items():
+        _convert(name, getattr(config, name), hint, strict=True)
+
+
+def from_text(kind: type[Config], texts: Mapping[str, str]) -> Config:
+    """The dataclass `kind` with settings as users type them, such as `hidden=64,64`."""
+    hints, values = _hints(kind), {}
+    for key, text in texts.items():
+        name = choose("setting", key.strip().replace("-", "_"), hints)
+        hint, word = hints[name], text.strip().lower()
+        if typing.get_origin(hint) is Literal:
+            word = choose(name, word, typing.get_args(hint))
+        if hint is Widths:
+            parts = [part.strip() for part in word.strip("[]()").split(",")]
+            values[name] = _convert(name, parts, hint, strict=False)
+        else:
+            values[name] = _convert(name, text if name == "wandb" else word, hint, strict=False)
+    return kind(**values)
+
+
+def use_device(name: str) -> torch.device:
+    """Set torch up for training on the device `name`."""
+    try:
+        device = torch.device(name)
+        torch.ones(1, device=device).item()
+    except Exception as error:  # Each backend fails in a way of its own.
+        raise InputError(f"torch cannot use the device {name!r} here; try --device cpu") from error
+    # At these sizes a second thread gains nothing, and one thread gives repeatable results.
+    torch.set_num_threads(1)
+    return device
+
+
+def _hints(kind: Any) -> dict[str, Any]:
+    return {field.name: field.type for field in dataclasses.fields(kind)}
+
+
+def _convert(name: str, value: Any, hint: Any, strict: bool) -> Any:
+    try:
+        converted = msgspec.convert(value, hint, strict=strict)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("`", "").lower()
+        raise InputError(f"the setting {name} cannot be {value!r}: {problem}") from error
+    if isinstance(converted, float) and not math.isfinite(converted):
+        raise InputError(f"the setting {name} must be a finite number, not {value!r}")
+    return converted
