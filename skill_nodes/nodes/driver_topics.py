@@ -1,12 +1,12 @@
 """An arm's driver, reached over the standard topics of ros2_control."""
 
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import PoseStamped
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
@@ -22,35 +22,33 @@ _JOINT_STATE_DEPTH = 100
 """Enough that a slow gripper's message outlasts a tick among those of an arm at 1 kHz."""
 
 
-class _NeverExecuted(ReentrantCallbackGroup):
-    def can_execute(self, entity: Any) -> bool:
-        return False
-
-
 class Inbox:
-    """A subscription that the executor leaves alone, to be emptied at the start of a tick.
-
-    So a tick sees all that has arrived, and a fast sender does not wake the node.
-    """
+    """The newest `depth` messages of a topic, kept until a tick asks for them."""
 
     def __init__(self, node: Node, message_type: Any, topic: str, depth: int) -> None:
         self._depth = depth
+        self._kept: deque[tuple[Any, float]] = deque(maxlen=depth)
         self._subscription = node.create_subscription(
-            message_type, topic, lambda _: None, tick_qos(depth), callback_group=_NeverExecuted()
+            message_type, topic, self._keep, tick_qos(depth)
         )
 
     def __iter__(self) -> Iterator[tuple[Any, float]]:
-        """Each waiting message, with the time of its arrival in monotonic s."""
+        """Each message once, with the time of its arrival in monotonic s."""
+        # If this process was held up, the sender must not look silent for want of an executor turn.
         subscription = self._subscription
         for _ in range(self._depth):
             taken = subscription.handle.take_message(subscription.msg_type, False)
             if taken is None:
-                return
-            message, details = taken
-            # A middleware that does not note the arrival gives 0.
-            arrival = details["received_timestamp"]
-            waited = max(time.time_ns() - arrival, 0) / 1e9 if arrival else 0.0
-            yield message, time.monotonic() - waited
+                break
+            self._keep(*taken)
+        while self._kept:
+            yield self._kept.popleft()
+
+    def _keep(self, message: Any, details: dict[str, int]) -> None:
+        # A middleware that does not note the arrival gives 0.
+        arrival = details["received_timestamp"]
+        waited = max(time.time_ns() - arrival, 0) / 1e9 if arrival else 0.0
+        self._kept.append((message, time.monotonic() - waited))
 
 
 def command_topics(hardware: Hardware) -> dict[str, tuple[Any, str]]:

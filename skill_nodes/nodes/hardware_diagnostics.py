@@ -18,18 +18,13 @@ class Diagnostics:
         self._arm = arm
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._summary = ""
-        self._hindrance: str | None = ""
-        self._due = 0.0
+        self._logged: str | None = ""
+        self._due = self._log_due = 0.0
 
     def update(self) -> None:
         arm, now = self._arm, time.monotonic()
         level, summary = _summarize(arm)
-        if arm.hindrance != self._hindrance:
-            self._hindrance = arm.hindrance
-            if arm.hindrance:
-                self._node.get_logger().warning(f"refusing goals: {arm.hindrance}")
-            else:
-                self._node.get_logger().info(summary)
+        self._log(now)
         if summary == self._summary and now < self._due:
             return
         self._summary, self._due = summary, now + _PERIOD
@@ -50,6 +45,17 @@ class Diagnostics:
         report = DiagnosticArray(status=[status])
         report.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(report)
+
+    def _log(self, now: float) -> None:
+        """At most once a period, or a sensor that comes and goes would flood the log."""
+        hindrance = self._arm.hindrance
+        if hindrance == self._logged or now < self._log_due:
+            return
+        self._logged, self._log_due = hindrance, now + _PERIOD
+        if hindrance:
+            self._node.get_logger().warning(f"refusing goals: {hindrance}")
+        else:
+            self._node.get_logger().info(_summarize(self._arm)[1])
 
 
 def _summarize(arm: RealArm) -> tuple[bytes, str]:

@@ -6,7 +6,7 @@ whoever would set a real table and look at it afterwards.
 
 import math
 import time
-from dataclasses import fields
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -46,12 +46,8 @@ class StandInDriver(HardwareNode):
 
         if not isinstance(world, ArmWorld):
             raise InputError("this procedure has no arm to stand in for")
-        flaws = Flaws(
-            *(
-                self.setting(flaw.name, flaw.default, "A flaw, in SI units")
-                for flaw in fields(Flaws)
-            )
-        )
+        usual = asdict(Flaws()).items()
+        flaws = Flaws(*(self.setting(name, value, "In s, rad or m") for name, value in usual))
         self._arm = StandIn(hardware, world, flaws)
         rng = np.random.default_rng(0)
         self._inward = DelayLine[tuple[str, Any]](flaws, rng)
