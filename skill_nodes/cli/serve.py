@@ -2,10 +2,14 @@
 
 import argparse
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from skill_nodes.cli import arguments
 from skill_nodes.cli.report import Report
-from skill_nodes.errors import InputError, require_extra
+from skill_nodes.errors import InputError
+
+if TYPE_CHECKING:
+    from skill_nodes.nodes.graph import OnHardware
 
 
 def register(commands: arguments.Commands) -> None:
@@ -18,38 +22,55 @@ def register(commands: arguments.Commands) -> None:
         action="store_true",
         help="discover as the ROS environment says, not on this machine alone",
     )
+    arm = parser.add_argument_group("a real arm")
+    arm.add_argument(
+        "--hardware",
+        nargs="?",
+        const="",
+        metavar="FILE",
+        help="drive a real arm, as this hardware profile says (default: the robot's shipped one)",
+    )
+    arm.add_argument("--dry-run", action="store_true", help="compute every command, but send none")
+    arm.add_argument(
+        "--speed-scale",
+        type=float,
+        metavar="X",
+        help="slow the arm down: above 0, at most 1 (default: 1)",
+    )
     parser.set_defaults(handler=_serve)
 
 
 def _serve(request: argparse.Namespace) -> Report:
-    from skill_nodes.cli.episodes import check_job
+    from skill_nodes.nodes import environment, serving
     from skill_nodes.procedures.job import Job
 
-    job = Job(request.procedure, request.robot, arguments.models(request), record=request.record)
-    skills = check_job(job).procedure.skills
-    require_extra("ros")
-    from skill_nodes.nodes import environment
+    use = arguments.models(request)
+    job = Job(request.procedure, request.robot, use, record=request.record, realtime=True)
+    plans = serving.check_and_plan(job, _hardware(request))
     from skill_nodes.nodes.client import StackClient
-    from skill_nodes.nodes.graph import plan_nodes
     from skill_nodes.nodes.stack import Stack
 
     if not request.network:
         environment.confine_to_localhost()
-    plans = plan_nodes(job.procedure, job.robot, use=job.use, record=job.record, realtime=True)
-    # Two simulations cannot share one /clock.
-    remappings = ["/clock:=clock"] if request.namespace else []
-    stack = Stack(plans, environment.configured_domain() or 0, request.namespace, remappings)
-    lock = environment.reserve(f"serve/{stack.domain}/{stack.namespace}")
-    if lock is None:
-        raise InputError("another `serve` uses these names; give this one a --namespace")
+    domain, namespace = environment.configured_domain() or 0, request.namespace
+    stack = Stack(plans, domain, namespace, serving.clock_remappings(plans, namespace))
+    lock = serving.reserve_names(domain, namespace, "a --namespace")
 
     with suppress(KeyboardInterrupt), lock, stack:
         with StackClient(stack) as client:
             client.wait_until_ready()
-        prefix = f"/{stack.namespace}".rstrip("/")
-        print(f"Ready in ROS domain {stack.domain}. Ctrl-C stops. Actions:")
-        print(f"  {prefix}/sequencer/run  skill_interfaces/action/RunProcedure")
-        for name in skills:
-            print(f"  {prefix}/skills/{name}/run  skill_interfaces/action/RunSkill", flush=True)
+        print(serving.ready_text(plans, domain, namespace), flush=True)
         stack.watch()
     return Report("stopped")
+
+
+def _hardware(request: argparse.Namespace) -> "OnHardware | None":
+    from skill_nodes.nodes.graph import OnHardware
+
+    if request.hardware is None:
+        if request.dry_run or request.speed_scale is not None:
+            raise InputError("--dry-run and --speed-scale are for a real arm; add --hardware")
+        return None
+    profile = arguments.path(request.hardware) if request.hardware else None
+    scale = 1.0 if request.speed_scale is None else request.speed_scale
+    return OnHardware(profile, request.dry_run, scale)

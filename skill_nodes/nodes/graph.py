@@ -6,7 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from skill_nodes.errors import InputError
 from skill_nodes.procedures.loading import builtin_names, find_procedure, load_procedure
+
+Parameters = dict[str, str | bool | float]
 
 
 @dataclass(frozen=True)
@@ -21,17 +24,44 @@ class NodePlan:
 
     executable: str
     name: str
-    parameters: dict[str, str | bool | float]
+    parameters: Parameters
+
+    def program(self) -> list[str]:
+        """The command line that starts it, up to its ROS arguments."""
+        return [sys.executable, "-P", "-m", f"skill_nodes.nodes.{self.executable}"]
+
+    def parameter_arguments(self) -> list[str]:
+        arguments = []
+        for name, value in self.parameters.items():
+            # ROS reads the value as YAML, so text must be quoted to stay text.
+            arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+        return arguments
 
     def command(self, namespace: str = "", *remappings: str) -> list[str]:
         """The command line that starts it."""
         arguments = ["--ros-args"]
         for rule in (f"__node:={self.name}", f"__ns:=/{namespace.strip('/')}", *remappings):
             arguments += ["-r", rule]
-        for name, value in self.parameters.items():
-            # ROS reads the value as YAML, so text must be quoted to stay text.
-            arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
-        return [sys.executable, "-P", "-m", f"skill_nodes.nodes.{self.executable}", *arguments]
+        return [*self.program(), *arguments, *self.parameter_arguments()]
+
+
+@dataclass(frozen=True)
+class OnHardware:
+    """Asks for a real arm in place of the simulation.
+
+    Attributes:
+        profile: A hardware profile; by default the one shipped for the robot.
+        dry_run: Compute every command, but send none.
+        speed_scale: The share of the commanded speed that the arm is given.
+    """
+
+    profile: Path | None = None
+    dry_run: bool = False
+    speed_scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.speed_scale <= 1:
+            raise InputError(f"the speed scale must be above 0, at most 1, not {self.speed_scale}")
 
 
 def plan_nodes(
@@ -41,20 +71,28 @@ def plan_nodes(
     use: Mapping[str, str | Path] | None = None,
     record: Path | None = None,
     realtime: bool = False,
+    hardware: OnHardware | None = None,
 ) -> list[NodePlan]:
-    """The nodes that run `procedure` in simulation, the bridge first.
+    """The nodes that run `procedure`, the bridge first.
 
     Args:
         use: ONNX files to serve in place of skills' own options.
         record: A new folder for a bag of the learnable skills.
+        realtime: Whether a simulation moves on the clock. Hardware always does.
     """
     loaded = load_procedure(procedure)
     builtin = procedure in builtin_names() and not Path(procedure).is_file()
     shared = {"procedure": str(procedure if builtin else find_procedure(procedure).resolve())}
     models = {loaded.skill(name).name: Path(path).resolve() for name, path in (use or {}).items()}
 
-    bridge = {**shared, "robot": robot or "", "realtime": realtime}
-    plans = [NodePlan("sim_bridge", "bridge", bridge)]  # type: ignore[arg-type]
+    bridge: Parameters = {**shared, "robot": robot or ""}
+    if hardware is None:
+        plans = [NodePlan("sim_bridge", "bridge", {**bridge, "realtime": realtime})]
+    else:
+        bridge["hardware"] = str(hardware.profile.resolve()) if hardware.profile else ""
+        bridge["dry_run"] = hardware.dry_run
+        bridge["speed_scale"] = float(hardware.speed_scale)
+        plans = [NodePlan("hardware_bridge", "bridge", bridge)]
     if record is not None:
         plans.append(NodePlan("recorder", "recorder", {**shared, "bag": str(record.resolve())}))
     for name in loaded.skills:

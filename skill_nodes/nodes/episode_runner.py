@@ -1,0 +1,94 @@
+"""Asks a running sequencer for a number of episodes, says how they went, and ends."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.action import ActionClient
+from skill_interfaces import action, msg
+
+from skill_nodes.errors import FaultError, InputError
+from skill_nodes.nodes.goals import GoalCall, raise_reported
+from skill_nodes.nodes.process import LATCHED, StackNode, StoppedError, run_node
+from skill_nodes.nodes.recorder import STATUS
+from skill_nodes.options.result import EpisodeResult
+from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.recording.messages import episode_from
+
+_CANCEL_PATIENCE = 2.0
+"""How long a canceled goal gets to end, in s. Launch escalates after 5."""
+
+
+class EpisodeRunner(StackNode):
+    def __init__(self) -> None:
+        super().__init__("episode_runner")
+        # The sequencer needs `patience` to notice a dead node, and its report names the culprit.
+        self._silence = 3 * self.patience
+
+    def work(self) -> None:
+        procedure = self.procedure_setting()
+        count = self.setting("episodes", 1, "How many episodes to run")
+        first = self.setting("seed", 0, "Episode i uses seed + i")
+        recorded = self.setting("recorded", False, "Wait for a recorder, before and after")
+        if count < 1 or first < 0:
+            raise InputError("`episodes` must be at least 1, and `seed` at least 0")
+        skills = load_procedure(procedure).learnable_skills() if recorded else []
+        learnable = {skill.name for skill in skills}
+
+        self._sequencer = ActionClient(self, action.RunProcedure, "sequencer/run")
+        self._written: Any = None
+        self.create_subscription(msg.RecorderStatus, STATUS, self._on_status, LATCHED)
+        self.wait_for(self._sequencer.server_is_ready, "the sequencer")
+        self.wait_for(lambda: self._written or not recorded, "the recorder")
+        before, successes, steps = self._written, 0, 0
+
+        for seed in range(first, first + count):
+            result = self._run(seed)
+            successes += result.success
+            steps += sum(run.ticks for run in result.skills if run.name in learnable)
+            verdict = "success" if result.success else f"failure {result.outcome.text}".rstrip()
+            print(f"seed {seed}: {verdict}", flush=True)
+        if recorded:
+            self._wait_until_written(before.episodes + count, before.steps + steps)
+            print(f"recorded to {self._written.bag}")
+        print(f"success {successes}/{count} ({successes / count:.0%})")
+
+    def _run(self, seed: int) -> EpisodeResult:
+        call = GoalCall(self._sequencer, action.RunProcedure.Goal(seed=seed))
+        while call.result is None:
+            call.keep_asking()
+            silent = time.monotonic() - call.heard > self._silence
+            if self.stopping or silent:
+                # The arm must not go on for a client that has left.
+                call.cancel()
+                self._spin_until(lambda: call.result, _CANCEL_PATIENCE)
+                if self.stopping:
+                    raise StoppedError
+                raise FaultError(f"the sequencer has been silent for {self._silence:g} s")
+            self.spin_once()
+        raise_reported(call.result.error)
+        return episode_from(call.result.episode)
+
+    def _wait_until_written(self, episodes: int, steps: int) -> None:
+        def written() -> bool:
+            return bool(self._written.episodes >= episodes and self._written.steps >= steps)
+
+        if not self._spin_until(written, self._silence):
+            raise FaultError(f"the recorder has written {self._written.steps} of {steps} steps")
+
+    def _spin_until(self, ready: Callable[[], object], timeout: float) -> bool:
+        give_up = time.monotonic() + timeout
+        while not ready() and time.monotonic() < give_up:
+            self.spin_once()
+        return bool(ready())
+
+    def _on_status(self, status: Any) -> None:
+        self._written = status
+
+
+def main() -> None:
+    run_node(EpisodeRunner)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""What `serve` and the launch files do before they start a node, and say once all are up."""
+
+import socket
+from collections.abc import Sequence
+
+from skill_nodes.errors import InputError, require_extra
+from skill_nodes.nodes.environment import reserve
+from skill_nodes.nodes.graph import NodePlan, OnHardware, plan_nodes
+from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.recording.writer import require_unused
+from skill_nodes.robots.hardware import load_hardware
+
+
+def plan_job(job: Job, hardware: OnHardware | None = None) -> list[NodePlan]:
+    return plan_nodes(
+        job.procedure,
+        job.robot,
+        use=job.use,
+        record=job.record,
+        realtime=job.realtime,
+        hardware=hardware,
+    )
+
+
+def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePlan]:
+    """The nodes for `job`, after finding every mistake that can be found without them."""
+    if hardware is None:
+        JobRunner(job)
+    else:
+        procedure = load_procedure(job.procedure)
+        if procedure.environment:
+            raise InputError("this procedure runs in an environment, so it cannot run on hardware")
+        robot = job.robot if hardware.profile else job.robot or procedure.robot
+        arm = load_hardware(robot, hardware.profile)
+        procedure.prepare(arm.world_spec(), job.use)
+        if job.record:
+            procedure.learnable_skills()
+    if job.record:
+        require_unused(job.record)
+    require_extra("ros")
+    return plan_job(job, hardware)
+
+
+def clock_remappings(plans: Sequence[NodePlan], namespace: str) -> list[str]:
+    """Two simulations cannot share one /clock. Hardware listens to the one that there is."""
+    simulated = any(plan.executable == "sim_bridge" for plan in plans)
+    return ["/clock:=clock"] if simulated and namespace.strip("/") else []
+
+
+def reserve_names(domain: int, namespace: str, remedy: str) -> socket.socket:
+    """A lock that keeps a second stack on this machine from answering the same goals."""
+    lock = reserve(f"serve/{domain}/{namespace.strip('/')}")
+    if lock is None:
+        raise InputError(f"another `serve` or launch uses these names; give this one {remedy}")
+    return lock
+
+
+def ready_text(plans: Sequence[NodePlan], domain: int, namespace: str) -> str:
+    prefix = f"/{namespace.strip('/')}".rstrip("/")
+    skills = [plan.parameters["skill"] for plan in plans if plan.executable == "skill_server"]
+    lines = [
+        f"Ready in ROS domain {domain}. Ctrl-C stops. Actions:",
+        f"  {prefix}/sequencer/run  skill_interfaces/action/RunProcedure",
+        *(f"  {prefix}/skills/{name}/run  skill_interfaces/action/RunSkill" for name in skills),
+    ]
+    return "\n".join(lines)
