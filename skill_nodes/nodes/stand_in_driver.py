@@ -24,7 +24,6 @@ from skill_nodes.robots.limits import Waypoint
 
 _STEPS_PER_JOINT_STATE = 2
 _STEPS_PER_POSE = 6
-_STEPS_PER_SPIN = 4
 _MAX_CATCH_UP = 0.5
 """After a longer stall the physics skips the rest, in s."""
 
@@ -72,24 +71,31 @@ class StandInDriver(HardwareNode):
         self.create_service(srv.Judge, "stand_in/judge", self._on_judge)
 
     def _run(self, period: float) -> None:
-        """`now` is the time of the physics, which catches up whenever the process was held up."""
-        now, steps = time.monotonic(), 0
+        """`now` is the time of the physics. After a stall it catches up before it reports again."""
+        now = time.monotonic()
+        steps = joints_due = poses_due = 0
         while not self.stopping:
-            now, steps = max(now + period, time.monotonic() - _MAX_CATCH_UP), steps + 1
-            time.sleep(max(now - time.monotonic(), 0))
+            time.sleep(max(now + period - time.monotonic(), 0))
             for group, inbox in self._inboxes.items():
                 for message, heard in inbox:
                     self._inward.put((group, message), heard)
-            for group, message in self._inward.due(now):
-                self._obey(group, message)
-            self._arm.step()
-            if steps % _STEPS_PER_JOINT_STATE == 0:
-                self._outward.put(self._measure(poses=steps % _STEPS_PER_POSE == 0), now)
-            for readings in self._outward.due(time.monotonic()):
+            present = time.monotonic()
+            now = max(now, present - _MAX_CATCH_UP)
+            while now + period <= present:
+                now += period
+                for group, message in self._inward.due(now):
+                    self._obey(group, message)
+                self._arm.step()
+                steps += 1
+            if steps >= joints_due:
+                self._outward.put(self._measure(poses=steps >= poses_due), now)
+                joints_due = steps + _STEPS_PER_JOINT_STATE
+                if steps >= poses_due:
+                    poses_due = steps + _STEPS_PER_POSE
+                    self.spin_once(0)
+            for readings in self._outward.due(present):
                 for publisher, reading in readings:
                     publisher.publish(reading)
-            if steps % _STEPS_PER_SPIN == 0:
-                self.spin_once(0)
 
     def _obey(self, group: str, message: Any) -> None:
         try:

@@ -89,7 +89,7 @@ class RealArm(World):
         self._driver.read(self.sensors)
         now = self._clock()
         self._problem = self.sensors.problem(now) or self._driver.problem()
-        if self._problem is None and self._goes_on():
+        if self.hindrance is None and self._goes_on():
             self._check_following(now)
 
     def reset(self, seed: int) -> Observation:
@@ -170,7 +170,7 @@ class RealArm(World):
         errors = np.abs(position - np.clip(position, np.min(lately, 0), np.max(lately, 0)))
         if errors.max() > self.hardware.limits.following_error:
             joint = self.hardware.arm.joints[errors.argmax()]
-            self.latch = self.latch or (
+            self.latch = (
                 f"{joint} strayed {errors.max():.2f} rad from its trajectory; "
                 "is it blocked, or its controller inactive?"
             )
