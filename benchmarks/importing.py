@@ -41,10 +41,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     sources = list(teleoperation.ARM_SOURCES)
     parser.add_argument("--sources", nargs="+", choices=sources, default=sources)
+    parser.add_argument("--robots", nargs="+", choices=robot_names(), default=robot_names())
     parser.add_argument("--episodes", type=int, default=100)
     request = parser.parse_args()
     seeds = range(FIRST_UNSEEN_SEED, FIRST_UNSEEN_SEED + request.episodes)
-    for robot in robot_names():
+    for robot in request.robots:
         with tempfile.TemporaryDirectory() as folder:
             measure(robot, request.sources, seeds, Path(folder))
 

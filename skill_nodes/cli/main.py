@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-from skill_nodes.cli import bag, demo, run, serve, train
+from skill_nodes.cli import bag, demo, doctor, run, serve, train
 from skill_nodes.errors import SkillNodesError
 
-_COMMANDS = (demo, run, serve, train, bag)
+_COMMANDS = (demo, run, serve, train, bag, doctor)
 _INTERRUPTED = 130
 
 
@@ -39,4 +39,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("\ninterrupted", file=sys.stderr)
         return _INTERRUPTED
     print(json.dumps(report.data) if getattr(request, "json", False) else report.text)
-    return 0
+    return getattr(report, "exit_status", 0)

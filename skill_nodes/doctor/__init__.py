@@ -1,0 +1,1 @@
+"""The checks of `skill-nodes doctor`. What may be broken is tried in another process."""

@@ -1,0 +1,179 @@
+"""Checks what a running robot publishes and listens to against its hardware profile."""
+
+import math
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+
+from skill_nodes.doctor.children import report_of
+from skill_nodes.doctor.findings import Finding, caught, error, ok, warning
+from skill_nodes.errors import SkillNodesError
+from skill_nodes.nodes.environment import configured_domain, confine_to_localhost
+from skill_nodes.nodes.graph import NodePlan
+from skill_nodes.robots.hardware import ArmController, GripperController, Hardware
+from skill_nodes.robots.inspection import Stream, Survey
+from skill_nodes.robots.kinematics import tool_state
+
+_JOINT_STATE = "sensor_msgs/msg/JointState"
+_POSE = "geometry_msgs/msg/PoseStamped"
+_GRIPPER_SLACK = 0.1
+_FURTHEST_OBJECT = 10.0
+
+
+def check_robot(
+    hardware: Hardware, path: Path | None, namespace: str, network: bool
+) -> Iterator[Finding]:
+    """`path` is the file that `hardware` came from, unless it is the robot's default."""
+    if not network:
+        confine_to_localhost()
+    parameters = {"robot": hardware.robot, "hardware": str(path.resolve()) if path else ""}
+    plan = NodePlan("robot_listener", f"doctor_{os.getpid()}", {**parameters})
+    try:
+        domain = configured_domain() or 0
+        survey = msgspec.json.decode(report_of(plan, domain, namespace), type=Survey)
+    except SkillNodesError as raised:
+        yield caught("robot", raised, "mend what the node says above")
+        return
+    if survey.endpoints:
+        yield from examine(survey, hardware)
+        return
+    reach = "ROS_AUTOMATIC_DISCOVERY_RANGE" if network else "add --network for another machine"
+    fix = f"start the robot's driver; check ROS_DOMAIN_ID{' and' if network else ', and'} {reach}"
+    yield error("robot", f"no other node is heard in ROS domain {domain}", fix)
+
+
+def examine(survey: Survey, hardware: Hardware) -> Iterator[Finding]:
+    absent = [
+        finding
+        for topic in hardware.joint_states
+        if (finding := _absence("joint states", survey, topic, _JOINT_STATE, "`joint_states`"))
+    ]
+    yield from absent
+    if survey.joint_names:
+        yield from _arm(survey, hardware)
+        yield from _gripper(survey, hardware)
+    elif not absent:
+        yield _undelivered("joint states")
+    for name in hardware.objects:
+        yield from _object(survey, hardware, name)
+    yield from _controller("arm", survey, hardware.arm)
+    yield from _controller("gripper", survey, hardware.gripper)
+
+
+def _arm(survey: Survey, hardware: Hardware) -> Iterator[Finding]:
+    yield (finding := _joints("arm", survey, hardware.arm.joints, hardware))
+    if finding.status == "error":
+        return
+    positions = {name: survey.joints[name].values[0] for name in hardware.arm.joints}
+    for (name, angle), (low, high) in zip(positions.items(), hardware.joint_ranges(), strict=True):
+        if not low <= angle <= high:
+            yield warning(
+                "arm range",
+                f"{name} is at {angle:.3g}, outside {low:g} to {high:g} rad",
+                "check the driver's units and zeros, and the order of `arm.joints`",
+            )
+    box = hardware.limits.workspace
+    tool = tool_state(hardware.profile, list(positions.values()))[0][:3]
+    if not all(low <= at <= high for low, at, high in zip(box.low, tool, box.high, strict=True)):
+        yield warning(
+            "workspace",
+            f"the tool is outside it, at {', '.join(f'{at:.3f}' for at in tool)} m",
+            "move the arm in, or correct `limits.workspace`",
+        )
+
+
+def _gripper(survey: Survey, hardware: Hardware) -> Iterator[Finding]:
+    gripper = hardware.gripper
+    yield (finding := _joints("gripper", survey, gripper.joints, hardware))
+    for name in gripper.joints if finding.status != "error" else ():
+        position = survey.joints[name].values[0]
+        if not -_GRIPPER_SLACK <= gripper.closure(position) <= 1 + _GRIPPER_SLACK:
+            text = f"{name} is at {position:.3g}, outside {gripper.open:g} to {gripper.closed:g}"
+            yield warning("gripper range", text, "measure `gripper.open` and `gripper.closed`")
+
+
+def _joints(group: str, survey: Survey, names: tuple[str, ...], hardware: Hardware) -> Finding:
+    check = f"{group} joints"
+    if missing := [name for name in names if name not in survey.joint_names]:
+        text = f"{', '.join(missing)} not among {', '.join(survey.joint_names)}"
+        return error(check, text, f"correct `{group}.joints`, or add a topic to `joint_states`")
+    return _rate(check, {name: survey.joints[name] for name in names}, group, hardware)
+
+
+def _object(survey: Survey, hardware: Hardware, name: str) -> Iterator[Finding]:
+    check, stream = f"{name} pose", survey.objects[name]
+    if absence := _absence(check, survey, hardware.objects[name], _POSE, f"`objects.{name}`"):
+        yield absence
+        return
+    yield _rate(check, {name: stream}, "objects", hardware)
+    if (distance := math.hypot(*stream.values[:3])) > _FURTHEST_OBJECT:
+        yield warning(check, f"it is {distance:.0f} m from the base", "publish positions in m")
+
+
+def _rate(check: str, streams: Mapping[str, Stream], kind: str, hardware: Hardware) -> Finding:
+    """Judges the worst of `streams`, which are of a `kind` that `stale_after` names."""
+    limit, control_rate = getattr(hardware.stale_after, kind), hardware.profile.rate
+    name = min(streams, key=lambda name: streams[name].rate)
+    rate, silence = streams[name].rate, max(each.longest_silence for each in streams.values())
+    too_slow, faster = rate * limit < 1, f"publish it faster, or raise `stale_after.{kind}`"
+    if complaint := streams[name].complaint:
+        reframe = "publish it in the arm's base frame, or correct `base_frame`"
+        fix = reframe if "frame" in complaint else "mend the node that publishes it"
+        return (error if too_slow else warning)(check, f"{name} is unusable: {complaint}", fix)
+    if not rate:
+        return _undelivered(check)
+    if too_slow:
+        return error(
+            check, f"{name} comes at {rate:.3g} Hz, and is stale after {limit:g} s", faster
+        )
+    if silence > limit:
+        text = f"{rate:.0f} Hz, with a silence of {silence:.2f} s that would stop the arm"
+        return warning(check, text, f"take load off the machine or the network, {faster}")
+    if kind == "arm" and rate < 0.9 * control_rate:
+        text = f"{rate:.0f} Hz, but skills act at {control_rate:g} Hz"
+        return warning(check, text, "raise the controller manager's `update_rate`")
+    return ok(check, f"{rate:.0f} Hz, silent for {1000 * silence:.0f} ms at most")
+
+
+def _controller(
+    group: str, survey: Survey, controller: ArmController | GripperController
+) -> Iterator[Finding]:
+    check, topic = f"{group} controller", survey.topics[controller.topic]
+    trajectory = controller.mode == "trajectory"
+    kind = "trajectory_msgs/msg/JointTrajectory" if trajectory else "std_msgs/msg/Float64MultiArray"
+    settings = f"`{group}.topic` and `{group}.mode`"
+    absence = _absence(check, survey, controller.topic, kind, settings, publishes=False)
+    yield absence or ok(check, f"{', '.join(_nodes(survey, topic, False))} listens on {topic}")
+    if rivals := [node for node in _nodes(survey, topic, True) if node != "bridge"]:
+        yield warning(check, f"{', '.join(rivals)} publishes on {topic}", "stop it before `serve`")
+    if controller.mode == "velocity":
+        text = "a velocity controller keeps its last command if the bridge is killed"
+        yield warning(check, text, "use `mode: trajectory`, or a driver with a timeout of its own")
+
+
+def _absence(
+    check: str, survey: Survey, topic: str, kind: str, settings: str, publishes: bool = True
+) -> Finding | None:
+    """Unless some node publishes, or else subscribes to, `topic` with the type `kind`."""
+    name, ends = survey.topics[topic], [e for e in survey.endpoints if e.publishes == publishes]
+    types = sorted({end.type for end in ends if end.topic == name})
+    if kind in types:
+        return None
+    text = f"no node {'publishes' if publishes else 'listens on'} {name}"
+    text = f"{name} is a {' or '.join(types)}, not a {kind}" if types else text
+    others = sorted({end.topic for end in ends if end.type == kind} - set(survey.topics.values()))
+    hint = f"; topics of that type: {', '.join(others)}" if others else ""
+    return error(check, text, f"start its node, or correct --namespace or {settings}{hint}")
+
+
+def _undelivered(check: str) -> Finding:
+    fix = "publish it steadily; between containers, set FASTDDS_BUILTIN_TRANSPORTS=UDPv4"
+    return error(check, "the topic has a publisher, but no message arrives", fix)
+
+
+def _nodes(survey: Survey, topic: str, publishes: bool) -> list[str]:
+    return sorted(
+        {e.node for e in survey.endpoints if (e.topic, e.publishes) == (topic, publishes)}
+    )

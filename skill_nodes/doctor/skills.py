@@ -1,0 +1,76 @@
+"""Checks a procedure, and models for its skills, against a robot."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from skill_nodes.doctor.findings import Finding, caught, error, ok, warning
+from skill_nodes.errors import InputError, SkillNodesError, describe, require_extra
+from skill_nodes.options import Skill
+from skill_nodes.options.spec import WorldSpec
+from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.robots.hardware import Hardware, load_hardware
+from skill_nodes.skills.onnx_file import OnnxOption
+
+_TRIALS = 21
+
+
+def check_skills(
+    procedure: Procedure, robot: str | None, hardware: Hardware | None, use: Mapping[str, Path]
+) -> Iterator[Finding]:
+    """Against `hardware` or, without it, against the simulation."""
+    try:
+        if hardware and procedure.environment:
+            raise InputError("it runs in an environment, not on an arm; leave out --hardware")
+        world = hardware.world_spec() if hardware else _simulated(procedure, robot)
+        procedure.prepare(world)
+    except SkillNodesError as raised:
+        finding = caught("procedure", raised, "correct the procedure")
+        if hardware and "unknown observation" in finding.text:
+            fix = "add the object to the hardware profile's `objects`, or correct the procedure"
+            finding = error("procedure", finding.text, fix)
+        yield finding
+        return
+    yield ok("procedure", f"{', '.join(procedure.skills)} fit the {world.robot}")
+    for name, path in use.items():
+        try:
+            yield _check_model(procedure.skill(name), OnnxOption(path))
+        except SkillNodesError as raised:
+            yield caught(
+                f"model {name}", raised, "give the path of a file from `skill-nodes train`"
+            )
+
+
+def _simulated(procedure: Procedure, robot: str | None) -> WorldSpec:
+    try:
+        require_extra("sim")
+    except InputError:
+        if procedure.environment:
+            raise
+        # A robot's own computer has no simulator.
+        return load_hardware(robot or procedure.robot).world_spec()
+    with closing(procedure.make_world(robot)) as world:
+        return world.spec
+
+
+def _check_model(skill: Skill, model: OnnxOption) -> Finding:
+    skill.use(model)
+    check, observation = f"model {skill.name}", np.zeros((1, skill.spec.observation_size))
+    seconds = []
+    for _ in range(_TRIALS):
+        started = time.perf_counter()
+        try:
+            outputs = model.run(observation)
+        except Exception as raised:  # onnxruntime's errors share no narrower base.
+            return error(check, f"{model.path} does not run: {describe(raised)}", "train it again")
+        seconds.append(time.perf_counter() - started)
+    if not all(np.isfinite(output).all() for output in outputs):
+        return error(check, f"{model.path} gives NaN or infinity", "train it again")
+    latency, period = 1000 * np.median(seconds), 1000 / skill.spec.rate
+    text = f"{model.path} fits, and answers in {latency:.2g} ms of a {period:g} ms tick"
+    if latency > period / 2:
+        return warning(check, text, "train a smaller network, or one with a longer --horizon")
+    return ok(check, text)

@@ -1,0 +1,172 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace as changed
+from sensor_msgs.msg import JointState
+
+from skill_nodes import robots
+from skill_nodes.doctor.examination import Concerns, check_concerns
+from skill_nodes.doctor.robot import examine
+from skill_nodes.nodes.client import StackClient
+from skill_nodes.nodes.environment import private_domain
+from skill_nodes.nodes.graph import NodePlan
+from skill_nodes.nodes.stack import Stack
+from skill_nodes.robots.hardware import load_hardware
+from skill_nodes.robots.inspection import Endpoint, Stream, Survey
+
+SAWYER = load_hardware("sawyer")
+PROFILE = (Path(robots.__file__).with_name("hardware_profiles") / "sawyer.yaml").read_text()
+TRAJECTORY, POSE = "trajectory_msgs/msg/JointTrajectory", "geometry_msgs/msg/PoseStamped"
+STATE = "sensor_msgs/msg/JointState"
+ARM = "/arm_controller/joint_trajectory"
+ENDPOINTS = [
+    Endpoint("/joint_states", STATE, "driver", True),
+    Endpoint(ARM, TRAJECTORY, "arm_controller", False),
+    Endpoint(ARM, TRAJECTORY, "bridge", True),
+    Endpoint("/gripper_controller/joint_trajectory", TRAJECTORY, "gripper_controller", False),
+    Endpoint("/objects/block/pose", POSE, "tracker", True),
+    Endpoint("/objects/target/pose", POSE, "tracker", True),
+]
+JOINTS = {joint.name: Stream(100, 0.01, (joint.home, 0)) for joint in SAWYER.profile.joints}
+JOINTS[FINGER := SAWYER.gripper.joints[0]] = Stream(20, 0.05, (0.04, 0))
+OBJECTS = dict.fromkeys(SAWYER.objects, Stream(30, 0.04, (0.5, 0, 0, 1, 0, 0, 0)))
+TOPICS = {end.topic[1:]: end.topic for end in ENDPOINTS}
+HEALTHY = Survey(TOPICS, ENDPOINTS, list(JOINTS), JOINTS, OBJECTS)
+
+
+def concerns(**fields):
+    return {each.check: each for each in check_concerns(Concerns(**fields), has_ros=True)}
+
+
+def problems(findings):
+    return [finding for finding in findings if finding.status != "ok"]
+
+
+def joint(name, **fields):
+    return {"joints": {**JOINTS, name: changed(JOINTS[name], **fields)}}
+
+
+def block(**fields):
+    return {"objects": {**OBJECTS, "block": changed(OBJECTS["block"], **fields)}}
+
+
+@pytest.fixture(scope="module")
+def driver():
+    plan = NodePlan("stand_in_driver", "stand_in", {})
+    with private_domain() as domain, Stack([plan], domain, "cell") as stack:
+        with StackClient(stack) as client:
+            heard = []
+            client.node.create_subscription(JointState, "joint_states", heard.append, 1)
+            client.wait_until(lambda: heard, "the stand-in driver", 90)
+            yield client, domain
+
+
+@pytest.fixture
+def listen(driver, monkeypatch, tmp_path):
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(driver[1]))
+
+    def check(profile):
+        # A loaded machine must not make the driver look slow.
+        lenient = (
+            profile.partition("stale_after")[0] + "stale_after: {arm: 5, gripper: 5, objects: 5}"
+        )
+        (tmp_path / "cell.yaml").write_text(lenient)
+        return concerns(on_hardware=True, profile=tmp_path / "cell.yaml", namespace="cell")
+
+    return check
+
+
+def test_a_running_driver_passes_and_is_only_listened_to(driver, listen):
+    client, seen = driver[0], set()
+
+    def watch():
+        commanders = sum(map(client.node.count_publishers, (ARM[1:], SAWYER.gripper.topic)))
+        seen.add((client.node.count_subscribers("objects/block/pose"), commanders))
+        return checking.done()
+
+    with ThreadPoolExecutor() as pool:
+        checking = pool.submit(listen, PROFILE)
+        client.wait_until(watch, "the doctor", 120)
+    findings = checking.result()
+
+    assert seen - {(0, 0)} == {(1, 0)}
+    assert not [finding for finding in findings.values() if finding.status == "error"]
+    assert "Hz" in findings["arm joints"].text
+    assert "Hz" in findings["block pose"].text
+    assert findings["arm controller"].text.endswith(f"listens on /cell{ARM}")
+
+
+def test_a_running_driver_fails_a_profile_that_is_not_its_own(listen):
+    profile = PROFILE.replace("base_frame: base", "base_frame: world").replace("right_j3", "elbow")
+
+    findings = listen(profile.replace("gripper:\n  mode: trajectory", "gripper:\n  mode: position"))
+
+    assert "elbow not among right_gripper_l_finger_joint, right_j0" in findings["arm joints"].text
+    assert "its frame is 'base', not 'world'" in findings["block pose"].text
+    assert "not a std_msgs/msg/Float64MultiArray" in findings["gripper controller"].text
+    assert findings["gripper joints"].status != "error"
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "said"),
+    [
+        (joint("right_j2", rate=5), "error", "right_j2 comes at 5 Hz"),
+        (joint("right_j2", rate=30), "warning", "skills act at 50 Hz"),
+        (joint("right_j2", longest_silence=0.3), "warning", "would stop the arm"),
+        (joint("right_j2", rate=0, complaint="it holds NaN"), "error", "NaN"),
+        (joint("right_j6", values=(125, 0)), "warning", "right_j6 is at 125"),
+        (joint("right_j0", values=(2, 0)), "warning", "`limits.workspace`"),
+        (joint(FINGER, values=(0.8, 0)), "warning", "`gripper.open`"),
+        (block(rate=0), "error", "no message arrives"),
+        (block(values=(500, 0, 0)), "warning", "positions in m"),
+        ({"joint_names": []}, "error", "FASTDDS_BUILTIN_TRANSPORTS"),
+        ({"endpoints": ENDPOINTS[:-1]}, "error", "no node publishes /objects/target/pose"),
+        ({"endpoints": ENDPOINTS[:1] + ENDPOINTS[2:]}, "error", f"no node listens on {ARM}"),
+        ({"endpoints": [*ENDPOINTS, Endpoint(ARM, TRAJECTORY, "servo", True)]}, "warning", "servo"),
+        (
+            {"endpoints": [Endpoint("/left/joint_states", STATE, "driver", True), *ENDPOINTS[1:]]},
+            "error",
+            "topics of that type: /left/joint_states",
+        ),
+    ],
+)
+def test_each_fault_gives_one_finding_with_a_fix(change, status, said):
+    assert problems(examine(HEALTHY, SAWYER)) == []
+
+    [finding] = problems(examine(changed(HEALTHY, **change), SAWYER))
+
+    assert finding.status == status
+    assert finding.fix
+    assert said in f"{finding.text} {finding.fix}"
+
+
+def test_a_velocity_controller_gets_a_warning():
+    hardware = replace(SAWYER, arm=replace(SAWYER.arm, mode="velocity"))
+
+    assert "keeps its last command" in problems(examine(HEALTHY, hardware))[-1].text
+
+
+def test_a_model_is_checked_against_the_skill_on_that_robot(align_model, tmp_path):
+    use = {"align": align_model, "grasp": align_model, "place": tmp_path / "absent.onnx"}
+
+    sawyer = concerns(procedure="pick_place", use=use)
+    jaco = concerns(procedure="pick_place", robot="jaco", use=use)
+
+    assert "fits" in sawyer["model align"].text
+    assert "it has observations" in sawyer["model grasp"].text
+    assert "cannot read the model" in sawyer["model place"].text
+    assert "it has robot sawyer" in jaco["model align"].text
+    assert jaco["model align"].fix == "record and train for this skill and robot"
+
+
+def test_a_procedure_that_needs_an_object_the_cell_lacks_is_an_error(tmp_path):
+    (tmp_path / "cell.yaml").write_text(PROFILE.replace("  block: objects/block/pose\n", ""))
+    asked = Concerns(procedure="pick_place", on_hardware=True, profile=tmp_path / "cell.yaml")
+
+    finding = next(check_concerns(asked, has_ros=False))
+
+    assert finding.status == "error"
+    assert "block_pose" in finding.text
+    assert "`objects`" in finding.fix
