@@ -57,7 +57,8 @@ def _doctor(request: argparse.Namespace) -> Report:
         namespace=request.namespace,
         network=request.network,
     )
-    findings, rows = list(run_checks(concerns)), []
+    findings = list(run_checks(concerns))
+    rows: list[tuple[str, str, str]] = []
     for finding in findings:
         rows.append((finding.status, finding.check, finding.text))
         if finding.fix:

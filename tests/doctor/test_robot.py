@@ -55,12 +55,15 @@ def block(**fields):
 @pytest.fixture(scope="module")
 def driver():
     plan = NodePlan("stand_in_driver", "stand_in", {})
-    with private_domain() as domain, Stack([plan], domain, "cell") as stack:
-        with StackClient(stack) as client:
-            heard = []
-            client.node.create_subscription(JointState, "joint_states", heard.append, 1)
-            client.wait_until(lambda: heard, "the stand-in driver", 90)
-            yield client, domain
+    with (
+        private_domain() as domain,
+        Stack([plan], domain, "cell") as stack,
+        StackClient(stack) as client,
+    ):
+        heard = []
+        client.node.create_subscription(JointState, "joint_states", heard.append, 1)
+        client.wait_until(lambda: heard, "the stand-in driver", 90)
+        yield client, domain
 
 
 @pytest.fixture

@@ -174,6 +174,19 @@ def test_a_file_cut_anywhere_gives_a_sound_beginning(tmp_path, storage):
 
 
 @storages
+def test_a_compressed_file_cut_short_gives_a_sound_beginning(tmp_path, storage):
+    noise = np.random.default_rng(0)
+    written = [(*message[:3], message[3] + noise.bytes(1000)) for message in MESSAGES]
+    path = write_bag(tmp_path / "bag", written, storage, zstd="file") / f"take_0.{storage}.zstd"
+    path.write_bytes(path.read_bytes()[:400_000])
+
+    read = list(read_messages(path))
+
+    assert 200 < len(read) < 600
+    assert read == written[: len(read)]
+
+
+@storages
 def test_a_changed_byte_never_gives_a_traceback(tmp_path, storage):
     path = write_bag(tmp_path / "bag", MESSAGES[:60], storage) / f"take_0.{storage}"
     content = path.read_bytes()

@@ -275,3 +275,12 @@ def test_importing_writes_neither_over_a_bag_nor_into_one(words, messages, tmp_p
 
     assert "never overwritten" in refusal(*command)
     assert "inside the folder of the bag" in refusal(*command[:-1], tmp_path / "bag" / "out")
+
+
+def test_a_storage_file_alone_imports_into_the_folder_it_lies_in(words, messages, tmp_path):
+    command = words(messages)
+    file = (tmp_path / "bag" / "take_0.mcap").rename(tmp_path / "loose.mcap")
+
+    summary = cli_json(*(file if word == tmp_path / "bag" else word for word in command))
+
+    assert summary["successes"] == 2

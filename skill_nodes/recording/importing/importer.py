@@ -20,6 +20,7 @@ from skill_nodes.recording.importing.series import stretches
 from skill_nodes.recording.importing.signals import Signals
 from skill_nodes.recording.importing.timeline import Ticks, Timeline
 from skill_nodes.recording.reader import find_bags
+from skill_nodes.recording.storage.folder import METADATA
 from skill_nodes.recording.writer import BagWriter, require_unused
 
 _WORTH_A_WARNING = 0.2
@@ -63,7 +64,9 @@ def import_bags(
     """Write the runs of `skill` to the new bag `out`, which appears only once it is whole."""
     bags = find_bags(paths)
     for bag in bags:
-        if out.resolve().is_relative_to((bag if bag.is_dir() else bag.parent).resolve()):
+        # A storage file that lies alone does not make its folder a bag.
+        is_split = bag.is_file() and bag.with_name(METADATA).exists()
+        if out.resolve().is_relative_to((bag.parent if is_split else bag).resolve()):
             raise InputError(f"{out} is inside the folder of the bag {bag}; choose one beside it")
     replay = Replay(skill, mapping.world_spec())
     try:

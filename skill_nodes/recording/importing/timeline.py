@@ -1,6 +1,8 @@
 """Signals as the world's observations and commands, one of each per tick."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -88,8 +90,7 @@ class Timeline:
         hardware, stale = self._hardware, self._hardware.stale_after
 
         def silent(joints: Sequence[str], limit: float) -> Mask:
-            covered = [self._joints[name].covers(times, limit) for name in joints]
-            return np.logical_not(np.all(covered, axis=0))
+            return reduce(or_, (~self._joints[name].covers(times, limit) for name in joints))
 
         missing = {"the arm's joint states": silent(hardware.arm.joints, stale.arm)}
         if self._mapping.has_gripper:
