@@ -55,13 +55,12 @@ class EpisodeRunner(StackNode):
 
     def _run(self, seed: int) -> EpisodeResult:
         call = GoalCall(self._sequencer, action.RunProcedure.Goal(seed=seed))
-        while call.result is None:
-            call.keep_asking()
+        while call.poll() is None:
             silent = time.monotonic() - call.heard > self._silence
             if self.stopping or silent:
                 # The arm must not go on for a client that has left.
                 call.cancel()
-                self._spin_until(lambda: call.result, _CANCEL_PATIENCE)
+                self._spin_until(call.poll, _CANCEL_PATIENCE)
                 if self.stopping:
                     raise StoppedError
                 raise FaultError(f"the sequencer has been silent for {self._silence:g} s")

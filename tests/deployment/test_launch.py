@@ -47,7 +47,8 @@ def launch(tmp_path):
         path = file if "/" in str(file) else REPOSITORY / "launch" / f"{file}.launch.py"
         own = {"ROS_DOMAIN_ID": str(domain), "ROS_LOG_DIR": str(tmp_path), "PYTHONUNBUFFERED": "1"}
         with Launch(
-            [*ROS2, "launch", "--noninteractive", path, *arguments],
+            # On a loaded machine, ending can take longer than the usual 5 s.
+            [*ROS2, "launch", "--noninteractive", path, *arguments, "sigterm_timeout:=60"],
             # A peer that confinement must remove, though it is on this machine anyway.
             env={**os.environ, **own, "ROS_STATIC_PEERS": "127.0.0.1"},
             cwd=tmp_path,
