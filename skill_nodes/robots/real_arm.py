@@ -83,7 +83,8 @@ class RealArm(World):
     @property
     def idle(self) -> bool:
         """Whether the arm was told to rest, often enough to make up for lost messages."""
-        return self._clock() >= self._idle_from
+        left_moving = self._by_velocity and self.motion.at(self._period).velocity.any()
+        return self._clock() >= self._idle_from and not left_moving
 
     def sense(self) -> None:
         self._driver.read(self.sensors)

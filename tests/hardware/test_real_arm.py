@@ -46,8 +46,11 @@ def test_only_trajectories_stop_an_arm_that_hears_no_more(mode, speed):
     bench = turning(mode)
 
     bench.coast(0.3)
-
     assert bench.speed == pytest.approx(speed, abs=0.02)
+
+    # A bridge that is told to end after such a stall must still see that it has to brake.
+    bench.coast(0.2)
+    assert bench.arm.idle == (speed == 0)
 
 
 @pytest.mark.parametrize("mode", MODES)
