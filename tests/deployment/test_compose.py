@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from skill_nodes.nodes.graph import plan_nodes
 from tests.deployment.containers import COMPOSE_FILE, Containers, compose_services
-from tests.support import cli_json
+from tests.support import cli_json, eventually
 
 NODES = [plan.name for plan in plan_nodes("pick_place", record=Path("bag"))]
 
@@ -76,7 +76,7 @@ def test_services_in_separate_networks_exchange_data_and_stop_cleanly(tmp_path):
         assert (status, output.splitlines()[-1]) == (0, "success 2/2 (100%)"), output
 
         for name in ("bridge", "recorder", "skill_align", "sequencer"):
-            assert containers.check_health(name) == (0, "")
+            eventually(lambda name=name: containers.check_health(name) == (0, ""))
         nodes["skill_place"].send_signal(signal.SIGSTOP)
         status, output = containers.check_health("skill_place")
         assert (status, output.split()[:2]) == (1, ["error:", "skill_place"])

@@ -1,6 +1,7 @@
 """Turns a job into launch actions: its nodes, and what happens when each of them ends."""
 
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -30,6 +31,7 @@ from skill_nodes.nodes.launching.arguments import Arguments
 _START_PATIENCE = 120.0
 Then = Callable[[], list[Action]]
 """Gives the actions that follow."""
+OnExit = Callable[[Any, LaunchContext], list[Action]]
 
 
 class LaunchedStack:
@@ -74,8 +76,8 @@ class LaunchedStack:
         return self._start(NodePlan("episode_runner", "episode_runner", parameters), finish)
 
     def _start(self, client: NodePlan, then: Then) -> list[Action]:
-        self._running = {plan.name: self._node(plan, self._when_gone(plan)) for plan in self._plans}
-        nodes = [*self._running.values(), self._node(client, then)]
+        self._running = {plan.name: self._member(plan) for plan in self._plans}
+        nodes = [*self._running.values(), self._node(client, _on_success(client.name, then))]
         release = OnShutdown(on_shutdown=lambda *_: self._lock.close())
         # The group undoes the changes to the environment, which are not for an includer's nodes.
         group = GroupAction([OpaqueFunction(function=self._set_environment), *nodes])
@@ -89,7 +91,7 @@ class LaunchedStack:
         if not context.launch_configurations.get("launch-prefix"):
             context.environment[environment.PARENT_VARIABLE] = str(os.getpid())
 
-    def _node(self, plan: NodePlan, then: Then) -> Node:
+    def _node(self, plan: NodePlan, on_exit: OnExit) -> Node:
         python, *module = plan.program()
         rules = serving.clock_remappings(self._plans, self._namespace)
         # Unlike `parameters=`, these keep text such as 1e3 from being read as a number.
@@ -103,17 +105,18 @@ class LaunchedStack:
             namespace=self._namespace,
             remappings=[tuple(rule.split(":=")) for rule in rules],
             output="screen",
-            on_exit=_on_success(plan.name, then),
+            on_exit=on_exit,
         )
 
-    def _when_gone(self, plan: NodePlan) -> Then:
+    def _member(self, plan: NodePlan) -> Node:
         def leave() -> list[Action]:
             if self._afterwards is None:
                 raise FaultError(f"{plan.name} ended unasked, so every other node is ended too")
             del self._running[plan.name]
             return [] if self._running else self._afterwards()
 
-        return leave
+        # A node handles SIGTERM until its work is done, so it dies of one only while Python exits.
+        return self._node(plan, _on_success(plan.name, leave, (0, -signal.SIGTERM)))
 
 
 def run_command(words: Sequence[object], then: Then = list) -> list[Action]:
@@ -125,11 +128,11 @@ def run_command(words: Sequence[object], then: Then = list) -> list[Action]:
     ]
 
 
-def _on_success(name: str, then: Then) -> Callable[[Any, LaunchContext], list[Action]]:
+def _on_success(name: str, then: Then, statuses: Sequence[int] = (0,)) -> OnExit:
     def on_exit(event: Any, context: LaunchContext) -> list[Action]:
         if context.is_shutdown:
             return []
-        if event.returncode != 0:
+        if event.returncode not in statuses:
             # Launch ends with a status other than 0 only for an exception.
             raise FaultError(f"{name} ended with status {event.returncode}; see its lines above")
         return then()
