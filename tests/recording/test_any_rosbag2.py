@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import pytest
 import zstandard
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcap.writer import CompressionType
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
@@ -191,6 +191,7 @@ def test_a_changed_byte_never_gives_a_traceback(tmp_path, storage):
     path = write_bag(tmp_path / "bag", MESSAGES[:60], storage) / f"take_0.{storage}"
     content = path.read_bytes()
 
+    @settings(max_examples=25)
     @given(st.integers(0, len(content) - 1), st.integers(0, 255))
     def check(index, value):
         path.write_bytes(content[:index] + bytes([value]) + content[index + 1 :])

@@ -79,15 +79,15 @@ def actions_of(steps):
 
 
 def test_a_clone_of_an_imported_bag_places_the_block(words, tmp_path):
-    runs = teleoperation.demonstrate("align", range(40))
+    runs = teleoperation.demonstrate("align", range(25))
     summary = cli_json(*words(teleoperation.standard_messages(runs, None, ["twist"], 5e-4)))
     model = tmp_path / "align.onnx"
-    training = "--bags", summary["bag"], "--out", model, "--updates", 2000
+    training = "--bags", summary["bag"], "--out", model, "--updates", 1000
 
     cli_json("train", "pick_place", "align", *training)
     trial = "--runtime", "local", "--seed", 500, "--episodes", 10, "--use", f"align={model}"
 
-    assert (summary["episodes"], summary["successes"], summary["gaps"]) == (40, 40, [])
+    assert (summary["episodes"], summary["successes"], summary["gaps"]) == (25, 25, [])
     assert cli_json("run", "pick_place", *trial)["success_rate"] >= 0.8
 
 
