@@ -47,7 +47,7 @@ class TrainingConfig:
     noise: Weight = 0.2
     random_share: Share = 0.2
     replay_size: Annotated[int, Meta(ge=1, le=10**8)] = 1_000_000
-    success_share: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
+    highlight_share: Annotated[float, Meta(ge=0, le=0.9)] | None = None
 
     hindsight: Strategy = "none"
     hindsight_share: Share = 0.8

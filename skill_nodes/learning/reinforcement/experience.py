@@ -1,6 +1,6 @@
 """Everything that a run can replay, and how a batch is mixed from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +13,15 @@ from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.recorded import read_trajectories
 from skill_nodes.learning.reinforcement.replay import Replay, Rows, Trajectory, as_rows, row_type
 
+_BATCHES_PER_DRAW = 8
+
 
 class Experience:
     """Recorded steps on disk, and the run's own in memory.
 
-    A batch holds `success_share` of steps from the run's own successes. The rest is half recorded
-    and half its own, so that neither drowns in the other.
+    Where rewards are rare, a share of each batch comes from highlights: the run's successes or,
+    with hindsight, the parts of episodes in which the achieved goal moved. The rest is half
+    recorded and half the run's own, so that neither drowns in the other.
 
     Attributes:
         rewarded: Some step has, or with hindsight can have, a reward other than zero.
@@ -28,9 +31,11 @@ class Experience:
         self, problem: Problem, config: TrainingConfig, bags: Sequence[Path], folder: Path
     ) -> None:
         self._config, self._hindsight = config, problem.hindsight
+        usual = 0.5 if self._hindsight else 0.25 if problem.pays_procedure else 0.0
+        self._share = usual if config.highlight_share is None else config.highlight_share
         self._dtype = row_type(problem.spec.observation_size, problem.action_size)
         self.own = Replay.in_memory(self._dtype, config.replay_size)
-        self._successes = Replay.in_memory(self._dtype, -(-config.replay_size // 10))
+        self._highlights = Replay.in_memory(self._dtype, -(-config.replay_size // 4))
         self.recorded = Replay.in_memory(self._dtype, 1)
         if bags:
             try:
@@ -42,16 +47,26 @@ class Experience:
     def add(self, trajectory: Trajectory) -> None:
         rows = as_rows(trajectory)
         self.own.add(rows)
-        if trajectory.success and self._config.success_share:
-            self._successes.add(rows)
+        if self._share and self._hindsight:
+            self._highlights.add(self._hindsight.eventful(rows))
+        elif self._share and trajectory.success:
+            self._highlights.add(rows)
         self.rewarded |= bool(trajectory.rewards.any())
 
-    def sample(self, rng: np.random.Generator, hindsight: bool = True) -> Rows:
-        size = self._config.batch_size
-        successes = round(size * self._config.success_share) if self._successes else 0
-        rest = size - successes
+    def batches(
+        self, count: int, rng: np.random.Generator, hindsight: bool = True
+    ) -> Iterator[Rows]:
+        """Drawn several at a time, because most of the cost of a draw is the same at any size."""
+        for first in range(0, count, _BATCHES_PER_DRAW):
+            drawn = min(_BATCHES_PER_DRAW, count - first)
+            rows = self.sample(drawn * self._config.batch_size, rng, hindsight)
+            yield from rows.take(rng.permutation(len(rows))).reshape(drawn, -1)
+
+    def sample(self, size: int, rng: np.random.Generator, hindsight: bool = True) -> Rows:
+        highlights = round(size * self._share) if self._highlights else 0
+        rest = size - highlights
         recorded = (rest // 2 if self.own else rest) if self.recorded else 0
-        counts = {self._successes: successes, self.recorded: recorded, self.own: rest - recorded}
+        counts = {self._highlights: highlights, self.recorded: recorded, self.own: rest - recorded}
         relabel = self._hindsight if hindsight else None
         parts = [
             relabel.sample(replay, count, rng) if relabel else replay[replay.draw(count, rng)]
@@ -61,10 +76,10 @@ class Experience:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def state(self) -> list[Tensor]:
-        replays = self.own, self._successes
+        replays = self.own, self._highlights
         return [torch.from_numpy(replay.held().view(np.uint8)) for replay in replays]
 
     def restore(self, state: list[Tensor]) -> None:
-        for replay, held in zip((self.own, self._successes), state, strict=True):
+        for replay, held in zip((self.own, self._highlights), state, strict=True):
             replay.add(held.numpy().view(self._dtype))
             self.rewarded |= bool(held.numpy().view(self._dtype)["reward"].any())

@@ -55,11 +55,24 @@ class Hindsight:
 
         # Until a policy moves its object, nearly every relabelled goal is met before the step
         # begins. Such steps are impossible if goals end runs, and otherwise only teach to hold.
-        before, over = self.judge(rows["observation"][:, achieved], goals)
-        holding = before == self.judge(goals, goals)[0]
+        before = rows["observation"][:, achieved]
+        holding, over = self._meets(before, goals), self.judge(before, goals)[1]
         weights = np.where(over, 1e-9, np.where(holding, _HOLDING_WEIGHT, 1.0))
         kept = np.argpartition(rng.exponential(size=len(rows)) / weights, count - 1)[:count]
         return self._relabel(rows.take(kept), goals[kept])
+
+    def eventful(self, rows: Rows) -> Rows:
+        """An episode's steps up to the one that brings its achieved goal to where it ends."""
+        before = rows["observation"][:, self.slots.achieved]
+        final = rows["next_observation"][-1:, self.slots.achieved].repeat(len(rows), 0)
+        away = np.flatnonzero(~self._meets(before, final))
+        kept = rows[: away.max(initial=-1) + 1].copy()
+        kept["later"] = kept["earlier"][::-1]
+        return kept
+
+    def _meets(self, achieved: Rows, goals: Rows) -> Rows:
+        met: Rows = self.judge(achieved, goals)[0] == self.judge(goals, goals)[0]
+        return met
 
     def _sources(
         self, replay: Replay, indices: Indices, rows: Rows, rng: np.random.Generator

@@ -51,4 +51,5 @@ def as_trajectory(run: RecordedRun, problem: Problem) -> Trajectory:
         observations = np.concatenate((observations, observations[-1:]))
         actions.append(problem.from_skill(run.actions[-1:], stop=True))
         rewards[-1:] = rewards[-1] - paid[-1], paid[-1]
-    return Trajectory(observations, np.array(actions), np.array(rewards), run.terminated, success)
+    terminated = run.terminated or bool(problem.pays_procedure and paid[-1])
+    return Trajectory(observations, np.array(actions), np.array(rewards), terminated, success)

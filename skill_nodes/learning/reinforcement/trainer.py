@@ -1,6 +1,7 @@
 """The training loop: learn from what was given, then play and learn, evaluating on the way."""
 
 import copy
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
@@ -28,6 +29,7 @@ _EVALUATION_SEEDS = 2**40
 _TRAINING_SEEDS = 2**41, 2**42
 _UPDATES_PER_ROUND = 50
 _RECENT_EPISODES = 100
+_PARITY_SAMPLES = 1000
 
 
 @dataclass
@@ -123,7 +125,9 @@ class Trainer:
         episodes = self._evaluation.run(self.learner.exploit, [_EVALUATION_SEEDS])
         seen = [episode.observations for episode in episodes]
         if self._experience.own or self._experience.recorded:
-            seen.append(self._experience.sample(np.random.default_rng(0))["observation"])
+            seen.append(
+                self._experience.sample(_PARITY_SAMPLES, np.random.default_rng(0))["observation"]
+            )
         return torch.from_numpy(np.concatenate(seen))
 
     def state(self) -> dict[str, Any]:
@@ -158,10 +162,9 @@ class Trainer:
     def _learn_offline(self) -> None:
         # A step towards a goal that was only met by accident is nothing to imitate.
         relabel = self._config.algo == "iql"
-        for _ in range(
-            min(_UPDATES_PER_ROUND, self._offline_updates - self.progress.offline_updates)
-        ):
-            self._note(self.learner.learn(self._experience.sample(self._rng, relabel), True))
+        count = min(_UPDATES_PER_ROUND, self._offline_updates - self.progress.offline_updates)
+        for rows in self._experience.batches(count, self._rng, relabel):
+            self._note(self.learner.learn(rows, imitate=True))
             self.progress.offline_updates += 1
 
     def _learn_off_policy(self) -> None:
@@ -173,8 +176,8 @@ class Trainer:
             return
         played = self._play(partial(learner.explore, rng=self._rng))
         progress.owed += self._config.updates_per_step * sum(len(run.actions) for run in played)
-        while progress.owed >= 1:
-            self._note(learner.learn(self._experience.sample(self._rng)))
+        for rows in self._experience.batches(int(progress.owed), self._rng):
+            self._note(learner.learn(rows))
             progress.owed -= 1
 
     def _learn_on_policy(self) -> None:
@@ -197,7 +200,7 @@ class Trainer:
 
     def _note(self, losses: Losses) -> None:
         self._losses |= {f"loss/{name}": loss.item() for name, loss in losses.items()}
-        if not np.isfinite(sum(self._losses.values())):
+        if not math.isfinite(sum(self._losses.values())):
             raise FaultError("the loss diverged; lower learning_rate, or scale the rewards down")
 
 

@@ -4,12 +4,17 @@ from abc import abstractmethod
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.learners.base import Batch, Learner, Losses
 from skill_nodes.learning.reinforcement.learners.values import Critic, Targets, Trailing
 from skill_nodes.learning.reinforcement.policy import Policy
 from skill_nodes.learning.reinforcement.problem import Problem
+
+_STOP_LOSS_SHARE = 0.1
+_HOPELESS_SHARE = 0.02
+"""Where stopping is worth less than this, going on at least finds something out."""
 
 
 class ActorCritic(Learner):
@@ -48,15 +53,19 @@ class ActorCritic(Learner):
         error = (self.policy.greedy(batch.features) - batch.actions).square().mean()
         return {**self._update_critic(batch), "imitation": self.improve_actor(error)}
 
-    def objective(self, features: Tensor, actions: Tensor) -> Tensor:
-        """What the actor maximises, as a share of the range of returns."""
-        motion = actions[:, : len(self.problem.low)]
-        value = self.critic.moving(features, actions).mean(0)
-        if self.problem.stops:
-            # Motion is trained even where the policy stops, or it could never learn to go on.
-            gain = (self.critic.stopping(features)[0] - value).detach()
-            value = value + gain * (actions[:, -1] + 1) / 2
-        return value.mean() / self.targets.span - self.config.action_cost * motion.square().mean()
+    def actor_loss(self, features: Tensor, outputs: Tensor) -> Tensor:
+        """For actions before `tanh`. Values count as a share of the range of returns."""
+        motion, span = outputs[:, : len(self.problem.low)].tanh(), self.targets.span
+        moving = self.critic.moving(features, motion).mean(0)
+        loss = self.config.action_cost * motion.square().mean() - moving.mean() / span
+        if not self.problem.stops:
+            return loss
+        # A gradient through `tanh` would die out while stopping is bad, before it has become good.
+        with torch.no_grad():
+            hopeless = self.targets.bounds[0] + _HOPELESS_SHARE * span
+            better = self.critic.stopping(features)[0] > moving.maximum(hopeless)
+        error = functional.binary_cross_entropy_with_logits(2 * outputs[:, -1], better.float())
+        return loss + _STOP_LOSS_SHARE * error
 
     def _update_critic(self, batch: Batch) -> Losses:
         with torch.no_grad():

@@ -15,6 +15,7 @@ from skill_nodes.learning.reinforcement.replay import Rows
 
 Losses = dict[str, Tensor]
 _RANDOM_STOP_SHARE = 0.15
+_OBSERVING_INTERVAL = 8
 
 
 class Batch(NamedTuple):
@@ -52,7 +53,8 @@ class Learner(nn.Module, ABC):
 
     def learn(self, rows: Rows, imitate: bool = False) -> Losses:
         observations = self.tensor(rows["observation"])
-        self.policy.observe(observations)
+        if self.updates % _OBSERVING_INTERVAL == 0:
+            self.policy.observe(observations)
         batch = Batch(
             self.policy.encode(observations),
             self.tensor(rows["action"]),

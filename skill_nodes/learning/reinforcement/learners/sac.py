@@ -15,6 +15,7 @@ from skill_nodes.learning.reinforcement.problem import Problem
 _FIRST_TEMPERATURE = 0.003
 _TEMPERATURE_RATE = 0.003
 _LOG_SPREADS = -5.0, 1.0
+_UNIT_ENTROPY = math.log(2 * math.pi * math.e) / 2
 
 
 class Sac(ActorCritic):
@@ -39,9 +40,9 @@ class Sac(ActorCritic):
     def update_actor(self, features: Tensor) -> Losses:
         drawn, log_spread = self._draw(features)
         log_slope = 2 * (math.log(2) - drawn - functional.softplus(-2 * drawn))
-        entropy = (log_spread + log_slope).mean() + math.log(2 * math.pi * math.e) / 2
+        entropy = (log_spread + log_slope)[:, : len(self.problem.low)].mean() + _UNIT_ENTROPY
         bonus = self.log_temperature.exp() * entropy
-        loss = self.improve_actor(-self.objective(features, drawn.tanh()) - bonus)
+        loss = self.improve_actor(self.actor_loss(features, drawn) - bonus)
         self.log_temperature -= _TEMPERATURE_RATE * (entropy.detach() + 1).clamp(-1, 1)
         return {"actor": loss, "entropy": entropy.detach()}
 

@@ -34,7 +34,7 @@ class Td3(ActorCritic):
     def update_actor(self, features: Tensor) -> Losses:
         outputs = self.policy.outputs(features)
         excess = (outputs.abs() - _SATURATION).relu().square().mean()
-        return {"actor": self.improve_actor(excess - self.objective(features, outputs.tanh()))}
+        return {"actor": self.improve_actor(self.actor_loss(features, outputs) + excess)}
 
     def _noisy(self, features: Tensor, noise: float) -> Tensor:
         actions = self.policy.greedy(features)

@@ -32,11 +32,10 @@ class Critic(nn.Module):
         self._stopping = value_network(1, features, config) if stops else None
 
     def forward(self, features: Tensor, actions: Tensor) -> Tensor:
-        """A stop value from -1 to 1 counts as a probability of stopping from 0 to 1."""
         moving = self.moving(features, actions)
         if self._stopping is None:
             return moving
-        return torch.lerp(moving, self.stopping(features), (actions[:, -1] + 1) / 2)
+        return torch.where(actions[:, -1] > 0, self.stopping(features), moving)
 
     def moving(self, features: Tensor, actions: Tensor) -> Tensor:
         inputs = torch.cat((features, actions[:, : self._motion_size]), 1)

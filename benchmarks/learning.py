@@ -1,0 +1,48 @@
+"""What the benchmarks of the learners share."""
+
+import argparse
+import json
+from pathlib import Path
+
+from skill_nodes.cli.episodes import run_episodes
+from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.train import train
+from skill_nodes.procedures.job import Job
+
+UNSEEN_SEEDS = range(1_000_000, 1_000_200)
+
+
+def make_parser(description: str | None, seeds: tuple[int, ...] = (0,)) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--seeds", type=int, nargs="+", default=seeds, help="one training each")
+    parser.add_argument(
+        "--out", type=Path, default=Path("runs/benchmarks"), help="for models and checkpoints"
+    )
+    return parser
+
+
+def learn(procedure: str | Path, skill: str, model: Path, config: TrainingConfig) -> dict:
+    """Train, going on from an interrupted call, and print the file's score on unseen seeds."""
+    resume = (model.with_suffix(".training") / "checkpoint.pt").exists() and not model.exists()
+    figures = train(procedure, skill, model, config, resume=resume)
+    print(f"{model.stem}: {score(procedure, {skill: model})} ({cost(figures)})", flush=True)
+    return figures
+
+
+def score(procedure: str | Path, use: dict[str, Path], runtime: str = "local") -> str:
+    successes = run_episodes(Job(str(procedure), use=use), runtime, UNSEEN_SEEDS).successes
+    return f"{successes}/{len(UNSEEN_SEEDS)}"
+
+
+def cost(figures: dict) -> str:
+    steps, updates, seconds = figures["steps"], figures["updates"], figures["cpu_seconds"]
+    return f"{steps} steps, {updates} updates, {seconds:.0f} CPU s"
+
+
+def write_procedure(path: Path, environment: str) -> Path:
+    """A procedure whose one skill, `act`, is the whole of a Gymnasium environment."""
+    skill = {"option": "constant", "observe": {"drop": "reward"}, "reward": "observed"}
+    content = {"version": 1, "environment": environment, "skills": {"act": skill}}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({**content, "procedure": "act"}))
+    return path

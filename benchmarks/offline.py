@@ -1,0 +1,37 @@
+"""Success of `pick_place` with a sloppy `align`, and with what is learned from its bags alone."""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks.learning import cost, make_parser, score
+from skill_nodes.cli.episodes import run_episodes
+from skill_nodes.learning.cloning.train import CloningConfig, clone
+from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.train import train
+from skill_nodes.procedures.job import Job, JobRunner
+
+SLOPPY = Path(__file__).with_name("sloppy_align.py")
+RECORDED_SEEDS = range(500)
+
+
+def main() -> None:
+    request = make_parser(__doc__).parse_args()
+    spec = JobRunner(Job("pick_place")).procedure.skill("align").spec
+    print(f"teacher: {score(SLOPPY, {})}", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        bag = Path(folder, "bag")
+        run_episodes(Job(str(SLOPPY), record=bag), "local", RECORDED_SEEDS)
+        for seed in request.seeds:
+            model = request.out / f"align_offline_{seed}.onnx"
+            for name, only in (("cloning", False), ("cloning the successes", True)):
+                clone(spec, [bag], model, CloningConfig(successes_only=only, seed=seed))
+                print(f"{name}, seed {seed}: {score('pick_place', {'align': model})}", flush=True)
+            # With no evaluation, the simulator has no say in which policy is kept.
+            config = TrainingConfig(algo="iql", horizon=5, evaluation_episodes=0, seed=seed)
+            figures = train("pick_place", "align", model, config, bags=[bag])
+            served = score("pick_place", {"align": model})
+            print(f"iql, seed {seed}: {served} ({cost(figures)})", flush=True)
+
+
+if __name__ == "__main__":
+    main()

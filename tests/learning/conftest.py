@@ -1,0 +1,28 @@
+import pytest
+
+from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.recording.writer import BagWriter
+
+
+@pytest.fixture
+def record(tmp_path):
+    def write(procedure, episodes, name="bag"):
+        runner = JobRunner(Job("unused", record=tmp_path / name), procedure)
+        with BagWriter(tmp_path / name) as bag:
+            steps = (message for seed in range(episodes) for message in runner.run(1000 + seed)[1])
+            for topic, data in (*runner.preamble, *steps):
+                bag.write(topic, data)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "model.onnx"
+
+
+@pytest.fixture
+def no_export(monkeypatch):
+    """For tests of the loop alone: tracing a network takes longer than their training."""
+    monkeypatch.setattr("skill_nodes.learning.reinforcement.train.export_skill", lambda *_: 0.0)

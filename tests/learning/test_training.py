@@ -1,0 +1,201 @@
+"""Checkpoints, logs, settings, and what training refuses."""
+
+import shutil
+from dataclasses import fields, replace
+from importlib.util import find_spec
+
+import pytest
+import torch
+
+from skill_nodes import FaultError, InputError
+from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.train import train
+from skill_nodes.learning.settings import from_text
+from skill_nodes.options import SuccessReward
+from skill_nodes.skills.motion import Constant
+from tests.learning.support import Parking, Slider, bits, small, whole
+from tests.support import REPOSITORY, refusal
+
+pytestmark = pytest.mark.usefixtures("no_export")
+BRIEF = small(steps=96, warmup=24, evaluate_every=48, evaluation_episodes=4, rollout_steps=48)
+
+
+def checkpoint(model):
+    return model.with_suffix(".training") / "checkpoint.pt"
+
+
+def state(model):
+    return torch.load(checkpoint(model), weights_only=True)["state"]
+
+
+def weights(model):
+    return torch.cat(
+        [value.flatten() for value in state(model)["learner"].values() if torch.is_tensor(value)]
+    )
+
+
+@pytest.mark.parametrize("algo", ["sac", "td3", "ppo"])
+def test_a_resumed_run_ends_exactly_as_an_unbroken_one(algo, out, tmp_path):
+    config, unbroken = replace(BRIEF, algo=algo), tmp_path / "unbroken.onnx"
+
+    train(whole(Slider), "act", unbroken, config)
+    train(whole(Slider), "act", out, replace(config, steps=48))
+    halfway = weights(out)
+    train(whole(Slider), "act", out, config, resume=True)
+
+    assert torch.equal(weights(out), weights(unbroken))
+    assert not torch.equal(weights(out), halfway)
+
+
+def test_the_best_policy_is_kept_and_the_curves_are_written(out):
+    good = train(whole(Slider), "act", out, replace(BRIEF, steps=240))
+    kept = state(out)["best_policy"]
+
+    ruined = train(
+        whole(Slider), "act", out, replace(BRIEF, steps=288, learning_rate=10), resume=True
+    )
+
+    assert ruined["history"][-1]["return"] < ruined["best_return"] == good["best_return"]
+    assert all(map(torch.equal, kept.values(), state(out)["best_policy"].values()))
+    events = min(checkpoint(out).parent.glob("events.out.tfevents.*"))
+    assert b"success" in events.read_bytes() and b"loss/critic" in events.read_bytes()
+
+
+@pytest.mark.skipif(not find_spec("wandb"), reason="needs the extra wandb")
+def test_weights_and_biases_gets_the_curves(out, monkeypatch):
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+
+    train(whole(Slider), "act", out, replace(BRIEF, wandb="tests"))
+
+    import wandb
+
+    wandb.teardown()
+    (log,) = checkpoint(out).parent.glob("wandb/offline-run-*/*.wandb")
+    assert b"loss/critic" in log.read_bytes()
+
+
+def test_bfloat16_trains_and_keeps_float32_weights(out):
+    figures = train(whole(Slider), "act", out, replace(BRIEF, bfloat16=True, hidden=(8,)))
+
+    assert figures["updates"] > 0
+    assert state(out)["best_policy"]["network.weight0"].dtype == torch.float32
+
+
+def test_a_diverging_loss_leaves_the_last_good_checkpoint(out):
+    train(whole(Slider), "act", out, BRIEF)
+    good = checkpoint(out).read_bytes()
+
+    with pytest.raises(FaultError, match=r"diverged.*learning_rate.*checkpoint\.pt"):
+        train(whole(Slider), "act", out, replace(BRIEF, steps=500, learning_rate=1e30), resume=True)
+
+    assert checkpoint(out).read_bytes() == good
+
+
+def test_an_interrupted_run_is_not_overwritten_and_goes_on(out):
+    class Interrupted(Slider):
+        resets = 0
+
+        def reset(self, **settings):
+            Interrupted.resets += 1
+            if Interrupted.resets == 15:
+                raise KeyboardInterrupt
+            return super().reset(**settings)
+
+    with pytest.raises(KeyboardInterrupt):
+        train(whole(Interrupted), "act", out, BRIEF)
+    with pytest.raises(InputError, match="unfinished run; add --resume"):
+        train(whole(Interrupted), "act", out, BRIEF)
+
+    figures = train(whole(Interrupted), "act", out, BRIEF, resume=True)
+    assert [row["steps"] for row in figures["history"]] == [48, 96]
+
+
+def test_a_checkpoint_that_does_not_fit_is_refused_and_left_alone(out):
+    def resume(procedure, config, complaint):
+        before = checkpoint(out).read_bytes()
+        with pytest.raises(InputError, match=complaint):
+            train(procedure, "act", out, config, resume=True)
+        assert checkpoint(out).read_bytes() == before
+
+    train(whole(Slider), "act", out, BRIEF)
+    resume(whole(Slider), replace(BRIEF, discount=0.5), "another config: it has discount=0.9")
+    resume(whole(Parking), BRIEF, "another spec")
+    torch.save({"format_version": 99}, checkpoint(out))
+    resume(whole(Slider), BRIEF, "upgrade skill-nodes")
+    torch.save({"format_version": 1, "state": shutil.copy}, checkpoint(out))
+    resume(whole(Slider), BRIEF, "damaged or not a checkpoint")
+
+
+class Broken(Slider):
+    def step(self, action):
+        observation, *rest = super().step(action)
+        return observation * float("nan"), *rest
+
+
+def test_nan_from_the_environment_names_the_episode(out):
+    with pytest.raises(FaultError, match=r"seed \d+ gave NaN"):
+        train(whole(Broken), "act", out, BRIEF)
+
+
+@pytest.mark.parametrize(
+    ("recorded", "trained", "complaint"),
+    [
+        (Parking, Parking, "never succeeded"),
+        (Slider, Parking, "another spec"),
+        (Broken, Broken, "NaN"),
+    ],
+)
+def test_unfit_bags_are_refused(recorded, trained, complaint, record, out):
+    bag = record(whole(recorded, Constant([0], steps=2)), 3)
+
+    with pytest.raises(InputError, match=complaint):
+        train(whole(trained), "act", out, small(algo="iql", stop=True), bags=[bag])
+
+    assert not checkpoint(out).parent.exists()
+
+
+@pytest.mark.parametrize(
+    ("parts", "complaint"),
+    [({"observe": []}, "gives the real goal away"), ({"reward": [SuccessReward()]}, "recompute")],
+)
+def test_hindsight_refuses_what_it_could_not_relabel(parts, complaint, out):
+    with pytest.raises(InputError, match=complaint):
+        train(whole(bits(4).environment, **parts), "act", out, small(algo="dqn", hindsight="final"))
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ("--algo sac --hindsight future", "has no goal"),
+        ("--algo ppo --hindsight future", "ppo replays nothing"),
+        ("--algo dqn", "needs one discrete action"),
+        ("--algo iql", "needs --bags"),
+        ("--algo sac --set reward=skill", "paid for claiming success"),
+        ("--algo sac --resume", "there is no checkpoint"),
+        ("--algo sac --device abacus", "cannot use the device"),
+        ("--algo sac --set discont=0.9", "did you mean 'discount'"),
+        ("--algo sac --set discount=1", "discount cannot be"),
+        ("--algo sac --set noise=inf", "finite"),
+        ("--algo sac --set hidden=64,0", "hidden cannot be"),
+        ("--algo sac --set noise", "NAME=VALUE"),
+        ("--steps 10", "cloning takes no --steps"),
+    ],
+)
+def test_the_command_says_what_is_wrong(words, complaint, out):
+    assert complaint in refusal("train", "pick_place", "align", "--out", out, *words.split())
+    assert not list(out.parent.iterdir())
+
+
+def test_settings_are_read_as_people_type_them():
+    typed = {"Learning-Rate": "3E-4", "steps": "1e5", "hidden": "[64, 64]", "stop": "False"}
+
+    assert from_text(TrainingConfig, {**typed, "hindsight": " Future"}) == TrainingConfig(
+        learning_rate=3e-4, steps=100_000, hidden=(64, 64), stop=False, hindsight="future"
+    )
+
+
+def test_the_manual_explains_every_setting():
+    manual = (REPOSITORY / "docs" / "training.md").read_text()
+
+    assert [field.name for field in fields(TrainingConfig) if f"`{field.name}`" not in manual] == []
