@@ -47,6 +47,14 @@ def axes(rotation: Sequence[float]) -> tuple[float, ...]:
     return 1 - yy - zz, xy + wz, 2 * (x * z - w * y), xy - wz, 1 - xx - zz, 2 * (y * z + w * x)
 
 
+def nearest_equivalent(rotation: Quaternion, symmetry: int) -> Quaternion:
+    """Of the rotations that look alike, the one whose x axis is nearest to the frame's."""
+    x_axis, _, _, y_axis, _, _ = axes(rotation)
+    step = math.tau / symmetry
+    half = round(math.atan2(y_axis, x_axis) / step) * step / 2
+    return multiply(rotation, (math.cos(half), 0.0, 0.0, math.sin(half))) if half else rotation
+
+
 def relative(pose: Sequence[float], frame: Sequence[float]) -> tuple[Vector, Quaternion]:
     """The position and rotation of `pose` as seen from `frame`."""
     x, y, z, qw, qx, qy, qz = frame

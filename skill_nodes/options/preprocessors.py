@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.context import Context
-from skill_nodes.options.poses import POSE_SIZE, axes, relative
+from skill_nodes.options.poses import POSE_SIZE, axes, nearest_equivalent, relative
 from skill_nodes.options.spec import Array, Observation, Sizes, size_of
 
 MAX_STACK_DEPTH = 1000
@@ -121,16 +121,22 @@ class Stack(Preprocessor):
 class RelativePose(Preprocessor):
     """Adds `name`: the pose `of` as seen from the pose `frame`, or from where it was at the start.
 
-    With `rotation="axes"` the quaternion gives way to the x and y axes, six values that a network
-    learns from more easily because they never jump.
+    Attributes:
+        rotation: With "axes" the quaternion gives way to the x and y axes, six values that a
+            network learns from more easily because they have no sign to flip.
+        symmetry: How often the object looks the same in one turn about its z axis. The nearest of
+            those poses is given, so that a learner has one goal and not several.
     """
 
     name: str
     of: str
     frame: str | None = None
     rotation: Literal["quaternion", "axes"] = "quaternion"
+    symmetry: int = 1
 
     def prepare(self, sizes: Sizes) -> Sizes:
+        if self.symmetry < 1:
+            raise InputError(f"symmetry must be at least 1, not {self.symmetry}", ("symmetry",))
         size_of(self.of, sizes, POSE_SIZE)
         size_of(self.frame or self.of, sizes, POSE_SIZE)
         return {**sizes, self.name: POSE_SIZE if self.rotation == "quaternion" else 9}
@@ -143,6 +149,8 @@ class RelativePose(Preprocessor):
         self._first = self._first or pose
         frame = observation[self.frame].tolist() if self.frame else self._first
         position, turn = relative(pose, frame)
+        if self.symmetry > 1:
+            turn = nearest_equivalent(turn, self.symmetry)
         if self.rotation == "axes":
             values = np.array(position + axes(turn))
         else:

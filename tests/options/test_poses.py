@@ -41,3 +41,14 @@ def test_the_axes_are_the_first_columns_of_the_rotation_matrix(pose):
     mujoco.mju_quat2Mat(matrix, pose[3:])
 
     assert poses.axes(pose[3:]) == pytest.approx(matrix.reshape(3, 3).T[:2].ravel())
+
+
+@given(POSES, st.integers(2, 6))
+def test_rotations_that_look_alike_have_one_nearest_equivalent(pose, symmetry):
+    turn = np.pi / symmetry
+    alike = poses.multiply(pose[3:], (np.cos(turn), 0, 0, np.sin(turn)))
+
+    nearest = poses.axes(poses.nearest_equivalent(tuple(pose[3:]), symmetry))
+
+    assert poses.axes(poses.nearest_equivalent(alike, symmetry)) == pytest.approx(nearest)
+    assert nearest[0] >= poses.axes(alike)[0] - 1e-9

@@ -14,7 +14,8 @@ skills:
     option: align
     learnable: true
     observe:
-      - relative_pose: {name: block_in_tool, of: block_pose, frame: tool_pose, rotation: axes}
+      - relative_pose:
+          {name: block_in_tool, of: block_pose, frame: tool_pose, rotation: axes, symmetry: 2}
       - keep: [block_in_tool]
     action:
       slice:
