@@ -12,8 +12,9 @@ ENV VIRTUAL_ENV=/opt/skill-nodes/venv \
 
 WORKDIR /opt/skill-nodes/src
 COPY . .
-# Jazzy's message bindings were compiled against NumPy 1.
-RUN sed 's/^numpy==.*/numpy<2/' constraints.txt > /opt/skill-nodes/constraints.txt \
+# Jazzy's message bindings were compiled against NumPy 1, which the pinned ml_dtypes refuses.
+RUN sed 's/^numpy==.*/numpy<2/; /^ml_dtypes==/d' constraints.txt \
+        > /opt/skill-nodes/constraints.txt \
     && pip install --constraint /opt/skill-nodes/constraints.txt .
 RUN . /opt/ros/jazzy/setup.sh \
     && cd ros_ws \

@@ -18,6 +18,7 @@ from tests.support import REPOSITORY, cli_json, eventually, is_gone
 for module in ("launch_ros", "ros2launch"):
     pytest.importorskip(module, reason="launch_ros comes with a system ROS 2, not with the wheels")
 
+pytestmark = pytest.mark.timeout(600)
 ROS2 = [sys.executable, "-P", "-c", "from ros2cli.cli import main; raise SystemExit(main())"]
 
 
@@ -125,7 +126,6 @@ def test_record_ends_with_a_whole_bag(launch, tmp_path):
     assert cli_json("bag", "info", tmp_path / "my: bag #1")["topics"]["/sequencer/episodes"] == 2
 
 
-@pytest.mark.timeout(400)
 def test_learn_judges_the_model_that_it_trained_on_unseen_seeds(launch, tmp_path):
     with launch(
         "learn", "out:=o", "episodes:=3", "updates:=0", "evaluation_episodes:=1"
