@@ -15,6 +15,7 @@ from benchmarks.faults.trial import Trial, run_trials
 from skill_nodes.cli.report import table
 
 STOP_LIMIT = 0.1
+_STACKS_AT_ONCE = 2
 # The procedure, the nodes on the far side of the link, and the share of all faults.
 STACKS = [
     ("serial", (), 0.4),
@@ -30,29 +31,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--patience", type=float, default=1.0, help="of every node, in s")
+    parser.add_argument("--patience", type=float, default=2.0, help="of every node, in s")
     parser.add_argument("--kind", choices=[*ON_ONE_MACHINE, *ACROSS_A_LINK], help="only this one")
     request = parser.parse_args()
 
-    began, seeds, trials = time.monotonic(), count(request.seed * 10**6), []
+    began, seeds, runs, trials = time.monotonic(), count(request.seed * 10**6), {}, []
     # A fresh process for each stack, because a link moves its process into a namespace.
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+    with ProcessPoolExecutor(_STACKS_AT_ONCE, get_context("spawn"), max_tasks_per_child=1) as pool:
         for procedure, far, share in STACKS:
-            kinds = ACROSS_A_LINK if far else ON_ONE_MACHINE
-            round_ = [kind for kind, (_, times) in kinds.items() for _ in range(times)]
-            round_ = [kind for kind in round_ if request.kind in (None, kind)]
-            drawn = list(islice(cycle(round_), round(share * request.faults)))
-            Random(next(seeds)).shuffle(drawn)
+            kinds = _draw(bool(far), request.kind, round(share * request.faults), next(seeds))
             if far and (obstacle := link.obstacle()):
-                print(f"left out {len(drawn)} faults across a link: {obstacle}")
-            elif drawn:
-                faults = list(zip(drawn, seeds, strict=False))
-                done = pool.submit(run_trials, procedure, far, request.patience, faults).result()
-                for trial in done:
-                    for violation in _violations(trial):
-                        where = f"{procedure}, far {list(far)}, victim {trial.victim}"
-                        print(f"{trial.kind} {trial.seed} ({where}): {violation}", flush=True)
-                trials += done
+                print(f"left out {len(kinds)} faults across a link: {obstacle}")
+            elif kinds:
+                faults = list(zip(kinds, seeds, strict=False))
+                where = f"{procedure}, far side {list(far)}"
+                runs[where] = pool.submit(run_trials, procedure, far, request.patience, faults)
+        for where, run in runs.items():
+            for trial in run.result():
+                trials.append(trial)
+                for violation in _violations(trial):
+                    print(
+                        f"{trial.kind} {trial.seed} ({where}, victim {trial.victim}): {violation}"
+                    )
 
     rows = [
         (kind, [t for t in trials if t.kind == kind]) for kind in ON_ONE_MACHINE | ACROSS_A_LINK
@@ -61,6 +61,15 @@ def main() -> None:
     print(table(heads, [_row(*row) for row in [*rows, ("all", trials)] if row[1]]))
     print(f"{time.monotonic() - began:.0f} s; load average {os.getloadavg()[1]:.1f} over 5 min")
     sys.exit(any(map(_violations, trials)))
+
+
+def _draw(across_a_link: bool, only: str | None, number: int, seed: int) -> list[str]:
+    """Whole rounds as far as possible, so that every kind comes up, in a drawn order."""
+    kinds = ACROSS_A_LINK if across_a_link else ON_ONE_MACHINE
+    one_round = [kind for kind in kinds if only in (None, kind) for _ in range(kinds[kind][1])]
+    drawn = list(islice(cycle(one_round), number))
+    Random(seed).shuffle(drawn)
+    return drawn
 
 
 def _violations(trial: Trial) -> list[str]:

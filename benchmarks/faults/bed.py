@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,9 +45,11 @@ class _Wrapped(NodePlan):
 
 
 class Bed:
-    """Attributes:
-    goals: Those sent since `forget`.
-    applied: What the bridge has reported since `forget`.
+    """Sends goals to a running stack, signals its nodes, and reads the world's log.
+
+    Attributes:
+        goals: Those sent since `forget`.
+        applied: What the bridge has reported since `forget`.
     """
 
     def __init__(self, client: StackClient, log: Path, patience: float, link: Link | None) -> None:
@@ -79,7 +81,7 @@ class Bed:
         return self.goals[-1]
 
     def result(self, goal: Goal):
-        self.until(lambda: goal.call.result, f"the result of {goal.server}")
+        self.until(goal.call.poll, f"the result of {goal.server}")
         return goal.call.result
 
     def reset(self) -> None:
@@ -120,15 +122,17 @@ class Bed:
         for memory in (self.goals, self.applied, self.ticks()):
             memory.clear()
 
-    def end(self, node: str, number: signal.Signals) -> int:
-        """End a node with a signal, and return its exit status."""
+    def end(self, node: str, number: int = 0) -> int:
+        """End a node with a signal, or wait until it ends by itself. Returns its exit status."""
         process = self.stack.processes[node]
         process.send_signal(number)
         process.wait(_HANG)
         return self.stack.processes.pop(node).returncode
 
-    def restart(self, node: str) -> None:
+    def restart(self, node: str, prefix: Sequence[str] = ()) -> None:
         """Returns at the first moment at which a client can tell that the node is back."""
+        plan = self.stack.plans[node]
+        self.stack.plans[node] = replace(plan, prefix=[*prefix, *plan.prefix])
         topic = {"bridge": "bridge/description", "recorder": "recorder/status"}.get(node)
         topic = topic or f"{_action(node.removeprefix('skill_'))[1]}/_action/status"
 
@@ -157,10 +161,8 @@ def open_bed(
     """The nodes named in `far` run across a `Link`. The log and the bag go into `folder`."""
     log = folder / "rail.log"
     log.touch()
-    os.environ[LOG_VARIABLE] = str(log)
     confine_to_localhost()
     with ExitStack() as owned:
-        owned.callback(os.environ.pop, LOG_VARIABLE)
         domain = owned.enter_context(private_domain())
         link = owned.enter_context(closing(Link(seed))) if far else None
         if link:  # The only subnet here is the link.
@@ -171,7 +173,7 @@ def open_bed(
                 plan.executable,
                 plan.name,
                 {**plan.parameters, "patience": patience},
-                link.far if plan.name in far else (),
+                ["env", f"{LOG_VARIABLE}={log}", *(link.far if plan.name in far else ())],
             )
             for plan in plan_nodes(source, record=folder / "bags" / "bag", realtime=True)
         ]

@@ -16,7 +16,7 @@ def end_node(number: signal.Signals, bed: Bed, rng: Random) -> str:
     node = rng.choice(list(bed.stack.plans))
     _get_under_way(bed, rng)
     bed.end(node, number)
-    bed.pause(rng.choice([0, 0, 1.2 * bed.patience]))
+    bed.pause(rng.choice([0, 0, 0, 1.1 * bed.patience]))
     bed.restart(node)
     return node
 
@@ -53,12 +53,12 @@ def two_clients(bed: Bed, rng: Random) -> None:
 
 
 def misbehave(how: str, bed: Bed, rng: Random) -> None:
-    bed.send(_server(rng), rng.choice([0.5, 1]) * 12, misbehave=how)
+    bed.send(_server(rng), rng.randint(4, 12), misbehave=how)
 
 
 def world_raises(bed: Bed, rng: Random) -> str:
     bed.send("sequencer", _DISTANCE, seed=BREAKING_SEED)
-    bed.end("bridge", 0)  # It ends by itself.
+    bed.end("bridge")
     bed.restart("bridge")
     return "bridge"
 
@@ -96,7 +96,7 @@ def _get_under_way(bed: Bed, rng: Random, distance: int = _DISTANCE) -> Goal:
 
 def _outage(bed: Bed, rng: Random) -> float:
     """Shorter or longer than the nodes' patience."""
-    return rng.choice([rng.uniform(0.05, 0.3), rng.uniform(0.5, 1.5) * bed.patience])
+    return rng.choice([rng.uniform(0.05, 0.3), rng.uniform(0.2, 1.3) * bed.patience])
 
 
 # With how often each comes in a round.

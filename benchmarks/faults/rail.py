@@ -63,7 +63,8 @@ class Rail(gymnasium.Env):
 class Travel(Option):
     """Moves one unit a tick, until it is the argument `distance` from zero in `direction`.
 
-    The argument `misbehave` makes it `raise`, give `nan` or `hang` when it is halfway.
+    The argument `misbehave` makes it `raise`, give `nan` or `hang` when it is halfway, and
+    `clean_up` names a file that it creates when it stops.
     """
 
     def __init__(self, direction: int):
@@ -72,6 +73,7 @@ class Travel(Option):
     def start(self, observation, context):
         self._distance = context.arguments.get("distance", 5)
         self._misbehave = context.arguments.get("misbehave")
+        self._clean_up = context.arguments.get("clean_up")
         self._run = 1 + int.from_bytes(os.urandom(3))
 
     def termination(self, observation):
@@ -86,6 +88,10 @@ class Travel(Option):
                 time.sleep(1)
             velocity = math.nan
         return [velocity, self._run, time.monotonic()]
+
+    def stop(self):
+        if self._clean_up:
+            Path(self._clean_up).touch()
 
     def _reached(self, observation):
         return self._direction * observation["observation"][0]

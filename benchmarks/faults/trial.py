@@ -11,7 +11,7 @@ from random import Random
 
 from action_msgs.msg import GoalStatus
 
-from benchmarks.faults.bed import Bed, Goal, open_bed
+from benchmarks.faults.bed import ENDLESS, Bed, Goal, open_bed
 from benchmarks.faults.kinds import ACROSS_A_LINK, ON_ONE_MACHINE
 from benchmarks.faults.rail import Tick
 from skill_nodes.errors import SkillNodesError
@@ -59,7 +59,7 @@ def run_trial(bed: Bed, kind: str, seed: int) -> Trial:
         for goal in bed.goals:
             bed.result(goal)
         trial.goals, trial.succeeded = len(bed.goals), sum(map(_succeeded, bed.goals))
-        if not any(goal.distance < 1000 for goal in bed.goals):
+        if any(goal.distance == ENDLESS for goal in bed.goals):
             bed.until_still()  # Now, because the next goal's reset would hide an orphan.
         following = bed.result(bed.send("sequencer", distance=2))
         if not following.episode.success:

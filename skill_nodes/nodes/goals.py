@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from action_msgs.msg import GoalStatus
@@ -11,7 +12,7 @@ from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.client import ClientGoalHandle
 from rclpy.task import Future
 from skill_interfaces import msg
-from unique_identifier_msgs.msg import UUID
+from unique_identifier_msgs.msg import UUID  # type: ignore[import-untyped]
 
 from skill_nodes.errors import FaultError, InputError, describe
 from skill_nodes.nodes.lease import InterruptedGoalError
@@ -25,7 +26,7 @@ _OVERLAP = 0.25
 """How long a goal waits for the one before it to end, as after a cancel, in s."""
 # Seconds of silence after which a client asks again. Feedback comes at least once a second.
 _ASK_AGAIN = 1.5
-_ASK_AGAIN_UNACKNOWLEDGED = 0.2
+_ASK_AGAIN_IN_DOUBT = 0.2
 
 
 def error_message(error: Exception) -> Any:
@@ -125,9 +126,9 @@ class GoalCall:
 
     def poll(self) -> Any:
         """The result, or None. It asks a silent server again: a restart can lose any message."""
-        period = _ASK_AGAIN if self._acknowledged else _ASK_AGAIN_UNACKNOWLEDGED
+        period = _ASK_AGAIN if self._acknowledged and not self._lost else _ASK_AGAIN_IN_DOUBT
         if self.result is None and time.monotonic() - max(self.heard, self._asked) > period:
-            if self._lost:
+            if self._lost and self._young():
                 self._send()
             else:
                 self._ask()
@@ -140,6 +141,10 @@ class GoalCall:
             for request in self._requests:
                 request.cancel()
 
+    def _young(self) -> bool:
+        """Whether it is too early for a server to have carried out the goal and forgotten it."""
+        return time.monotonic() - self._began < _RESULT_TIMEOUT
+
     def _send(self) -> None:
         """The ID stays the same, so a server never takes the goal twice."""
         self._asked, self._lost = time.monotonic(), False
@@ -147,14 +152,15 @@ class GoalCall:
         self._expect(answer, self._on_sign_of_life)
 
     def _ask(self) -> None:
-        self._asked = time.monotonic()
+        self._asked, self._lost = time.monotonic(), False
         if self._canceled:
             self._requests.append(self._handle.cancel_goal_async())
-        self._expect(self._handle.get_result_async(), self._on_result)
+        early = not self._acknowledged and self._young()
+        self._expect(self._handle.get_result_async(), partial(self._on_result, early))
 
     def _expect(self, request: Future, on_reply: Callable[[Any], None]) -> None:
         self._requests.append(request)
-        request.add_done_callback(lambda _: request.cancelled() or on_reply(request.result()))
+        request.add_done_callback(lambda _: on_reply(request.result()) if request.done() else None)
 
     def _on_sign_of_life(self, _: Any) -> None:
         self.heard = time.monotonic()
@@ -166,13 +172,12 @@ class GoalCall:
         self.feedback = message.feedback
         self._on_sign_of_life(message)
 
-    def _on_result(self, reply: Any) -> None:
+    def _on_result(self, early: bool, reply: Any) -> None:
+        """To an `early` question, "unknown" means that the goal had not arrived."""
         if self.result is not None:
             return
         if reply.status == GoalStatus.STATUS_UNKNOWN:
-            # Only a goal this young cannot have been carried out and forgotten.
-            young = time.monotonic() - self._began < _RESULT_TIMEOUT
-            if young and not self._acknowledged:
+            if early:
                 self.heard, self._lost = time.monotonic(), True
                 return
             reply.result.error = error_message(FaultError("the goal was lost; did a node restart?"))
