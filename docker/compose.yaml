@@ -118,7 +118,7 @@ services:
     profiles: [train]
     command: >-
       skill-nodes train pick_place align --algo bc --robot=${ROBOT:-}
-      --bags bags --out models/align.onnx
+      --bags ${BAGS:-bags} --out models/align.onnx
 
   # A real arm, in place of all the above. It is on the host's network, to reach the driver.
   robot:
