@@ -13,6 +13,7 @@ from benchmarks.faults import link
 from benchmarks.faults.kinds import ACROSS_A_LINK, ON_ONE_MACHINE
 from benchmarks.faults.trial import Trial, run_trials
 from skill_nodes.cli.report import table
+from skill_nodes.nodes.process import DEFAULT_PATIENCE
 
 STOP_LIMIT = 0.1
 _STACKS_AT_ONCE = 2
@@ -31,7 +32,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--patience", type=float, default=2.0, help="of every node, in s")
+    parser.add_argument("--patience", type=float, default=DEFAULT_PATIENCE, help="in s")
     parser.add_argument("--kind", choices=[*ON_ONE_MACHINE, *ACROSS_A_LINK], help="only this one")
     request = parser.parse_args()
 
@@ -57,7 +58,7 @@ def main() -> None:
     rows = [
         (kind, [t for t in trials if t.kind == kind]) for kind in ON_ONE_MACHINE | ACROSS_A_LINK
     ]
-    heads = ("fault", "count", "goals", "succeeded", "stops", "slowest stop", "violations")
+    heads = ("fault", "count", "goals", "succeeded", "stops", "slowest", "next goal", "violations")
     print(table(heads, [_row(*row) for row in [*rows, ("all", trials)] if row[1]]))
     print(f"{time.monotonic() - began:.0f} s; load average {os.getloadavg()[1]:.1f} over 5 min")
     sys.exit(any(map(_violations, trials)))
@@ -86,6 +87,7 @@ def _row(kind: str, trials: list[Trial]) -> tuple[str, ...]:
         sum(trial.succeeded for trial in trials),
         len(stops),
         f"{max(stops, default=0) * 1e3:.0f} ms",
+        f"{max(trial.recovery for trial in trials):.1f} s",
         sum(len(_violations(trial)) for trial in trials),
     )
     return tuple(map(str, cells))

@@ -2,6 +2,7 @@
 
 import signal
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ class Trial:
     Attributes:
         stops: For each stop, the time since the skill made its last command, in s.
         succeeded: How many of the goals succeeded in spite of the fault.
+        recovery: How long the next goal took, in s.
     """
 
     kind: str
@@ -37,6 +39,7 @@ class Trial:
     stops: list[float] = field(default_factory=list)
     goals: int = 0
     succeeded: int = 0
+    recovery: float = 0.0
 
 
 def run_trials(
@@ -61,7 +64,9 @@ def run_trial(bed: Bed, kind: str, seed: int) -> Trial:
         trial.goals, trial.succeeded = len(bed.goals), sum(map(_succeeded, bed.goals))
         if any(goal.distance == ENDLESS for goal in bed.goals):
             bed.until_still()  # Now, because the next goal's reset would hide an orphan.
+        began = time.monotonic()
         following = bed.result(bed.send("sequencer", distance=2))
+        trial.recovery = time.monotonic() - began
         if not following.episode.success:
             reason = following.error.text or following.episode.outcome.text
             trial.violations.append(f"the next goal failed: {reason}")

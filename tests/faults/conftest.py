@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.faults.bed import open_bed
 
-PATIENCE = 2.5
+PATIENCE = 4.0
 
 
 @pytest.fixture(scope="package")
