@@ -9,6 +9,8 @@ from skill_nodes.skills.motion import TWIST, pointing_down, require, twist_towar
 
 _OPEN, _CLOSED = 0.0, 1.0
 _STILL = [0.0] * len(TWIST)
+_SETTLING_TIME = 0.11
+"""Fingers count as closed after standing still this long, in s. Real ones may report at 10 Hz."""
 _HELD_DISTANCE = 0.04
 """A block further than this from the tool is not in the gripper, in m."""
 
@@ -76,15 +78,16 @@ class Grasp(Option):
         self._above = x, y, z + self.lift
         self._block_height = float(observation["block_pose"][2])
         self._closure = -math.inf
-        self._closed = False
+        self._still_for = 0.0
 
     def termination(self, observation: Observation) -> float:
         return float(observation["tool_pose"][2] > self._above[2] - 0.01)
 
     def act(self, observation: Observation) -> list[float]:
-        if not self._closed:
+        if self._still_for < _SETTLING_TIME:
             before, self._closure = self._closure, float(observation["gripper_position"][0])
-            self._closed = self._closure > 0.1 and (self._closure - before) * self._rate < 0.05
+            still = self._closure > 0.1 and (self._closure - before) * self._rate < 0.05
+            self._still_for = self._still_for + 1 / self._rate if still else 0.0
             return [*_STILL, _CLOSED]
         pose = observation["tool_pose"].tolist()
         return [*twist_towards(pose, self._above, self._rotation), _CLOSED]
