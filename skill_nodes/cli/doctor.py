@@ -9,10 +9,6 @@ from skill_nodes.cli.report import Report, table
 from skill_nodes.errors import InputError
 
 
-class _Unhealthy(Report):
-    exit_status = 1
-
-
 def register(commands: arguments.Commands) -> None:
     parser = commands.add_parser("doctor", help="check the installation, a model or a robot")
     parser.add_argument(
@@ -67,7 +63,7 @@ def _doctor(request: argparse.Namespace) -> Report:
     total = f"errors: {counts['error']}, warnings: {counts['warning']}"
     text = f"{table(('status', 'check', 'finding'), rows)}\n\n{total}"
     data = {"healthy": not counts["error"], "findings": list(map(asdict, findings))}
-    return (_Unhealthy if counts["error"] else Report)(text, data)
+    return Report(text, data, exit_status=1 if counts["error"] else 0)
 
 
 def _require_subjects(request: argparse.Namespace) -> None:

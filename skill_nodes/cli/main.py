@@ -39,4 +39,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("\ninterrupted", file=sys.stderr)
         return _INTERRUPTED
     print(json.dumps(report.data) if getattr(request, "json", False) else report.text)
-    return getattr(report, "exit_status", 0)
+    return int(report.exit_status)

@@ -9,6 +9,7 @@ class Report(NamedTuple):
 
     text: str
     data: dict[str, Any] | None = None
+    exit_status: int = 0
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

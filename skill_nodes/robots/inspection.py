@@ -10,18 +10,6 @@ from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.sensors import Reading, Sensors
 
 
-class InspectedSensors(Sensors):
-    """Judges each message as the hardware bridge does, and shows the readings one by one."""
-
-    @property
-    def joints(self) -> dict[str, Reading]:
-        return self._joints
-
-    @property
-    def objects(self) -> dict[str, Reading]:
-        return self._objects
-
-
 class Stream(msgspec.Struct, frozen=True):
     """How one joint or object was reported.
 
@@ -62,7 +50,7 @@ class Survey(msgspec.Struct, frozen=True):
     objects: dict[str, Stream]
 
 
-class TimedSensors(InspectedSensors):
+class TimedSensors(Sensors):
     """Also notes when each usable reading arrived."""
 
     def __init__(self, hardware: Hardware) -> None:

@@ -63,11 +63,11 @@ class Sensors:
         stale_after, topics = hardware.stale_after, " or ".join(hardware.joint_states)
         limits = dict.fromkeys(hardware.arm.joints, stale_after.arm)
         limits |= dict.fromkeys(hardware.gripper.joints, stale_after.gripper)
-        self._joints = {
+        self.joints = {
             name: Reading(f"joint {name} on {topics}", limit, (0.0, 0.0))
             for name, limit in limits.items()
         }
-        self._objects = {
+        self.objects = {
             name: Reading(f"the {name} pose on {topic}", stale_after.objects, (0, 0, 0, 1, 0, 0, 0))
             for name, topic in hardware.objects.items()
         }
@@ -82,7 +82,7 @@ class Sensors:
     ) -> None:
         """Take a JointState. Velocities that it lacks are worked out from the positions."""
         for index, name in enumerate(names):
-            reading = self._joints.get(name)
+            reading = self.joints.get(name)
             if reading is None:
                 continue
             if len(positions) != len(names):
@@ -99,7 +99,7 @@ class Sensors:
         self, name: str, frame: str, pose: Sequence[float], stamp: float, heard: float
     ) -> None:
         """Take the pose of an object: x, y, z and a quaternion w, x, y, z."""
-        reading, base = self._objects[name], self._hardware.base_frame
+        reading, base = self.objects[name], self._hardware.base_frame
         length = math.hypot(*pose[3:])
         if frame.lstrip("/") != base.lstrip("/"):
             reading.complaint = f"its frame is {frame!r}, not {base!r}"
@@ -110,28 +110,26 @@ class Sensors:
 
     def problem(self, now: float) -> str | None:
         """The first reason not to trust the readings at `now`, in monotonic s."""
-        readings = (*self._joints.values(), *self._objects.values())
+        readings = (*self.joints.values(), *self.objects.values())
         return next(filter(None, (reading.problem(now) for reading in readings)), None)
 
     def ages(self, now: float) -> dict[str, float]:
         """Of each joint's and each object's reading, in s."""
-        return {
-            name: now - reading.heard for name, reading in (self._joints | self._objects).items()
-        }
+        return {name: now - reading.heard for name, reading in (self.joints | self.objects).items()}
 
     def arm(self) -> tuple[Array, Array]:
         """The positions and velocities of the arm's joints."""
-        states = np.array([self._joints[name].values for name in self._hardware.arm.joints])
+        states = np.array([self.joints[name].values for name in self._hardware.arm.joints])
         return states[:, 0], states[:, 1]
 
     def observation(self) -> Observation:
         """A simulation's, up to the Jacobian. It means nothing while there is a `problem`."""
         gripper = self._hardware.gripper
-        fingers = [self._joints[name].values[0] for name in gripper.joints]
+        fingers = [self.joints[name].values[0] for name in gripper.joints]
         positions, velocities = self.arm()
         objects = {
             f"{name}_pose": np.array(reading.values, dtype=np.float64)
-            for name, reading in self._objects.items()
+            for name, reading in self.objects.items()
         }
         return {
             "joint_positions": positions,

@@ -15,8 +15,7 @@ from skill_nodes.recording.importing.series import Samples
 from skill_nodes.recording.importing.topics import Heard, Source, deliver
 from skill_nodes.recording.importing.trajectories import Trajectory
 from skill_nodes.recording.reader import BagReader
-from skill_nodes.robots.inspection import InspectedSensors
-from skill_nodes.robots.sensors import Reading
+from skill_nodes.robots.sensors import Reading, Sensors
 
 _ARRAY = ("std_msgs/msg/Float64MultiArray",)
 _BOOL = ("std_msgs/msg/Bool",)
@@ -49,7 +48,7 @@ class Signals:
         self.arm, self.gripper = Samples(), Samples()
         self.trajectories: list[Trajectory] = []
         self.marks = {"active": Samples(), "success": Samples()}
-        self._sensors = InspectedSensors(hardware)
+        self._sensors = Sensors(hardware)
         self._joint_names: set[str] = set()
         self._unusable: Counter[tuple[str, str]] = Counter()
 
