@@ -24,6 +24,7 @@ class EpisodeRunner(StackNode):
         super().__init__("episode_runner")
         # The sequencer needs `patience` to notice a dead node, and its report names the culprit.
         self._silence = 3 * self.patience
+        self._written: Any = None
 
     def work(self) -> None:
         procedure = self.procedure_setting()
@@ -36,7 +37,6 @@ class EpisodeRunner(StackNode):
         learnable = {skill.name for skill in skills}
 
         self._sequencer = ActionClient(self, action.RunProcedure, "sequencer/run")
-        self._written: Any = None
         self.create_subscription(msg.RecorderStatus, STATUS, self._on_status, LATCHED)
         self.wait_for(self._sequencer.server_is_ready, "the sequencer")
         self.wait_for(lambda: self._written or not recorded, "the recorder")
