@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 from skill_nodes.nodes.client import StackClient
 from skill_nodes.nodes.environment import confine_to_localhost, private_domain
-from skill_nodes.nodes.graph import plan_nodes
+from skill_nodes.nodes.serving import plan_job
 from skill_nodes.nodes.stack import Stack
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.job import Job
@@ -17,13 +17,10 @@ from skill_nodes.procedures.loading import load_procedure
 def private_stack(job: Job, label: str = "run") -> Iterator[StackClient]:
     """Starts the nodes for `job` where no other stack, and no robot, can hear them."""
     confine_to_localhost()
-    plans = plan_nodes(
-        job.procedure, job.robot, use=job.use, record=job.record, realtime=job.realtime
-    )
     with ExitStack() as owned:
         domain = owned.enter_context(private_domain())
         # The domain may be the user's own, so the names must be private as well.
-        stack = Stack(plans, domain, f"{label}_{os.getpid()}", ["/clock:=clock"])
+        stack = Stack(plan_job(job), domain, f"{label}_{os.getpid()}", ["/clock:=clock"])
         yield owned.enter_context(StackClient(owned.enter_context(stack)))
 
 

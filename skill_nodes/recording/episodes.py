@@ -125,19 +125,28 @@ class Bag:
 
 
 def read_runs(paths: Iterable[Path], spec: SkillSpec) -> Iterator[RecordedRun]:
-    """The complete runs of a skill in all bags at or below `paths`, checked against `spec`."""
-    for folder in find_bags(paths):
-        bag, found = Bag(folder), False
-        if spec.skill in bag.specs:
-            spec.require_match(bag.specs[spec.skill], f"the bag {folder}")
-            for run in bag.runs(spec.skill):
-                if run.complete:
-                    found = True
-                    yield _finite(run, folder)
-        if not found:
-            held = ", ".join(bag.specs.keys() - {spec.skill})
+    """The complete runs of a skill in all bags at or below `paths`, checked against `spec`.
+
+    Each path must hold some. A bag below it need not, since an idle recorder leaves an empty one.
+    """
+    fruitful: dict[Path, bool] = {}
+    for path in paths:
+        folders, others = find_bags([path]), set[str]()
+        for folder in folders:
+            if folder.resolve() in fruitful:
+                continue
+            bag, fruitful[folder.resolve()] = Bag(folder), False
+            others |= bag.specs.keys() - {spec.skill}
+            if spec.skill in bag.specs:
+                spec.require_match(bag.specs[spec.skill], f"the bag {folder}")
+                for run in bag.runs(spec.skill):
+                    if run.complete:
+                        fruitful[folder.resolve()] = True
+                        yield _finite(run, folder)
+        if not any(fruitful[folder.resolve()] for folder in folders):
+            held = ", ".join(sorted(others))
             raise InputError(
-                f"the bag {folder} is empty: it holds no finished run of skill {spec.skill!r}"
+                f"the bag {path} is empty: it holds no finished run of skill {spec.skill!r}"
                 f"{held and f', only of {held}'}; record some with `run --record`, "
                 "or convert standard topics with `bag import`"
             )

@@ -5,7 +5,8 @@ import pytest
 from mcap.reader import make_reader
 from rosbags.highlevel import AnyReader
 
-from skill_nodes.recording.episodes import Bag
+from skill_nodes.recording.episodes import Bag, read_runs
+from skill_nodes.recording.writer import BagWriter
 from tests.support import cli_json, refusal
 
 
@@ -64,3 +65,12 @@ def test_recording_never_overwrites(align_bag, runtime):
 
     assert "never overwritten" in message
     assert {path: path.read_bytes() for path in align_bag.iterdir()} == before
+
+
+def test_an_idle_recorders_bag_or_a_path_given_twice_changes_no_data_set(align_bag, tmp_path):
+    shutil.copytree(align_bag, tmp_path / "full")
+    BagWriter(tmp_path / "idle").close()
+
+    runs = read_runs([tmp_path, tmp_path / "full"], Bag(align_bag).specs["align"])
+
+    assert len(list(runs)) == 60
