@@ -15,7 +15,12 @@ from benchmarks.learning import learn, make_parser, write_procedure
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 
 _SHARED = TrainingConfig(
-    algo="ddpg", hindsight="future", discount=0.95, evaluation_episodes=50, target_success=0.9
+    algo="ddpg",
+    relative_goals=True,
+    hindsight="future",
+    discount=0.95,
+    evaluation_episodes=50,
+    target_success=0.9,
 )
 _REACH = replace(
     _SHARED,

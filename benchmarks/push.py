@@ -8,8 +8,9 @@ from skill_nodes.learning.reinforcement.config import TrainingConfig
 CONFIG = TrainingConfig(
     algo="ddpg",
     hindsight="future",
+    relative_goals=True,
     horizon=8,
-    steps=120_000,
+    steps=40_000,
     hidden=(128, 128, 128),
     warmup=5000,
     discount=0.95,

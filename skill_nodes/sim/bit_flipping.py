@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Bits = NDArray[np.int8]
 
 
-class BitFlipping(gymnasium.Env[dict[str, Bits], Any]):
+class BitFlipping(gymnasium.Env[Any, Any]):
     """Flip one bit a step until all match a random goal, within as many steps as there are bits.
 
     Every step that does not reach the goal costs 1.

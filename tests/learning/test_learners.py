@@ -33,7 +33,13 @@ def test_a_dense_reward_is_learned(config, out):
 
 
 def test_dqn_flips_ten_bits_with_hindsight_and_not_without(out):
-    settings = {"algo": "dqn", "steps": 2000, "hidden": (64,), "evaluate_every": 1000}
+    settings = {
+        "algo": "dqn",
+        "steps": 2000,
+        "hidden": (64,),
+        "evaluate_every": 1000,
+        "relative_goals": True,
+    }
 
     plain = train(bits(10), "act", out, small(**settings))
     train(bits(10), "act", out, small(**settings, hindsight="future"))

@@ -51,6 +51,7 @@ class TrainingConfig:
 
     hindsight: Strategy = "none"
     hindsight_share: Share = 0.8
+    relative_goals: bool = False
 
     expectile: Annotated[float, Meta(gt=0, lt=1)] = 0.8
     advantage_weight: Weight = 10.0

@@ -25,6 +25,7 @@ class Policy(nn.Module):
         super().__init__()
         self._goal, self._horizon = problem.goal, problem.horizon
         self._choices, self._stops = problem.choices, problem.stops
+        self._relative_goals = config.relative_goals
         self._size = problem.choices or problem.action_size
         self.register_buffer("low", torch.tensor(problem.low).float())
         self.register_buffer("span", torch.tensor(problem.high - problem.low).float())
@@ -77,4 +78,8 @@ class Policy(nn.Module):
             return observations
         # What is left to do matters more than either goal, and is much the smaller number.
         remaining = observations[:, self._goal.desired] - observations[:, self._goal.achieved]
-        return torch.cat((observations, remaining), 1)
+        if not self._relative_goals:
+            return torch.cat((observations, remaining), 1)
+        first, second = sorted(self._goal, key=lambda slot: slot.start)
+        others = slice(first.start), slice(first.stop, second.start), slice(second.stop, None)
+        return torch.cat([*(observations[:, part] for part in others), remaining], 1)

@@ -54,11 +54,12 @@ class Trailing(nn.Module, Generic[Network]):
     def __init__(self, leader: Network, rate: float) -> None:
         super().__init__()
         self.network, self._rate = copy.deepcopy(leader).requires_grad_(False), rate
-        self._pairs = list(self.network.parameters()), list(leader.parameters())
+        self._own: list[Tensor] = list(self.network.parameters())
+        self._leading: list[Tensor] = list(leader.parameters())
 
     @torch.no_grad()
     def follow(self) -> None:
-        torch._foreach_lerp_(*self._pairs, self._rate)  # type: ignore[call-overload]
+        torch._foreach_lerp_(self._own, self._leading, self._rate)
 
 
 class Targets(nn.Module):
