@@ -17,6 +17,7 @@ from skill_nodes.recording.messages import Topic
 from skill_nodes.recording.writer import BagWriter
 
 STATUS = "recorder/status"
+ACTIVE_SKILL = "sequencer/active_skill"
 RECORDING_QOS = QoSProfile(depth=4000)
 """Deep enough for the recorder to fall seconds behind without losing a step."""
 _LINGER = 0.3
@@ -41,6 +42,9 @@ class Recorder(StackNode):
         }
         self._specs = [messages.spec_topic(skill.name) for skill in skills]
         self._sources = {**self._subscribe(String, self._specs, LATCHED), **self._sources}
+        # Likewise, this latched topic proves that the sequencer's episodes will.
+        self._sequencer_heard = False
+        self.create_subscription(String, ACTIVE_SKILL, self._on_active_skill, LATCHED)
         self._status = self.create_publisher(msg.RecorderStatus, STATUS, LATCHED)
         self._reported: Any = None
 
@@ -75,6 +79,9 @@ class Recorder(StackNode):
             for topic in topics
         }
 
+    def _on_active_skill(self, _: Any) -> None:
+        self._sequencer_heard = True
+
     def _record_batch(self) -> None:
         time.sleep(POLL_PERIOD)
         # Results are taken first and written last, so that none is stored ahead of its steps.
@@ -82,14 +89,14 @@ class Recorder(StackNode):
         for topic in self._sources:
             for data in batch[topic]:
                 self._bag.write(topic, data)
+        self._bag.flush()
         counts = self._bag.counts
-        ready = all(counts[topic] for topic in self._specs)
+        ready = self._sequencer_heard and all(counts[topic] for topic in self._specs)
         steps = sum(count for topic, count in counts.items() if topic.type == messages.STEP_TYPE)
         status = msg.RecorderStatus(
             bag=str(self._bag.folder), steps=steps, episodes=counts[messages.EPISODES]
         )
         if ready and status != self._reported:
-            self._bag.flush()
             self._status.publish(status)
             self._reported = status
         self.spin_once(0)

@@ -12,7 +12,7 @@ from skill_nodes.errors import FaultError
 from skill_nodes.nodes.goals import GoalServer, error_message, raise_reported
 from skill_nodes.nodes.lease import InterruptedGoalError, LeaseHolder
 from skill_nodes.nodes.process import LATCHED, StackNode, run_node
-from skill_nodes.nodes.recorder import RECORDING_QOS
+from skill_nodes.nodes.recorder import ACTIVE_SKILL, RECORDING_QOS
 from skill_nodes.nodes.remote_skill import RemoteSkill
 from skill_nodes.options.concurrent import Concurrent
 from skill_nodes.options.context import Context, Episode
@@ -36,7 +36,7 @@ class Sequencer(StackNode):
     def work(self) -> None:
         self._procedure = procedure = load_procedure(self.procedure_setting())
         self._episodes = self.create_publisher(msg.Episode, EPISODES.name, RECORDING_QOS)
-        self._active_skill = self.create_publisher(String, "sequencer/active_skill", LATCHED)
+        self._active_skill = self.create_publisher(String, ACTIVE_SKILL, LATCHED)
         self._active_skill.publish(String())
         self._announced: list[str] = []
         self._feedback_due = 0.0
