@@ -1,5 +1,6 @@
 """What the machine does with none of this project in the way."""
 
+import os
 import subprocess
 import sys
 import time
@@ -56,7 +57,7 @@ class Replay:
 
 
 def ping_pongs_per_second(seconds: float = 5.0) -> float:
-    """Round trips between two processes with default rclpy nodes, executors and QoS."""
+    """Round trips between two processes with default rclpy nodes, executors, QoS and transport."""
     confine_to_localhost()
     with private_domain() as domain:
         command = [sys.executable, "-m", __name__, str(domain), str(seconds)]
@@ -65,6 +66,8 @@ def ping_pongs_per_second(seconds: float = 5.0) -> float:
 
 
 def _volley(domain: int, seconds: float, says: str, hears: str) -> None:
+    for name in ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS"):
+        os.environ.pop(name, None)
     rclpy.init(domain_id=domain)
     node, executor = rclpy.create_node(says), SingleThreadedExecutor()
     executor.add_node(node)

@@ -50,7 +50,9 @@ def _serve(request: argparse.Namespace) -> Report:
     from skill_nodes.nodes.client import StackClient
     from skill_nodes.nodes.stack import Stack
 
-    if not request.network:
+    if request.network:
+        environment.open_to_network()
+    else:
         environment.confine_to_localhost()
     domain, namespace = environment.configured_domain() or 0, request.namespace
     stack = Stack(plans, domain, namespace, serving.clock_remappings(plans, namespace))

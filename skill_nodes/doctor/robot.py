@@ -10,7 +10,7 @@ import msgspec
 from skill_nodes.doctor.children import report_of
 from skill_nodes.doctor.findings import Finding, caught, error, ok, warning
 from skill_nodes.errors import SkillNodesError
-from skill_nodes.nodes.environment import configured_domain, confine_to_localhost
+from skill_nodes.nodes.environment import configured_domain, confine_to_localhost, open_to_network
 from skill_nodes.nodes.graph import NodePlan
 from skill_nodes.robots.hardware import ArmController, GripperController, Hardware
 from skill_nodes.robots.inspection import Stream, Survey
@@ -26,7 +26,9 @@ def check_robot(
     hardware: Hardware, path: Path | None, namespace: str, network: bool
 ) -> Iterator[Finding]:
     """`path` is the file that `hardware` came from, unless it is the robot's default."""
-    if not network:
+    if network:
+        open_to_network()
+    else:
         confine_to_localhost()
     parameters = {"robot": hardware.robot, "hardware": str(path.resolve()) if path else ""}
     plan = NodePlan("robot_listener", f"doctor_{os.getpid()}", {**parameters})

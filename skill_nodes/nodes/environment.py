@@ -11,6 +11,7 @@ from skill_nodes.errors import FaultError, InputError
 PARENT_VARIABLE = "SKILL_NODES_PARENT"
 """The ID of the process whose death ends the node, so that none is ever left behind."""
 _PRIVATE_DOMAINS = range(40, 101)
+_RANGE_VARIABLE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 _WAYS_OUT = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY")
 
 
@@ -19,13 +20,19 @@ def confine_to_localhost() -> None:
 
     It overrides the environment, because sourcing ROS 2 sets the range to the whole subnet.
     """
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ[_RANGE_VARIABLE] = "LOCALHOST"
     for name in _WAYS_OUT:
         os.environ.pop(name, None)
 
 
+def open_to_network() -> None:
+    """Let this process and its children discover as the environment says, or else as ROS would."""
+    os.environ.setdefault(_RANGE_VARIABLE, "SUBNET")
+
+
 def configure_transport() -> None:
-    """Apply fastdds.xml, unless the user has a profile of their own. Call it before rclpy.init."""
+    """Apply localhost and fastdds.xml where the user has set nothing. Call it before rclpy.init."""
+    os.environ.setdefault(_RANGE_VARIABLE, "LOCALHOST")
     if "FASTDDS_DEFAULT_PROFILES_FILE" not in os.environ:
         profile = Path(__file__).with_name("fastdds.xml")
         os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))

@@ -12,7 +12,7 @@ from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.client import ClientGoalHandle
 from rclpy.task import Future
 from skill_interfaces import msg
-from unique_identifier_msgs.msg import UUID  # type: ignore[import-untyped]
+from unique_identifier_msgs.msg import UUID
 
 from skill_nodes.errors import FaultError, InputError, describe
 from skill_nodes.nodes.lease import InterruptedGoalError

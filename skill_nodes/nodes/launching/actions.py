@@ -84,7 +84,9 @@ class LaunchedStack:
         return [RegisterEventHandler(release), group]
 
     def _set_environment(self, context: LaunchContext) -> None:
-        if not self._network:
+        if self._network:
+            environment.open_to_network()
+        else:
             environment.confine_to_localhost()
         context.environment["OPENBLAS_NUM_THREADS"] = "1"
         # Under a prefix such as gdb, the launch process is not the nodes' parent.
