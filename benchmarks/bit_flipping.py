@@ -11,7 +11,7 @@ from skill_nodes.sim.bit_flipping import BitFlipping
 CONFIG = TrainingConfig(
     algo="dqn",
     hindsight="future",
-    steps=300_000,
+    steps=500_000,
     hidden=(256,),
     batch_size=128,
     relative_goals=True,

@@ -63,6 +63,7 @@ def train(
         trainer = owned.enter_context(closing(Trainer(problem, config, experience, teacher)))
         if state:
             trainer.restore(state)
+            began -= trainer.progress.cpu_seconds
         try:
             folder.mkdir(exist_ok=True)
         except OSError as error:
