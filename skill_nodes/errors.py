@@ -1,10 +1,18 @@
 """The errors that users see: each names its cause and the fix."""
 
 import difflib
+import os
+import sysconfig
 import traceback
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from importlib.util import find_spec
+from pathlib import Path
 
+_LIBRARY_FOLDERS = (
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
+    f"{Path(__file__).parent}{os.sep}",
+    "<frozen",
+)
 _EXTRA_MODULES = {
     "sim": ("mujoco", "metaworld", "dm_control", "gymnasium"),
     "train": ("torch", "onnx", "onnxscript"),
@@ -56,17 +64,23 @@ def choose(kind: str, name: str, choices: Iterable[str]) -> str:
     return matches[0]
 
 
+def require_choice(kind: str, name: object, choices: Collection[str]) -> None:
+    if name not in choices:
+        raise unknown(kind, name, choices)
+
+
 def within(what: str, error: Exception, *trail: str) -> InputError:
     """`error`, which may come from users' code, as a mistake in `what`."""
     return InputError(f"{what}: {describe(error)}", (*trail, *getattr(error, "trail", ())))
 
 
 def describe(error: BaseException) -> str:
-    """One line for an exception from users' code: what was raised, and where."""
+    """One line for an exception from users' code: what was raised, and where in their code."""
     if isinstance(error, SkillNodesError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
-    where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if len(frames) > 1 else ""
+    theirs = [frame for frame in frames if not frame.filename.startswith(_LIBRARY_FOLDERS)]
+    where = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
     return f"{type(error).__name__}: {error}{where}"
 
 

@@ -122,12 +122,19 @@ def _store(bag: BagWriter | None, messages: Messages) -> None:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C back, so that it cannot tear a record in two."""
+    """Hold back the signals that act as Ctrl-C, so that none can tear a record in two."""
     held: list[int] = []
-    usual = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    numbers = [
+        number
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if signal.getsignal(number) is signal.default_int_handler
+    ]
+    for number in numbers:
+        signal.signal(number, lambda number, _: held.append(number))
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, usual)
+        for number in numbers:
+            signal.signal(number, signal.default_int_handler)
     if held:
         raise KeyboardInterrupt

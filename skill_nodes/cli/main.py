@@ -26,8 +26,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     request = parser.parse_args(arguments)
 
     # A shell starts background jobs with SIGINT ignored, so it is set here too.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # As under nohup.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         # Whatever users' own code prints must not end up inside the JSON.
         with redirect_stdout(sys.stderr):

@@ -31,8 +31,8 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         arguments: Given to every skill.
         bank: Reset from this many stored hand-over states, in place of replaying.
         refresh: Every so many resets, replay to replace the bank's oldest state.
-        later_phases: At the end, run the rest of the procedure and add its score to the last
-            reward. With "only", nothing else is paid.
+        later_phases: At the end, run the rest of the procedure and add what it scores to the
+            last reward. With "only", nothing else is paid.
         stop_action: Append a value to the action that, when above zero, stops the skill as
             succeeded, with no step and no reward of its own. It replaces the option's termination.
         flatten: Join the observations into one `Box`, in place of a `Dict`.
@@ -114,6 +114,7 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         earlier_runs = len(runs)
         if self._stop_action and self._asks_to_stop(action):
             view, reward, self._learner.stopping = skill.view, 0.0, True
+            runtime.episode.idle_hand_overs = 0  # A loop is not stuck while a learner decides.
             runtime.settle()
         else:
             self._learner.action = action[:-1] if self._stop_action else action
@@ -149,13 +150,14 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         self._state = "ended"
         info: dict[str, Any] = {"is_success": outcome.succeeded, "outcome": outcome}
         if self._later_phases:
+            scored_so_far = self.world.verdict().score or 0.0
             if self._hand_overs.run_until_skill():
                 # The procedure has come round to this skill again, so judge the way there.
                 success = all(later.outcome.succeeded for later in self._runtime.episode.runs[run:])
                 score = float(success)
             else:
                 result = self._runtime.finish()
-                success, score = result.success, result.score
+                success, score = result.success, result.score - scored_so_far
             info["is_success"], reward = success, reward + score
         return self._observation(view), reward, not outcome.truncated, outcome.truncated, info
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,18 +75,17 @@ class _RemoteGroup:
         self._histories: list[tuple[Origin, list[Any]] | None] = [None] * size
         self.worker = self._start()
         self._request: tuple[str, Sequence[Any]] | None = None
+        self._awaiting = self._out_of_step = False
 
     def send(self, method: str, values: Sequence[Any]) -> None:
         self._request = method, values
-        self.worker.send(method, values)
+        # After Ctrl-C a reply, or half of one, is still in the pipe. Only a new worker is safe.
+        self._out_of_step, self._awaiting = self._awaiting, True
+        if not self._out_of_step:
+            self.worker.send(method, values)
 
     def receive(self) -> list[_Reply]:
-        for attempt in count(1):
-            try:
-                replies: list[_Reply] = self.worker.receive() if attempt == 1 else self._redo()
-                break
-            except WorkerLostError as error:
-                note_loss(error, attempt)
+        replies: list[_Reply] = self._reply()
         if self._request is None:
             return []
         for index, (reply, value) in enumerate(zip(replies, self._request[1], strict=True)):
@@ -97,6 +95,22 @@ class _RemoteGroup:
             elif history is not None:
                 history[1].append(value)
         return replies
+
+    def _reply(self) -> Any:
+        losses = 0
+        while True:
+            try:
+                in_step = not (losses or self._out_of_step)
+                reply = self.worker.receive() if in_step else self._redo()
+            except WorkerLostError as error:
+                losses += 1
+                note_loss(error, losses)
+                continue
+            except InputError:
+                self._awaiting = False
+                raise
+            self._awaiting = False
+            return reply
 
     def _redo(self) -> Any:
         self.worker.close()
@@ -144,10 +158,10 @@ class SkillVectorEnv(VectorEnv[Any, Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         if options:
             raise InputError("reset takes no options here: environments reset themselves")
-        indices = range(self.num_envs)
         if isinstance(seed, int | np.integer):
-            seed = [int(seed) + index for index in indices]
-        observations, *_, info = self._call("reset", list(seed or [None for _ in indices]))
+            seed = range(seed, seed + self.num_envs)
+        seeds = [None] * self.num_envs if seed is None else np.asarray(seed).tolist()
+        observations, *_, info = self._call("reset", seeds)
         return observations, info
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:

@@ -96,7 +96,9 @@ class Sequencer(StackNode):
         observation = self._lease.unpack(self._lease.latest, episode)
         self._first_tick = episode.tick
         deadline = episode.tick + self._procedure.max_ticks
-        self._root.start(observation, Context(episode, arguments, deadline=deadline))
+        self._root.start(
+            observation, Context(episode, arguments, deadline=deadline, started=episode.tick)
+        )
         while (outcome := self._root.advance(observation)) is None:
             observation = self._next_event(episode) or observation
         return outcome

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from skill_nodes.errors import InputError
+from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.action_spaces import ActionSpace
 from skill_nodes.options.poses import POSE_SIZE, rotate
 from skill_nodes.options.spec import ActionSpec, Array, Command, Observation, WorldSpec, size_of
@@ -37,6 +37,7 @@ class Cartesian(ActionSpace):
     def prepare(self, world: WorldSpec) -> ActionSpec:
         if min(self.linear_speed, self.angular_speed) <= 0:
             raise InputError("linear_speed and angular_speed must be above zero")
+        require_choice("frame", self.frame, ("base", "tool"))
         self.groups = ("arm",)
         self._joint_speeds = world.group("arm").high
         size_of("tool_pose", world.observations, POSE_SIZE)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -92,13 +93,15 @@ class Chunked(Option):
         self._option = option
         self._chunking = chunking
         self._planner: ThreadPoolExecutor | None = None
-        self._pending: Future[Array] | None = None
+        self._pending: Future[Any] | None = None
 
     def prepare(self, spec: SkillSpec) -> None:
         self._option.prepare(spec)
         horizon = self._option.horizon or 0
         if not 1 <= horizon <= MAX_HORIZON:
             raise InputError(f"horizon must be from 1 to {MAX_HORIZON}, not {horizon}")
+        if spec.action.discrete and self._chunking.ensemble is not None:
+            raise InputError("discrete actions cannot be averaged; remove `ensemble`", ("chunks",))
         self._shape = horizon, len(spec.action.names)
         self._rate = spec.rate
 
@@ -107,7 +110,7 @@ class Chunked(Option):
 
     def start(self, observation: Observation, context: Context) -> None:
         if self._pending is not None:
-            self._pending.exception()  # The last run's `act` must return before state is reset.
+            self._pending.exception()  # The last run must be over before state is reset.
         self._pending = None
         self._queue = _Queue(self._chunking)
         self._lead = self._asked_at = 0
@@ -135,7 +138,10 @@ class Chunked(Option):
         return self._option.progress(observation)
 
     def stop(self) -> None:
-        self._option.stop()
+        if self._planner is None or self._pending is None or self._pending.done():
+            self._option.stop()
+        else:  # The clean-up must follow the `act` under way, and the hand-over must not wait.
+            self._pending = self._planner.submit(self._option.stop)
 
     def _plan(self, observation: Observation) -> Array:
         """One row per step: the action, then the probability of stopping before it."""

@@ -1,12 +1,13 @@
 """Control flow that runs its children side by side."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Literal
 
-from skill_nodes.errors import InputError
+from skill_nodes.errors import InputError, choose
 from skill_nodes.options.context import Context
-from skill_nodes.options.flow import at_least_one
+from skill_nodes.options.flow import checked_phases
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import skills_in
@@ -21,8 +22,8 @@ class Concurrent(Phase):
     """
 
     def __init__(self, phases: Sequence[Phase], until: Literal["all", "any"] = "all") -> None:
-        self.children = tuple(at_least_one(phases))
-        self._until = until
+        self.children = checked_phases(phases)
+        self._until = choose("value of until", until, ("all", "any"))
         self._running: tuple[Phase, ...] = ()
 
     def prepare(self, world: WorldSpec) -> None:
@@ -52,12 +53,15 @@ class Concurrent(Phase):
                 self._outcomes += (outcome,)
         if not self._outcomes:
             return None
-        setback = next((outcome for outcome in self._outcomes if not outcome.succeeded), None)
-        if setback is None and self._until == "all" and self._running:
+        successes = [outcome for outcome in self._outcomes if outcome.succeeded]
+        setbacks = [outcome for outcome in self._outcomes if not outcome.succeeded]
+        if not setbacks and self._until == "all" and self._running:
             return None
         self.preempt(Outcome.interruption("a concurrent phase ended"))
-        data = {key: value for outcome in self._outcomes for key, value in outcome.data.items()}
-        return setback or Outcome(self._outcomes[-1].status, self._outcomes[-1].text, data)
+        if setbacks and not (successes and self._until == "any"):
+            return setbacks[0]
+        data = {key: value for outcome in successes for key, value in outcome.data.items()}
+        return replace(successes[-1], data=data)
 
     def act(self) -> Command:
         return {group: values for child in self._running for group, values in child.act().items()}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from skill_nodes.errors import InputError
+from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.context import Context
 from skill_nodes.options.spec import Observation, Sizes, WorldSpec, size_of
 
@@ -36,6 +36,8 @@ class Threshold(Condition):
     def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
         if (self.above, self.below) == (-math.inf, math.inf):
             raise InputError(f"the threshold on {self.of!r} needs `above`, `below` or both")
+        if self.above >= self.below:
+            raise InputError(f"the threshold on {self.of!r} needs `above` to be less than `below`")
         self._indices = pick_indices(self.of, self.index, sizes)
 
     def __call__(self, observation: Observation, context: Context) -> bool:
@@ -87,7 +89,7 @@ class NearJointLimit(Condition):
 
 @dataclass
 class Steps(Condition):
-    """The skill or loop has run for `count` ticks."""
+    """The skill, or else the innermost loop or the procedure, has run for `count` ticks."""
 
     count: int
 
@@ -103,6 +105,9 @@ class Previous(Condition):
     """The previous option ended with `status`."""
 
     status: Literal["succeeded", "failed"]
+
+    def __post_init__(self) -> None:
+        require_choice("status", self.status, ("succeeded", "failed"))
 
     def __call__(self, observation: Observation, context: Context) -> bool:
         return context.previous.status.name.lower() == self.status

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from skill_nodes.errors import unknown
 from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.payload import as_payload
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +72,7 @@ class Context:
         deadline: The tick at which the option is preempted.
         skill: The name of the skill that is running.
         run: How often that skill had already started in this episode.
-        started: The tick at which the skill or loop started.
+        started: The tick at which the skill or, outside one, the innermost loop started.
     """
 
     episode: Episode
@@ -91,6 +92,13 @@ class Context:
     def elapsed(self) -> int:
         """Ticks since the start."""
         return self.episode.tick - self.started
+
+    def private_copy(self) -> "Context":
+        """What another process would get: values that no one else sees, and a fresh `rng`."""
+        previous = self.previous
+        if previous.data:
+            previous = replace(previous, data=as_payload(previous.data))
+        return replace(self, arguments=as_payload(self.arguments), previous=previous)
 
     def argument(self, name: str) -> Any:
         """The argument `name` or, failing that, the previous option's result of that name."""

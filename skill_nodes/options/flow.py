@@ -23,8 +23,11 @@ class Serial(Phase):
     A preempted child ends the whole phase, so no loop or fallback outlives a deadline.
     """
 
+    _keeps_first_data = True
+    """Whether later children still get the data that the first one got, as a retry must."""
+
     def __init__(self, *children: Phase) -> None:
-        self.children = children
+        self.children = checked_phases(children)
         self._active: Phase | None = None
 
     @abstractmethod
@@ -32,7 +35,8 @@ class Serial(Phase):
         """The child to run after `self._finished` runs, or the outcome to end with."""
 
     def start(self, observation: Observation, context: Context) -> None:
-        self._context = replace(context, started=context.episode.tick)
+        self._context = replace(context, started=context.episode.tick) if self.loops else context
+        self._first_data = context.previous.data if self._keeps_first_data else {}
         self._active = None
         self._finished = 0
 
@@ -51,6 +55,10 @@ class Serial(Phase):
         if active is not None:
             active.preempt(outcome)
 
+    def _skipped(self) -> Outcome:
+        """A phase that ran nothing succeeds, and passes on what it was told."""
+        return Outcome(Status.SUCCEEDED, data=self._context.previous.data)
+
     def _hand_over(self, observation: Observation, last: Outcome | None) -> Outcome | None:
         episode = self._context.episode
         while episode.idle_hand_overs < MAX_IDLE_HAND_OVERS:
@@ -59,7 +67,8 @@ class Serial(Phase):
                 if last.status is Status.PREEMPTED:
                     return last
                 self._finished += 1
-                self._context = replace(self._context, previous=last)
+                told = replace(last, data={**self._first_data, **last.data})
+                self._context = replace(self._context, previous=told)
             following = self._next(observation, last)
             if isinstance(following, Outcome):
                 return following
@@ -78,8 +87,10 @@ class Serial(Phase):
 class Sequence(Serial):
     """Runs `phases` in order and stops at the first that does not succeed."""
 
+    _keeps_first_data = False
+
     def __init__(self, phases: abc.Sequence[Phase]) -> None:
-        super().__init__(*at_least_one(phases))
+        super().__init__(*phases)
 
     def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
         if last is not None and (not last.succeeded or self._finished == len(self.children)):
@@ -91,7 +102,7 @@ class Fallback(Serial):
     """Runs `phases` in order until one succeeds."""
 
     def __init__(self, phases: abc.Sequence[Phase]) -> None:
-        super().__init__(*at_least_one(phases))
+        super().__init__(*phases)
 
     def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
         if last is not None and (last.succeeded or self._finished == len(self.children)):
@@ -110,7 +121,7 @@ class Repeat(Serial):
 
     def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
         if self._finished == self._times or (last is not None and not last.succeeded):
-            return last or Outcome.success()
+            return last or self._skipped()
         return self.children[0]
 
 
@@ -139,7 +150,18 @@ class _Conditional(Serial):
         try:
             self._condition.prepare(world.observations, world)
         except InputError as error:
-            raise within(f"the condition around {self}", error, "procedure") from error
+            raise self._blame(error) from error
+
+    def _holds(self, observation: Observation) -> bool:
+        # Each test counts as a run of a nameless skill, so that it draws new random numbers.
+        context = replace(self._context, run=self._context.episode.count_start(""))
+        try:
+            return self._condition(observation, context)
+        except Exception as error:
+            raise self._blame(error) from error
+
+    def _blame(self, error: Exception) -> InputError:
+        return within(f"the condition around {self}", error, "procedure")
 
 
 class While(_Conditional):
@@ -153,9 +175,9 @@ class While(_Conditional):
     def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
         if last is not None and not last.succeeded:
             return last
-        if self._condition(observation, self._context):
+        if self._holds(observation):
             return self.children[0]
-        return last or Outcome.success()
+        return last or self._skipped()
 
 
 class If(_Conditional):
@@ -167,9 +189,9 @@ class If(_Conditional):
     def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
         if last is not None:
             return last
-        if self._condition(observation, self._context):
+        if self._holds(observation):
             return self.children[0]
-        return self.children[1] if len(self.children) > 1 else Outcome.success()
+        return self.children[1] if len(self.children) > 1 else self._skipped()
 
 
 class With(Serial):
@@ -196,7 +218,7 @@ class Timeout(Serial):
 
     def start(self, observation: Observation, context: Context) -> None:
         # The skills enforce the deadline themselves, which keeps it exact across processes.
-        deadline = context.episode.tick + self._ticks
+        deadline = self._deadline = context.episode.tick + self._ticks
         self._binding = context.deadline is None or deadline < context.deadline
         super().start(
             observation, replace(context, deadline=deadline) if self._binding else context
@@ -206,7 +228,7 @@ class Timeout(Serial):
         outcome = super().advance(observation)
         if outcome is None or outcome.status is not Status.PREEMPTED:
             return outcome
-        expired = self._binding and self._context.elapsed >= self._ticks
+        expired = self._binding and self._context.episode.tick >= self._deadline
         if expired and self._context.episode.ending is None:
             return Outcome(Status.FAILED, f"timed out after {self._ticks} ticks", truncated=True)
         return outcome
@@ -215,10 +237,13 @@ class Timeout(Serial):
         return last or self.children[0]
 
 
-def at_least_one(phases: abc.Sequence[Phase]) -> abc.Sequence[Phase]:
+def checked_phases(phases: abc.Sequence[Phase]) -> tuple[Phase, ...]:
     if not phases:
         raise InputError("the list of phases is empty; name at least one skill")
-    return phases
+    for phase in phases:
+        if not isinstance(phase, Phase):
+            raise InputError(f"{phase!r} is no phase; put an option into Skill(name, option)")
+    return tuple(phases)
 
 
 def _at_least(lowest: int, name: str, value: int) -> int:

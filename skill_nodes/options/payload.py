@@ -33,7 +33,7 @@ def decode_payload(text: str) -> dict[str, Any]:
 
 def as_payload(data: Mapping[str, Any]) -> dict[str, Any]:
     """`data` as another process would receive it, so that both runtimes see the same values."""
-    return decode_payload(encode_payload(data))
+    return decode_payload(encode_payload(data)) if data else {}
 
 
 def _as_list(value: object) -> object:

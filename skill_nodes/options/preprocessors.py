@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skill_nodes.errors import InputError
+from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.context import Context
 from skill_nodes.options.poses import POSE_SIZE, axes, nearest_equivalent, relative
 from skill_nodes.options.spec import Array, Observation, Sizes, size_of
@@ -37,7 +37,7 @@ class Keep(Preprocessor):
     names: Sequence[str]
 
     def prepare(self, sizes: Sizes) -> Sizes:
-        return {name: size_of(name, sizes) for name in self.names}
+        return _sizes_of(self.names, sizes)
 
     def __call__(self, observation: Observation) -> Observation:
         return {name: observation[name] for name in self.names}
@@ -50,7 +50,7 @@ class Drop(Preprocessor):
     names: Sequence[str]
 
     def prepare(self, sizes: Sizes) -> Sizes:
-        dropped = {name: size_of(name, sizes) for name in self.names}
+        dropped = _sizes_of(self.names, sizes)
         return {name: size for name, size in sizes.items() if name not in dropped}
 
     def __call__(self, observation: Observation) -> Observation:
@@ -135,6 +135,7 @@ class RelativePose(Preprocessor):
     symmetry: int = 1
 
     def prepare(self, sizes: Sizes) -> Sizes:
+        require_choice("rotation", self.rotation, ("quaternion", "axes"))
         if self.symmetry < 1:
             raise InputError(f"symmetry must be at least 1, not {self.symmetry}", ("symmetry",))
         size_of(self.of, sizes, POSE_SIZE)
@@ -188,6 +189,12 @@ class Argument(Preprocessor):
 
     def __call__(self, observation: Observation) -> Observation:
         return {**observation, self.name: self._values}
+
+
+def _sizes_of(names: Sequence[str], sizes: Sizes) -> Sizes:
+    if isinstance(names, str):
+        raise InputError(f"expected a list of names, such as [{names!r}]")
+    return {name: size_of(name, sizes) for name in names}
 
 
 def _sized(values: ArrayLike, name: str, size: int) -> Array:

@@ -57,6 +57,8 @@ class Skill(Phase):
                 f"{name!r} cannot name a skill: start with a letter, then use letters, digits "
                 f"and single underscores, {_MAX_NAME_LENGTH} at most"
             )
+        if not isinstance(option, Option):
+            raise InputError(f"skill {name!r} needs an instance of Option, not {option!r}")
         self.name = name
         self.option = option
         # Preprocessors keep state, so two skills must not share them.
@@ -96,7 +98,7 @@ class Skill(Phase):
     def start(self, observation: Observation, context: Context) -> None:
         episode = context.episode
         run = episode.count_start(self.name)
-        self._context = replace(context, skill=self.name, run=run, started=episode.tick)
+        self._given = replace(context, skill=self.name, run=run, started=episode.tick)
         self._begin()
 
     def advance(self, observation: Observation) -> Outcome | None:
@@ -151,14 +153,13 @@ class Skill(Phase):
         if not self.running:
             return None
         # A run that has taken no step is cheaper to start again than to copy.
-        return (self._context, self._parent) if self.steps == 0 else self._copy(vars(self))
+        return (self._given, self._parent) if self.steps == 0 else self._copy(vars(self))
 
     def restore(self, state: Any) -> None:
         if state is None:
             self.running = False
         elif isinstance(state, tuple):
-            context, observation = state
-            self._context = replace(context)  # The copy draws its random numbers afresh.
+            self._given, observation = state
             self._begin()
             self.advance(observation)
         else:
@@ -169,9 +170,13 @@ class Skill(Phase):
 
     def _copy(self, state: dict[str, Any]) -> dict[str, Any]:
         shared = (state["_context"].episode, state["observers"])
-        return copy.deepcopy(state, {id(part): part for part in shared})
+        try:
+            return copy.deepcopy(state, {id(part): part for part in shared})
+        except TypeError as error:
+            raise within(f"skill {self} cannot be stored in mid-run; use bank=0", error) from error
 
     def _begin(self) -> None:
+        self._context = self._given.private_copy()
         self.running = True
         self.steps = 0
         self.termination_probability = 0.0
@@ -182,6 +187,11 @@ class Skill(Phase):
     def _first_tick(self, observation: Observation) -> tuple[Observation, Outcome | None]:
         self.subtask.start(self._context)
         view = self.subtask.view(observation)
+        shapes = {name: np.shape(values) for name, values in view.items()}
+        if shapes != {name: (size,) for name, size in self.spec.observations.items()}:
+            raise InputError(
+                f"its preprocessors promise {self.spec.observations} but give {shapes}"
+            )
         allowed = self.subtask.allows_start(observation, view, self._context)
         if not (allowed and self._played.can_start(view)):
             return view, Outcome.failure("its start condition does not hold")
@@ -196,7 +206,7 @@ class Skill(Phase):
         if ruled is not None:
             return ruled
         probability = self.termination_probability = self._played.termination(view)
-        if not 0 <= probability <= 1:
+        if probability is None or not 0 <= probability <= 1:
             raise InputError(f"termination must be a probability from 0 to 1, not {probability}")
         if probability and (probability == 1 or context.rng.random() < probability):
             return _checked(self._played.outcome(view))
@@ -210,6 +220,8 @@ class Skill(Phase):
         return None
 
     def _bounded(self, action: Any) -> Array:
+        if action is None:
+            raise InputError("`act` returned None, not an action")
         values = np.array(action, np.float64)
         if values.shape != self._shape:
             if values.shape != () or self._shape != (1,):

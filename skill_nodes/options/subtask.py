@@ -1,5 +1,6 @@
 """A skill's own small problem, cut out of the world."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -72,4 +73,6 @@ class Subtask:
         known, total = {**parent, **view}, 0.0
         for term in self.reward:
             total += term(known, context, outcome)
+        if not math.isfinite(total):
+            raise InputError(f"its reward is {total}, not a finite number")
         return total

@@ -13,6 +13,7 @@ from skill_nodes.procedures.yaml_format import read_procedure
 
 _BUILTIN = Path(__file__).with_name("builtin")
 _user_folders: set[Path] = set()
+_ADVICE = "open files and connections in an option's `prepare`, not its constructor"
 
 
 def builtin_names() -> list[str]:
@@ -37,14 +38,11 @@ def load_procedure(source: str | Path | Procedure) -> Procedure:
     those you trust. A `Procedure` is copied, all but its observers.
     """
     if isinstance(source, Procedure):
-        observers = (observer for skill in source.skills.values() for observer in skill.observers)
-        return copy.deepcopy(source, {id(observer): observer for observer in observers})
+        return _copied(source)
     path = find_procedure(source)
     folder = path.resolve().parent
     if folder != _BUILTIN.resolve():
-        _user_folders.add(folder)
-        if str(folder) not in sys.path:
-            sys.path.append(str(folder))
+        _import_from(folder)
     if path.suffix.lower() != ".py":
         return read_procedure(path)
     try:
@@ -53,17 +51,42 @@ def load_procedure(source: str | Path | Procedure) -> Procedure:
         raise within(str(path), error) from error
     if not isinstance(procedure, Procedure):
         raise InputError(f"{path} must set `procedure = Procedure(...)` at its top level")
-    return procedure
+    # Its parts may come from an imported module, and so be shared with every other load.
+    return _copied(procedure)
 
 
 def portable(value: object) -> bytes:
     """`value` pickled for a worker, with the code of modules that lie beside procedure files."""
     for module in list(sys.modules.values()):
         file = getattr(module, "__dict__", {}).get("__file__")
-        if file and module.__name__ != "__main__" and Path(file).parent in _user_folders:
+        if file and module.__name__ not in ("__main__", "skill_nodes") and _is_users(Path(file)):
             cloudpickle.register_pickle_by_value(module)
     try:
         return bytes(cloudpickle.dumps(value))
     except Exception as error:
-        advice = "open files and connections in an option's `prepare`, not its constructor"
-        raise within(f"the procedure cannot be sent to a worker ({advice})", error) from error
+        raise within(f"the procedure cannot be sent to a worker ({_ADVICE})", error) from error
+
+
+def _copied(procedure: Procedure) -> Procedure:
+    observers = (observer for skill in procedure.skills.values() for observer in skill.observers)
+    try:
+        return copy.deepcopy(procedure, {id(observer): observer for observer in observers})
+    except TypeError as error:
+        raise within(f"the procedure cannot be copied ({_ADVICE})", error) from error
+
+
+def _import_from(folder: Path) -> None:
+    """Let the modules in `folder` win over namesakes beside other procedures, and over no more."""
+    others = _user_folders - {folder}
+    for name in (path.stem for path in folder.glob("*.py")):
+        file = getattr(sys.modules.get(name), "__file__", None)
+        if file and Path(file).parent in others:
+            del sys.modules[name]
+    _user_folders.add(folder)
+    places = [index for index, entry in enumerate(sys.path) if Path(entry) in _user_folders]
+    if not places or Path(sys.path[places[0]]) != folder:
+        sys.path.insert(places[0] if places else len(sys.path), str(folder))
+
+
+def _is_users(file: Path) -> bool:
+    return (file.parents[1] if file.name == "__init__.py" else file.parent) in _user_folders

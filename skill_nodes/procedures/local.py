@@ -3,9 +3,11 @@
 import copy
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from skill_nodes.errors import InputError
 from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult, conclude
@@ -54,8 +56,9 @@ class LocalRuntime:
         try:
             self.begin(seed)
             return self.finish()
-        except KeyboardInterrupt:
-            self.abandon()
+        except BaseException:
+            with suppress(InputError):  # An error from the clean-up must not hide the first.
+                self.abandon()
             raise
 
     def begin(self, seed: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,9 @@ class Procedure:
         skills = self.skills
         if len(skills) > MAX_SKILLS:
             raise InputError(f"a procedure may have {MAX_SKILLS} skills at most", ("skills",))
+        for first, second in combinations(skills.values(), 2):
+            if first.option is second.option and not isinstance(first.option, OnnxOption):
+                raise InputError(f"skills {first} and {second} share one option; make one for each")
         for phase in self.root.walk():
             if isinstance(phase, Skill) and skills[phase.name] is not phase:
                 raise InputError(f"two different skills are named {phase.name!r}; rename one")

@@ -27,7 +27,8 @@ class GymnasiumWorld(World):
 
     def __init__(self, environment: str | Callable[[], Any]) -> None:
         self._source = environment
-        name = environment if isinstance(environment, str) else environment.__name__
+        named = getattr(environment, "func", environment)
+        name = self._name = named if isinstance(named, str) else named.__name__
         try:
             self._env = self._make()
             self._seen = _named(self._env.observation_space, "observation")
@@ -35,19 +36,22 @@ class GymnasiumWorld(World):
             sizes = {key: spaces.flatdim(space) for key, space in self._seen.items()}
             groups = {key: _action_spec(key, space) for key, space in self._driven.items()}
         except Exception as error:
-            raise within(f"environment {name!r}", error, "environment") from error
+            raise self._blame(error) from error
         period = getattr(self._env.unwrapped, "dt", None)
         rate = 1 / period if period else self._env.metadata.get("render_fps") or _DEFAULT_RATE
         self.spec = WorldSpec(name, float(rate), {**sizes, "reward": 1}, groups)
         self._idle = {key: np.clip(0.0, spec.low, spec.high) for key, spec in groups.items()}
 
     def reset(self, seed: int) -> Observation:
-        observed, self._info = self._env.reset(seed=seed)
         self._seed = seed
         self._commands: list[Command] = []
         self._score = 0.0
         self.ending = None
-        return self._observation(observed, 0.0)
+        try:
+            observed, self._info = self._env.reset(seed=seed)
+            return self._observation(observed, 0.0)
+        except Exception as error:
+            raise self._blame(error) from error
 
     def step(self, command: Command) -> Observation:
         self._commands.append(command)
@@ -57,10 +61,14 @@ class GymnasiumWorld(World):
             for key, space in self._driven.items()
         }
         action = actions if isinstance(self._env.action_space, spaces.Dict) else actions["action"]
-        observed, reward, terminated, truncated, self._info = self._env.step(action)
+        try:
+            observed, reward, terminated, truncated, self._info = self._env.step(action)
+            observation = self._observation(observed, float(reward))
+        except Exception as error:
+            raise self._blame(error) from error
         self._score += float(reward)
         self.ending = world_ending(terminated, truncated)
-        return self._observation(observed, float(reward))
+        return observation
 
     def verdict(self) -> Verdict:
         success = self._info.get("is_success", self._info.get("success"))
@@ -78,6 +86,9 @@ class GymnasiumWorld(World):
 
     def close(self) -> None:
         self._env.close()
+
+    def _blame(self, error: Exception) -> InputError:
+        return within(f"environment {self._name!r}", error, "environment")
 
     def _make(self) -> gymnasium.Env[Any, Any]:
         made = gymnasium.make(self._source) if isinstance(self._source, str) else self._source()

@@ -13,11 +13,14 @@ from skill_nodes.errors import InputError
 from skill_nodes.workers.worker import Cluster, Host, Worker, WorkerLostError
 
 _CONNECT_TIMEOUT = 5.0
+# Enough for Ray to spread the workers. With a whole CPU each, a second environment, or the
+# replacement for a lost node's worker, would wait for ever on a full cluster.
+_CPU_SHARE = 0.01
 
 
 class RayWorker(Worker):
-    def __init__(self, recipe: bytes, cpus: int) -> None:
-        actor_class = ray.remote(num_cpus=cpus, scheduling_strategy="SPREAD")(Host)
+    def __init__(self, recipe: bytes) -> None:
+        actor_class = ray.remote(num_cpus=_CPU_SHARE, scheduling_strategy="SPREAD")(Host)
         self._actor = actor_class.remote()
         self.pending = self._actor.make.remote(recipe)
 
@@ -40,14 +43,10 @@ class RayCluster(Cluster):
     def __init__(self, address: str, size: int | None) -> None:
         if not ray.is_initialized():
             _connect(address)
-        cpus = int(ray.cluster_resources().get("CPU", 0))
-        self.size = size or max(cpus, 1)
-        self._reservations = min(self.size, cpus)
+        self.size = size or max(int(ray.cluster_resources().get("CPU", 0)), 1)
 
     def start(self, recipe: bytes) -> Worker:
-        # A replacement reserves no CPU: after a node is lost, there may be none left to wait for.
-        self._reservations -= 1
-        return RayWorker(recipe, cpus=int(self._reservations >= 0))
+        return RayWorker(recipe)
 
     def wait(self, workers: Sequence[RayWorker]) -> Worker:
         (ready,), _ = ray.wait([worker.pending for worker in workers])

@@ -82,7 +82,8 @@ class Builder:
         if origin in self._families:
             return self._member(node, origin)
         if origin is Literal:
-            return choose("value", _text(node), parts)
+            spelled = {str(part): part for part in parts}
+            return spelled[choose("value", _text(node), spelled)]
         if origin is abc.Callable:
             return import_named(_text(node))
         if origin in (list, tuple, abc.Sequence):
@@ -144,7 +145,10 @@ class Builder:
         if not isinstance(node, MappingNode):
             return False
         keys = {key.lower() for key in self.document.entries(node)}
-        if first.annotation in self._families:
+        if any(
+            hint in self._families
+            for hint in (first.annotation, *typing.get_args(first.annotation))
+        ):
             return len(keys) != 1 or keys <= _parameters(factory).keys()
         takes_mapping = typing.get_origin(first.annotation) in (dict, abc.Mapping)
         return not takes_mapping or bool(keys & _parameters(factory).keys())
@@ -162,7 +166,9 @@ def import_named(name: str) -> Any:
     try:
         found = pkgutil.resolve_name(name.replace(".py:", ":"))
     except Exception as error:
-        advice = "write module:name, with module.py beside the procedure file or installed"
+        advice = (
+            "write module:name; a module beside this file must not be named as an installed one"
+        )
         raise within(f"cannot import {name!r} ({advice})", error) from error
     if not callable(found):
         raise InputError(f"{name!r} is neither a class nor a function; write module:name")
@@ -179,7 +185,10 @@ def _factory(name: str, base: type, family: Family) -> Callable[..., Any]:
 
 
 def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    signature = inspect.signature(factory, eval_str=True)
+    try:
+        signature = inspect.signature(factory, eval_str=True)
+    except NameError:  # An annotation that exists for type checkers alone; values then go untyped.
+        signature = inspect.signature(factory)
     return {
         name: parameter
         for name, parameter in signature.parameters.items()

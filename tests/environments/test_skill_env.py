@@ -184,3 +184,12 @@ def test_a_bad_action_names_the_skill_and_moves_nothing(action, stop_action):
         env.step(action)
 
     assert env.step([1, 0][: 1 + stop_action])[0] == [1]
+
+
+def test_the_later_phases_pay_only_what_they_add_to_a_running_score():
+    phases = [skill("before"), skill("learn", reward=[]), skill("after", Walk(1, speed=0))]
+    env = make_env(toy(o.Sequence(phases)), "learn", later_phases=True)
+
+    *_, (last_observation, reward, *_) = episode(env, forward, seed=0)
+
+    assert reward == last_observation[0] + last_observation[1]

@@ -8,6 +8,7 @@ from gymnasium.wrappers.vector import RecordEpisodeStatistics
 
 from skill_nodes import InputError, make_env, make_vector_env
 from skill_nodes import options as o
+from skill_nodes.workers.processes import ProcessWorker
 from tests.toys import Wander, skill, toy
 
 PROCEDURE = toy(o.Repeat(o.Sequence([skill("before", Wander()), skill("learn", Wander())]), 3))
@@ -66,3 +67,16 @@ def test_a_chunked_policy_drives_it_with_a_queue_per_environment():
         age = np.where(ended, 0, age + 1)
 
     assert envs.episode_count > 20
+
+
+def test_a_step_that_ctrl_c_cut_short_leaves_no_stale_reply(monkeypatch):
+    def interrupted(worker):
+        raise KeyboardInterrupt
+
+    envs = make(workers=2)
+    envs.reset(seed=np.arange(5))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(ProcessWorker, "receive", interrupted)
+        envs.step(np.ones((5, 1)))
+
+    assert rollout(envs) == rollout(make())

@@ -136,6 +136,56 @@ def test_a_skills_random_draws_do_not_depend_on_the_skills_around_it():
     assert ("b", *story(alone)[0][1:]) in story(run(o.Retry(noisy, 1), seed=5))
 
 
+def test_a_result_survives_a_skipped_branch_and_a_retry():
+    class Forgetful(Walk):
+        def outcome(self, observation):
+            return (Outcome.success if self.context.run else Outcome.failure)()
+
+    reader = skill("reader", Forgetful(), observe=[o.Argument("writer", 1)])
+    skipped = o.If(o.Flag("unset"), skill("never"))
+
+    assert run(o.Sequence([skill("writer"), skipped, o.Retry(reader, 2)])).success
+
+
+def test_a_skill_that_changes_its_arguments_changes_only_its_own_copy():
+    class Consumer(Walk):
+        def start(self, observation, context):
+            super().start(observation, context)
+            self.steps = context.argument("lengths").pop()
+
+    consume = o.With({"lengths": [1, 3]}, o.Repeat(skill("consume", Consumer()), 2))
+
+    assert run(consume).ticks == 6
+
+
+def test_a_loops_condition_draws_anew_and_a_branch_counts_the_loops_steps():
+    class Coin(o.Condition):
+        def __call__(self, observation, context):
+            return context.rng.random() < 0.9
+
+    loop = o.While(Coin(), o.If(o.Steps(2), skill("later"), skill("first")))
+
+    result = run(loop, seed=1)
+
+    assert result.outcome.succeeded
+    assert [run.name for run in result.skills[:3]] == ["first", "later", "later"]
+
+
+def test_any_success_on_the_deadlines_tick_is_in_time():
+    race = o.Concurrent([skill("slow", Walk(9)), skill("quick", Walk(5), "right")], "any")
+
+    assert run(o.Timeout(race, 5)).success
+
+
+def test_a_skill_cleans_up_after_its_own_error():
+    broken = Walk(speed=float("nan"))
+
+    with pytest.raises(InputError):
+        run(skill("broken", broken))
+
+    assert broken.log == ["start", "act", "stop"]
+
+
 LEAVES = st.tuples(st.just("walk"), st.integers(1, 3), st.booleans())
 TREES = st.recursive(
     LEAVES,
@@ -196,10 +246,12 @@ class Raises(Walk):
     [
         (skill("bad", Walk(speed=[1, 2])), "has shape (2,), but must have 1 values"),
         (skill("bad", Walk(speed=float("nan"))), "NaN"),
-        (skill("bad", Walk(speed=None)), "NaN"),
+        (skill("bad", Walk(speed=None)), "returned None"),
         (o.Fallback([skill("bad", Raises()), skill("spare")]), "KeyError: 'z' (/"),
         (skill("bad", observe=[o.Keep(["z"])]), "unknown observation 'z'; valid choices: x, y"),
         (skill("bad", observe=[o.Argument("goal", 1)]), "unknown argument 'goal'"),
+        (skill("bad", observe=[o.Keep("x")]), "expected a list of names"),
+        (o.If(o.Holds(lambda seen: 1 / 0), skill("bad")), "ZeroDivisionError"),
         (o.While(o.Threshold("z", above=0), skill("bad")), "unknown observation 'z'"),
         (o.Concurrent([skill("bad"), o.Repeat(skill("b"), 2)]), "both claim the actuator group"),
         (o.While(o.Threshold("x", below=1), skill("bad", Walk(0))), "never takes a step"),

@@ -127,3 +127,19 @@ def test_users_name_their_own_option_class_beside_the_file(tmp_path):
 )
 def test_bad_arguments_are_refused_before_any_node_starts(words, expected):
     assert expected in refusal("run", *words)
+
+
+def test_procedures_in_two_folders_each_get_their_own_module(tmp_path):
+    for steps in (2, 3):
+        folder = tmp_path / str(steps)
+        folder.mkdir()
+        (folder / "namesake.py").write_text(
+            "from tests.toys import Walk\n"
+            f"class Mine(Walk):\n    def __init__(self): super().__init__({steps})\n"
+        )
+        (folder / "walk.yaml").write_text(
+            "{version: 1, skills: {walk: {option: 'namesake:Mine', action: {actuators: gripper}}},"
+            " procedure: {sequence: {repeat: {do: walk, times: 1}}}}"
+        )
+
+    assert [run(tmp_path / name / "walk.yaml")[0]["ticks"] for name in "232"] == [2, 3, 2]
