@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from skill_nodes.errors import InputError, within
+from skill_nodes.errors import FaultError, InputError, describe, within
 from skill_nodes.options.context import world_ending
 from skill_nodes.options.spec import ActionSpec, Command, Observation, WorldSpec
 from skill_nodes.options.world import Verdict, World
@@ -28,7 +28,7 @@ class GymnasiumWorld(World):
     def __init__(self, environment: str | Callable[[], Any]) -> None:
         self._source = environment
         named = getattr(environment, "func", environment)
-        name = self._name = named if isinstance(named, str) else named.__name__
+        name = named if isinstance(named, str) else named.__name__
         try:
             self._env = self._make()
             self._seen = _named(self._env.observation_space, "observation")
@@ -36,7 +36,7 @@ class GymnasiumWorld(World):
             sizes = {key: spaces.flatdim(space) for key, space in self._seen.items()}
             groups = {key: _action_spec(key, space) for key, space in self._driven.items()}
         except Exception as error:
-            raise self._blame(error) from error
+            raise within(f"environment {name!r}", error, "environment") from error
         period = getattr(self._env.unwrapped, "dt", None)
         rate = 1 / period if period else self._env.metadata.get("render_fps") or _DEFAULT_RATE
         self.spec = WorldSpec(name, float(rate), {**sizes, "reward": 1}, groups)
@@ -51,7 +51,7 @@ class GymnasiumWorld(World):
             observed, self._info = self._env.reset(seed=seed)
             return self._observation(observed, 0.0)
         except Exception as error:
-            raise self._blame(error) from error
+            raise self._fault(error) from error
 
     def step(self, command: Command) -> Observation:
         self._commands.append(command)
@@ -65,7 +65,7 @@ class GymnasiumWorld(World):
             observed, reward, terminated, truncated, self._info = self._env.step(action)
             observation = self._observation(observed, float(reward))
         except Exception as error:
-            raise self._blame(error) from error
+            raise self._fault(error) from error
         self._score += float(reward)
         self.ending = world_ending(terminated, truncated)
         return observation
@@ -87,8 +87,8 @@ class GymnasiumWorld(World):
     def close(self) -> None:
         self._env.close()
 
-    def _blame(self, error: Exception) -> InputError:
-        return within(f"environment {self._name!r}", error, "environment")
+    def _fault(self, error: Exception) -> FaultError:
+        return FaultError(f"{describe(error)}, in environment {self.spec.robot!r}")
 
     def _make(self) -> gymnasium.Env[Any, Any]:
         made = gymnasium.make(self._source) if isinstance(self._source, str) else self._source()
