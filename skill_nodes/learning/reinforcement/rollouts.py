@@ -59,6 +59,10 @@ class _Episode:
             earned += float(reward)
             if terminated or truncated:
                 break
+        if problem.pays_procedure and (terminated or truncated):
+            # The whole score, as in a bag, and not only what the later phases added to it.
+            score = self.env.world.verdict().score
+            earned = earned if score is None else score
         self._note(observation, earned)
         self._actions.append(action)
         self._rewards.append(earned)
