@@ -64,6 +64,18 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_bags(parser: argparse.ArgumentParser, required: bool) -> None:
+    parser.add_argument(
+        "--bags",
+        nargs="+",
+        action="extend",
+        required=required,
+        type=path,
+        metavar="DIR",
+        help="bags, or folders with bags in them",
+    )
+
+
 def add_use_and_record(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--use",

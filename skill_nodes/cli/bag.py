@@ -27,15 +27,7 @@ def register(commands: arguments.Commands) -> None:
     convert = actions.add_parser("import", help="turn standard topics into episodes of a skill")
     arguments.add_procedure(convert)
     convert.add_argument("skill", metavar="SKILL", help="the skill that the bags demonstrate")
-    convert.add_argument(
-        "--bags",
-        nargs="+",
-        action="extend",
-        required=True,
-        type=arguments.path,
-        metavar="DIR",
-        help="bags, or folders with bags in them",
-    )
+    arguments.add_bags(convert, required=True)
     convert.add_argument(
         "--mapping",
         type=arguments.path,
