@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from array import array
+from contextlib import ExitStack
 
 import mujoco
 import rclpy
@@ -59,10 +60,20 @@ class Replay:
 def ping_pongs_per_second(seconds: float = 5.0) -> float:
     """Round trips between two processes with default rclpy nodes, executors, QoS and transport."""
     confine_to_localhost()
-    with private_domain() as domain:
-        command = [sys.executable, "-m", __name__, str(domain), str(seconds)]
-        with subprocess.Popen([*command, "pong", "ping"], stdout=subprocess.DEVNULL):
-            return float(subprocess.check_output([*command, "ping", "pong"], timeout=seconds + 60))
+    with ExitStack() as owned:
+        # Stock shared memory can be stuck on what killed processes left, so try other domains.
+        for _ in range(3):
+            domain = owned.enter_context(private_domain())
+            command = [sys.executable, "-m", __name__, str(domain), str(seconds)]
+            pong = subprocess.Popen([*command, "pong", "ping"], stdout=subprocess.DEVNULL)
+            owned.enter_context(pong)
+            try:
+                return float(
+                    subprocess.check_output([*command, "ping", "pong"], timeout=seconds + 10)
+                )
+            except subprocess.TimeoutExpired:
+                pong.kill()
+    raise TimeoutError("the ping-pong did not start; try `fastdds shm clean`")
 
 
 def _volley(domain: int, seconds: float, says: str, hears: str) -> None:

@@ -68,15 +68,12 @@ class _Episode:
         self._rewards.append(earned)
         if not (terminated or truncated):
             return None
-        # An environment that ends by itself preempts the skill, and then its word counts.
-        world = self.env.world
-        success = info["is_success"] or (world.ending is not None and world.verdict().success)
         # A score is paid once. Nothing may be expected after it, even if time had run out.
         terminated |= problem.pays_procedure and earned != 0
         observations, actions, rewards = map(
             np.array, (self.observations, self._actions, self._rewards)
         )
-        return Trajectory(observations, actions, rewards, terminated, bool(success))
+        return Trajectory(observations, actions, rewards, terminated, info["is_success"])
 
     def _note(self, observation: Floats, reward: float) -> None:
         if not np.isfinite(observation.sum() + reward):
