@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 from skill_interfaces import msg
 
-from skill_nodes.cli.report import share, table
+from skill_nodes.cli.output import share, table
 from skill_nodes.nodes.client import StackClient
 from skill_nodes.nodes.runtime import private_stack
 from skill_nodes.procedures.job import Job

@@ -12,7 +12,7 @@ from random import Random
 from benchmarks.faults import link
 from benchmarks.faults.kinds import ACROSS_A_LINK, ON_ONE_MACHINE
 from benchmarks.faults.trial import Trial, run_trials
-from skill_nodes.cli.report import table
+from skill_nodes.cli.output import table
 from skill_nodes.nodes.process import DEFAULT_PATIENCE
 
 STOP_LIMIT = 0.1

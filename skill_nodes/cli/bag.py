@@ -4,7 +4,7 @@ import argparse
 from dataclasses import asdict
 
 from skill_nodes.cli import arguments
-from skill_nodes.cli.report import Report, table
+from skill_nodes.cli.output import Output, table
 from skill_nodes.errors import InputError
 
 _GAPS_SHOWN = 20
@@ -42,7 +42,7 @@ def register(commands: arguments.Commands) -> None:
     convert.set_defaults(handler=_import)
 
 
-def _info(request: argparse.Namespace) -> Report:
+def _info(request: argparse.Namespace) -> Output:
     from skill_nodes.recording.episodes import summarize
 
     summary = summarize(request.bag)
@@ -56,10 +56,10 @@ def _info(request: argparse.Namespace) -> Report:
         f"{summary['episodes']} episodes, {summary['successes']} of them successful; "
         f"{summary['partial_episodes']} partial"
     )
-    return Report(_with_warnings(parts, summary["warnings"]), summary)
+    return Output(_with_warnings(parts, summary["warnings"]), summary)
 
 
-def _import(request: argparse.Namespace) -> Report:
+def _import(request: argparse.Namespace) -> Output:
     from skill_nodes.procedures.loading import load_procedure
     from skill_nodes.recording.importing.importer import import_bags
     from skill_nodes.recording.importing.mapping import load_mapping
@@ -79,7 +79,7 @@ def _import(request: argparse.Namespace) -> Report:
         parts.append(table(("bag", "gap at (s)", "for (s)", "in"), rows[:_GAPS_SHOWN]) + more)
     parts.append(f"saved; train on it with --bags {request.out}")
     data = {"bag": str(request.out), **asdict(summary)}
-    return Report(_with_warnings(parts, summary.warnings), data)
+    return Output(_with_warnings(parts, summary.warnings), data)
 
 
 def _with_warnings(parts: list[str], warnings: list[str]) -> str:

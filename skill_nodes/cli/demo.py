@@ -10,7 +10,7 @@ from pathlib import Path
 from shutil import which
 
 from skill_nodes.cli import arguments
-from skill_nodes.cli.report import Report, share, table
+from skill_nodes.cli.output import Output, share, table
 from skill_nodes.errors import require_extra
 
 _PROCEDURE, _SKILL = "pick_place", "align"
@@ -30,7 +30,7 @@ def register(commands: arguments.Commands) -> None:
     parser.set_defaults(handler=_demo)
 
 
-def _demo(request: argparse.Namespace) -> Report:
+def _demo(request: argparse.Namespace) -> Output:
     for extra in ("sim", "ros", "train"):
         require_extra(extra)
     from skill_nodes.cli.episodes import check_job, run_episodes
@@ -72,7 +72,7 @@ def _demo(request: argparse.Namespace) -> Report:
     lines.append(f"Done in {time.monotonic() - began:.0f} s. The model is {learned}. Try next:")
     for purpose, words in suggestions.items():
         lines += [f"  # {purpose}", f"  {shlex.join([_own_command(), *words])}"]
-    return Report("\n".join(lines))
+    return Output("\n".join(lines))
 
 
 def _own_command() -> str:

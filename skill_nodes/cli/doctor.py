@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import asdict
 
 from skill_nodes.cli import arguments
-from skill_nodes.cli.report import Report, table
+from skill_nodes.cli.output import Output, table
 from skill_nodes.errors import InputError
 
 
@@ -40,7 +40,7 @@ def register(commands: arguments.Commands) -> None:
     parser.set_defaults(handler=_doctor)
 
 
-def _doctor(request: argparse.Namespace) -> Report:
+def _doctor(request: argparse.Namespace) -> Output:
     from skill_nodes.doctor.examination import Concerns, run_checks
 
     _require_subjects(request)
@@ -63,7 +63,7 @@ def _doctor(request: argparse.Namespace) -> Report:
     total = f"errors: {counts['error']}, warnings: {counts['warning']}"
     text = f"{table(('status', 'check', 'finding'), rows)}\n\n{total}"
     data = {"healthy": not counts["error"], "findings": list(map(asdict, findings))}
-    return Report(text, data, exit_status=1 if counts["error"] else 0)
+    return Output(text, data, exit_status=1 if counts["error"] else 0)
 
 
 def _require_subjects(request: argparse.Namespace) -> None:

@@ -6,11 +6,16 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from importlib import import_module
+from importlib.util import find_spec
 
-from skill_nodes.cli import bag, demo, doctor, run, serve, train
 from skill_nodes.errors import SkillNodesError
 
-_COMMANDS = (demo, run, serve, train, bag, doctor)
+_NAMES = (
+    "demo new run serve train transitions landmarks discover wrap compare report show bag doctor"
+)
+_MODULES = [f"skill_nodes.cli.{name}" for name in _NAMES.split()]
+_COMMANDS = [import_module(module) for module in _MODULES if find_spec(module)]
 _INTERRUPTED = 130
 
 
@@ -33,12 +38,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         # Whatever users' own code prints must not end up inside the JSON.
         with redirect_stdout(sys.stderr):
-            report = request.handler(request)
+            output = request.handler(request)
     except SkillNodesError as error:
         print(f"error: {error}", file=sys.stderr)
         return error.exit_status
     except KeyboardInterrupt:
         print("\ninterrupted", file=sys.stderr)
         return _INTERRUPTED
-    print(json.dumps(report.data) if getattr(request, "json", False) else report.text)
-    return int(report.exit_status)
+    print(json.dumps(output.data) if getattr(request, "json", False) else output.text)
+    return int(output.exit_status)

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from skill_nodes.cli import arguments
-from skill_nodes.cli.report import Report, share, table
+from skill_nodes.cli.output import Output, share, table
 from skill_nodes.errors import InputError
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def register(commands: arguments.Commands) -> None:
     parser.set_defaults(handler=_run)
 
 
-def _run(request: argparse.Namespace) -> Report:
+def _run(request: argparse.Namespace) -> Output:
     from skill_nodes.cli.episodes import run_episodes
     from skill_nodes.options.payload import decode_payload
     from skill_nodes.procedures.job import Job
@@ -59,7 +59,7 @@ def _run(request: argparse.Namespace) -> Report:
     runtime = request.runtime or ("local" if request.ray else "ros")
     batch = run_episodes(job, runtime, seeds, workers=request.workers, ray=request.ray)
     recorded = f"\nrecorded to {job.record}" if job.record else ""
-    return Report(_text(batch) + recorded, _data(batch))
+    return Output(_text(batch) + recorded, _data(batch))
 
 
 def _text(batch: "Batch") -> str:

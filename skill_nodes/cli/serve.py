@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from skill_nodes.cli import arguments
-from skill_nodes.cli.report import Report
+from skill_nodes.cli.output import Output
 from skill_nodes.errors import InputError
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def register(commands: arguments.Commands) -> None:
     parser.set_defaults(handler=_serve)
 
 
-def _serve(request: argparse.Namespace) -> Report:
+def _serve(request: argparse.Namespace) -> Output:
     from skill_nodes.nodes import environment, serving
     from skill_nodes.procedures.job import Job
 
@@ -63,7 +63,7 @@ def _serve(request: argparse.Namespace) -> Report:
             client.wait_until_ready()
         print(serving.ready_text(plans, domain, namespace), flush=True)
         stack.watch()
-    return Report("stopped")
+    return Output("stopped")
 
 
 def _hardware(request: argparse.Namespace) -> "OnHardware | None":

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from skill_nodes.cli import arguments
-from skill_nodes.cli.report import Report
+from skill_nodes.cli.output import Output
 from skill_nodes.errors import InputError, require_extra
 
 _ALGORITHMS = ("bc", "iql", "sac", "td3", "ddpg", "dqn", "ppo")
@@ -69,7 +69,7 @@ def register(commands: arguments.Commands) -> None:
     parser.set_defaults(handler=_train)
 
 
-def _train(request: argparse.Namespace) -> Report:
+def _train(request: argparse.Namespace) -> Output:
     figures = _clone(request) if request.algo == "bc" else _reinforce(request)
     lines = [
         f"{name.replace('_', ' ')}: {value if isinstance(value, int) else f'{value:.4g}'}"
@@ -77,7 +77,7 @@ def _train(request: argparse.Namespace) -> Report:
         if isinstance(value, int | float)
     ]
     advice = f"saved; serve it with --use {request.skill}={request.out}"
-    return Report("\n".join([*lines, advice]), {"model": str(request.out), **figures})
+    return Output("\n".join([*lines, advice]), {"model": str(request.out), **figures})
 
 
 def _clone(request: argparse.Namespace) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 
-class Report(NamedTuple):
+class Output(NamedTuple):
     """`text` for people, `data` for `--json`."""
 
     text: str
