@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
-from importlib.util import find_spec
+from pathlib import Path
 
 from skill_nodes.errors import SkillNodesError
 
@@ -15,7 +15,11 @@ _NAMES = (
     "demo new run serve train transitions landmarks discover wrap compare report show bag doctor"
 )
 _MODULES = [f"skill_nodes.cli.{name}" for name in _NAMES.split()]
-_COMMANDS = [import_module(module) for module in _MODULES if find_spec(module)]
+_COMMANDS = [
+    import_module(module)
+    for module in _MODULES
+    if Path(__file__).with_name(module.split(".")[-1] + ".py").exists()
+]
 _INTERRUPTED = 130
 
 
