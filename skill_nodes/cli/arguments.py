@@ -89,6 +89,15 @@ def add_use_and_record(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_transitions(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-transitions",
+        dest="transitions",
+        action="store_false",
+        help="hand over directly, leaving out the procedure's transitions",
+    )
+
+
 def models(request: argparse.Namespace) -> dict[str, Path]:
     """The files that `--use` names, by skill."""
     files: dict[str, Path] = {}

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from skill_nodes.errors import require_extra
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.job import Job, JobRunner
-from skill_nodes.procedures.loading import load_procedure, portable
+from skill_nodes.procedures.loading import portable
 from skill_nodes.recording.capture import Messages
 from skill_nodes.recording.writer import BagWriter, require_unused
 from skill_nodes.workers.pool import Pool, open_cluster
@@ -98,7 +98,7 @@ def _locally(job: Job, runner: JobRunner, cluster: Cluster | None) -> Iterator[_
     with ExitStack() as owned:
         play: Callable[[range], Iterable[tuple[EpisodeResult, Messages]]] = partial(map, runner.run)
         if cluster is not None:
-            loaded = load_procedure(job.procedure).with_models(job.use)
+            loaded = job.load().with_models(job.use)
             recipe = portable(partial(JobRunner, job, loaded))
             play = partial(owned.enter_context(Pool(cluster, lambda _: recipe)).map, "run")
         bag = owned.enter_context(BagWriter(job.record)) if job.record else None

@@ -31,6 +31,7 @@ def register(commands: arguments.Commands) -> None:
     )
     arguments.add_seed(parser, "episode i uses seed S+i (default: 0)")
     arguments.add_use_and_record(parser)
+    arguments.add_transitions(parser)
     parser.add_argument(
         "--arguments", default="", metavar="JSON", help="an object that every skill receives"
     )
@@ -52,6 +53,7 @@ def _run(request: argparse.Namespace) -> Output:
         decode_payload(request.arguments),
         request.record,
         request.realtime,
+        request.transitions,
     )
     seeds = range(request.seed, request.seed + request.episodes)
     if request.ray and request.runtime == "ros":

@@ -16,6 +16,7 @@ def register(commands: arguments.Commands) -> None:
     parser = commands.add_parser("serve", help="start the nodes in real time and wait for goals")
     arguments.add_procedure(parser)
     arguments.add_use_and_record(parser)
+    arguments.add_transitions(parser)
     parser.add_argument("--namespace", default="", metavar="NS", help="put every node under NS")
     parser.add_argument(
         "--network",
@@ -45,7 +46,14 @@ def _serve(request: argparse.Namespace) -> Output:
     from skill_nodes.procedures.job import Job
 
     use = arguments.models(request)
-    job = Job(request.procedure, request.robot, use, record=request.record, realtime=True)
+    job = Job(
+        request.procedure,
+        request.robot,
+        use,
+        record=request.record,
+        realtime=True,
+        transitions=request.transitions,
+    )
     plans = serving.check_and_plan(job, _hardware(request))
     from skill_nodes.nodes.client import StackClient
     from skill_nodes.nodes.stack import Stack

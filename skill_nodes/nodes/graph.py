@@ -72,6 +72,7 @@ def plan_nodes(
     record: Path | None = None,
     realtime: bool = False,
     hardware: OnHardware | None = None,
+    transitions: bool = True,
 ) -> list[NodePlan]:
     """The nodes that run `procedure`, the bridge first.
 
@@ -79,12 +80,14 @@ def plan_nodes(
         use: ONNX files to serve in place of skills' own options.
         record: A new folder for a bag of the learnable skills.
         realtime: Whether a simulation moves on the clock. Hardware always does.
+        transitions: False leaves the procedure's transitions out.
     """
-    loaded = load_procedure(procedure)
+    loaded = load_procedure(procedure, transitions)
     builtin = procedure in builtin_names() and not Path(procedure).is_file()
     shared = {"procedure": str(procedure if builtin else find_procedure(procedure).resolve())}
     models = {loaded.skill(name).name: Path(path).resolve() for name, path in (use or {}).items()}
 
+    flow: Parameters = {**shared} if transitions else {**shared, "transitions": False}
     bridge: Parameters = {**shared, "robot": robot or ""}
     if hardware is None:
         plans = [NodePlan("sim_bridge", "bridge", {**bridge, "realtime": realtime})]
@@ -94,9 +97,9 @@ def plan_nodes(
         bridge["speed_scale"] = float(hardware.speed_scale)
         plans = [NodePlan("hardware_bridge", "bridge", bridge)]
     if record is not None:
-        plans.append(NodePlan("recorder", "recorder", {**shared, "bag": str(record.resolve())}))
+        plans.append(NodePlan("recorder", "recorder", {**flow, "bag": str(record.resolve())}))
     for name in loaded.skills:
         own = {"skill": name, "model": str(models.get(name, ""))}
         plans.append(NodePlan("skill_server", f"skill_{name}", {**shared, **own}))
-    plans.append(NodePlan("sequencer", "sequencer", {**shared}))
+    plans.append(NodePlan("sequencer", "sequencer", flow))
     return plans

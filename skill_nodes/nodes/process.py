@@ -60,6 +60,9 @@ class StackNode(Node):
     def procedure_setting(self) -> str:
         return self.setting("procedure", "pick_place", "A built-in procedure or a procedure file")
 
+    def transitions_setting(self) -> bool:
+        return self.setting("transitions", True, "Whether the procedure's transitions run")
+
     @property
     def stopping(self) -> bool:
         return self._signalled or (self._parent != 0 and os.getppid() != self._parent)

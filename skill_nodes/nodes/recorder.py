@@ -31,7 +31,9 @@ class Recorder(StackNode):
         super().__init__("recorder")
 
     def work(self) -> None:
-        skills = load_procedure(self.procedure_setting()).learnable_skills()
+        skills = load_procedure(
+            self.procedure_setting(), self.transitions_setting()
+        ).learnable_skills()
         folder = self.setting("bag", "", "A new folder to record into")
         if not folder:
             raise InputError("set the parameter `bag` to a new folder")

@@ -10,7 +10,6 @@ from skill_nodes.nodes.serving import plan_job
 from skill_nodes.nodes.stack import Stack
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.job import Job
-from skill_nodes.procedures.loading import load_procedure
 
 
 @contextmanager
@@ -29,9 +28,7 @@ class RosRuntime:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._recorded = {
-            skill.name for skill in load_procedure(job.procedure).skills.values() if skill.learnable
-        }
+        self._recorded = {skill.name for skill in job.load().skills.values() if skill.learnable}
         self._episodes = self._steps = 0
         with ExitStack() as owned:
             self.client = owned.enter_context(private_stack(job))

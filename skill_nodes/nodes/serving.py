@@ -7,7 +7,6 @@ from skill_nodes.errors import InputError, require_extra
 from skill_nodes.nodes.environment import reserve
 from skill_nodes.nodes.graph import NodePlan, OnHardware, plan_nodes
 from skill_nodes.procedures.job import Job, JobRunner
-from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording.writer import require_unused
 from skill_nodes.robots.hardware import load_hardware
 
@@ -20,6 +19,7 @@ def plan_job(job: Job, hardware: OnHardware | None = None) -> list[NodePlan]:
         record=job.record,
         realtime=job.realtime,
         hardware=hardware,
+        transitions=job.transitions,
     )
 
 
@@ -28,7 +28,7 @@ def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePla
     if hardware is None:
         JobRunner(job)
     else:
-        procedure = load_procedure(job.procedure)
+        procedure = job.load()
         if procedure.environment:
             raise InputError("this procedure runs in an environment, so it cannot run on hardware")
         robot = job.robot if hardware.profile else job.robot or procedure.robot

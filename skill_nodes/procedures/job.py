@@ -21,6 +21,7 @@ class Job:
         use: ONNX files to put behind skills.
         arguments: Given to every skill.
         record: A new folder for a bag of the learnable skills.
+        transitions: False leaves the procedure's transitions out.
     """
 
     procedure: str
@@ -29,6 +30,10 @@ class Job:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     record: Path | None = None
     realtime: bool = False
+    transitions: bool = True
+
+    def load(self) -> Procedure:
+        return load_procedure(self.procedure, self.transitions)
 
 
 class JobRunner:
@@ -42,7 +47,7 @@ class JobRunner:
     """
 
     def __init__(self, job: Job, loaded: Procedure | None = None) -> None:
-        self.procedure = loaded or load_procedure(job.procedure)
+        self.procedure = loaded or job.load()
         self.world = self.procedure.make_world(job.robot)
         self.procedure.prepare(self.world.spec, None if loaded else job.use)
         recorded = self.procedure.learnable_skills() if job.record else []

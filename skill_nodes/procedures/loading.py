@@ -12,6 +12,7 @@ from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.procedures.yaml_format import read_procedure
 
 _BUILTIN = Path(__file__).with_name("builtin")
+MAX_EXTENSIONS = 8
 _user_folders: set[Path] = set()
 _ADVICE = "open files and connections in an option's `prepare`, not its constructor"
 
@@ -31,20 +32,32 @@ def find_procedure(source: str | Path) -> Path:
     return path
 
 
-def load_procedure(source: str | Path | Procedure) -> Procedure:
+def load_procedure(source: str | Path | Procedure, transitions: bool = True) -> Procedure:
     """A fresh procedure from a built-in name, a YAML file, or a Python file that sets `procedure`.
 
     Modules beside the file can be imported. Like any program, a procedure can run code: load only
     those you trust. A `Procedure` is copied, all but its observers.
+
+    Args:
+        transitions: False leaves them out.
     """
-    if isinstance(source, Procedure):
-        return _copied(source)
-    path = find_procedure(source)
+    procedure = _copied(source) if isinstance(source, Procedure) else _load(find_procedure(source))
+    return procedure if transitions else procedure.with_transitions({})
+
+
+def _load(path: Path, depth: int = 0) -> Procedure:
+    def load_base(name: str) -> Procedure:
+        if depth >= MAX_EXTENSIONS:
+            raise InputError(f"`extends` goes round in a circle, or over {MAX_EXTENSIONS} files")
+        builtin = name.lower() in builtin_names()
+        base = find_procedure(name if builtin else path.parent / Path(name).expanduser())
+        return _load(base, depth + 1)
+
     folder = path.resolve().parent
     if folder != _BUILTIN.resolve():
         _import_from(folder)
     if path.suffix.lower() != ".py":
-        return read_procedure(path)
+        return read_procedure(path, load_base)
     try:
         procedure = runpy.run_path(str(path)).get("procedure")
     except Exception as error:

@@ -71,11 +71,16 @@ class LocalRuntime:
 
     def step(self, command: Command) -> Observation:
         """Execute `command` and settle the hand-overs that follow."""
-        observation = self._observation = self.world.step(command)
+        observation = self.world.step(command)
+        self.receive(observation)
+        return observation
+
+    def receive(self, observation: Observation) -> None:
+        """The second half of `step`, for a world that was stepped together with others."""
+        self._observation = observation
         self.episode.tick += 1
         self.episode.ending = self.world.ending
         self.outcome = self._root.advance(observation)
-        return observation
 
     def settle(self) -> None:
         """Ask the running skills once more whether they stop, without a step."""

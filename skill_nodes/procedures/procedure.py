@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from skill_nodes.errors import InputError, choose, require_extra, unknown
+from skill_nodes.options.bridged import Bridged
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import Skill, skills_in
 from skill_nodes.options.spec import WorldSpec
 from skill_nodes.options.world import World
 from skill_nodes.robots.profile import DEFAULT_ROBOT, load_profile
 from skill_nodes.skills.onnx_file import OnnxOption
+from skill_nodes.yaml_files.builder import import_named
 
 DEFAULT_MAX_TICKS = 10_000
 MAX_SKILLS = 100
@@ -24,7 +26,8 @@ class Procedure:
     """A tree of phases with what it needs to run.
 
     Attributes:
-        task: The simulated scene and its judge, for an arm. By default an empty table.
+        task: The simulated scene and its judge, for an arm: a built-in name or `module:Class`.
+            By default an empty table.
         robot: The arm to use unless another is asked for.
         environment: A Gymnasium ID, or a function that makes an environment, in place of an arm.
         max_ticks: An episode is preempted after this many ticks.
@@ -39,6 +42,8 @@ class Procedure:
     _locating: Callable[[], AbstractContextManager[None]] = field(
         default=nullcontext, init=False, repr=False
     )
+
+    _unbridged: Phase | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.environment and (self.task or self.robot):
@@ -70,6 +75,16 @@ class Procedure:
             self.skill(name).option = OnnxOption(path)
         return self
 
+    def with_transitions(self, transitions: Mapping[str, Skill]) -> "Procedure":
+        """Run each of `transitions` before the skill that it is filed under, and no others."""
+        self.root = self._unbridged = self._unbridged or self.root
+        bridges: dict[Phase, Skill] = {self.skill(name): way for name, way in transitions.items()}
+        self.root = self.root.replace_leaves(
+            lambda skill: Bridged(bridges[skill], skill) if skill in bridges else skill
+        )
+        self.__post_init__()
+        return self
+
     def learnable_skills(self) -> list[Skill]:
         """The skills that a recording holds. There must be at least one."""
         learnable = [skill for skill in self.skills.values() if skill.learnable]
@@ -92,7 +107,8 @@ class Procedure:
         from skill_nodes.sim.tasks import TASKS
 
         with self._locating():
-            task = TASKS[choose("task", self.task or "table", TASKS)]
+            name = self.task or "table"
+            task = import_named(name) if ":" in name else TASKS[choose("task", name, TASKS)]
             profile = load_profile(self.robot or DEFAULT_ROBOT)
         return ArmWorld(load_profile(robot) if robot else profile, task())
 

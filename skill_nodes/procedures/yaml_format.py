@@ -9,44 +9,78 @@ from typing import Any
 from ruamel.yaml.nodes import Node
 
 from skill_nodes.errors import InputError, choose
-from skill_nodes.options import Chunking, Option, Phase, Skill, Subtask
+from skill_nodes.options import Chunking, Condition, Option, Phase, Skill, Subtask
+from skill_nodes.options.bridged import transition_name
 from skill_nodes.options.step import Observer
 from skill_nodes.procedures.procedure import DEFAULT_MAX_TICKS, Procedure
 from skill_nodes.procedures.vocabulary import CONTROL_FLOW, OPTIONS, SUBTASK_PARTS
 from skill_nodes.skills.onnx_file import OnnxOption
+from skill_nodes.skills.predicted import Predicted
 from skill_nodes.yaml_files.builder import Builder, Family, import_named
 from skill_nodes.yaml_files.document import Document
 
 FORMAT_VERSION = 1
 _SUBTASK_KEYS = tuple(inspect.signature(Subtask).parameters)
 _SKILL_KEYS = ("option", "learnable", "chunks", "observers")
-_TOP_KEYS = ("version", "task", "robot", "environment", "max_ticks", "skills", "procedure")
+_TOP_KEYS = (
+    *("version", "task", "robot", "environment", "max_ticks", "skills", "procedure"),
+    *("extends", "transitions"),
+)
 
 
-def read_procedure(path: Path) -> Procedure:
+def read_procedure(path: Path, load_base: Callable[[str], Procedure]) -> Procedure:
+    """`load_base` finds the procedure that `extends` names."""
     document = Document(path)
 
-    def onnx(path: str) -> Option:
+    def onnx(path: str) -> OnnxOption:
         return OnnxOption(document.path.parent / path)
+
+    def predicted(by: str, above: float = 0.5) -> Condition:
+        return Predicted(onnx(by), above)
 
     phases: dict[str, Callable[..., Any]] = dict(CONTROL_FLOW)
     families = {
         **SUBTASK_PARTS,
+        Condition: Family(
+            "condition", {**SUBTASK_PARTS[Condition].members, "predicted": predicted}
+        ),
         Option: Family("option", {**OPTIONS, "onnx": onnx}),
         Phase: Family("skill or control flow", phases),
     }
     builder = Builder(document, families)
     entries = _spelled(builder, builder.top_level(FORMAT_VERSION), _TOP_KEYS)
-    if "skills" not in entries:
-        raise document.error(document.root, "'skills' is missing; define at least one")
-    for name, (key, node) in document.entries(entries.pop("skills")[1]).items():
-        if name.lower() in CONTROL_FLOW:
-            raise document.error(key, f"{name!r} is a word of the language; rename the skill")
-        phases[name] = _giving(_read_skill(builder, name, key, node))
-
-    procedure = builder.call(_procedure, document.root, entries)
-    procedure._locating = partial(document.blaming, document.root)
+    transitions = entries.pop("transitions", None)
+    if "extends" in entries:
+        _, base = entries.pop("extends")
+        for name, (key, _) in entries.items():
+            raise document.error(key, f"`extends` only adds `transitions`; move {name!r} there")
+        with document.blaming(base):
+            procedure = load_base(builder.build(base, str))
+    else:
+        if "skills" not in entries:
+            raise document.error(document.root, "'skills' is missing; define at least one")
+        for name, (key, node) in document.entries(entries.pop("skills")[1]).items():
+            if name.lower() in CONTROL_FLOW:
+                raise document.error(key, f"{name!r} is a word of the language; rename the skill")
+            phases[name] = _giving(_read_skill(builder, name, key, node, Subtask))
+        procedure = builder.call(_procedure, document.root, entries)
+        procedure._locating = partial(document.blaming, document.root)
+    if transitions:
+        with document.blaming(transitions[0]):
+            procedure.with_transitions(_read_transitions(builder, transitions[1], procedure))
     return procedure
+
+
+def _read_transitions(builder: Builder, node: Node, procedure: Procedure) -> dict[str, Skill]:
+    """Each is a skill that sees and does what its target does, unless it says otherwise."""
+    transitions = {}
+    for name, (key, entry) in builder.document.entries(node).items():
+        with builder.document.blaming(key):
+            target = procedure.skill(choose("skill", name, procedure.skills))
+        subtask = partial(Subtask, observe=target.subtask.observe, action=target.subtask.action)
+        own_name = transition_name(target.name)
+        transitions[target.name] = _read_skill(builder, own_name, key, entry, subtask)
+    return transitions
 
 
 def _procedure(
@@ -62,10 +96,12 @@ def _procedure(
     return Procedure(procedure, task, robot, base, max_ticks)
 
 
-def _read_skill(builder: Builder, name: str, key: Node, node: Node) -> Skill:
+def _read_skill(
+    builder: Builder, name: str, key: Node, node: Node, make_subtask: Callable[..., Subtask]
+) -> Skill:
     entries = _spelled(builder, builder.document.entries(node), (*_SKILL_KEYS, *_SUBTASK_KEYS))
     subtask_entries = {part: entries.pop(part) for part in _SUBTASK_KEYS if part in entries}
-    subtask = builder.call(Subtask, key, subtask_entries)
+    subtask = builder.call(make_subtask, key, subtask_entries)
 
     def skill(
         option: Option,

@@ -12,6 +12,7 @@ from skill_nodes.errors import FaultError, InputError, describe, within
 from skill_nodes.options.context import world_ending
 from skill_nodes.options.spec import ActionSpec, Command, Observation, WorldSpec
 from skill_nodes.options.world import Verdict, World
+from skill_nodes.sim.registration import register_environments
 
 _DEFAULT_RATE = 50.0
 _LARGEST = float(np.finfo(np.float32).max)
@@ -21,8 +22,9 @@ class GymnasiumWorld(World):
     """Skills observe `observation`, or the keys of a `Dict` space, and the last step's `reward`.
 
     The actuator group is `action`, or the keys of a `Dict` space. A group that nobody drives gets
-    the action nearest to zero. The score is the sum of rewards, and `info["is_success"]` or
-    `info["success"]`, if present, judges the task.
+    the action nearest to zero. The score is `info["score"]` or else the sum of rewards, and
+    `info["is_success"]` or `info["success"]`, if present, judges the task. Models are made for
+    the environment's name or, if it has one, for `metadata["robot"]`.
     """
 
     def __init__(self, environment: str | Callable[[], Any]) -> None:
@@ -30,16 +32,17 @@ class GymnasiumWorld(World):
         named = getattr(environment, "func", environment)
         name = named if isinstance(named, str) else named.__name__
         try:
-            self._env = self._make()
-            self._seen = _named(self._env.observation_space, "observation")
-            self._driven = _named(self._env.action_space, "action")
+            self.env = self._make()
+            self._seen = _named(self.env.observation_space, "observation")
+            self._driven = _named(self.env.action_space, "action")
             sizes = {key: spaces.flatdim(space) for key, space in self._seen.items()}
             groups = {key: _action_spec(key, space) for key, space in self._driven.items()}
         except Exception as error:
             raise within(f"environment {name!r}", error, "environment") from error
-        period = getattr(self._env.unwrapped, "dt", None)
-        rate = 1 / period if period else self._env.metadata.get("render_fps") or _DEFAULT_RATE
-        self.spec = WorldSpec(name, float(rate), {**sizes, "reward": 1}, groups)
+        period = getattr(self.env.unwrapped, "dt", None)
+        rate = 1 / period if period else self.env.metadata.get("render_fps") or _DEFAULT_RATE
+        robot = self.env.metadata.get("robot", name)
+        self.spec = WorldSpec(robot, float(rate), {**sizes, "reward": 1}, groups)
         self._idle = {key: np.clip(0.0, spec.low, spec.high) for key, spec in groups.items()}
 
     def reset(self, seed: int) -> Observation:
@@ -48,7 +51,7 @@ class GymnasiumWorld(World):
         self._score = 0.0
         self.ending = None
         try:
-            observed, self._info = self._env.reset(seed=seed)
+            observed, self._info = self.env.reset(seed=seed)
             return self._observation(observed, 0.0)
         except Exception as error:
             raise self._fault(error) from error
@@ -60,9 +63,9 @@ class GymnasiumWorld(World):
             key: values[key].reshape(space.shape or ()).astype(space.dtype)[()]
             for key, space in self._driven.items()
         }
-        action = actions if isinstance(self._env.action_space, spaces.Dict) else actions["action"]
+        action = actions if isinstance(self.env.action_space, spaces.Dict) else actions["action"]
         try:
-            observed, reward, terminated, truncated, self._info = self._env.step(action)
+            observed, reward, terminated, truncated, self._info = self.env.step(action)
             observation = self._observation(observed, float(reward))
         except Exception as error:
             raise self._fault(error) from error
@@ -72,7 +75,12 @@ class GymnasiumWorld(World):
 
     def verdict(self) -> Verdict:
         success = self._info.get("is_success", self._info.get("success"))
-        return Verdict(None if success is None else bool(success), self._score)
+        score = float(self._info.get("score", self._score))
+        return Verdict(None if success is None else bool(success), score)
+
+    def qpos(self) -> list[float]:
+        positions = getattr(getattr(self.env.unwrapped, "data", None), "qpos", ())
+        return list(map(float, positions))
 
     def save(self) -> tuple[int, list[Command]]:
         # Gymnasium has no way to get or set a state, and copying an environment can reset it.
@@ -85,19 +93,20 @@ class GymnasiumWorld(World):
             self.step(command)
 
     def close(self) -> None:
-        self._env.close()
+        self.env.close()
 
     def _fault(self, error: Exception) -> FaultError:
         return FaultError(f"{describe(error)}, in environment {self.spec.robot!r}")
 
     def _make(self) -> gymnasium.Env[Any, Any]:
+        register_environments()
         made = gymnasium.make(self._source) if isinstance(self._source, str) else self._source()
         if not isinstance(made, gymnasium.Env):
             raise InputError(f"expected a gymnasium.Env, not {type(made).__name__}")
         return made
 
     def _observation(self, observed: Any, reward: float) -> Observation:
-        is_dict = isinstance(self._env.observation_space, spaces.Dict)
+        is_dict = isinstance(self.env.observation_space, spaces.Dict)
         parts = observed if is_dict else {"observation": observed}
         flat = {
             key: np.array(spaces.flatten(space, parts[key]), dtype=np.float64)

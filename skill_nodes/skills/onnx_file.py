@@ -2,6 +2,7 @@
 
 The graph maps `observation` [batch, observation size] to `actions` [batch, horizon, action size]
 and `termination` [batch, horizon], all float32. Normalisation and action scaling are inside it.
+A transition's graph also gives its predictor's `proximity` [batch].
 """
 
 import hashlib
@@ -20,6 +21,7 @@ MAX_BYTES = 1 << 30
 METADATA_KEY = "skill_nodes"
 INPUT = "observation"
 OUTPUTS = ("actions", "termination")
+PROXIMITY = "proximity"
 BLANK_CHECKSUM = "sha256:" + "0" * 64
 
 
@@ -82,6 +84,15 @@ class OnnxOption(Option):
     def run(self, observations: Any) -> list[Any]:
         """The graph's outputs for a batch of joined observations."""
         return list(self._session.run(OUTPUTS, {INPUT: np.asarray(observations, np.float32)}))
+
+    @property
+    def predicts(self) -> bool:
+        return any(output.name == PROXIMITY for output in self._session.get_outputs())
+
+    def proximity(self, observation: Observation) -> float:
+        """From 0 to 1: how well the skill that this transition leads to could start here."""
+        joined = self._layout.join(observation)[None].astype(np.float32)
+        return float(self._session.run([PROXIMITY], {INPUT: joined})[0][0])
 
     def _read(self) -> bytes:
         try:

@@ -1,0 +1,24 @@
+"""A skill with a transition in front of it."""
+
+from skill_nodes.options.flow import Serial
+from skill_nodes.options.outcome import Outcome
+from skill_nodes.options.phase import Phase
+from skill_nodes.options.spec import Observation
+
+
+class Bridged(Serial):
+    """Runs `transition`, then `skill`. An episode's first skill has nothing to bridge from."""
+
+    def __init__(self, transition: Phase, skill: Phase) -> None:
+        super().__init__(transition, skill)
+
+    def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
+        transition, skill = self.children
+        if last is None:
+            self._bridging = bool(self._context.episode.runs)
+            return transition if self._bridging else skill
+        return skill if self._bridging and self._finished == 1 and last.succeeded else last
+
+
+def transition_name(skill: str) -> str:
+    return f"to_{skill}"

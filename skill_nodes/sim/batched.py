@@ -1,0 +1,110 @@
+"""MuJoCo tasks whose rules are written once, as array operations over many simulations."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+from numpy.typing import NDArray
+
+from skill_nodes.options.spec import Array
+
+Flags = NDArray[np.bool_]
+
+
+class Stepped(NamedTuple):
+    """One value per simulation."""
+
+    rewards: Array
+    terminated: Flags
+    truncated: Flags
+
+
+class BatchedTask(ABC):
+    """`count` simulations of one task, each in a slot, with torques from -1 to 1 as actions.
+
+    An episode depends on its seed and its actions alone, whatever the other slots and however
+    many `threads` there are. So every random draw is made in `begin`.
+
+    Attributes:
+        robot: Models are made for this name, so they carry over between the tasks that share it.
+        goal: How many successes make the episode one.
+        successes: Counted by `judge`. They are the episode's score.
+        steps: Since the reset.
+    """
+
+    robot: ClassVar[str]
+    max_steps: ClassVar[int]
+    goal: ClassVar[int] = 1
+    frame_skip = 4
+
+    def __init__(self, count: int = 1, threads: int = 1) -> None:
+        self.count = count
+        self.model = self.build().compile()
+        self.sims = Batch(self.model, count, threads)
+        self._memories: list[NDArray[Any]] = [self.sims.state]
+        self.steps = self.memory(dtype=int)
+        self.successes = self.memory(dtype=int)
+        self._torques = self.sims.bind("ctrl")
+
+    @abstractmethod
+    def build(self) -> mujoco.MjSpec:
+        """The scene. What differs between episodes must be state, such as a mocap body's place."""
+
+    @abstractmethod
+    def begin(self, slot: int, rng: np.random.Generator) -> None:
+        """Set up an episode in `slot`, whose state and memories have just been cleared."""
+
+    @abstractmethod
+    def observe(self) -> dict[str, Array]:
+        """New arrays, each `[count, size]`."""
+
+    def disturb(self, torques: Array) -> None:  # noqa: B027
+        """Before each step: apply forces, or change `torques` in place."""
+
+    @abstractmethod
+    def judge(self, actions: Array) -> tuple[Array, Flags]:
+        """After each step: count `successes`, and return the rewards and who has failed."""
+
+    def memory(self, *shape: int, dtype: type = float) -> NDArray[Any]:
+        """A `[count, *shape]` array that resets clear and `save` includes. Change it in place."""
+        self._memories.append(np.zeros((self.count, *shape), dtype))
+        return self._memories[-1]
+
+    @property
+    def dt(self) -> float:
+        """The length of a step, in s."""
+        return float(self.model.opt.timestep * self.frame_skip)
+
+    def reset(self, slot: int, rng: np.random.Generator) -> None:
+        for memory in self._memories[1:]:
+            memory[slot] = 0
+        self.sims.reset([slot], stage=mujoco.mjtStage.mjSTAGE_NONE)
+        self.begin(slot, rng)
+
+    def shake(self, slot: int, rng: np.random.Generator, steps: int) -> None:
+        """End `begin` with `steps` random actions, which do not count, or with none."""
+        for torques in rng.uniform(-1, 1, (steps, self.model.nu)):
+            self._torques[slot] = torques
+            self.sims.step([slot], self.frame_skip)
+        self.sims.forward([slot])
+
+    def step(self, actions: Array, slots: list[int] | None = None) -> Stepped:
+        """Advance `slots`, by default all. The others need a reset or a restore before use."""
+        actions = actions.clip(-1, 1)
+        self._torques[:] = actions
+        self.disturb(self._torques)
+        self.sims.step(slots, self.frame_skip)
+        self.steps += 1
+        rewards, failed = self.judge(actions)
+        terminated = failed | (self.successes >= self.goal)
+        return Stepped(rewards, terminated, (self.steps >= self.max_steps) & ~terminated)
+
+    def save(self, slot: int) -> list[Any]:
+        return [memory[slot].copy() for memory in self._memories]
+
+    def restore(self, slot: int, state: list[Any]) -> None:
+        """The next step continues exactly; `observe` is only right again after it."""
+        for memory, values in zip(self._memories, state, strict=True):
+            memory[slot] = values

@@ -1,0 +1,135 @@
+"""A batched task as a Gymnasium environment, and as a vector environment."""
+
+import os
+import pkgutil
+from typing import Any
+
+import gymnasium
+import mujoco
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from skill_nodes.errors import InputError
+from skill_nodes.options.spec import Array
+from skill_nodes.sim.batched import BatchedTask
+
+_PICTURE_SIZE = 360, 640
+
+
+class TaskEnv(gymnasium.Env[dict[str, Array], Any]):
+    """`info` holds `score`, the count of successes, and `is_success`.
+
+    Args:
+        task: A `BatchedTask` subclass, or its name as `module:Class`.
+    """
+
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 125}  # noqa: RUF012
+
+    def __init__(self, task: str | type[BatchedTask], render_mode: str | None = None) -> None:
+        self.task = _make(task, 1, 1)
+        self.model, self.dt, self.frame_skip = self.task.model, self.task.dt, self.task.frame_skip
+        self.metadata = {**self.metadata, "robot": self.task.robot}
+        self.render_mode = render_mode
+        self.observation_space, self.action_space = _spaces(self.task)
+        self._data = mujoco.MjData(self.model)
+        self._renderer: Any = None
+
+    @property
+    def data(self) -> mujoco.MjData:
+        """A copy of the simulation as it is now."""
+        self.task.sims.get_data(0, self._data)
+        mujoco.mj_forward(self.model, self._data)
+        return self._data
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Array], dict[str, Any]]:
+        super().reset(seed=seed)
+        self.task.reset(0, self.np_random)
+        return self._observation(), self._info()
+
+    def step(self, action: Any) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
+        reward, terminated, truncated = self.task.step(_checked(action, self.action_space)[None])
+        return self._observation(), reward.item(), terminated.item(), truncated.item(), self._info()
+
+    def render(self) -> Any:
+        self._renderer = self._renderer or mujoco.Renderer(self.model, *_PICTURE_SIZE)
+        self._renderer.update_scene(self.data, camera="track")
+        return self._renderer.render()
+
+    def close(self) -> None:
+        if self._renderer is not None:
+            self._renderer.close()
+            self._renderer = None
+
+    def _observation(self) -> dict[str, Array]:
+        return {name: values[0] for name, values in self.task.observe().items()}
+
+    def _info(self) -> dict[str, Any]:
+        score = self.task.successes.item()
+        return {"score": score, "is_success": score >= self.task.goal}
+
+
+class TaskVectorEnv(VectorEnv[dict[str, Array], Any, Any]):
+    """Steps `num_envs` simulations on `threads` threads, by default one per core.
+
+    Environment i behaves as a `TaskEnv` that was reset with the seed plus i.
+    """
+
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(
+        self, task: str | type[BatchedTask], num_envs: int = 1, threads: int | None = None
+    ) -> None:
+        self.task = _make(task, num_envs, threads or len(os.sched_getaffinity(0)))
+        self.num_envs = num_envs
+        self.single_observation_space, self.single_action_space = _spaces(self.task)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._generators = [np.random.default_rng() for _ in range(num_envs)]
+        self._ended = np.ones(num_envs, bool)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Array], dict[str, Any]]:
+        if seed is not None:
+            self._generators = [np.random.default_rng(seed + i) for i in range(self.num_envs)]
+        for slot, rng in enumerate(self._generators):
+            self.task.reset(slot, rng)
+        self._ended[:] = False
+        return self.task.observe(), self._info()
+
+    def step(self, actions: Any) -> tuple[dict[str, Array], Any, Any, Any, dict[str, Any]]:
+        rewards, terminated, truncated = self.task.step(_checked(actions, self.action_space))
+        for slot in np.flatnonzero(self._ended).tolist():
+            self.task.reset(slot, self._generators[slot])
+            rewards[slot] = terminated[slot] = truncated[slot] = False
+        self._ended = terminated | truncated
+        return self.task.observe(), rewards, terminated, truncated, self._info()
+
+    def _info(self) -> dict[str, Any]:
+        scores, given = self.task.successes.copy(), np.ones(self.num_envs, bool)
+        succeeded = scores >= self.task.goal
+        return {"score": scores, "_score": given, "is_success": succeeded, "_is_success": given}
+
+
+def _make(task: str | type[BatchedTask], count: int, threads: int) -> BatchedTask:
+    kind: type[BatchedTask] = pkgutil.resolve_name(task) if isinstance(task, str) else task
+    return kind(count, threads)
+
+
+def _spaces(task: BatchedTask) -> tuple[spaces.Dict, spaces.Box]:
+    seen = [
+        (name, spaces.Box(-np.inf, np.inf, values.shape[1:], np.float64))
+        for name, values in task.observe().items()
+    ]
+    return spaces.Dict(seen), spaces.Box(-1, 1, (task.model.nu,), np.float32)
+
+
+def _checked(action: Any, space: gymnasium.Space[Any]) -> Array:
+    values = np.asarray(action, np.float64)
+    if values.shape != space.shape or not np.isfinite(values).all():
+        raise InputError(f"an action must be finite numbers of shape {space.shape}, not {action}")
+    return values

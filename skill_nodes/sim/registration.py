@@ -1,0 +1,29 @@
+"""The Gymnasium IDs of the environments that come with this package."""
+
+import gymnasium
+
+_BATCHED = {
+    "Jaco": ("Pick", "Catch", "Toss", "Hit", "KeepPick", "KeepCatch", "Serve"),
+    "Walker": (
+        *("Forward", "Backward", "Balance", "Jump", "Crawl"),
+        *("Patrol", "Hurdle", "ObstacleCourse"),
+    ),
+}
+
+
+def register_environments() -> None:
+    """Let `gymnasium.make` and `make_vec` find IDs such as `skill_nodes/WalkerHurdle-v0`."""
+    for robot, tasks in _BATCHED.items():
+        for task in tasks:
+            _register(
+                robot + task,
+                entry_point="skill_nodes.sim.batched_envs:TaskEnv",
+                vector_entry_point="skill_nodes.sim.batched_envs:TaskVectorEnv",
+                kwargs={"task": f"skill_nodes.sim.{robot.lower()}:{task}"},
+            )
+
+
+def _register(name: str, **how: object) -> None:
+    identifier = f"skill_nodes/{name}-v0"
+    if identifier not in gymnasium.registry:
+        gymnasium.register(identifier, **how)  # type: ignore[arg-type]
