@@ -37,7 +37,9 @@ def add_procedure(parser: argparse.ArgumentParser) -> None:
 
 
 def add_robot(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--robot", metavar="R", help="sawyer (the default) or jaco")
+    parser.add_argument(
+        "--robot", metavar="R", help="sawyer (the default), jaco, or a profile file"
+    )
 
 
 def add_seed(parser: argparse.ArgumentParser, meaning: str) -> None:
@@ -76,16 +78,56 @@ def add_bags(parser: argparse.ArgumentParser, required: bool) -> None:
     )
 
 
-def add_use_and_record(parser: argparse.ArgumentParser) -> None:
+def add_runtime(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--runtime",
+        choices=("ros", "local"),
+        type=str.lower,
+        help=f"a process per node (ros) or everything in this one (local); default: {default}",
+    )
+
+
+def add_use(
+    parser: argparse.ArgumentParser,
+    meaning: str = "serve a learned model in place of a skill's own option",
+) -> None:
     parser.add_argument(
         "--use",
         action="append",
         default=[],
         metavar="SKILL=FILE.onnx",
-        help="serve a learned model in place of a skill's own option; may be repeated",
+        help=f"{meaning}; may be repeated",
     )
+
+
+def add_record(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--record", type=path, metavar="DIR", help="record the learnable skills into a new bag"
+    )
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--arguments", default="", metavar="JSON", help="an object that every skill receives"
+    )
+
+
+def add_discovery(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--namespace", default="", metavar="NS", help="the ROS names are under NS")
+    parser.add_argument(
+        "--network",
+        action="store_true",
+        help="discover as the ROS environment says, not on this machine alone",
+    )
+
+
+def add_hardware(parser: argparse._ActionsContainer, meaning: str) -> None:
+    parser.add_argument(
+        "--hardware",
+        nargs="?",
+        const="",
+        metavar="FILE",
+        help=f"{meaning} this hardware profile (default: the robot's shipped one)",
     )
 
 
@@ -96,6 +138,16 @@ def add_transitions(parser: argparse.ArgumentParser) -> None:
         action="store_false",
         help="hand over directly, leaving out the procedure's transitions",
     )
+
+
+def runtime(request: argparse.Namespace, default: str) -> str:
+    """The runtime that was asked for, or that another argument needs, or else `default`."""
+    for name in ("ray", "video"):
+        if getattr(request, name, None):
+            if request.runtime == "ros":
+                raise InputError(f"--{name} runs the local runtime; leave out --runtime ros")
+            return "local"
+    return str(request.runtime or default)
 
 
 def models(request: argparse.Namespace) -> dict[str, Path]:

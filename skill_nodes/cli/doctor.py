@@ -15,27 +15,10 @@ def register(commands: arguments.Commands) -> None:
         "procedure", nargs="?", metavar="PROCEDURE", help="also check that it fits the robot"
     )
     arguments.add_robot(parser)
-    parser.add_argument(
-        "--use",
-        action="append",
-        default=[],
-        metavar="SKILL=FILE.onnx",
-        help="also check this model against the procedure's skill; may be repeated",
-    )
+    arguments.add_use(parser, "also check this model against the procedure's skill")
     arm = parser.add_argument_group("a running arm, which is listened to and never commanded")
-    arm.add_argument(
-        "--hardware",
-        nargs="?",
-        const="",
-        metavar="FILE",
-        help="check it against this hardware profile (default: the robot's shipped one)",
-    )
-    arm.add_argument("--namespace", default="", metavar="NS", help="its topics are under NS")
-    arm.add_argument(
-        "--network",
-        action="store_true",
-        help="discover as the ROS environment says, not on this machine alone",
-    )
+    arguments.add_hardware(arm, "check it against")
+    arguments.add_discovery(arm)
     arguments.add_json(parser)
     parser.set_defaults(handler=_doctor)
 

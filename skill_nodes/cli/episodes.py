@@ -3,19 +3,22 @@
 import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import TypeAlias
 
 from tqdm import tqdm
 
-from skill_nodes.errors import require_extra
+from skill_nodes.errors import InputError, require_extra
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.procedures.loading import portable
 from skill_nodes.recording.capture import Messages
 from skill_nodes.recording.writer import BagWriter, require_unused
+from skill_nodes.viewing import replay
+from skill_nodes.viewing.watched import Watched
 from skill_nodes.workers.pool import Pool, open_cluster
 from skill_nodes.workers.worker import Cluster
 
@@ -54,15 +57,26 @@ def run_episodes(
     *,
     workers: int | None = None,
     ray: str | None = None,
+    video: Path | None = None,
 ) -> Batch:
-    """Run an episode per seed, here or on `workers` processes, or on the Ray cluster at `ray`."""
+    """Run an episode per seed, here or on `workers` processes, or on the Ray cluster at `ray`.
+
+    Args:
+        video: A file to film the episodes into. It needs the local runtime.
+    """
     runner = check_job(job)
     cluster = None
     if ray or (workers or 1) > 1:
+        if video:
+            raise InputError("--video follows one episode at a time; leave out --workers and --ray")
         cluster = open_cluster(workers, ray)
         cluster.size = min(cluster.size, len(seeds))
     episodes = _on_ros(job, cluster) if runtime == "ros" else _locally(job, runner, cluster)
-    with episodes as run, tqdm(total=len(seeds), desc=title, unit="episode") as progress:
+    with (
+        _filming(runner, video) if video else nullcontext(),
+        episodes as run,
+        tqdm(total=len(seeds), desc=title, unit="episode") as progress,
+    ):
         results, successes = [], 0
         began = ended = time.perf_counter()
         for result in run(seeds):
@@ -72,6 +86,15 @@ def run_episodes(
             progress.set_postfix_str(f"success {successes / len(results):.0%}", refresh=False)
             progress.update()
     return Batch(results, ended - began)
+
+
+@contextmanager
+def _filming(runner: JobRunner, path: Path) -> Iterator[None]:
+    from skill_nodes.viewing.video import Video
+
+    with Video(path, runner.world, runner.procedure.skills.values()) as video:
+        runner.wrap(partial(Watched, watcher=video))
+        yield
 
 
 @contextmanager
@@ -102,6 +125,8 @@ def _locally(job: Job, runner: JobRunner, cluster: Cluster | None) -> Iterator[_
             recipe = portable(partial(JobRunner, job, loaded))
             play = partial(owned.enter_context(Pool(cluster, lambda _: recipe)).map, "run")
         bag = owned.enter_context(BagWriter(job.record)) if job.record else None
+        if bag is not None:
+            replay.store(replay.Replay.of(job).text(), bag.folder)
         _store(bag, runner.preamble)
 
         def run(seeds: range) -> Iterator[EpisodeResult]:

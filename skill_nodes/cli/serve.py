@@ -15,22 +15,12 @@ if TYPE_CHECKING:
 def register(commands: arguments.Commands) -> None:
     parser = commands.add_parser("serve", help="start the nodes in real time and wait for goals")
     arguments.add_procedure(parser)
-    arguments.add_use_and_record(parser)
+    arguments.add_use(parser)
+    arguments.add_record(parser)
     arguments.add_transitions(parser)
-    parser.add_argument("--namespace", default="", metavar="NS", help="put every node under NS")
-    parser.add_argument(
-        "--network",
-        action="store_true",
-        help="discover as the ROS environment says, not on this machine alone",
-    )
+    arguments.add_discovery(parser)
     arm = parser.add_argument_group("a real arm")
-    arm.add_argument(
-        "--hardware",
-        nargs="?",
-        const="",
-        metavar="FILE",
-        help="drive a real arm, as this hardware profile says (default: the robot's shipped one)",
-    )
+    arguments.add_hardware(arm, "drive it with")
     arm.add_argument("--dry-run", action="store_true", help="compute every command, but send none")
     arm.add_argument(
         "--speed-scale",

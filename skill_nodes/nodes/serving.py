@@ -33,7 +33,7 @@ def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePla
             raise InputError("this procedure runs in an environment, so it cannot run on hardware")
         robot = job.robot if hardware.profile else job.robot or procedure.robot
         arm = load_hardware(robot, hardware.profile)
-        procedure.prepare(arm.world_spec(), job.use)
+        procedure.with_models(job.use).prepare(arm.world_spec())
         if job.record:
             procedure.learnable_skills()
     if job.record:

@@ -1,10 +1,12 @@
 """A request for episodes, in a form that can be sent to another process."""
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from skill_nodes.options.phase import Phase
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.local import LocalRuntime
@@ -33,6 +35,7 @@ class Job:
     transitions: bool = True
 
     def load(self) -> Procedure:
+        """The procedure, without the models."""
         return load_procedure(self.procedure, self.transitions)
 
 
@@ -47,13 +50,20 @@ class JobRunner:
     """
 
     def __init__(self, job: Job, loaded: Procedure | None = None) -> None:
-        self.procedure = loaded or job.load()
+        self.procedure = loaded or job.load().with_models(job.use)
         self.world = self.procedure.make_world(job.robot)
-        self.procedure.prepare(self.world.spec, None if loaded else job.use)
+        self.procedure.prepare(self.world.spec)
         recorded = self.procedure.learnable_skills() if job.record else []
         self.preamble = spec_messages(recorded)
         self._capture = Capture(recorded) if recorded else None
+        self._job = job
         self._runtime = LocalRuntime(self.procedure, self.world, job.arguments, job.realtime)
+
+    def wrap(self, wrapper: Callable[[Phase], Phase]) -> None:
+        """From now on, run `wrapper(root)` in place of the prepared root."""
+        wrapped = copy.copy(self._runtime.procedure)
+        wrapped.root = wrapper(wrapped.root)
+        self._runtime = LocalRuntime(wrapped, self.world, self._job.arguments, self._job.realtime)
 
     def run(self, seed: int) -> tuple[EpisodeResult, Messages]:
         result = self._runtime.run(seed)

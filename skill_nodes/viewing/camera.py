@@ -1,0 +1,101 @@
+"""Pictures of a world, with or without a screen."""
+
+import os
+import sys
+from ctypes.util import find_library
+from importlib import import_module
+from typing import Any
+
+import mujoco
+import numpy as np
+from PIL import Image, ImageOps
+
+from skill_nodes.errors import InputError, describe
+from skill_nodes.options.world import World
+from skill_nodes.viewing.physics import Physics, environment_of, framing, physics_of
+
+SIZE = (480, 360)
+"""In pixels. Without a GPU, the time that a picture takes grows with its area."""
+TRACKING_CAMERA = "track"
+_MAX_GEOMS = 10_000
+
+
+class Camera:
+    """Draws a MuJoCo world itself, and asks any other environment to `render`."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._graphics = _open_graphics() if physics_of(world) else None
+        self._model: Any = None
+        self._context: Any = None
+
+    def picture(self) -> Image.Image:
+        physics = physics_of(self._world)
+        return self._draw(physics) if physics else self._ask_environment()
+
+    def close(self) -> None:
+        for held in (self._context, self._graphics):
+            if held is not None:
+                held.free()
+
+    def _draw(self, physics: Physics) -> Image.Image:
+        if physics.model is not self._model:  # An environment may build a new one at each reset.
+            self._set_up(physics)
+        everything, viewport = mujoco.mjtCatBit.mjCAT_ALL, mujoco.MjrRect(0, 0, *SIZE)
+        mujoco.mjv_updateScene(
+            *physics, mujoco.MjvOption(), None, self._view, everything, self._scene
+        )
+        pixels = np.empty((SIZE[1], SIZE[0], 3), np.uint8)
+        mujoco.mjr_render(viewport, self._scene, self._context)
+        mujoco.mjr_readPixels(pixels, None, viewport, self._context)
+        return Image.fromarray(pixels[::-1])
+
+    def _set_up(self, physics: Physics) -> None:
+        model = self._model = physics.model
+        model.vis.global_.offwidth, model.vis.global_.offheight = SIZE
+        model.vis.quality.shadowsize, model.vis.quality.offsamples = 1024, 0
+        if self._context is not None:
+            self._context.free()
+        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self._scene = mujoco.MjvScene(model, _MAX_GEOMS)
+        self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
+
+        view = self._view = mujoco.MjvCamera()
+        view.fixedcamid = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_CAMERA, TRACKING_CAMERA)
+        if view.fixedcamid >= 0:
+            view.type = mujoco.mjtCamera.mjCAMERA_FIXED
+        else:
+            view.lookat, view.distance = framing(physics)
+            view.azimuth, view.elevation = 135, -22
+
+    def _ask_environment(self) -> Image.Image:
+        environment = environment_of(self._world)
+        name = self._world.spec.robot
+        if "rgb_array" not in environment.metadata.get("render_modes", ()):
+            raise InputError(
+                f"environment {name!r} cannot be filmed; give it the render mode rgb_array"
+            )
+        environment.render_mode = "rgb_array"
+        try:
+            picture = Image.fromarray(np.asarray(environment.render(), np.uint8))
+        except Exception as error:  # A user's environment may raise anything.
+            raise InputError(f"environment {name!r} did not render: {describe(error)}") from error
+        return ImageOps.pad(picture.convert("RGB"), SIZE)
+
+
+def _open_graphics() -> Any:
+    """MuJoCo's own choice is made when it is imported, and needs a screen unless told otherwise."""
+    backend = os.environ.get("MUJOCO_GL", "").strip().lower()
+    if not backend and sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        backend = "osmesa" if find_library("OSMesa") else "egl"
+    try:
+        module = import_module(f"mujoco.{backend}") if backend in ("egl", "osmesa") else mujoco
+        graphics = module.GLContext(*SIZE)
+        graphics.make_current()
+    except Exception as error:  # The backends' errors share no narrower base.
+        raise InputError(
+            f"OpenGL did not start ({describe(error)}); without a screen, install libosmesa6 "
+            "and set MUJOCO_GL=osmesa"
+        ) from error
+    return graphics

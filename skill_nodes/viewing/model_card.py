@@ -1,0 +1,32 @@
+"""What an ONNX skill says of itself, as rows of text."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from skill_nodes.skills.onnx_file import ModelInfo
+
+
+def model_rows(info: ModelInfo) -> list[tuple[str, str]]:
+    spec = info.spec
+    return [
+        ("skill", spec.skill),
+        ("robot", spec.robot),
+        ("rate", f"{spec.rate:g} Hz"),
+        ("observations", ", ".join(f"{name} [{size}]" for name, size in spec.observations.items())),
+        ("actions", f"{spec.action}{' (discrete)' * spec.action.discrete}"),
+        ("horizon", str(info.horizon)),
+        ("format version", str(info.format_version)),
+        ("checksum", info.checksum),
+        *_flattened(info.provenance),
+    ]
+
+
+def _flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        elif isinstance(value, float):
+            yield prefix + name, f"{value:.4g}"
+        else:
+            yield prefix + name, value if isinstance(value, str) else json.dumps(value)

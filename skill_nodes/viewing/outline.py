@@ -1,0 +1,70 @@
+"""A procedure's tree as rows of text, for the terminal and for the live page."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from skill_nodes.options.phase import Phase
+from skill_nodes.options.skill import Skill
+from skill_nodes.skills.onnx_file import OnnxOption
+
+_SETTINGS = {
+    "_times": "{} times",
+    "_attempts": "{} attempts",
+    "_ticks": "{} ticks",
+    "_until": "until {}",
+    "_condition": "{}",
+    "_arguments": "{}",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One phase.
+
+    Attributes:
+        branches: The lines that lead to it, as `tree` draws them.
+        name: A skill's name, or the kind of control flow.
+    """
+
+    depth: int
+    branches: str
+    name: str
+    detail: str
+    is_skill: bool
+
+
+def outline(root: Phase) -> list[Row]:
+    """Parents come before their children."""
+    return list(_rows(root, 0, "", ""))
+
+
+def _rows(phase: Phase, depth: int, branches: str, below: str) -> Iterator[Row]:
+    if isinstance(phase, Skill):
+        yield Row(depth, branches, phase.name, _skill_detail(phase), True)
+        return
+    yield Row(depth, branches, _keyword(phase), _flow_detail(phase), False)
+    for number, child in enumerate(phase.children, 1):
+        branch, trunk = ("└─ ", "   ") if number == len(phase.children) else ("├─ ", "│  ")
+        yield from _rows(child, depth + 1, below + branch, below + trunk)
+
+
+def _skill_detail(skill: Skill) -> str:
+    option, limit = skill.option, skill.subtask.max_steps
+    parts = [option.path.name if isinstance(option, OnnxOption) else _keyword(option)]
+    parts += ["learnable"] * skill.learnable
+    parts += [f"{limit} steps at most"] * (limit is not None)
+    return ", ".join(parts)
+
+
+def _flow_detail(phase: Phase) -> str:
+    settings = {name: value for name, value in vars(phase).items() if name in _SETTINGS}
+    return ", ".join(
+        _SETTINGS[name].format(json.dumps(value) if isinstance(value, dict) else value)
+        for name, value in settings.items()
+    )
+
+
+def _keyword(part: object) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(part).__name__).lower()

@@ -1,0 +1,114 @@
+"""The JSON that `run --json` prints and `report` reads."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from skill_nodes.errors import InputError
+from skill_nodes.options.context import SkillRun
+from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.result import EpisodeResult
+from skill_nodes.viewing.replay import Replay
+
+FORMAT_VERSION = 1
+MAX_BYTES = 256 << 20
+
+
+class _Ended(msgspec.Struct):
+    outcome: Literal["unknown", "succeeded", "failed", "preempted"]
+    truncated: bool
+    text: str
+    data: dict[str, Any]
+    ticks: Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+
+    def as_outcome(self) -> Outcome:
+        return Outcome(Status[self.outcome.upper()], self.text, self.data, self.truncated)
+
+
+class _Skill(_Ended):
+    name: str
+
+
+class _Episode(_Ended):
+    seed: int
+    success: bool
+    score: float
+    skills: list[_Skill]
+
+
+class _Run(msgspec.Struct):
+    replay: Replay
+    episodes: list[_Episode]
+
+
+def run_data(
+    replay: Replay, results: Sequence[EpisodeResult], ticks_per_second: float
+) -> dict[str, Any]:
+    episodes = [
+        {
+            "seed": result.seed,
+            "success": result.success,
+            "score": result.score,
+            **_outcome_data(result.outcome),
+            "ticks": result.ticks,
+            "final_qpos": result.final_qpos,
+            "skills": [
+                {"name": run.name, **_outcome_data(run.outcome), "ticks": run.ticks}
+                for run in result.skills
+            ],
+        }
+        for result in results
+    ]
+    return {
+        "format_version": FORMAT_VERSION,
+        "success_rate": fmean(result.success for result in results),
+        "mean_score": fmean(result.score for result in results),
+        "ticks_per_second": ticks_per_second,
+        "replay": msgspec.to_builtins(replay),
+        "episodes": episodes,
+    }
+
+
+def read_run(path: Path) -> tuple[Replay, list[EpisodeResult]]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is larger than the limit of 256 MiB for a run")
+        # From bytes, this also reads the BOM and the UTF-16 that Windows shells write.
+        fields = json.loads(path.read_bytes())
+        version = msgspec.convert(fields, dict[str, Any]).get("format_version")
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError(f"{path} comes from a later release; upgrade skill-nodes")
+        run = msgspec.convert(fields, _Run)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise InputError(
+            f"{path} is not a run ({error}); save one with `skill-nodes run ... --json > FILE`"
+        ) from error
+    return run.replay, [_result(number, episode) for number, episode in enumerate(run.episodes)]
+
+
+def _result(number: int, episode: _Episode) -> EpisodeResult:
+    return EpisodeResult(
+        id=number,
+        seed=episode.seed,
+        outcome=episode.as_outcome(),
+        success=episode.success,
+        score=episode.score,
+        ticks=episode.ticks,
+        skills=tuple(SkillRun(run.name, run.as_outcome(), run.ticks) for run in episode.skills),
+        final_qpos=(),
+    )
+
+
+def _outcome_data(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "outcome": outcome.status.name.lower(),
+        "truncated": outcome.truncated,
+        "text": outcome.text,
+        "data": outcome.data,
+    }
