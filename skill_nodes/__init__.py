@@ -7,8 +7,11 @@ if TYPE_CHECKING:
     from skill_nodes.environments.factories import make_env, make_vector_env
     from skill_nodes.errors import FaultError, InputError, SkillNodesError
     from skill_nodes.options import Context, Observation, Option, Outcome
+    from skill_nodes.options.world import Verdict
     from skill_nodes.procedures.loading import load_procedure
     from skill_nodes.procedures.procedure import Procedure
+    from skill_nodes.sim.registration import register_environments
+    from skill_nodes.sim.tasks import Task
 
 # Imported on first use, so that the command line starts quickly and extras stay optional.
 _HOMES = {
@@ -20,9 +23,12 @@ _HOMES = {
     "Outcome": "options",
     "Procedure": "procedures.procedure",
     "SkillNodesError": "errors",
+    "Task": "sim.tasks",
+    "Verdict": "options.world",
     "load_procedure": "procedures.loading",
     "make_env": "environments.factories",
     "make_vector_env": "environments.factories",
+    "register_environments": "sim.registration",
 }
 
 __all__ = [
@@ -34,9 +40,12 @@ __all__ = [
     "Outcome",
     "Procedure",
     "SkillNodesError",
+    "Task",
+    "Verdict",
     "load_procedure",
     "make_env",
     "make_vector_env",
+    "register_environments",
 ]
 
 

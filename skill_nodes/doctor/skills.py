@@ -13,6 +13,7 @@ from skill_nodes.options import Skill
 from skill_nodes.options.spec import WorldSpec
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.robots.hardware import Hardware, load_hardware
+from skill_nodes.skills.declared_model import require_runnable
 from skill_nodes.skills.onnx_file import OnnxOption
 
 _TRIALS = 21
@@ -27,6 +28,9 @@ def check_skills(
             raise InputError("it runs in an environment, not on an arm; leave out --hardware")
         world = hardware.world_spec() if hardware else _simulated(procedure, robot)
         procedure.prepare(world)
+        for name, skill in procedure.skills.items():
+            if name not in use:
+                require_runnable(skill)
     except SkillNodesError as raised:
         finding = caught("procedure", raised, "correct the procedure")
         if hardware and "unknown observation" in finding.text:

@@ -14,6 +14,7 @@ from skill_nodes.errors import InputError, describe
 from skill_nodes.nodes.process import StackNode
 from skill_nodes.options.option import Option
 from skill_nodes.options.skill import Skill
+from skill_nodes.skills.declared_model import require_runnable
 from skill_nodes.skills.onnx_file import OnnxOption
 
 _DESCRIPTION = "An ONNX file to serve from the next goal on; empty for the skill's own option"
@@ -35,7 +36,7 @@ class HotSwap:
     def __init__(self, node: StackNode, skill: Skill) -> None:
         self._node = node
         self._skill = skill
-        self._own = skill.option
+        self._own = copy(skill)
         model = node.setting("model", "", _DESCRIPTION, read_only=False)
         self._choices = deque([self._load(model)], maxlen=_KEPT)
         node.add_on_set_parameters_callback(self._on_set)
@@ -49,7 +50,8 @@ class HotSwap:
 
     def _load(self, model: str) -> _Choice:
         if not model:
-            return _Choice(model, self._own)
+            require_runnable(self._own)
+            return _Choice(model, self._own.option)
         path = Path(model).expanduser()
         if not path.is_file():  # Reading a pipe or a device could block the node for ever.
             raise InputError(f"there is no model file {path.absolute()}")

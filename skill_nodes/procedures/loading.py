@@ -10,6 +10,7 @@ import cloudpickle
 from skill_nodes.errors import InputError, choose, within
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.procedures.yaml_format import read_procedure
+from skill_nodes.yaml_files.document import file_path
 
 _BUILTIN = Path(__file__).with_name("builtin")
 MAX_EXTENSIONS = 8
@@ -50,7 +51,7 @@ def _load(path: Path, depth: int = 0) -> Procedure:
         if depth >= MAX_EXTENSIONS:
             raise InputError(f"`extends` goes round in a circle, or over {MAX_EXTENSIONS} files")
         builtin = name.lower() in builtin_names()
-        base = find_procedure(name if builtin else path.parent / Path(name).expanduser())
+        base = find_procedure(name if builtin else path.parent / file_path(name))
         return _load(base, depth + 1)
 
     folder = path.resolve().parent

@@ -51,6 +51,7 @@ class LocalRuntime:
         self._arguments = arguments or {}
         self._root = procedure.root
         self._phases = list(dict.fromkeys(procedure.root.walk()))
+        self._checked = False
 
     def run(self, seed: int) -> EpisodeResult:
         try:
@@ -62,6 +63,9 @@ class LocalRuntime:
             raise
 
     def begin(self, seed: int) -> None:
+        if not self._checked:  # Not sooner: a runtime is also made to learn a skill's spec.
+            self.procedure.require_runnable()
+            self._checked = True
         self.abandon()
         vars(self.episode).update(vars(Episode(seed, realtime=self.episode.realtime)))
         observation = self._observation = self.world.reset(seed)

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skill_nodes.errors import InputError, choose, require_extra, unknown
 from skill_nodes.options.bridged import Bridged
@@ -14,8 +14,12 @@ from skill_nodes.options.skill import Skill, skills_in
 from skill_nodes.options.spec import WorldSpec
 from skill_nodes.options.world import World
 from skill_nodes.robots.profile import DEFAULT_ROBOT, load_profile
+from skill_nodes.skills.declared_model import put_model_in_place, require_runnable
 from skill_nodes.skills.onnx_file import OnnxOption
 from skill_nodes.yaml_files.builder import import_named
+
+if TYPE_CHECKING:
+    from skill_nodes.sim.tasks import Task
 
 DEFAULT_MAX_TICKS = 10_000
 MAX_SKILLS = 100
@@ -26,15 +30,15 @@ class Procedure:
     """A tree of phases with what it needs to run.
 
     Attributes:
-        task: The simulated scene and its judge, for an arm: a built-in name or `module:Class`.
-            By default an empty table.
-        robot: The arm to use unless another is asked for.
+        task: The simulated scene and its judge, for an arm: a built-in name, `module:Class`, or a
+            subclass of `Task`. By default an empty table.
+        robot: The arm to use unless another is asked for: a shipped one, or a profile's path.
         environment: A Gymnasium ID, or a function that makes an environment, in place of an arm.
         max_ticks: An episode is preempted after this many ticks.
     """
 
     root: Phase
-    task: str | None = None
+    task: "str | type[Task] | None" = None
     robot: str | None = None
     environment: str | Callable[[], Any] | None = None
     max_ticks: int = DEFAULT_MAX_TICKS
@@ -42,7 +46,6 @@ class Procedure:
     _locating: Callable[[], AbstractContextManager[None]] = field(
         default=nullcontext, init=False, repr=False
     )
-
     _unbridged: Phase | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -72,7 +75,8 @@ class Procedure:
     def with_models(self, use: Mapping[str, str | Path]) -> "Procedure":
         """Make the ONNX files `use` the options of their skills. `prepare` checks them."""
         for name, path in use.items():
-            self.skill(name).option = OnnxOption(path)
+            skill = self.skill(name)
+            skill.option = OnnxOption(path)
         return self
 
     def with_transitions(self, transitions: Mapping[str, Skill]) -> "Procedure":
@@ -104,17 +108,32 @@ class Procedure:
                 return GymnasiumWorld(self.environment)
 
         from skill_nodes.sim.arm_world import ArmWorld
-        from skill_nodes.sim.tasks import TASKS
 
         with self._locating():
-            name = self.task or "table"
-            task = import_named(name) if ":" in name else TASKS[choose("task", name, TASKS)]
-            profile = load_profile(self.robot or DEFAULT_ROBOT)
-        return ArmWorld(load_profile(robot) if robot else profile, task())
+            task = self._make_task()
+        return ArmWorld(load_profile(robot or self.robot or DEFAULT_ROBOT), task)
 
     def prepare(self, world: WorldSpec, use: Mapping[str, str | Path] | None = None) -> None:
         """Check everything against `world`, then put the ONNX files `use` behind their skills."""
         with self._locating():
             self.root.prepare(world)
+            for skill in self.skills.values():
+                put_model_in_place(skill)
         for name, path in (use or {}).items():
             self.skill(name).use(OnnxOption(path))
+
+    def require_runnable(self) -> None:
+        """Stop if a skill of this prepared procedure still lacks a model that fits."""
+        with self._locating():
+            for skill in self.skills.values():
+                require_runnable(skill)
+
+    def _make_task(self) -> "Task":
+        from skill_nodes.sim.tasks import TASKS, Task
+
+        make = self.task or "table"
+        if isinstance(make, str):
+            make = import_named(make) if ":" in make else TASKS[choose("task", make, TASKS)]
+        if not (isinstance(make, type) and issubclass(make, Task)):
+            raise InputError(f"the task must be a subclass of Task, not {make!r}", ("task",))
+        return make()

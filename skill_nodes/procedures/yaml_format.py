@@ -1,10 +1,8 @@
 """The YAML procedure format."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ruamel.yaml.nodes import Node
 
@@ -14,40 +12,82 @@ from skill_nodes.options.bridged import transition_name
 from skill_nodes.options.step import Observer
 from skill_nodes.procedures.procedure import DEFAULT_MAX_TICKS, Procedure
 from skill_nodes.procedures.vocabulary import CONTROL_FLOW, OPTIONS, SUBTASK_PARTS
+from skill_nodes.robots.profile import RobotName, locate_robot
+from skill_nodes.skills.declared_model import DeclaredModel
 from skill_nodes.skills.onnx_file import OnnxOption
 from skill_nodes.skills.predicted import Predicted
-from skill_nodes.yaml_files.builder import Builder, Family, import_named
+from skill_nodes.yaml_files.builder import Builder, Family, import_named, settings_of
 from skill_nodes.yaml_files.document import Document
 
 FORMAT_VERSION = 1
-_SUBTASK_KEYS = tuple(inspect.signature(Subtask).parameters)
-_SKILL_KEYS = ("option", "learnable", "chunks", "observers")
-_TOP_KEYS = (
-    *("version", "task", "robot", "environment", "max_ticks", "skills", "procedure"),
-    *("extends", "transitions"),
-)
+
+
+def make_procedure(
+    procedure: Phase,
+    task: str | None = None,
+    robot: RobotName | None = None,
+    environment: str | None = None,
+    max_ticks: int = DEFAULT_MAX_TICKS,
+) -> Procedure:
+    """The top level of a file, apart from its skills.
+
+    Args:
+        procedure: A skill's name, or control flow over skills.
+        task: The simulated scene and its judge: a built-in name or `module:Class`.
+        robot: The arm unless another is asked for: a shipped one, or a profile.
+        environment: In place of `task` and `robot`: a Gymnasium ID or `module:function`.
+        max_ticks: An episode is preempted after this many ticks.
+    """
+    # `module:Name-v0` is Gymnasium's own way to name an environment that a module registers.
+    is_function = environment and ":" in environment and "-" not in environment
+    base = import_named(environment) if environment and is_function else environment
+    # Imported now, so that the class travels to workers with the procedure.
+    scene = import_named(task) if task and ":" in task else task
+    return Procedure(procedure, scene, robot, base, max_ticks)
+
+
+def make_skill(
+    name: str,
+    subtask: Subtask,
+    /,
+    option: Option,
+    learnable: bool = False,
+    chunks: Chunking | None = None,
+    observers: Sequence[Observer] = (),
+) -> Skill:
+    """A skill's entry, apart from its subtask.
+
+    Args:
+        option: What decides.
+        learnable: Whether it is recorded.
+        chunks: How chunks of actions are played.
+        observers: Functions that are called with each step.
+    """
+    return Skill(name, option, subtask, learnable=learnable, chunks=chunks, observers=observers)
+
+
+def _predicted(by: Path, above: float = 0.5) -> Condition:
+    """The predictor in the transition's model `by` rates the state `above` this, from 0 to 1."""
+    return Predicted(OnnxOption(by), above)
+
+
+FAMILIES: dict[type, Family] = {
+    **SUBTASK_PARTS,
+    Condition: Family("condition", {**SUBTASK_PARTS[Condition].members, "predicted": _predicted}),
+    Option: Family("option", {**OPTIONS, "onnx": DeclaredModel}),
+    Phase: Family("skill or control flow", CONTROL_FLOW),
+}
+_SUBTASK_KEYS = tuple(settings_of(Subtask))
+_SKILL_KEYS = tuple(settings_of(make_skill))
+_TOP_KEYS = ("version", "skills", *settings_of(make_procedure), "extends", "transitions")
 
 
 def read_procedure(path: Path, load_base: Callable[[str], Procedure]) -> Procedure:
     """`load_base` finds the procedure that `extends` names."""
     document = Document(path)
-
-    def onnx(path: str) -> OnnxOption:
-        return OnnxOption(document.path.parent / path)
-
-    def predicted(by: str, above: float = 0.5) -> Condition:
-        return Predicted(onnx(by), above)
-
-    phases: dict[str, Callable[..., Any]] = dict(CONTROL_FLOW)
-    families = {
-        **SUBTASK_PARTS,
-        Condition: Family(
-            "condition", {**SUBTASK_PARTS[Condition].members, "predicted": predicted}
-        ),
-        Option: Family("option", {**OPTIONS, "onnx": onnx}),
-        Phase: Family("skill or control flow", phases),
-    }
-    builder = Builder(document, families)
+    phases = dict(CONTROL_FLOW)  # The skills join it as they are read.
+    families = {**FAMILIES, Phase: Family(FAMILIES[Phase].kind, phases)}
+    builder = Builder(document, families, {RobotName: locate_robot})
     entries = _spelled(builder, builder.top_level(FORMAT_VERSION), _TOP_KEYS)
     transitions = entries.pop("transitions", None)
     if "extends" in entries:
@@ -63,7 +103,7 @@ def read_procedure(path: Path, load_base: Callable[[str], Procedure]) -> Procedu
             if name.lower() in CONTROL_FLOW:
                 raise document.error(key, f"{name!r} is a word of the language; rename the skill")
             phases[name] = _giving(_read_skill(builder, name, key, node, Subtask))
-        procedure = builder.call(_procedure, document.root, entries)
+        procedure = builder.call(make_procedure, document.root, entries)
         procedure._locating = partial(document.blaming, document.root)
     if transitions:
         with document.blaming(transitions[0]):
@@ -83,35 +123,13 @@ def _read_transitions(builder: Builder, node: Node, procedure: Procedure) -> dic
     return transitions
 
 
-def _procedure(
-    procedure: Phase,
-    task: str | None = None,
-    robot: str | None = None,
-    environment: str | None = None,
-    max_ticks: int = DEFAULT_MAX_TICKS,
-) -> Procedure:
-    # `module:Name-v0` is Gymnasium's own way to name an environment that a module registers.
-    is_function = environment and ":" in environment and "-" not in environment
-    base = import_named(environment) if environment and is_function else environment
-    return Procedure(procedure, task, robot, base, max_ticks)
-
-
 def _read_skill(
     builder: Builder, name: str, key: Node, node: Node, make_subtask: Callable[..., Subtask]
 ) -> Skill:
     entries = _spelled(builder, builder.document.entries(node), (*_SKILL_KEYS, *_SUBTASK_KEYS))
     subtask_entries = {part: entries.pop(part) for part in _SUBTASK_KEYS if part in entries}
     subtask = builder.call(make_subtask, key, subtask_entries)
-
-    def skill(
-        option: Option,
-        learnable: bool = False,
-        chunks: Chunking | None = None,
-        observers: Sequence[Observer] = (),
-    ) -> Skill:
-        return Skill(name, option, subtask, learnable=learnable, chunks=chunks, observers=observers)
-
-    return builder.call(skill, key, entries)
+    return builder.call(partial(make_skill, name, subtask), key, entries)
 
 
 def _giving(skill: Skill) -> Callable[[], Skill]:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from skill_nodes.errors import InputError, choose, unknown
+from skill_nodes.errors import InputError, unknown
 from skill_nodes.options.spec import WorldSpec
-from skill_nodes.robots.profile import DEFAULT_ROBOT, Profile, load_profile, robot_names
+from skill_nodes.robots.profile import DEFAULT_ROBOT, Profile, RobotName, load_profile, locate_robot
 from skill_nodes.yaml_files.builder import Builder
 from skill_nodes.yaml_files.document import Document
 
@@ -118,12 +119,13 @@ class Hardware:
     """One arm, its driver and its cell.
 
     Attributes:
+        robot: The name of a shipped arm, or the path of an arm's profile.
         base_frame: The driver's name for the arm's base. Object poses must be in this frame.
         joint_states: The JointState topics that between them hold every joint.
         objects: The PoseStamped topic of each object that skills see as `<name>_pose`.
     """
 
-    robot: str
+    robot: RobotName
     base_frame: str
     joint_states: tuple[str, ...] = ("joint_states",)
     arm: ArmController
@@ -138,7 +140,7 @@ class Hardware:
         self._check_objects()
         self._check_topics()
 
-    @property
+    @cached_property
     def profile(self) -> Profile:
         return load_profile(self.robot)
 
@@ -157,7 +159,10 @@ class Hardware:
     def _check_joints(self) -> None:
         count, named = len(self.profile.joints), len(self.arm.joints)
         if named != count:
-            raise InputError(f"a {self.robot} has {count} joints, not {named}", ("arm", "joints"))
+            problem = f"a {self.profile.name} has {count} joints, not {named}"
+            raise InputError(problem, ("arm", "joints"))
+        if not self.profile.gripper.joints:
+            raise InputError("the hardware bridge needs an arm with a gripper", ("robot",))
         _require_distinct("joint", [*self.arm.joints, *self.gripper.joints])
 
     def _check_limits(self) -> None:
@@ -195,13 +200,18 @@ class Hardware:
 
 def load_hardware(robot: str | None = None, path: Path | None = None) -> Hardware:
     """The hardware profile at `path`, which must be for `robot`; without one, `robot`'s default."""
-    robot = choose("robot", robot, robot_names()) if robot else None
+    robot = locate_robot(robot) if robot else None
+    if robot and not path and Path(robot).is_absolute():
+        raise InputError(
+            f"no hardware profile is shipped for {robot}; edit a copy of "
+            f"{_DEFAULTS / DEFAULT_ROBOT}.yaml, and name that"
+        )
     document = Document(path.expanduser() if path else _DEFAULTS / f"{robot or DEFAULT_ROBOT}.yaml")
-    builder = Builder(document)
+    builder = Builder(document, readers={RobotName: locate_robot})
     hardware = builder.call(Hardware, document.root, builder.top_level(HARDWARE_VERSION))
-    if robot not in (None, hardware.profile.name):
+    if robot not in (None, hardware.robot):
         raise InputError(f"{path} is for a {hardware.robot}, not a {robot}; leave the robot out")
-    return replace(hardware, robot=hardware.profile.name)
+    return hardware
 
 
 def _require_positive(**values: float) -> None:

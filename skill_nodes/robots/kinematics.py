@@ -7,7 +7,8 @@ import numpy as np
 
 from skill_nodes.options.poses import Quaternion, Vector, multiply, rotate
 from skill_nodes.options.spec import Array
-from skill_nodes.robots.profile import Link, Profile, Tool
+from skill_nodes.robots.parts import Link, Tool
+from skill_nodes.robots.profile import Profile
 
 _Frame = tuple[Vector, Quaternion]
 
@@ -21,7 +22,11 @@ def tool_state(profile: Profile, joint_positions: Sequence[float] | Array) -> tu
     *joints, (position, rotation) = _frames(profile, joint_positions)
     axes = np.array([rotate(turn, (0, 0, 1)) for _, turn in joints])
     levers = np.subtract(position, [origin for origin, _ in joints])
-    return np.array(position + rotation), np.vstack([np.cross(axes, levers).T, axes.T])
+    jacobian = np.vstack([np.cross(axes, levers).T, axes.T])
+    for column, link in enumerate(profile.chain):
+        if link.slides:
+            jacobian[:, column] = *axes[column], 0, 0, 0
+    return np.array(position + rotation), jacobian
 
 
 def tool_pose(profile: Profile, joint_positions: Sequence[float] | Array) -> tuple[float, ...]:
@@ -37,7 +42,10 @@ def _frames(profile: Profile, joint_positions: Sequence[float] | Array) -> list[
     frames = []
     for link, angle in zip(links, joint_positions, strict=True):
         position, rotation = _follow(frame, link)
-        frame = position, multiply(rotation, (math.cos(angle / 2), 0, 0, math.sin(angle / 2)))
+        if link.slides:
+            frame = _follow((position, rotation), Link(position=(0, 0, angle)))
+        else:
+            frame = position, multiply(rotation, (math.cos(angle / 2), 0, 0, math.sin(angle / 2)))
         frames.append(frame)
     return [*frames, _follow(_follow(frame, to_body), profile.tool)]
 

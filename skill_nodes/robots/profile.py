@@ -1,85 +1,28 @@
-"""An arm's joints, limits, gripper and tool frame."""
+"""An arm's profile: its joints, limits, gripper and tool frame, and the file that gives them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
+from typing import NewType
 
-from skill_nodes.errors import choose
+from skill_nodes.errors import InputError, choose, require_choice, require_extra
 from skill_nodes.options.poses import POSE_SIZE
 from skill_nodes.options.spec import ActionSpec, WorldSpec
+from skill_nodes.robots.parts import NO_GRIPPER, UNLIMITED, Gripper, Joint, Link, Tool
 from skill_nodes.yaml_files.builder import Builder
-from skill_nodes.yaml_files.document import Document
+from skill_nodes.yaml_files.document import Document, file_path
 
+RobotName = NewType("RobotName", str)
+"""The name of a shipped arm, or the whole path of a profile."""
 PROFILE_VERSION = 1
 DEFAULT_ROBOT = "sawyer"
 _PROFILES = Path(__file__).with_name("profiles")
-# Stands in for the limits of a joint that turns freely; JSON has no infinity.
-_UNLIMITED = (-1e6, 1e6)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Link:
-    """One frame, as seen from the one before it.
-
-    Attributes:
-        position: In m.
-        rotation: A quaternion w, x, y, z of any length.
-    """
-
-    position: tuple[float, float, float] = (0, 0, 0)
-    rotation: tuple[float, float, float, float] = (1, 0, 0, 0)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Joint:
-    """A revolute joint of the arm.
-
-    Attributes:
-        range: In rad.
-        speed: The highest speed, in rad/s.
-        torque: The highest torque, in N m.
-        home: Where simulated episodes start, in rad.
-        servo_gain: Of the simulated velocity servo, in N m s/rad.
-    """
-
-    name: str
-    range: tuple[float, float] = _UNLIMITED
-    speed: float
-    torque: float
-    home: float
-    servo_gain: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class Gripper:
-    """Fingers that all follow one command, from 0 (open) to 1 (closed).
-
-    Attributes:
-        open: The position of each of `joints` when open, in m or rad.
-        closed: The same when closed on nothing.
-        stiffness: Of the simulated position servo, in N/m or N m/rad.
-        effort: The highest force or torque of each joint, in N or N m.
-    """
-
-    joints: tuple[str, ...]
-    open: float
-    closed: float
-    stiffness: float
-    effort: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class Tool:
-    """The grasp point, in the frame of `body`. Its z points forward; the fingers close along y.
-
-    Attributes:
-        position: In m.
-        rotation: A quaternion w, x, y, z.
-    """
-
-    body: str
-    position: tuple[float, float, float]
-    rotation: tuple[float, float, float, float] = (1, 0, 0, 0)
+_USUAL_SPEED, _USUAL_TORQUE = 1.0, 100.0
+"""For joints of which neither the profile nor the model says more, in rad/s and N m."""
+_GAIN_PER_TORQUE = 5.0
+"""In s/rad: a servo gives all its torque when it is 0.2 rad/s off."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,14 +30,13 @@ class Profile:
     """Everything that differs between arms.
 
     Attributes:
-        model: Which MuJoCo model to simulate.
+        model: The name of a shipped MuJoCo model, or an MJCF or URDF file.
         rate: Control ticks per second.
-        chain: From the base to each joint at zero, and last to the tool's body. A joint turns
-            about the z axis of its frame.
+        chain: From the base to each joint at zero, and last to the tool's body.
     """
 
     name: str
-    model: str
+    model: str | Path
     rate: float
     joints: tuple[Joint, ...]
     gripper: Gripper
@@ -105,22 +47,82 @@ class Profile:
         """The spec of this arm among `objects` whose poses are known, simulated or real."""
         speeds = tuple(joint.speed for joint in self.joints)
         names = tuple(joint.name for joint in self.joints)
-        return WorldSpec(
-            robot=self.name,
-            rate=self.rate,
-            observations={
-                "joint_positions": len(names),
-                "joint_velocities": len(names),
-                "gripper_position": 1,
-                "tool_pose": POSE_SIZE,
-                **{f"{name}_pose": POSE_SIZE for name in objects},
-                "tool_jacobian": 6 * len(names),
-            },
-            groups={
-                "arm": ActionSpec(names, tuple(-speed for speed in speeds), speeds),
-                "gripper": ActionSpec(("gripper",), (0.0,), (1.0,)),
-            },
-            joint_limits=tuple(joint.range for joint in self.joints),
+        observations = {
+            "joint_positions": len(names),
+            "joint_velocities": len(names),
+            "gripper_position": 1,
+            "tool_pose": POSE_SIZE,
+            **{f"{name}_pose": POSE_SIZE for name in objects},
+            "tool_jacobian": 6 * len(names),
+        }
+        groups = {
+            "arm": ActionSpec(names, tuple(-speed for speed in speeds), speeds),
+            "gripper": ActionSpec(("gripper",), (0.0,), (1.0,)),
+        }
+        if not self.gripper.joints:
+            del observations["gripper_position"], groups["gripper"]
+        limits = tuple(joint.range for joint in self.joints)
+        return WorldSpec(self.name, self.rate, observations, groups, limits)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Settings:
+    """A profile as its file has it. Numbers for the joints are one value, or one per joint.
+
+    Attributes:
+        joints: From the base to the tool. It and `chain` are measured in a model file.
+    """
+
+    model: str
+    tool: Tool
+    home: tuple[float, ...]
+    gripper: Gripper = NO_GRIPPER
+    name: str | None = None
+    rate: float = 50.0
+    speed: tuple[float, ...] = ()
+    torque: tuple[float, ...] = ()
+    servo_gain: tuple[float, ...] = ()
+    range: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    joints: tuple[str, ...] = ()
+    chain: tuple[Link, ...] = ()
+
+    def measured_in(self, file: Path) -> "_Settings":
+        """These settings, with the gaps filled from a model file."""
+        if find_spec("mujoco") is None:
+            require_extra("sim")
+        from skill_nodes.robots.model_file import survey
+
+        found = survey(file, self.tool.body, self.gripper.joints + self.gripper.mirrored)
+        names = found.joints
+        if self.joints not in ((), names):
+            problem = f"the joints that carry the tool are {', '.join(names)}"
+            raise InputError(f"{problem}; leave out `joints`", ("joints",))
+        return replace(
+            self,
+            joints=names,
+            chain=found.chain,
+            range={**found.range, **self.range},
+            speed=self.speed or tuple(found.speed.get(name, _USUAL_SPEED) for name in names),
+            torque=self.torque or tuple(found.torque.get(name, _USUAL_TORQUE) for name in names),
+        )
+
+    def arm_joints(self) -> tuple[Joint, ...]:
+        for name in self.range:
+            require_choice("joint", name, self.joints)
+        gains = self.servo_gain or tuple(_GAIN_PER_TORQUE * torque for torque in self.torque)
+        columns = {"home": self.home, "speed": self.speed, "torque": self.torque}
+        columns["servo_gain"] = gains
+        for setting, values in columns.items():
+            if len(values) not in (1, len(self.joints)):
+                problem = f"{setting} has {len(values)} values, but the arm's joints are"
+                raise InputError(f"{problem} {', '.join(self.joints)}", (setting,))
+        return tuple(
+            Joint(
+                name=name,
+                range=self.range.get(name, UNLIMITED),
+                **{setting: values[index % len(values)] for setting, values in columns.items()},
+            )
+            for index, name in enumerate(self.joints)
         )
 
 
@@ -128,8 +130,49 @@ def robot_names() -> list[str]:
     return sorted(path.stem for path in _PROFILES.glob("*.yaml"))
 
 
+def locate_robot(robot: str | Path, folder: Path = Path()) -> RobotName:
+    """What `robot` stands for, if a path is taken as relative to `folder`."""
+    path = file_path(str(robot))
+    if not path.suffix and len(path.parts) == 1:
+        try:
+            return RobotName(choose("robot", str(robot), robot_names()))
+        except InputError as error:
+            raise InputError(f"{error}, or a profile such as arm.yaml", error.trail) from None
+    if path.suffix.lower() in (".xml", ".urdf", ".xacro"):
+        raise InputError(f"{path} is a model; name a YAML profile that has `model: {path.name}`")
+    return RobotName(str((folder / path).resolve()))
+
+
+def load_profile(robot: str | Path) -> Profile:
+    """The profile of a shipped arm by its name, or the one in a file."""
+    located = locate_robot(robot)
+    return _shipped(located) if located in robot_names() else _read(Path(located))
+
+
 @cache
-def load_profile(robot: str) -> Profile:
-    document = Document(_PROFILES / f"{choose('robot', robot, robot_names())}.yaml")
+def _shipped(name: str) -> Profile:
+    return _read(_PROFILES / f"{name}.yaml")
+
+
+def _read(path: Path) -> Profile:
+    document = Document(path)
     builder = Builder(document)
-    return builder.call(Profile, document.root, builder.top_level(PROFILE_VERSION))
+    settings = builder.call(_Settings, document.root, builder.top_level(PROFILE_VERSION))
+    with document.blaming(document.root):
+        model: str | Path = settings.model.lower()
+        if model not in robot_names():
+            model = path.parent / file_path(settings.model)
+            settings = settings.measured_in(model)
+        elif len(settings.chain) != len(settings.joints) + 1:
+            raise InputError(f"to change the {model}, edit a copy of {_PROFILES / model}.yaml")
+        if settings.rate <= 0:
+            raise InputError("rate must be above zero", ("rate",))
+        return Profile(
+            name=settings.name or path.stem,
+            model=model,
+            rate=settings.rate,
+            joints=settings.arm_joints(),
+            gripper=settings.gripper,
+            tool=settings.tool,
+            chain=settings.chain,
+        )

@@ -1,11 +1,16 @@
 """Assembles an arm, its servos and sensors, a table and a task into one MuJoCo model."""
 
+from pathlib import Path
 from typing import Any
 
 import mujoco
 
+from skill_nodes.errors import InputError, require_choice, within
+from skill_nodes.robots.model_file import refusing
+from skill_nodes.robots.parts import UNLIMITED
 from skill_nodes.robots.profile import Profile
 from skill_nodes.sim.arm_models import ARM_MODELS
+from skill_nodes.sim.own_arm import attaching, finger_servo, own_arm
 from skill_nodes.sim.tasks import Task, add_solid
 
 PHYSICS_STEP = 0.005
@@ -16,9 +21,9 @@ def build_scene(profile: Profile, task: Task) -> mujoco.MjModel:
     """The arm's base is the origin, and the table top is the plane z = 0.
 
     Actuators are the arm's joints, then the fingers. Sensors are the observations in the order of
-    `Profile.world_spec`, up to the Jacobian.
+    `Profile.world_spec`, up to the Jacobian. The task's own follow those.
     """
-    scene = ARM_MODELS[profile.model]()
+    scene = own_arm(profile) if isinstance(profile.model, Path) else ARM_MODELS[profile.model]()
     scene.option.timestep = PHYSICS_STEP
     scene.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     # With MuJoCo's default cone a held block creeps out of the fingers.
@@ -28,9 +33,28 @@ def build_scene(profile: Profile, task: Task) -> mujoco.MjModel:
     tool = profile.tool
     scene.body(tool.body).add_site(name="tool", pos=tool.position, quat=tool.rotation, group=4)
     _add_table(scene)
-    task.build(scene)
     _add_sensors(scene, profile, task)
-    return scene.compile()
+    with attaching():
+        _add_task(scene, task)
+        with refusing(f"the {profile.name} in the scene of {type(task).__name__}"):
+            model = scene.compile()
+    # Set after compiling, because a model file may count in degrees.
+    for joint in profile.joints:
+        hinge = model.joint(joint.name)
+        if joint.range != UNLIMITED:
+            hinge.limited, hinge.range = True, joint.range
+    return model
+
+
+def _add_task(scene: mujoco.MjSpec, task: Task) -> None:
+    try:
+        task.build(scene)
+        if isinstance(task.objects, str):
+            raise InputError(f"`objects` must be a list of names, such as [{task.objects!r}]")
+        for name in task.objects:
+            require_choice("body", name, [body.name for body in scene.bodies if body.name])
+    except Exception as error:
+        raise within(f"task {type(task).__name__}", error) from error
 
 
 def _add_servos(scene: mujoco.MjSpec, profile: Profile) -> None:
@@ -41,20 +65,17 @@ def _add_servos(scene: mujoco.MjSpec, profile: Profile) -> None:
         hinge = scene.joint(joint.name)
         hinge.actgravcomp = True
         hinge.actfrcrange = -joint.torque, joint.torque
-        if int(hinge.limited) == int(mujoco.mjtLimited.mjLIMITED_TRUE):
-            hinge.range = joint.range
         servo = _add_actuator(scene, joint.name, ctrlrange=(-joint.speed, joint.speed))
         servo.set_to_velocity(kv=joint.servo_gain)
 
     gripper = profile.gripper
     for name in gripper.joints:
-        servo = _add_actuator(
-            scene, name, ctrlrange=(0, 1), forcerange=(-gripper.effort, gripper.effort)
-        )
+        effort, stiffness = finger_servo(scene, gripper)
+        servo = _add_actuator(scene, name, ctrlrange=(0, 1), forcerange=(-effort, effort))
         # A position servo whose control runs from 0 at `open` to 1 at `closed`.
-        servo.set_to_position(kp=gripper.stiffness)
-        servo.gainprm[0] = gripper.stiffness * (gripper.closed - gripper.open)
-        servo.biasprm[0] = gripper.stiffness * gripper.open
+        servo.set_to_position(kp=stiffness)
+        servo.gainprm[0] = stiffness * (gripper.closed - gripper.open)
+        servo.biasprm[0] = stiffness * gripper.open
 
 
 def _add_actuator(scene: mujoco.MjSpec, joint: str, **ranges: tuple[float, float]) -> Any:
@@ -88,11 +109,11 @@ def _add_sensors(scene: mujoco.MjSpec, profile: Profile, task: Task) -> None:
         for joint in profile.joints:
             scene.add_sensor(type=reading, objtype=kind.mjOBJ_JOINT, objname=joint.name)
 
-    fingers = profile.gripper.joints
-    mean = scene.add_tendon(name="fingers")
-    for name in fingers:
-        mean.wrap_joint(name, 1 / len(fingers))
-    scene.add_sensor(type=sensor.mjSENS_TENDONPOS, objtype=kind.mjOBJ_TENDON, objname="fingers")
+    if fingers := profile.gripper.joints:
+        mean = scene.add_tendon(name="gripper_position")
+        for name in fingers:
+            mean.wrap_joint(name, 1 / len(fingers))
+        scene.add_sensor(type=sensor.mjSENS_TENDONPOS, objtype=kind.mjOBJ_TENDON, objname=mean.name)
 
     frames = [(kind.mjOBJ_SITE, "tool"), *((kind.mjOBJ_XBODY, name) for name in task.objects)]
     for frame_kind, name in frames:

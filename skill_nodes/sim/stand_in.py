@@ -128,7 +128,8 @@ class StandIn:
             fingers = gripper.values
         else:
             fingers = gripper.sample(data.time + PHYSICS_STEP).position
-        data.ctrl[joints:] = self._hardware.gripper.closure(fingers.mean())
+        closure = self._hardware.gripper.closure(fingers.mean())
+        data.ctrl[joints : joints + len(self._fingers)] = closure
         mujoco.mj_step(self.world.model, data)
 
     def joint_states(self) -> list[tuple[list[str], Array, Array]]:

@@ -1,31 +1,51 @@
 """What lies on the table, how it is drawn at random, and what counts as success."""
 
-import math
-from collections.abc import Sequence
-from typing import Any
+# Users' modules import `Task`, and must load on a robot too, so MuJoCo is imported late.
+from __future__ import annotations
 
-import mujoco
+import math
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 
 from skill_nodes.options.world import Verdict
+
+if TYPE_CHECKING:
+    import mujoco
 
 
 class Task:
     """An empty table with nothing to achieve. Subclasses add objects and a judge.
 
     Attributes:
+        scene_file: An MJCF file with the task's bodies, relative to the module of the subclass.
         objects: Bodies that skills observe, each as `<name>_pose`.
     """
 
+    scene_file: str | Path | None = None
     objects: tuple[str, ...] = ()
 
+    def __init_subclass__(cls) -> None:
+        module_file = getattr(sys.modules.get(cls.__module__), "__file__", None)
+        if cls.scene_file and module_file:
+            cls.scene_file = Path(module_file).resolve().parent / cls.scene_file
+
     def build(self, scene: mujoco.MjSpec) -> None:
-        """Add the task's bodies."""
+        """Add the task's bodies; by default, all that `scene_file` holds."""
+        if self.scene_file:
+            from skill_nodes.robots.model_file import read_model
+
+            own = read_model(Path(self.scene_file))
+            scene.attach(own, frame=scene.worldbody.add_frame(), prefix="")
 
     def reset(self, data: mujoco.MjData, rng: np.random.Generator) -> None:
         """Place them for a new episode."""
 
     def verdict(self, data: mujoco.MjData) -> Verdict:
+        """Judge the state in which an episode ends."""
         return Verdict()
 
 
@@ -93,6 +113,8 @@ class Push(Task):
 
 
 def _add_block_and_target(scene: mujoco.MjSpec, half_size: Sequence[float], radius: float) -> None:
+    import mujoco
+
     block = scene.worldbody.add_body(name="block", pos=(0.5, 0, half_size[2]))
     block.add_freejoint(name="block")
     add_solid(

@@ -50,12 +50,33 @@ def seal(content: bytes) -> bytes:
     return content.replace(BLANK_CHECKSUM.encode(), checksum.encode())
 
 
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is larger than the limit of 1 GiB for a model")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read the model {path}: {error.strerror}") from error
+
+
+def open_session(content: bytes) -> Any:
+    import onnxruntime  # Scripted skills need not pay for this import.
+
+    options = onnxruntime.SessionOptions()
+    # These networks are small: more threads would only take cores from the other nodes.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(
+        content, options, providers=["CPUExecutionProvider"], enable_fallback=False
+    )
+
+
 class OnnxOption(Option):
     """A learned option. It succeeds when its termination head stops it."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._load(self._read())
+        self._load(read_bytes(self.path))
 
     def __getstate__(self) -> tuple[Path, bytes]:
         return self.path, self._content
@@ -66,7 +87,10 @@ class OnnxOption(Option):
 
     def _load(self, content: bytes) -> None:
         self._content = content
-        self._session = self._open(content)
+        try:
+            self._session = open_session(content)
+        except Exception as error:  # onnxruntime's errors share no narrower base.
+            raise self._damaged() from error
         self.info = self._describe(content)
         self.horizon = self.info.horizon
         self._layout = Layout(self.info.spec.observations)
@@ -94,34 +118,12 @@ class OnnxOption(Option):
         joined = self._layout.join(observation)[None].astype(np.float32)
         return float(self._session.run([PROXIMITY], {INPUT: joined})[0][0])
 
-    def _read(self) -> bytes:
-        try:
-            if self.path.stat().st_size > MAX_BYTES:
-                raise InputError(f"{self.path} is larger than the limit of 1 GiB for a model")
-            return self.path.read_bytes()
-        except OSError as error:
-            raise InputError(f"cannot read the model {self.path}: {error.strerror}") from error
-
-    def _open(self, content: bytes) -> Any:
-        import onnxruntime  # Scripted skills need not pay for this import.
-
-        options = onnxruntime.SessionOptions()
-        # These networks are small: more threads would only take cores from the other nodes.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4
-        try:
-            return onnxruntime.InferenceSession(
-                content, options, providers=["CPUExecutionProvider"], enable_fallback=False
-            )
-        except Exception as error:  # onnxruntime's errors share no narrower base.
-            raise self._damaged() from error
-
     def _describe(self, content: bytes) -> ModelInfo:
         try:
             text = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
             if text is None:
                 raise InputError(
-                    f"{self.path} holds no skill spec; use a file from `skill-nodes train`"
+                    f"{self.path} holds no skill spec; give it one with `skill-nodes wrap`"
                 )
             version = msgspec.json.decode(text, type=_Versioned).format_version
             if version > FORMAT_VERSION:

@@ -8,12 +8,13 @@ import typing
 from collections import abc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from skill_nodes.errors import InputError, choose, within
-from skill_nodes.yaml_files.document import Document, is_null, kind_of
+from skill_nodes.yaml_files.document import Document, file_path, is_null, kind_of
 
 T = TypeVar("T")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -35,11 +36,19 @@ class Builder:
 
     Args:
         families: For each abstract base class, the names of its subclasses.
+        readers: For each type of value that may name a file, a function of its text and of the
+            document's folder. A `Path` is relative to that folder.
     """
 
-    def __init__(self, document: Document, families: Mapping[type, Family] | None = None) -> None:
+    def __init__(
+        self,
+        document: Document,
+        families: Mapping[type, Family] | None = None,
+        readers: Mapping[Any, Callable[[str, Path], Any]] | None = None,
+    ) -> None:
         self.document = document
         self._families = families or {}
+        self._readers = {Path: lambda text, folder: folder / file_path(text), **(readers or {})}
 
     def top_level(self, version: int) -> dict[str, tuple[Node, Node]]:
         """The file's entries other than `version`, which must not be newer than this one."""
@@ -61,7 +70,7 @@ class Builder:
         self, factory: Callable[..., T], node: Node, entries: Mapping[str, tuple[Node, Node]]
     ) -> T:
         """`factory` called with `entries` as its keyword arguments."""
-        parameters = _parameters(factory)
+        parameters = settings_of(factory)
         arguments: dict[str, Any] = {}
         for text, (key, value) in entries.items():
             with self.document.blaming(key):
@@ -81,6 +90,8 @@ class Builder:
             return self._either(node, parts)
         if origin in self._families:
             return self._member(node, origin)
+        if origin in self._readers:
+            return self._readers[origin](_text(node), self.document.path.parent)
         if origin is Literal:
             spelled = {str(part): part for part in parts}
             return spelled[choose("value", _text(node), spelled)]
@@ -133,7 +144,7 @@ class Builder:
             factory = _factory(_text(key), base, family)
         if settings is None or is_null(settings):
             return self.call(factory, node, {})
-        first = next(iter(_parameters(factory).values()), None)
+        first = next(iter(settings_of(factory).values()), None)
         if first is None or self._names_settings(settings, factory, first):
             return self.call(factory, node, self.document.entries(settings))
         return self.call(factory, node, {first.name: (key, settings)})
@@ -149,9 +160,9 @@ class Builder:
             hint in self._families
             for hint in (first.annotation, *typing.get_args(first.annotation))
         ):
-            return len(keys) != 1 or keys <= _parameters(factory).keys()
+            return len(keys) != 1 or keys <= settings_of(factory).keys()
         takes_mapping = typing.get_origin(first.annotation) in (dict, abc.Mapping)
-        return not takes_mapping or bool(keys & _parameters(factory).keys())
+        return not takes_mapping or bool(keys & settings_of(factory).keys())
 
     def _untyped(self, node: Node) -> Any:
         if not isinstance(node, ScalarNode):
@@ -184,7 +195,8 @@ def _factory(name: str, base: type, family: Family) -> Callable[..., Any]:
     return found
 
 
-def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+def settings_of(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """The parameters of `factory` that a file can give by name."""
     try:
         signature = inspect.signature(factory, eval_str=True)
     except NameError:  # An annotation that exists for type checkers alone; values then go untyped.

@@ -100,6 +100,11 @@ class Document:
         raise InputError(f"{self.path} holds more than {MAX_VALUES} values with aliases expanded")
 
 
+def file_path(text: str) -> Path:
+    """A path as people write it into a file, with `~` or with the backslashes of Windows."""
+    return Path(text.replace("\\", "/")).expanduser()
+
+
 def is_null(node: Node) -> bool:
     return str(node.tag).endswith(":null")
 

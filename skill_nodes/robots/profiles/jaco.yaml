@@ -2,14 +2,12 @@
 version: 1
 name: jaco
 model: jaco
-rate: 50
-joints:
-  - {name: joint_1, speed: 0.628, torque: 30.5, servo_gain: 500, home: 3.46}
-  - {name: joint_2, range: [0.82, 5.46], speed: 0.628, torque: 30.5, servo_gain: 500, home: 3.61}
-  - {name: joint_3, range: [0.33, 5.95], speed: 0.628, torque: 30.5, servo_gain: 500, home: 1.79}
-  - {name: joint_4, speed: 0.838, torque: 6.8, servo_gain: 500, home: -0.46}
-  - {name: joint_5, speed: 0.838, torque: 6.8, servo_gain: 500, home: 1.57}
-  - {name: joint_6, speed: 0.838, torque: 6.8, servo_gain: 500, home: -0.14}
+joints: [joint_1, joint_2, joint_3, joint_4, joint_5, joint_6]
+home: [3.46, 3.61, 1.79, -0.46, 1.57, -0.14]
+speed: [0.628, 0.628, 0.628, 0.838, 0.838, 0.838]
+torque: [30.5, 30.5, 30.5, 6.8, 6.8, 6.8]
+servo_gain: 500
+range: {joint_2: [0.82, 5.46], joint_3: [0.33, 5.95]}
 gripper:
   joints: [hand/finger_1, hand/finger_2, hand/finger_3]
   open: 0.35

@@ -2,15 +2,18 @@
 version: 1
 name: sawyer
 model: sawyer
-rate: 50
-joints:
-  - {name: right_j0, range: [-3.05, 3.05], speed: 1.74, torque: 80, servo_gain: 400, home: -0.79}
-  - {name: right_j1, range: [-3.81, 2.27], speed: 1.328, torque: 80, servo_gain: 400, home: -1.62}
-  - {name: right_j2, range: [-3.04, 3.04], speed: 1.957, torque: 40, servo_gain: 200, home: 0}
-  - {name: right_j3, range: [-3.04, 3.04], speed: 1.957, torque: 40, servo_gain: 200, home: 1.96}
-  - {name: right_j4, range: [-2.98, 2.98], speed: 3.485, torque: 9, servo_gain: 45, home: 0}
-  - {name: right_j5, range: [-2.98, 2.98], speed: 3.485, torque: 9, servo_gain: 45, home: 1.23}
-  - {name: right_j6, range: [-4.71, 4.71], speed: 4.545, torque: 9, servo_gain: 45, home: -2.19}
+joints: [right_j0, right_j1, right_j2, right_j3, right_j4, right_j5, right_j6]
+home: [-0.79, -1.62, 0, 1.96, 0, 1.23, -2.19]
+speed: [1.74, 1.328, 1.957, 1.957, 3.485, 3.485, 4.545]
+torque: [80, 80, 40, 40, 9, 9, 9]
+range:
+  right_j0: [-3.05, 3.05]
+  right_j1: [-3.81, 2.27]
+  right_j2: [-3.04, 3.04]
+  right_j3: [-3.04, 3.04]
+  right_j4: [-2.98, 2.98]
+  right_j5: [-2.98, 2.98]
+  right_j6: [-4.71, 4.71]
 gripper: {joints: [r_close], open: 0, closed: 0.044, stiffness: 1000, effort: 20}
 tool: {body: right_hand, position: [0, 0, 0.15]}
 chain:

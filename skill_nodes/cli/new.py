@@ -1,0 +1,43 @@
+"""`skill-nodes new`: a small project with an arm, a task and a skill of its own."""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from skill_nodes.cli import arguments
+from skill_nodes.cli.output import Output, table
+from skill_nodes.errors import InputError
+
+_TEMPLATE = Path(__file__).with_name("template")
+_PURPOSES = {
+    "procedure.yaml": "the skills and their order",
+    "drawer.py": "the task's start and judge, and one scripted skill",
+    "drawer.xml": "the scene",
+    "arm.yaml": "the arm's profile",
+    "arm.urdf": "the arm; put your own URDF or MJCF in its place",
+}
+
+
+def register(commands: arguments.Commands) -> None:
+    parser = commands.add_parser("new", help="start a project with your own arm and task")
+    parser.add_argument("folder", type=arguments.path, metavar="DIR", help="a new or empty folder")
+    parser.set_defaults(handler=_new)
+
+
+def _new(request: argparse.Namespace) -> Output:
+    from skill_nodes.procedures.schema import FILE_NAME, schema_text
+
+    folder: Path = request.folder
+    files = {path.name.removesuffix(".in"): path.read_text() for path in _TEMPLATE.iterdir()}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(not entry.name.startswith(".") for entry in folder.iterdir()):
+            raise InputError(f"{folder} is not empty; name a new folder")
+        for name, text in {**files, FILE_NAME: schema_text()}.items():
+            (folder / name).write_text(text)
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+
+    rows = [*_PURPOSES.items(), (FILE_NAME, "lets an editor complete and check the procedure")]
+    run = shlex.join(["skill-nodes", "run", str(folder / "procedure.yaml"), "--episodes", "10"])
+    return Output(f"{table((f'in {folder}', 'is'), rows)}\n\nTry it:\n  {run}")

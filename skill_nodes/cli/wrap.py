@@ -1,0 +1,58 @@
+"""`skill-nodes wrap`: an ONNX policy from elsewhere becomes a skill."""
+
+import argparse
+from contextlib import closing
+
+from skill_nodes.cli import arguments
+from skill_nodes.cli.output import Output
+from skill_nodes.errors import require_extra
+
+
+def register(commands: arguments.Commands) -> None:
+    parser = commands.add_parser("wrap", help="make a skill of an ONNX policy exported elsewhere")
+    arguments.add_procedure(parser)
+    parser.add_argument("skill", metavar="SKILL", help="the skill whose spec the policy fits")
+    parser.add_argument("policy", type=arguments.path, metavar="POLICY.onnx")
+    parser.add_argument(
+        "--out", type=arguments.path, required=True, metavar="FILE.onnx", help="the model to write"
+    )
+    parser.add_argument(
+        "--actions", metavar="OUTPUT", help="the output with the actions (default: the first)"
+    )
+    parser.add_argument(
+        "--termination", metavar="OUTPUT", help="an output with the probability of stopping"
+    )
+    parser.add_argument(
+        "--normalized", action="store_true", help="stretch actions from -1..1 to their bounds"
+    )
+    arguments.add_json(parser)
+    parser.set_defaults(handler=_wrap)
+
+
+def _wrap(request: argparse.Namespace) -> Output:
+    require_extra("train")
+    from skill_nodes.procedures.loading import load_procedure
+    from skill_nodes.skills.wrapping import wrap_policy
+
+    procedure = load_procedure(request.procedure)
+    skill = procedure.skill(request.skill)
+    with closing(procedure.make_world(request.robot)) as world:
+        procedure.prepare(world.spec)
+    info = wrap_policy(
+        request.policy,
+        skill.spec,
+        request.out,
+        actions=request.actions,
+        termination=request.termination,
+        normalized=request.normalized,
+    )
+    lines = [
+        f"sees: {', '.join(f'{name} ({size})' for name, size in skill.spec.observations.items())}",
+        f"does: {skill.spec.action}",
+        f"saved; serve it with --use {skill.name}={request.out}",
+    ]
+    if not (request.termination or skill.subtask.succeed_when or procedure.environment):
+        print(
+            f"warning: the policy never stops; give {skill} a `succeed_when`, or use --termination"
+        )
+    return Output("\n".join(lines), {"model": str(request.out), "horizon": info.horizon})

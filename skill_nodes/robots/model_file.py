@@ -1,0 +1,157 @@
+"""Reads an arm from an MJCF or URDF file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+
+import mujoco
+import numpy as np
+
+from skill_nodes.errors import InputError, require_choice
+from skill_nodes.options.poses import relative
+from skill_nodes.robots.parts import Link
+
+MAX_BYTES = 16 << 20
+"""Of the file itself, without its meshes and includes."""
+_HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
+
+
+class Survey(NamedTuple):
+    """What a model says of the joints that lead to its tool. Limits are by name, where stated."""
+
+    joints: tuple[str, ...]
+    chain: tuple[Link, ...]
+    range: dict[str, tuple[float, float]]
+    speed: dict[str, float]
+    torque: dict[str, float]
+
+
+def read_model(path: Path) -> mujoco.MjSpec:
+    """The model in an MJCF or URDF file. Every link of a URDF stays a body of its own."""
+    root = _parse(path)
+    with refusing(path):
+        if root.tag != "robot":
+            return mujoco.MjSpec.from_file(str(path))
+        model = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
+    for mesh in model.meshes:
+        mesh.file = str(_find_mesh(mesh.file, path.parent / model.meshdir))
+    compiler = model.compiler
+    compiler.fusestatic = compiler.discardvisual = model.strippath = False
+    # URDF files are written for planners, which do not mind a missing or impossible inertia.
+    compiler.balanceinertia, compiler.boundmass, compiler.boundinertia = True, 1e-3, 1e-7
+    return model
+
+
+def survey(path: Path, tool_body: str, fingers: tuple[str, ...]) -> Survey:
+    """Measure the arm that carries `tool_body`, and check that it has the joints `fingers`."""
+    with refusing(path):
+        model = read_model(path).compile()
+    require_choice("body", tool_body, [model.body(i).name for i in range(1, model.nbody)])
+    joints = _joints_above(model, tool_body)
+    names = tuple(joint.name for joint in joints)
+    others = [model.joint(i).name for i in range(model.njnt) if model.joint(i).name not in names]
+    for finger in fingers:
+        require_choice("gripper joint", finger, others)
+
+    stated = {
+        joint.get("name", ""): float(limit.get("velocity") or 0)
+        for joint in _parse(path).findall("joint")
+        for limit in joint.findall("limit")
+    }
+    return Survey(
+        names,
+        _chain(model, joints, tool_body),
+        range={joint.name: tuple(joint.range.tolist()) for joint in joints if joint.limited[0]},
+        speed={name: speed for name, speed in stated.items() if speed > 0},
+        torque={joint.name: most for joint in joints if (most := _torque(model, joint.id)) > 0},
+    )
+
+
+@contextmanager
+def refusing(what: object) -> Iterator[None]:
+    """Turn MuJoCo's complaint into one line about `what`."""
+    try:
+        yield
+    except ValueError as error:
+        complaint = "; ".join(filter(None, str(error).removeprefix("Error: ").splitlines()))
+        raise InputError(f"MuJoCo refuses {what}: {complaint}") from error
+
+
+def _parse(path: Path) -> ElementTree.Element:
+    try:
+        if not path.is_file():
+            raise InputError(f"there is no model file {path}", ("model",))
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
+        root = ElementTree.parse(path).getroot()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise InputError(f"{path} is neither MJCF nor URDF: {error}", ("model",)) from error
+    if any("xacro" in element.tag for element in root.iter()):
+        raise InputError(f"{path} holds xacro macros; expand them with `xacro` first", ("model",))
+    return root
+
+
+def _find_mesh(name: str, folder: Path) -> Path:
+    """`package://` is sought around the file, and then in the sourced ROS workspaces."""
+    places = [folder / name.removeprefix("file://")]
+    if name.startswith("package://"):
+        package, _, rest = name.removeprefix("package://").partition("/")
+        near = [folder.resolve(), *folder.resolve().parents]
+        prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+        shared = [Path(prefix, "share") for prefix in prefixes]
+        places = [place / package / rest for place in (*near, *shared)]
+        places += [place / rest for place in near[:3]]  # A package in a folder of another name.
+    found = next((place for place in places if place.is_file()), None)
+    if found is None:
+        raise InputError(f"the mesh {name} is not there; put it in {folder}", ("model",))
+    if found.suffix.lower() not in (".stl", ".obj", ".msh"):
+        raise InputError(f"MuJoCo cannot collide with {found}; convert it to STL", ("model",))
+    return found.resolve()
+
+
+def _joints_above(model: mujoco.MjModel, tool_body: str) -> list[Any]:
+    joints: list[Any] = []
+    body = model.body(tool_body)
+    while body.id:
+        joints[:0] = [model.joint(body.jntadr[0] + i) for i in range(body.jntnum[0])]
+        body = model.body(body.parentid[0])
+    if not joints:
+        raise InputError(f"no joint moves {tool_body!r}; name the body of the hand", ("tool",))
+    for joint in joints:
+        if joint.type[0] not in (_HINGE, _SLIDE) or not joint.name:
+            problem = f"the joint of body {model.body(joint.bodyid[0]).name!r} cannot be driven"
+            raise InputError(f"{problem}; an arm is a fixed base with named hinges and slides")
+    return joints
+
+
+def _chain(model: mujoco.MjModel, joints: list[Any], tool_body: str) -> tuple[Link, ...]:
+    data = mujoco.MjData(model)
+    data.qpos[[joint.qposadr[0] for joint in joints]] = 0
+    mujoco.mj_kinematics(model, data)
+    poses = [[0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0]]
+    for joint in joints:
+        rotation = np.empty(4)
+        mujoco.mju_quatZ2Vec(rotation, data.xaxis[joint.id])
+        poses.append([*data.xanchor[joint.id].tolist(), *rotation.tolist()])
+    poses.append([*data.body(tool_body).xpos.tolist(), *data.body(tool_body).xquat.tolist()])
+    slides = [bool(joint.type[0] == _SLIDE) for joint in joints] + [False]
+    steps = zip(map(relative, poses[1:], poses), slides, strict=True)
+    return tuple(Link(position=to, rotation=turn, slides=slide) for (to, turn), slide in steps)
+
+
+def _torque(model: mujoco.MjModel, joint: int) -> float:
+    """The joint's own limit, or else the most that its actuators give. Zero if nothing says."""
+    if model.jnt_actfrclimited[joint]:
+        return float(model.jnt_actfrcrange[joint, 1])
+    limits = [0.0]
+    for actuator in map(model.actuator, range(model.nactuator)):
+        if actuator.trntype[0] == int(mujoco.mjtTrn.mjTRN_JOINT) and actuator.trnid[0] == joint:
+            is_motor = actuator.biastype[0] == int(mujoco.mjtBias.mjBIAS_NONE)
+            by_control = is_motor * actuator.ctrlrange[1] * actuator.gainprm[0]
+            limits.append(abs(float((actuator.forcerange[1] or by_control) * actuator.gear[0])))
+    return max(limits)

@@ -1,0 +1,103 @@
+"""The parts of an arm's profile."""
+
+from dataclasses import dataclass
+
+from skill_nodes.errors import InputError
+
+# Stands in for the limits of a joint that turns freely; JSON has no infinity.
+UNLIMITED = (-1e6, 1e6)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Link:
+    """One frame, as seen from the one before it.
+
+    Attributes:
+        position: In m.
+        rotation: A quaternion w, x, y, z of any length.
+        slides: The joint in this frame moves along z, and does not turn about it.
+    """
+
+    position: tuple[float, float, float] = (0, 0, 0)
+    rotation: tuple[float, float, float, float] = (1, 0, 0, 0)
+    slides: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Joint:
+    """A joint of the arm. For one that slides, read m for rad and N for N m.
+
+    Attributes:
+        range: In rad.
+        speed: The highest speed, in rad/s.
+        torque: The highest torque, in N m.
+        home: Where simulated episodes start, in rad.
+        servo_gain: Of the simulated velocity servo, in N m s/rad.
+    """
+
+    name: str
+    range: tuple[float, float]
+    speed: float
+    torque: float
+    home: float
+    servo_gain: float
+
+    def __post_init__(self) -> None:
+        for setting in ("speed", "torque", "servo_gain"):
+            if getattr(self, setting) <= 0:
+                raise InputError(f"the {setting} of {self.name} must be above zero", (setting,))
+        low, high = self.range
+        if not low <= self.home <= high:
+            problem = f"{self.name} cannot start at {self.home:g}"
+            raise InputError(f"{problem}; its range is {low:g} to {high:g} rad", ("home",))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gripper:
+    """Fingers that all follow one command, from 0 (open) to 1 (closed).
+
+    Attributes:
+        joints: Those that are driven. Others may follow through the model's own couplings.
+        open: The position of each of `joints` when open, in m or rad.
+        closed: The same when closed on nothing.
+        mirrored: Joints that the model leaves loose, and that move opposite to `joints`.
+        effort: The highest force or torque of each joint, in N or N m.
+        stiffness: Of the simulated position servo, in N/m or N m/rad.
+    """
+
+    joints: tuple[str, ...]
+    open: float
+    closed: float
+    mirrored: tuple[str, ...] = ()
+    effort: float | None = None
+    stiffness: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.open == self.closed:
+            raise InputError("`open` and `closed` must differ", ("closed",))
+        if self.mirrored and not self.joints:
+            raise InputError("name at least one joint of the gripper", ("joints",))
+        for setting, value in (("effort", self.effort), ("stiffness", self.stiffness)):
+            if value is not None and value <= 0:
+                raise InputError(f"{setting} must be above zero", (setting,))
+
+
+NO_GRIPPER = Gripper(joints=(), open=0, closed=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    """The grasp point, in the frame of `body`. Its z points forward; the fingers close along y.
+
+    Attributes:
+        position: In m.
+        rotation: A quaternion w, x, y, z.
+    """
+
+    body: str
+    position: tuple[float, float, float] = (0, 0, 0)
+    rotation: tuple[float, float, float, float] = (1, 0, 0, 0)
+
+    def __post_init__(self) -> None:
+        if not any(self.rotation):
+            raise InputError("a rotation is a quaternion such as [1, 0, 0, 0]", ("rotation",))

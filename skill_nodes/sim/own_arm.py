@@ -1,0 +1,94 @@
+"""Makes the arm in a user's MJCF or URDF file fit for the servos that every arm gets."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import mujoco
+
+from skill_nodes.robots.model_file import read_model
+from skill_nodes.robots.parts import Gripper
+from skill_nodes.robots.profile import Profile
+
+_USUAL_FORCE, _USUAL_TORQUE = 20.0, 2.0
+"""Of fingers that slide, in N, and of those that turn, in N m."""
+_SATURATING_TRAVEL = 0.4
+"""A finger that is stopped this share of its travel short of the goal pushes with full effort."""
+_FINGER_LAG = 0.1
+"""The time constant of the fingers, in s."""
+_SERVO_LAG = 0.0025
+"""In s. A joint gets at least the inertia that makes its servo this slow, or it would chatter."""
+
+
+def own_arm(profile: Profile) -> mujoco.MjSpec:
+    """The arm alone, without the file's actuators, sensors, surroundings and solver options."""
+    model = read_model(Path(profile.model))
+    for element in (*model.actuators, *model.sensors, *model.keys):
+        model.delete(element)
+    base = model.body(profile.tool.body)
+    while base.parent.name != "world":
+        base = base.parent
+    for geom in base.find_all("geom"):
+        # As with the shipped arms, the links collide with the scene and not with each other.
+        geom.contype, geom.conaffinity = 0, int(bool(geom.contype or geom.conaffinity))
+    if (namesake := model.site("tool")) is not None:
+        model.delete(namesake)
+
+    for joint in profile.joints:
+        # A real arm's controller makes up for its friction, as for gravity.
+        hinge = model.joint(joint.name)
+        hinge.damping[:], hinge.stiffness[:], hinge.frictionloss = 0, 0, 0
+        hinge.armature = max(hinge.armature, joint.servo_gain * _SERVO_LAG)
+    if profile.gripper.joints:
+        _tune_fingers(model, profile)
+
+    arm = mujoco.MjSpec()
+    with attaching():
+        arm.worldbody.add_frame().attach_body(base, "", "")
+    return arm
+
+
+def finger_servo(model: mujoco.MjSpec, gripper: Gripper) -> tuple[float, float]:
+    """The effort and the stiffness: the profile's, or usual ones for such fingers."""
+    slides = int(model.joint(gripper.joints[0]).type) == int(mujoco.mjtJoint.mjJNT_SLIDE)
+    effort = gripper.effort or (_USUAL_FORCE if slides else _USUAL_TORQUE)
+    travel = abs(gripper.closed - gripper.open)
+    return effort, gripper.stiffness or effort / (_SATURATING_TRAVEL * travel)
+
+
+@contextmanager
+def attaching() -> Iterator[None]:
+    """Keep MuJoCo from warning that an attached model keeps its names and loses its options."""
+    handler = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(lambda _: None)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Attach")
+            yield
+    finally:
+        mujoco.set_mju_user_warning(handler)
+
+
+def _tune_fingers(model: mujoco.MjSpec, profile: Profile) -> None:
+    gripper = profile.gripper
+    _, stiffness = finger_servo(model, gripper)
+    for name in gripper.mirrored:
+        mirror = model.add_equality(
+            type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=gripper.joints[0]
+        )
+        mirror.data[:2] = 0, -1
+    for name in gripper.joints:
+        finger = model.joint(name)
+        finger.damping[0], finger.frictionloss = stiffness * _FINGER_LAG, 0
+        finger.actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
+    for finger in _hand_joints(model, profile):
+        # MuJoCo's couplings and contacts are as soft as the parts are light.
+        finger.armature = max(finger.armature, stiffness * _FINGER_LAG**2 / 10)
+
+
+def _hand_joints(model: mujoco.MjSpec, profile: Profile) -> list[Any]:
+    arm = [joint.name for joint in profile.joints]
+    below = model.joint(arm[-1]).parent.find_all("joint")
+    return [joint for joint in below if joint.name not in arm]

@@ -1,0 +1,211 @@
+"""Puts the inputs, the outputs and the spec of a skill around an ONNX policy from elsewhere."""
+
+import hashlib
+import math
+import tempfile
+from datetime import UTC, datetime
+from importlib.metadata import version
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import onnx
+import onnx.compose
+
+from skill_nodes.errors import InputError, require_choice
+from skill_nodes.options.chunks import MAX_HORIZON
+from skill_nodes.options.spec import SkillSpec
+from skill_nodes.skills import onnx_file
+from skill_nodes.skills.onnx_file import INPUT, OUTPUTS, ModelInfo, OnnxOption, open_session
+
+_INNER = "policy/"
+"""Before each of the policy's own names, so that none clashes with ours."""
+_FLOAT = onnx.TensorProto.FLOAT
+_PROBES = 3
+
+
+def wrap_policy(
+    policy: Path,
+    spec: SkillSpec,
+    out: Path,
+    *,
+    actions: str | None = None,
+    termination: str | None = None,
+    normalized: bool = False,
+) -> ModelInfo:
+    """Write the skill `out`, which acts as `policy` does.
+
+    The policy takes the joined observations as one input, or has inputs named as they are.
+
+    Args:
+        actions: The output with an action, a chunk of them, or a score for each discrete choice.
+        termination: An output with the probability of stopping. Without one it is always zero.
+        normalized: The actions run from -1 to 1, not between the bounds of `spec`.
+    """
+    if out.suffix.lower() != ".onnx" or out.resolve() == policy.resolve():
+        raise InputError(f"{out} cannot be the model; name another file that ends in .onnx")
+    graph = _Graph(policy)
+    graph.feed(spec)
+    horizon = graph.give_actions(actions or graph.outputs[0], spec, normalized)
+    graph.give_termination(termination, horizon)
+
+    provenance = {
+        "algo": "wrapped",
+        "source": policy.name,
+        "source_sha256": hashlib.sha256(policy.read_bytes()).hexdigest(),
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "skill_nodes": version("skill-nodes"),
+    }
+    info = ModelInfo(onnx_file.FORMAT_VERSION, spec, horizon, provenance)
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=out.parent) as folder:
+            draft = Path(folder, out.name)
+            draft.write_bytes(graph.sealed(info))
+            OnnxOption(draft)
+            draft.replace(out)
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}") from error
+    return info
+
+
+class _Graph:
+    """The policy's graph while nodes are added around it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        model = _load(path)
+        self.outputs = [output.name for output in model.graph.output]
+        self._model = onnx.compose.add_prefix(model, _INNER)
+        self._graph = graph = self._model.graph
+        # What an exporter noted of shapes may hold for its example batch alone.
+        del graph.value_info[:]
+        for output in graph.output:
+            output.type.tensor_type.ClearField("shape")
+
+    def feed(self, spec: SkillSpec) -> None:
+        """Replace the policy's inputs by the one of a skill, and see what it then puts out."""
+        graph, sizes = self._graph, spec.observations
+        weights = {initializer.name for initializer in graph.initializer}
+        inputs = {v.name.removeprefix(_INNER): v for v in graph.input if v.name not in weights}
+        ends = dict(zip(sizes, accumulate(sizes.values()), strict=True))
+        own = list(graph.node)
+        del graph.node[:]
+        for name, value in inputs.items():
+            tensor = value.type.tensor_type
+            shape = [dimension.dim_value for dimension in tensor.shape.dim[1:]]
+            columns = range(spec.observation_size)
+            if len(inputs) > 1 or (name in sizes and math.prod(shape) == sizes[name]):
+                require_choice(f"observation for the input of {self._path.name}:", name, sizes)
+                columns = range(ends[name] - sizes[name], ends[name])
+            if not shape or math.prod(shape) not in (0, len(columns)):
+                raise InputError(
+                    f"the input {name!r} of {self._path} must be a batch of {len(columns)} values, "
+                    f"not of {shape or 'single ones'}; skill {spec.skill!r} sees {sizes}"
+                )
+            picked = self._add("Gather", INPUT, np.array(columns), axis=1)
+            shaped = self._add("Reshape", picked, np.array([0, *(size or -1 for size in shape)]))
+            self._add("Cast", shaped, to=tensor.elem_type, output=value.name)
+        graph.node.extend(own)
+        del graph.input[:]
+        graph.input.append(_described(INPUT, spec.observation_size))
+        self._samples = dict(zip(self.outputs, self._probe(spec), strict=True))
+
+    def give_actions(self, name: str, spec: SkillSpec, normalized: bool) -> int:
+        """Returns the horizon."""
+        action, size = spec.action, len(spec.action.names)
+        low, high = np.array([action.low, action.high], np.float32)
+        values, shape = self._take(name)
+        if action.discrete and size == 1 and shape == (high[0] - low[0] + 1,):
+            choice = self._add("Cast", self._add("ArgMax", values, axis=1), to=_FLOAT)
+            values, shape = self._add("Add", choice, low), (1,)
+        *chunk, width = shape or (1,)
+        if width != size or len(chunk) > 1 or not 1 <= (horizon := math.prod(chunk)) <= MAX_HORIZON:
+            raise InputError(
+                f"the output {name!r} of {self._path} has shape {['batch', *shape]}, but skill "
+                f"{spec.skill!r} has {size} actions: {action}; outputs: {', '.join(self.outputs)}"
+            )
+        values = self._add("Reshape", values, np.array([0, horizon, size]))
+        if normalized:
+            values = self._add("Add", self._add("Mul", values, (high - low) / 2), (high + low) / 2)
+        self._add("Identity", values, output=OUTPUTS[0])
+        return int(horizon)
+
+    def give_termination(self, name: str | None, horizon: int) -> None:
+        zeros = np.zeros(horizon, np.float32)
+        if name is None:
+            values = self._add("Gather", OUTPUTS[0], np.array(0), axis=2)
+            self._add("Mul", values, zeros, output=OUTPUTS[1])
+            return
+        values, shape = self._take(name)
+        sample = self._samples[name]
+        if math.prod(shape) not in (1, horizon) or sample.min() < 0 or sample.max() > 1:
+            raise InputError(
+                f"the output {name!r} of {self._path} is no probability of stopping: that is one "
+                "value from 0 to 1, or one for each action of a chunk"
+            )
+        values = self._add("Reshape", values, np.array([0, -1]))
+        self._add("Add", values, zeros, output=OUTPUTS[1])
+
+    def sealed(self, info: ModelInfo) -> bytes:
+        shapes = (info.horizon, len(info.spec.action.names)), (info.horizon,)
+        del self._graph.output[:]
+        self._graph.output.extend(_described(n, *s) for n, s in zip(OUTPUTS, shapes, strict=True))
+        description = msgspec.json.encode(info).decode()
+        onnx.helper.set_model_props(self._model, {onnx_file.METADATA_KEY: description})
+        return onnx_file.seal(self._model.SerializeToString())
+
+    def _take(self, name: str) -> tuple[str, tuple[int, ...]]:
+        """One of the policy's outputs as float32, and its shape for one observation."""
+        require_choice("output", name, self.outputs)
+        sample = self._samples[name]
+        if np.shape(sample)[:1] != (_PROBES,) or not np.isfinite(sample).all():
+            raise InputError(f"the output {name!r} of {self._path} is not finite, or has no batch")
+        return self._add("Cast", _INNER + name, to=_FLOAT), sample.shape[1:]
+
+    def _probe(self, spec: SkillSpec) -> list[Any]:
+        batch = np.random.default_rng(0).uniform(-0.1, 0.1, (_PROBES, spec.observation_size))
+        try:
+            session = open_session(self._model.SerializeToString())
+            return list(session.run(None, {INPUT: batch.astype(np.float32)}))
+        except Exception as error:  # onnxruntime's errors share no narrower base.
+            raise InputError(
+                f"{self._path} does not run on a batch of observations; export it with a dynamic "
+                f"first dimension. onnxruntime says: {' '.join(str(error).split())}"
+            ) from error
+
+    def _add(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
+        """Append a node, whose `inputs` are names or constants, and return its output's name."""
+        graph, names = self._graph, []
+        for value in inputs:
+            if not isinstance(value, str):
+                name = f"constant_{len(graph.initializer)}"
+                graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value), name))
+                value = name
+            names.append(value)
+        output = output or f"{operator}_{len(graph.node)}"
+        graph.node.append(onnx.helper.make_node(operator, names, [output], **attributes))
+        return output
+
+
+def _load(path: Path) -> onnx.ModelProto:
+    content = onnx_file.read_bytes(path)
+    try:
+        model = onnx.load_from_string(content)
+        onnx.load_external_data_for_model(model, str(path.parent))
+        onnx.checker.check_model(model)
+    except Exception as error:  # Protobuf's and ONNX's errors share no narrower base.
+        raise InputError(f"{path} is not a whole ONNX model: {str(error).strip()}") from error
+    if any(entry.key == onnx_file.METADATA_KEY for entry in model.metadata_props):
+        raise InputError(f"{path} is a skill already; give it to --use")
+    if not model.graph.output:
+        raise InputError(f"{path} has no output")
+    # Before version 4, every constant had to be an input too.
+    model.ir_version = max(model.ir_version, 4)
+    return model
+
+
+def _described(name: str, *shape: int) -> onnx.ValueInfoProto:
+    return onnx.helper.make_tensor_value_info(name, _FLOAT, ["batch", *shape])
