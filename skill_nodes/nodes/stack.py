@@ -12,9 +12,12 @@ from typing import Self
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.nodes.environment import PARENT_VARIABLE
+from skill_nodes.nodes.forking import Forked, can_fork, fork_all
 from skill_nodes.nodes.graph import NodePlan
 
 _NAMESPACE = re.compile(r"/?([A-Za-z](_?[A-Za-z0-9])*/?)?(/[A-Za-z](_?[A-Za-z0-9])*)*")
+_WORTH_FORKING = 3
+"""Fewer nodes start as quickly side by side."""
 _GRACE = 5.0
 """How long a node gets to end before it is killed, in s."""
 
@@ -41,13 +44,19 @@ class Stack:
         self.plans = {plan.name: plan for plan in plans}
         self.domain = domain
         self.namespace = namespace.strip("/")
-        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self.processes: dict[str, subprocess.Popen[bytes] | Forked] = {}
         self._remappings = remappings
 
     def __enter__(self) -> Self:
+        commands = {name: self._command(name) for name in self.plans}
+        alike = {name: command for name, command in commands.items() if can_fork(command)}
         try:
+            if len(alike) >= _WORTH_FORKING:
+                forked = fork_all([*alike.values()], self._environment())
+                self.processes.update(zip(alike, forked, strict=True))
             for name in self.plans:
-                self.start(name)
+                if name not in self.processes:
+                    self.start(name)
         except BaseException:
             self.close()
             raise
@@ -57,14 +66,9 @@ class Stack:
         self.close()
 
     def start(self, name: str) -> None:
-        own = {
-            "ROS_DOMAIN_ID": str(self.domain),
-            PARENT_VARIABLE: str(os.getpid()),
-            "OPENBLAS_NUM_THREADS": "1",
-        }
         self.processes[name] = subprocess.Popen(
-            self.plans[name].command(self.namespace, *self._remappings),
-            env={**os.environ, **own},
+            self._command(name),
+            env=self._environment(),
             stdin=subprocess.DEVNULL,
             stdout=sys.__stderr__,
             # Ctrl-C must reach this process alone, which then ends the nodes in order.
@@ -101,3 +105,14 @@ class Stack:
                     process.wait(_GRACE)
                 process.kill()
                 process.wait()
+
+    def _command(self, name: str) -> list[str]:
+        return self.plans[name].command(self.namespace, *self._remappings)
+
+    def _environment(self) -> dict[str, str]:
+        return {
+            **os.environ,
+            "ROS_DOMAIN_ID": str(self.domain),
+            PARENT_VARIABLE: str(os.getpid()),
+            "OPENBLAS_NUM_THREADS": "1",
+        }
