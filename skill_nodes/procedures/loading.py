@@ -56,7 +56,7 @@ def _load(path: Path, depth: int = 0) -> Procedure:
 
     folder = path.resolve().parent
     if folder != _BUILTIN.resolve():
-        _import_from(folder)
+        import_from(folder)
     if path.suffix.lower() != ".py":
         return read_procedure(path, load_base)
     try:
@@ -89,7 +89,7 @@ def _copied(procedure: Procedure) -> Procedure:
         raise within(f"the procedure cannot be copied ({_ADVICE})", error) from error
 
 
-def _import_from(folder: Path) -> None:
+def import_from(folder: Path) -> None:
     """Let the modules in `folder` win over namesakes beside other procedures, and over no more."""
     others = _user_folders - {folder}
     for name in (path.stem for path in folder.glob("*.py")):

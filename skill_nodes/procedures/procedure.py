@@ -113,14 +113,12 @@ class Procedure:
             task = self._make_task()
         return ArmWorld(load_profile(robot or self.robot or DEFAULT_ROBOT), task)
 
-    def prepare(self, world: WorldSpec, use: Mapping[str, str | Path] | None = None) -> None:
-        """Check everything against `world`, then put the ONNX files `use` behind their skills."""
+    def prepare(self, world: WorldSpec) -> None:
+        """Check everything against `world`, before anything moves."""
         with self._locating():
             self.root.prepare(world)
             for skill in self.skills.values():
                 put_model_in_place(skill)
-        for name, path in (use or {}).items():
-            self.skill(name).use(OnnxOption(path))
 
     def require_runnable(self) -> None:
         """Stop if a skill of this prepared procedure still lacks a model that fits."""

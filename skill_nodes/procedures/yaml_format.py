@@ -10,6 +10,7 @@ from skill_nodes.errors import InputError, choose
 from skill_nodes.options import Chunking, Condition, Option, Phase, Skill, Subtask
 from skill_nodes.options.bridged import transition_name
 from skill_nodes.options.step import Observer
+from skill_nodes.procedures.environment import Written, environment_from
 from skill_nodes.procedures.procedure import DEFAULT_MAX_TICKS, Procedure
 from skill_nodes.procedures.vocabulary import CONTROL_FLOW, OPTIONS, SUBTASK_PARTS
 from skill_nodes.robots.profile import RobotName, locate_robot
@@ -26,7 +27,7 @@ def make_procedure(
     procedure: Phase,
     task: str | None = None,
     robot: RobotName | None = None,
-    environment: str | None = None,
+    environment: Written | None = None,
     max_ticks: int = DEFAULT_MAX_TICKS,
 ) -> Procedure:
     """The top level of a file, apart from its skills.
@@ -35,12 +36,11 @@ def make_procedure(
         procedure: A skill's name, or control flow over skills.
         task: The simulated scene and its judge: a built-in name or `module:Class`.
         robot: The arm unless another is asked for: a shipped one, or a profile.
-        environment: In place of `task` and `robot`: a Gymnasium ID or `module:function`.
+        environment: In place of `task` and `robot`: a Gymnasium ID or `module:function`, alone or
+            as `name: settings`.
         max_ticks: An episode is preempted after this many ticks.
     """
-    # `module:Name-v0` is Gymnasium's own way to name an environment that a module registers.
-    is_function = environment and ":" in environment and "-" not in environment
-    base = import_named(environment) if environment and is_function else environment
+    base = None if environment is None else environment_from(environment)
     # Imported now, so that the class travels to workers with the procedure.
     scene = import_named(task) if task and ":" in task else task
     return Procedure(procedure, scene, robot, base, max_ticks)

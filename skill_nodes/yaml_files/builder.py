@@ -167,6 +167,8 @@ class Builder:
     def _untyped(self, node: Node) -> Any:
         if not isinstance(node, ScalarNode):
             return self._convert(node, list if isinstance(node, SequenceNode) else dict)
+        if node.style == "|":  # In a block of text, such as a map, indentation counts.
+            return node.value
         tag = str(node.tag).rpartition(":")[2]
         kind = {"bool": bool, "int": int, "float": float}.get(tag, str)
         return None if tag == "null" else _scalar(node, kind)

@@ -97,6 +97,14 @@ def test_any_actuators_give_way_to_velocity_servos_and_mirrored_fingers(tmp_path
     assert capfd.readouterr() == ("", "")
 
 
+def test_an_arm_on_a_floating_base_is_refused(tmp_path):
+    odd_arm(tmp_path)
+    edit(tmp_path / "odd.xml", 'type="slide" axis="1 1 0" range="-0.5 0.5"', 'type="free"')
+
+    with pytest.raises(InputError, match="a fixed base with named hinges and slides"):
+        load_profile(tmp_path / "odd.yaml")
+
+
 def test_an_arm_may_have_no_gripper(tmp_path):
     world = ArmWorld(odd_arm(tmp_path, ""), Task())
 
@@ -159,7 +167,6 @@ def test_a_hardware_profile_can_name_an_arm_of_ones_own(project):
         ("arm.urdf", "</robot>", "", "neither MJCF nor URDF"),
         ("arm.urdf", "<link", '<x:if xmlns:x="http://ros.org/wiki/xacro"/><link', "xacro macros"),
         ("arm.urdf", 'child link="turret"', 'child link="tower"', "MuJoCo refuses"),
-        ("arm.urdf", 'type="revolute"', 'type="spherical"', "named hinges and slides"),
         ("arm.urdf", "<box", '<mesh filename="package://a/b.stl"', "b.stl is not there"),
         ("procedure.yaml", "arm.yaml", "arm.urdf", "line 3: arm.urdf is a model"),
     ],

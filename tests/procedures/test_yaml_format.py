@@ -143,3 +143,20 @@ def test_procedures_in_two_folders_each_get_their_own_module(tmp_path):
         )
 
     assert [run(tmp_path / name / "walk.yaml")[0]["ticks"] for name in "232"] == [2, 3, 2]
+
+
+@pytest.mark.parametrize(
+    "environment",
+    [
+        "{CartPole-v1: {max_episode_steps: 3}}",
+        "{'gymnasium:make': {id: CartPole-v1, max_episode_steps: 3}}",
+    ],
+)
+def test_an_environment_takes_settings(tmp_path, environment):
+    path = tmp_path / "pole.yaml"
+    path.write_text(
+        f"version: 1\nenvironment: {environment}\n"
+        "skills: {idle: {option: constant}}\nprocedure: idle"
+    )
+
+    assert cli_json("run", path, "--runtime", "local")["episodes"][0]["ticks"] == 3
