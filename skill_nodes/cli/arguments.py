@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, TypeAlias
 from skill_nodes.errors import InputError
 
 if TYPE_CHECKING:
+    from skill_nodes.procedures.job import View
+
     Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
 else:
     Commands = argparse._SubParsersAction
@@ -112,6 +114,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_view(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--view", action="store_true", help="serve a live page on this machine")
+    parser.add_argument(
+        "--port",
+        type=whole_number(0, 65535),
+        metavar="N",
+        help="the live page's port, or the next free one (default: 8080)",
+    )
+
+
 def add_discovery(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--namespace", default="", metavar="NS", help="the ROS names are under NS")
     parser.add_argument(
@@ -148,6 +160,15 @@ def runtime(request: argparse.Namespace, default: str) -> str:
                 raise InputError(f"--{name} runs the local runtime; leave out --runtime ros")
             return "local"
     return str(request.runtime or default)
+
+
+def view(request: argparse.Namespace, serving: bool) -> "View | None":
+    from skill_nodes.procedures.job import View
+
+    if request.port is not None and not request.view:
+        raise InputError("--port is for the live page; add --view")
+    port = View.port if request.port is None else request.port
+    return View(port, serving) if request.view else None
 
 
 def models(request: argparse.Namespace) -> dict[str, Path]:

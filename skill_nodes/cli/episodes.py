@@ -3,7 +3,7 @@
 import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ from skill_nodes.procedures.loading import portable
 from skill_nodes.recording.capture import Messages
 from skill_nodes.recording.writer import BagWriter, require_unused
 from skill_nodes.viewing import replay
-from skill_nodes.viewing.watched import Watched
+from skill_nodes.viewing.buttons import obeying
 from skill_nodes.workers.pool import Pool, open_cluster
 from skill_nodes.workers.worker import Cluster
 
@@ -44,6 +44,9 @@ class Batch:
 def check_job(job: Job) -> JobRunner:
     """Find every mistake that can be found before a node starts or anything moves."""
     runner = JobRunner(job)
+    runner.procedure.require_runnable()
+    if job.view:
+        require_extra("view")
     if job.record:
         require_unused(job.record)
     return runner
@@ -67,16 +70,12 @@ def run_episodes(
     runner = check_job(job)
     cluster = None
     if ray or (workers or 1) > 1:
-        if video:
-            raise InputError("--video follows one episode at a time; leave out --workers and --ray")
+        if video or job.view:
+            raise InputError("--view and --video follow one episode at a time; use no workers")
         cluster = open_cluster(workers, ray)
         cluster.size = min(cluster.size, len(seeds))
-    episodes = _on_ros(job, cluster) if runtime == "ros" else _locally(job, runner, cluster)
-    with (
-        _filming(runner, video) if video else nullcontext(),
-        episodes as run,
-        tqdm(total=len(seeds), desc=title, unit="episode") as progress,
-    ):
+    episodes = _on_ros(job, cluster) if runtime == "ros" else _locally(job, runner, cluster, video)
+    with episodes as run, tqdm(total=len(seeds), desc=title, unit="episode") as progress:
         results, successes = [], 0
         began = ended = time.perf_counter()
         for result in run(seeds):
@@ -86,15 +85,6 @@ def run_episodes(
             progress.set_postfix_str(f"success {successes / len(results):.0%}", refresh=False)
             progress.update()
     return Batch(results, ended - began)
-
-
-@contextmanager
-def _filming(runner: JobRunner, path: Path) -> Iterator[None]:
-    from skill_nodes.viewing.video import Video
-
-    with Video(path, runner.world, runner.procedure.skills.values()) as video:
-        runner.wrap(partial(Watched, watcher=video))
-        yield
 
 
 @contextmanager
@@ -109,14 +99,16 @@ def _on_ros(job: Job, cluster: Cluster | None) -> Iterator[_Run]:
 
     if cluster is None:
         with RosRuntime(job) as runtime:
-            yield runtime.run
+            yield partial(obeying, runtime.run, runtime.take_request) if job.view else runtime.run
     else:
         with Pool(cluster, recipe) as pool:
             yield partial(pool.map, "run_one")
 
 
 @contextmanager
-def _locally(job: Job, runner: JobRunner, cluster: Cluster | None) -> Iterator[_Run]:
+def _locally(
+    job: Job, runner: JobRunner, cluster: Cluster | None, video: Path | None
+) -> Iterator[_Run]:
     """Workers send their steps here, so the bag is the same however many there are."""
     with ExitStack() as owned:
         play: Callable[[range], Iterable[tuple[EpisodeResult, Messages]]] = partial(map, runner.run)
@@ -124,6 +116,15 @@ def _locally(job: Job, runner: JobRunner, cluster: Cluster | None) -> Iterator[_
             loaded = job.load().with_models(job.use)
             recipe = portable(partial(JobRunner, job, loaded))
             play = partial(owned.enter_context(Pool(cluster, lambda _: recipe)).map, "run")
+        if job.view:
+            from skill_nodes.viewing.live import live_view
+
+            view = owned.enter_context(live_view(job, runner, job.view.port))
+        if video:
+            require_extra("view")
+            from skill_nodes.viewing.video import Video
+
+            runner.wrap(owned.enter_context(Video(video, runner.world)).filming)
         bag = owned.enter_context(BagWriter(job.record)) if job.record else None
         if bag is not None:
             replay.store(replay.Replay.of(job).text(), bag.folder)
@@ -134,7 +135,7 @@ def _locally(job: Job, runner: JobRunner, cluster: Cluster | None) -> Iterator[_
                 _store(bag, messages)
                 yield result
 
-        yield run
+        yield partial(obeying, run, view.take_request) if job.view else run
 
 
 def _store(bag: BagWriter | None, messages: Messages) -> None:

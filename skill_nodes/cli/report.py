@@ -32,6 +32,7 @@ def _report(request: argparse.Namespace) -> Output:
     out: Path = request.out
     if out.suffix.lower() not in (".html", ".htm"):  # So that a slip overwrites no source.
         raise InputError(f"a report's name must end in .html, and {out} does not")
+    require_extra("view")
     from skill_nodes.viewing.report import make_report
 
     page = make_report(request.sources)

@@ -25,6 +25,7 @@ def register(commands: arguments.Commands) -> None:
     arguments.add_transitions(parser)
     arguments.add_arguments(parser)
     parser.add_argument("--realtime", action="store_true", help="run on the clock, not in lockstep")
+    arguments.add_view(parser)
     parser.add_argument(
         "--video", type=arguments.path, metavar="FILE", help="film the episodes as .mp4 or .gif"
     )
@@ -48,6 +49,7 @@ def _run(request: argparse.Namespace) -> Output:
         request.record,
         request.realtime,
         request.transitions,
+        arguments.view(request, serving=False),
     )
     seeds = range(request.seed, request.seed + request.episodes)
     runtime = arguments.runtime(request, "ros")

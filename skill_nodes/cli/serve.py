@@ -18,6 +18,7 @@ def register(commands: arguments.Commands) -> None:
     arguments.add_use(parser)
     arguments.add_record(parser)
     arguments.add_transitions(parser)
+    arguments.add_view(parser)
     arguments.add_discovery(parser)
     arm = parser.add_argument_group("a real arm")
     arguments.add_hardware(arm, "drive it with")
@@ -43,6 +44,7 @@ def _serve(request: argparse.Namespace) -> Output:
         record=request.record,
         realtime=True,
         transitions=request.transitions,
+        view=arguments.view(request, serving=True),
     )
     plans = serving.check_and_plan(job, _hardware(request))
     from skill_nodes.nodes.client import StackClient

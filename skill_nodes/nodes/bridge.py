@@ -14,17 +14,12 @@ from std_msgs.msg import String
 
 from skill_nodes.errors import FaultError, SkillNodesError, describe
 from skill_nodes.nodes.fast_lane import FastLane, tick_qos
-from skill_nodes.nodes.lease import (
-    COMMANDS,
-    DESCRIPTION,
-    WORLD_FAILED,
-    Description,
-    observation_topic,
-)
+from skill_nodes.nodes.lease import COMMANDS, DESCRIPTION, Description, observation_topic
 from skill_nodes.nodes.ownership import Lease, Ownership
 from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode, StoppedError
 from skill_nodes.options.spec import Layout, Observation
 from skill_nodes.options.world import World
+from skill_nodes.viewing.pacing import Pacer
 
 _HOLDER = re.compile(r"[A-Za-z](_?[A-Za-z0-9])*(/[A-Za-z](_?[A-Za-z0-9])*)*")
 _MAX_HOLDER_LENGTH = 100
@@ -45,6 +40,8 @@ class Bridge:
         self._period = 1 / world.spec.rate
         self._layout = Layout(world.spec.observations)
         self._ownership = Ownership(world.spec, self._tell_ended)
+        self._pacer = Pacer(world.spec.rate)
+        self._failed = False
         self._outlets: dict[str, Any] = {}
         self._message = msg.Observation(held=True)
         self._applied = node.create_publisher(msg.Applied, "bridge/applied", 100)
@@ -60,15 +57,19 @@ class Bridge:
 
     def serve(self) -> None:
         node, ownership = self._node, self._ownership
-        due = time.monotonic()
+        due, held = time.monotonic(), math.inf
         with self._ending_on_failure():
             while not node.stopping:
-                timeout = min(due - time.monotonic(), POLL_PERIOD)
+                timeout = min(due - time.monotonic(), held, POLL_PERIOD)
                 driving = any(lease.groups for lease in ownership.leases.values())
                 (self._lane if driving and not self._realtime else node).spin_once(timeout)
                 now = time.monotonic()
-                if not self._realtime and ownership.all_answered():
+                ready = not self._realtime and ownership.all_answered()
+                held = self._pacer.delay(now) if ready else math.inf
+                if not held:
+                    self._pacer.ticked(now)
                     self._step(list(ownership.leases.values()))
+                    held = math.inf
                 elif now >= due:
                     # After a stall, take up the rhythm again instead of rushing to catch up.
                     period = self._period if self._realtime else POLL_PERIOD
@@ -86,7 +87,8 @@ class Bridge:
         try:
             yield
         except Exception as error:  # A user's environment may raise anything.
-            reason = f"{WORLD_FAILED}: {describe(error)}"
+            reason = f"the world failed: {describe(error)}"
+            self._failed = True
             self._ownership.end_all(reason)
             if isinstance(error, SkillNodesError | StoppedError):
                 raise
@@ -94,9 +96,12 @@ class Bridge:
 
     def _on_beat(self, now: float) -> None:
         self._ownership.expire(now, self._node.patience)
-        if self._realtime:
+        if self._realtime and not self._pacer.paused:
+            self._pacer.ticked(now)
             self._step(self._ownership.fresh(now, self._period))
         else:
+            # An answer does not age while the world stands still.
+            self._ownership.observed(self.tick, now)
             self.after_tick(moved=False)
 
     def _step(self, obeyed: list[Lease]) -> None:
@@ -164,7 +169,8 @@ class Bridge:
         self._outlets[lease.holder].publish(self._message)
 
     def _tell_ended(self, lease: Lease, reason: str) -> None:
-        self._outlets[lease.holder].publish(msg.Observation(lease=lease.id, reason=reason))
+        ending = msg.Observation(lease=lease.id, reason=reason, fault=self._failed)
+        self._outlets[lease.holder].publish(ending)
 
     def _on_reset(self, request: Any, response: Any) -> Any:
         self._ownership.end_all("the world was reset")

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_nodes.errors import InputError
+from skill_nodes.procedures.job import View
 from skill_nodes.procedures.loading import builtin_names, find_procedure, load_procedure
 
-Parameters = dict[str, str | bool | float]
+Parameters = dict[str, str | bool | int | float]
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ def plan_nodes(
     realtime: bool = False,
     hardware: OnHardware | None = None,
     transitions: bool = True,
+    view: View | None = None,
+    replay: str = "",
 ) -> list[NodePlan]:
     """The nodes that run `procedure`, the bridge first.
 
@@ -81,6 +84,7 @@ def plan_nodes(
         record: A new folder for a bag of the learnable skills.
         realtime: Whether a simulation moves on the clock. Hardware always does.
         transitions: False leaves the procedure's transitions out.
+        replay: A `Replay.text` for the recorder to keep with the bag.
     """
     loaded = load_procedure(procedure, transitions)
     builtin = procedure in builtin_names() and not Path(procedure).is_file()
@@ -97,9 +101,13 @@ def plan_nodes(
         bridge["speed_scale"] = float(hardware.speed_scale)
         plans = [NodePlan("hardware_bridge", "bridge", bridge)]
     if record is not None:
-        plans.append(NodePlan("recorder", "recorder", {**flow, "bag": str(record.resolve())}))
+        bag = {"bag": str(record.resolve()), "replay": replay}
+        plans.append(NodePlan("recorder", "recorder", {**flow, **bag}))
     for name in loaded.skills:
         own = {"skill": name, "model": str(models.get(name, ""))}
         plans.append(NodePlan("skill_server", f"skill_{name}", {**shared, **own}))
     plans.append(NodePlan("sequencer", "sequencer", flow))
+    if view is not None:
+        page: Parameters = {"robot": bridge["robot"], "port": view.port, "serving": view.serving}
+        plans.append(NodePlan("viewer", "viewer", {**flow, **page}))
     return plans

@@ -20,8 +20,6 @@ from skill_nodes.options.spec import Command, Layout, Observation, WorldSpec
 
 COMMANDS = "bridge/commands"
 DESCRIPTION = "bridge/description"
-WORLD_FAILED = "the world failed"
-"""How the reason begins when a lease ends by a fault, as opposed to an interruption."""
 _BRIEFLY = 1.0
 
 
@@ -38,6 +36,15 @@ class InterruptedGoalError(Exception):
 
 def observation_topic(holder: str) -> str:
     return f"{holder}/observation"
+
+
+def read_description(node: StackNode) -> Description:
+    """Waits for a bridge."""
+    heard: list[Any] = []
+    subscription = node.create_subscription(String, DESCRIPTION, heard.append, LATCHED)
+    node.wait_for(lambda: heard, "the bridge")
+    node.destroy_subscription(subscription)
+    return msgspec.json.decode(heard[0].data, type=Description)
 
 
 class LeaseHolder:
@@ -57,7 +64,7 @@ class LeaseHolder:
         self._node = node
         self._command = msg.Command(holder=holder)
         self.latest: Any = None
-        self._ending: str | None = None
+        self._ending: Any = None
         self._sent = self._heard = 0.0
         self._descriptions: list[Description] = []
 
@@ -126,8 +133,8 @@ class LeaseHolder:
         while not ready():
             self._spinner.spin_once(POLL_PERIOD)
             if self._ending is not None:
-                failed = self._ending.startswith(WORLD_FAILED)
-                raise (FaultError if failed else InterruptedGoalError)(self._ending)
+                kind = FaultError if self._ending.fault else InterruptedGoalError
+                raise kind(self._ending.reason)
             if time.monotonic() - self._heard > self._node.patience:
                 raise FaultError(f"the bridge has been silent for {self._node.patience:g} s")
             self._repeat()
@@ -168,6 +175,6 @@ class LeaseHolder:
             return
         self._heard = time.monotonic()
         if not message.held:
-            self._ending = self._ending or message.reason
+            self._ending = self._ending or message
         elif self.latest is None or message.tick > self.latest.tick:
             self.latest = message

@@ -15,6 +15,7 @@ from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording import messages
 from skill_nodes.recording.messages import Topic
 from skill_nodes.recording.writer import BagWriter
+from skill_nodes.viewing import replay
 
 STATUS = "recorder/status"
 ACTIVE_SKILL = "sequencer/active_skill"
@@ -31,9 +32,9 @@ class Recorder(StackNode):
         super().__init__("recorder")
 
     def work(self) -> None:
-        skills = load_procedure(
-            self.procedure_setting(), self.transitions_setting()
-        ).learnable_skills()
+        procedure = load_procedure(self.procedure_setting(), self.transitions_setting())
+        skills = procedure.learnable_skills()
+        job = self.setting("replay", "", "What is being run, as JSON to keep with the bag")
         folder = self.setting("bag", "", "A new folder to record into")
         if not folder:
             raise InputError("set the parameter `bag` to a new folder")
@@ -51,6 +52,8 @@ class Recorder(StackNode):
         self._reported: Any = None
 
         with BagWriter(self._beside_earlier_bags(Path(folder).expanduser())) as self._bag:
+            if job:
+                replay.store(job, self._bag.folder)
             while not self.stopping:
                 self._record_batch()
             quiet = time.monotonic() + _LINGER

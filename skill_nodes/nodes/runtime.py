@@ -4,12 +4,18 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from std_srvs.srv import Trigger
+
 from skill_nodes.nodes.client import StackClient
 from skill_nodes.nodes.environment import confine_to_localhost, private_domain
+from skill_nodes.nodes.page_link import TAKE_REQUEST
 from skill_nodes.nodes.serving import plan_job
 from skill_nodes.nodes.stack import Stack
+from skill_nodes.options.outcome import Status
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.job import Job
+
+_VIEWER_PATIENCE = 60.0
 
 
 @contextmanager
@@ -33,6 +39,9 @@ class RosRuntime:
         with ExitStack() as owned:
             self.client = owned.enter_context(private_stack(job))
             self.client.wait_until_ready()
+            if job.view:
+                self._viewer = viewer = self.client.node.create_client(Trigger, TAKE_REQUEST)
+                self.client.wait_until(viewer.service_is_ready, "the live page", _VIEWER_PATIENCE)
             self._owned = owned.pop_all()
 
     def __enter__(self) -> "RosRuntime":
@@ -54,6 +63,14 @@ class RosRuntime:
     def run_one(self, seed: int) -> EpisodeResult:
         (result,) = self.run([seed])
         return result
+
+    def take_request(self, result: EpisodeResult) -> str:
+        """The live page's button that ended the episode, if any."""
+        if result.outcome.status is not Status.PREEMPTED:
+            return ""
+        answer = self._viewer.call_async(Trigger.Request())
+        self.client.wait_until(answer.done, "the live page", _VIEWER_PATIENCE)
+        return str(answer.result().message)
 
     def close(self) -> None:
         self._owned.close()

@@ -34,9 +34,8 @@ class Sequencer(StackNode):
         super().__init__("sequencer")
 
     def work(self) -> None:
-        self._procedure = procedure = load_procedure(
-            self.procedure_setting(), self.transitions_setting()
-        )
+        procedure = load_procedure(self.procedure_setting(), self.transitions_setting())
+        self._procedure = procedure
         self._episodes = self.create_publisher(msg.Episode, EPISODES.name, RECORDING_QOS)
         self._active_skill = self.create_publisher(String, ACTIVE_SKILL, LATCHED)
         self._active_skill.publish(String())

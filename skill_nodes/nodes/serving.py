@@ -9,6 +9,7 @@ from skill_nodes.nodes.graph import NodePlan, OnHardware, plan_nodes
 from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.recording.writer import require_unused
 from skill_nodes.robots.hardware import load_hardware
+from skill_nodes.viewing.replay import Replay
 
 
 def plan_job(job: Job, hardware: OnHardware | None = None) -> list[NodePlan]:
@@ -20,14 +21,18 @@ def plan_job(job: Job, hardware: OnHardware | None = None) -> list[NodePlan]:
         realtime=job.realtime,
         hardware=hardware,
         transitions=job.transitions,
+        view=job.view,
+        replay="" if hardware else Replay.of(job).text(),
     )
 
 
 def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePlan]:
     """The nodes for `job`, after finding every mistake that can be found without them."""
     if hardware is None:
-        JobRunner(job)
+        procedure = JobRunner(job).procedure
     else:
+        if job.view:
+            raise InputError("the live page shows a simulation, not a real arm; leave it out")
         procedure = job.load()
         if procedure.environment:
             raise InputError("this procedure runs in an environment, so it cannot run on hardware")
@@ -36,6 +41,9 @@ def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePla
         procedure.with_models(job.use).prepare(arm.world_spec())
         if job.record:
             procedure.learnable_skills()
+    procedure.require_runnable()
+    if job.view:
+        require_extra("view")
     if job.record:
         require_unused(job.record)
     require_extra("ros")

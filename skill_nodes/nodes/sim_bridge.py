@@ -1,13 +1,23 @@
-"""The bridge to a simulation. It also publishes `/clock` and `joint_states`."""
+"""The bridge to a simulation. It also publishes `/clock`, `joint_states` and the scene to draw."""
+
+import math
+import time
+from typing import Any
 
 from builtin_interfaces.msg import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
+from skill_interfaces import msg
+from std_srvs.srv import Trigger
 
+from skill_nodes.nodes import page_link as link
 from skill_nodes.nodes.bridge import Bridge
 from skill_nodes.nodes.process import StackNode, run_node
 from skill_nodes.options.world import World
 from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.viewing.buttons import HALTED
+from skill_nodes.viewing.pacing import Pace
+from skill_nodes.viewing.state import FRAME_PERIOD, Scene
 
 
 class _SimulatedBridge(Bridge):
@@ -21,6 +31,11 @@ class _SimulatedBridge(Bridge):
         # ROS reads zero as "no clock yet". Time goes on through resets, so that it never goes back.
         self._nanoseconds = self._tick_nanoseconds
 
+        self._scene = node.create_publisher(msg.Scene, link.SCENE, link.NEWEST)
+        self._frame_due, self._pace_lapses = 0.0, math.inf
+        node.create_subscription(msg.Pace, link.PACE, self._on_pace, link.NEWEST)
+        node.create_service(Trigger, link.HALT, self._on_halt)
+
     def after_tick(self, moved: bool) -> None:
         self._nanoseconds += moved * self._tick_nanoseconds
         if self._clock.get_subscription_count():
@@ -33,6 +48,27 @@ class _SimulatedBridge(Bridge):
             )
             state.header.stamp = self._stamp()
             self._joint_states.publish(state)
+        if (now := time.monotonic()) >= self._frame_due:
+            self._on_frame(now)
+
+    def _on_frame(self, now: float) -> None:
+        # Somewhat early, so that a beat which comes a moment too soon does not skip a frame.
+        self._frame_due = now + 0.8 * FRAME_PERIOD
+        if self._scene.get_subscription_count():
+            scene = Scene.of(self._world, self.tick, self.observation)
+            self._scene.publish(link.scene_message(scene))
+        if now > self._pace_lapses:  # A viewer that has died must not leave the world paused.
+            self._pacer.follow(Pace())
+            self._pace_lapses = math.inf
+
+    def _on_pace(self, message: Any) -> None:
+        self._pacer.follow(Pace(message.speed, message.steps))
+        self._pace_lapses = time.monotonic() + self._node.patience
+
+    def _on_halt(self, request: Any, response: Any) -> Any:
+        self._ownership.end_all(HALTED.text)
+        response.success = True
+        return response
 
     def _stamp(self) -> Time:
         seconds, nanoseconds = divmod(self._nanoseconds, 10**9)

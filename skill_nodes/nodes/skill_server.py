@@ -9,6 +9,7 @@ from skill_interfaces import action, msg
 from std_msgs.msg import String
 
 from skill_nodes.errors import InputError
+from skill_nodes.nodes import page_link as link
 from skill_nodes.nodes.goals import GoalServer, error_message
 from skill_nodes.nodes.hot_swap import HotSwap
 from skill_nodes.nodes.lease import InterruptedGoalError, LeaseHolder
@@ -22,6 +23,8 @@ from skill_nodes.options.spec import Layout
 from skill_nodes.options.step import Step
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording import messages
+from skill_nodes.viewing.state import FRAME_PERIOD
+from skill_nodes.viewing.take_over import Hand, Takeable, can_take_over
 
 _FEEDBACK_PERIOD = 0.1
 
@@ -37,6 +40,12 @@ class SkillServer(StackNode):
         self._lease = LeaseHolder(self, f"skills/{name}", fast=True)
         procedure.prepare(self._lease.description.world)
         self._swap = HotSwap(self, skill)
+
+        self._hand = Hand()
+        self._phase = Takeable(skill, self._lease.description.world, lambda: self._hand)
+        if can_take_over(skill, self._lease.description.world):
+            self.create_subscription(msg.Hand, link.HAND, self._on_hand, link.NEWEST)
+        self._status = self.create_publisher(msg.SkillStatus, link.SKILL_STATUS, link.RECENT)
 
         self._layout = Layout(skill.spec.observations)
         self._step_message = msg.Step()
@@ -55,7 +64,7 @@ class SkillServer(StackNode):
         skill, result = self._skill, action.RunSkill.Result()
         recorded = self._steps.get_subscription_count() > 0
         skill.observers = self._own_observers + [self._publish_step] * recorded
-        skill.steps = 0
+        self._started = False
         try:
             try:
                 outcome = self._run(goal, result)
@@ -64,7 +73,7 @@ class SkillServer(StackNode):
             finally:
                 self._lease.release()
             with self._time_limit:
-                skill.preempt(outcome)
+                self._phase.preempt(outcome)
             result.outcome = messages.outcome_fields(outcome, msg.Outcome)
         except Exception as error:  # Whatever went wrong, the goal gets a result.
             result.error = error_message(error)
@@ -73,19 +82,21 @@ class SkillServer(StackNode):
             if not goal.supervisor:  # A sequencer passes the error on to its own client.
                 self.get_logger().error(outcome.text)
             with self._time_limit:
-                skill.abandon(outcome)
-        result.ticks = skill.steps
+                self._phase.driver.abandon(outcome)
+        if self._started:
+            result.ticks = self._phase.steps
+            self._publish_status(outcome)
         return result, outcome.succeeded
 
     def _run(self, goal: Any, result: Any) -> Outcome:
-        skill, lease = self._skill, self._lease
+        phase, lease = self._phase, self._lease
         context = self._context_for(goal)
         episode = context.episode
         self._swap.apply()
         self._goals.check()
-        lease.claim(skill.groups, goal.supervisor)
+        lease.claim(self._skill.groups, goal.supervisor)
         self._goals.check()
-        self._feedback_due = 0.0
+        self._feedback_due = self._status_due = 0.0
 
         def next_tick() -> bool:
             if lease.latest.tick > episode.tick:
@@ -93,13 +104,14 @@ class SkillServer(StackNode):
             self._keep_client_informed(episode.tick)
             return False
 
-        skill.start(lease.unpack(lease.latest, episode), context)
+        phase.start(lease.unpack(lease.latest, episode), context)
+        self._started = True
         while True:
             message = lease.latest
             with self._time_limit:
-                if (outcome := skill.advance(lease.unpack(message, episode))) is not None:
+                if (outcome := phase.advance(lease.unpack(message, episode))) is not None:
                     break
-                command = skill.act()
+                command = phase.act()
             lease.drive(episode.tick, command)
             if goal.feedback_each_tick:
                 self._feedback_due = 0.0
@@ -122,6 +134,7 @@ class SkillServer(StackNode):
         self._goals.check()
         if time.monotonic() >= self._feedback_due:
             self._publish_feedback(tick)
+            self._publish_status()
 
     def _publish_feedback(
         self, tick: int, progress: float | None = None, final: bool = False
@@ -129,10 +142,19 @@ class SkillServer(StackNode):
         self._feedback_due = time.monotonic() + _FEEDBACK_PERIOD
         self._goals.publish_feedback(
             tick=tick,
-            progress=self._skill.progress() if progress is None else progress,
-            termination_probability=float(self._skill.termination_probability),
+            progress=self._phase.driver.progress() if progress is None else progress,
+            termination_probability=float(self._phase.driver.termination_probability),
             stopped=final,
         )
+
+    def _publish_status(self, outcome: Outcome | None = None) -> None:
+        due = outcome is not None or time.monotonic() >= self._status_due
+        if due and self._status.get_subscription_count():
+            self._status_due = time.monotonic() + FRAME_PERIOD
+            self._status.publish(link.status_message(self._phase.status(outcome)))
+
+    def _on_hand(self, message: Any) -> None:
+        self._hand = link.hand_from(message)
 
     def _publish_step(self, step: Step) -> None:
         message = self._step_message

@@ -15,6 +15,19 @@ from skill_nodes.recording.capture import Capture, Messages, spec_messages
 
 
 @dataclass(frozen=True)
+class View:
+    """Asks for the live page.
+
+    Attributes:
+        port: If it is taken, the next free one is used. 0 picks any.
+        serving: The page starts episodes itself, as opposed to following those of a `run`.
+    """
+
+    port: int = 8080
+    serving: bool = False
+
+
+@dataclass(frozen=True)
 class Job:
     """What to run, whichever runtime runs it.
 
@@ -33,6 +46,7 @@ class Job:
     record: Path | None = None
     realtime: bool = False
     transitions: bool = True
+    view: View | None = None
 
     def load(self) -> Procedure:
         """The procedure, without the models."""

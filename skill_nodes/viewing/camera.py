@@ -12,11 +12,16 @@ from PIL import Image, ImageOps
 
 from skill_nodes.errors import InputError, describe
 from skill_nodes.options.world import World
-from skill_nodes.viewing.physics import Physics, environment_of, framing, physics_of
+from skill_nodes.viewing.physics import (
+    TRACKING_CAMERA,
+    Physics,
+    environment_of,
+    framing,
+    physics_of,
+)
 
 SIZE = (480, 360)
 """In pixels. Without a GPU, the time that a picture takes grows with its area."""
-TRACKING_CAMERA = "track"
 _MAX_GEOMS = 10_000
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import Skill
+from skill_nodes.skills.declared_model import DeclaredModel
 from skill_nodes.skills.onnx_file import OnnxOption
 
 _SETTINGS = {
@@ -52,7 +53,9 @@ def _rows(phase: Phase, depth: int, branches: str, below: str) -> Iterator[Row]:
 
 def _skill_detail(skill: Skill) -> str:
     option, limit = skill.option, skill.subtask.max_steps
-    parts = [option.path.name if isinstance(option, OnnxOption) else _keyword(option)]
+    parts = [
+        option.path.name if isinstance(option, OnnxOption | DeclaredModel) else _keyword(option)
+    ]
     parts += ["learnable"] * skill.learnable
     parts += [f"{limit} steps at most"] * (limit is not None)
     return ", ".join(parts)

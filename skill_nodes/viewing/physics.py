@@ -7,6 +7,9 @@ from skill_nodes.options.world import World
 if TYPE_CHECKING:
     import mujoco
 
+TRACKING_CAMERA = "track"
+"""The name that Gymnasium's models give to a camera that follows the robot."""
+
 
 class Physics(NamedTuple):
     model: "mujoco.MjModel"

@@ -1,7 +1,6 @@
 """Films episodes of the local runtime, with the active skill captioned."""
 
 import sys
-from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 from typing import Protocol, Self
@@ -11,9 +10,12 @@ from PIL import Image, ImageDraw
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.options.context import Episode
+from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import Skill
+from skill_nodes.options.spec import Observation
 from skill_nodes.options.world import World
 from skill_nodes.viewing.camera import SIZE, Camera
+from skill_nodes.viewing.watched import Watched
 
 FRAME_RATE = 12.5
 """In frames per simulated second. A world with a lower rate gives a frame per tick."""
@@ -59,14 +61,13 @@ _ENCODERS = {".mp4": _Mp4, ".gif": _Gif}
 
 
 class Video:
-    """A watcher that writes one file for all episodes. It plays at the simulation's speed."""
+    """One file for all episodes. It plays at the simulation's speed."""
 
-    def __init__(self, path: Path, world: World, skills: Iterable[Skill]) -> None:
+    def __init__(self, path: Path, world: World) -> None:
         if path.suffix.lower() not in _ENCODERS:
             raise InputError(f"a video's name must end in .mp4 or .gif, and {path} does not")
         self._path = path
         self._world = world
-        self._skills = list(skills)
         self._stride = max(round(world.spec.rate / FRAME_RATE), 1)
         self._rate = Fraction(world.spec.rate / self._stride).limit_denominator(100)
         self._frames = 0
@@ -97,7 +98,12 @@ class Video:
             self._draft.unlink(missing_ok=True)
             self._camera.close()
 
-    def __call__(self, episode: Episode, ended: bool) -> None:
+    def filming(self, root: Phase) -> Phase:
+        """A phase that runs `root` in front of the camera."""
+        self._skills = [phase for phase in dict.fromkeys(root.walk()) if isinstance(phase, Skill)]
+        return Watched(root, self._shoot)
+
+    def _shoot(self, episode: Episode, observation: Observation, ended: bool) -> None:
         if self._frames >= MAX_FRAMES or (episode.tick % self._stride and not ended):
             return
         where = f"seed {episode.seed}   {episode.tick / self._world.spec.rate:.1f} s"

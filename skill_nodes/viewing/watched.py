@@ -8,8 +8,8 @@ from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.spec import Command, Observation
 
-Watcher: TypeAlias = Callable[[Episode, bool], Outcome | None]
-"""Told of the episode and whether it has ended. It may return an outcome to end it with."""
+Watcher: TypeAlias = Callable[[Episode, Observation, bool], Outcome | None]
+"""Told of each tick, and whether it is the last. It may return an outcome to end the episode."""
 
 
 class Watched(Phase):
@@ -25,7 +25,7 @@ class Watched(Phase):
 
     def advance(self, observation: Observation) -> Outcome | None:
         outcome = self.children[0].advance(observation)
-        interruption = self._watcher(self._episode, outcome is not None)
+        interruption = self._watcher(self._episode, observation, outcome is not None)
         if outcome is None and interruption is not None:
             self.preempt(interruption)
             return interruption

@@ -8,16 +8,19 @@ from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, Opaq
 
 from launch import Action, LaunchContext, LaunchDescription
 from skill_nodes.errors import InputError, unknown
-from skill_nodes.procedures.job import Job
+from skill_nodes.procedures.job import Job, View
 
 _MEANINGS = {
     "procedure": "A built-in procedure or a procedure file",
-    "robot": "sawyer or jaco; empty for the procedure's own",
+    "robot": "sawyer, jaco or a profile file; empty for the procedure's own",
     "namespace": "Put every node under this namespace",
     "network": "Discover as the ROS environment says, not on this machine alone",
     "use_sim_time": "Have the nodes' ROS clocks follow /clock",
     "use": "Learned models to serve, as SKILL=FILE.onnx, joined by commas",
     "record": "A new folder for a bag of the learnable skills",
+    "transitions": "Run the procedure's transitions between its skills",
+    "view": "Serve the live page on this machine",
+    "port": "The live page's port, or the first to try",
     "episodes": "How many episodes to record",
     "seed": "Episode i uses seed + i",
     "realtime": "Run on the clock, not in lockstep",
@@ -32,6 +35,7 @@ _MEANINGS = {
 _COMMON = {
     "procedure": "pick_place",
     "robot": "",
+    "transitions": "true",
     "namespace": "",
     "network": "false",
     "use_sim_time": "false",
@@ -92,8 +96,17 @@ class Arguments:
         return files
 
     def job(self, realtime: bool) -> Job:
-        robot, record = self.text("robot") or None, self.path("record")
-        return Job(self.text("procedure"), robot, self.models(), record=record, realtime=realtime)
+        return Job(
+            self.text("procedure"),
+            self.text("robot") or None,
+            self.models(),
+            record=self.path("record"),
+            realtime=realtime,
+            transitions=self.flag("transitions"),
+        )
+
+    def view(self) -> View | None:
+        return View(self.whole_number("port", 0), serving=True) if self.flag("view") else None
 
     def _misfit(self, name: str, expected: str) -> InputError:
         return InputError(f"the argument {name} takes {expected}, not {self.text(name)!r}")

@@ -2,6 +2,7 @@
 uint64 lease
 bool held         # False once the lease is refused, released or revoked.
 string reason     # Why it is not held.
+bool fault        # The reason is a broken world, as opposed to an interruption.
 uint64 tick       # Control periods since the last reset.
 float64[] values  # The observations, joined in the order of bridge/description.
 bool terminated   # The world reached an end state.

@@ -1,0 +1,117 @@
+"""Serves the live page for a simulated stack. No other node ever waits for it."""
+
+from typing import Any
+
+from rclpy.action import ActionClient
+from skill_interfaces import action, msg, srv
+from std_srvs.srv import Trigger
+
+from skill_nodes.errors import InputError, require_extra
+from skill_nodes.nodes import page_link as link
+from skill_nodes.nodes.goals import GoalCall
+from skill_nodes.nodes.lease import read_description
+from skill_nodes.nodes.process import StackNode, run_node
+from skill_nodes.procedures.job import Job, JobRunner, View
+from skill_nodes.recording.messages import EPISODES, episode_from
+from skill_nodes.viewing.state import FRAME_PERIOD
+
+
+class Viewer(StackNode):
+    def __init__(self) -> None:
+        super().__init__("viewer")
+
+    def work(self) -> None:
+        require_extra("view")
+        from skill_nodes.viewing.page import Page
+        from skill_nodes.viewing.server import LOCALHOST, web_server
+
+        source, transitions = self.procedure_setting(), self.transitions_setting()
+        robot = self.setting("robot", "", "The simulated arm; empty for the procedure's own")
+        host = self.setting("host", LOCALHOST, "Whoever reaches this address controls the page")
+        port = self.setting("port", View.port, "The page's port, or the first to try")
+        self._serving = self.setting("serving", True, "False leaves it to `run` to start episodes")
+        runner = JobRunner(Job(source, robot or None, transitions=transitions))
+        runner.world.reset(0)
+        description = read_description(self)
+        if description.world != runner.world.spec:
+            raise InputError("the bridge serves another robot or task; give both the same")
+
+        with web_server(source, host, port) as server:
+            realtime, serving = description.realtime, self._serving
+            self._page = Page(
+                server, runner.procedure, runner.world, realtime=realtime, serving=serving
+            )
+            self._connect()
+            print(f"The live page is at {self._page.url}", flush=True)
+            while not self.stopping:
+                self.spin_for(FRAME_PERIOD)
+                self._refresh()
+
+    def _connect(self) -> None:
+        page = self._page
+        self._pace = self.create_publisher(msg.Pace, link.PACE, link.NEWEST)
+        self._hand = self.create_publisher(msg.Hand, link.HAND, link.NEWEST)
+        self._halt = self.create_client(Trigger, link.HALT)
+        self._reset = self.create_client(srv.Reset, "bridge/reset")
+        self._sequencer = ActionClient(self, action.RunProcedure, "sequencer/run")
+        self._call: GoalCall | None = None
+        self._untaken = ""
+        self._scenes = 0
+        self.create_subscription(
+            msg.SkillStatus,
+            link.SKILL_STATUS,
+            lambda message: page.show_skill(link.status_from(message)),
+            link.RECENT,
+        )
+        self.create_subscription(
+            msg.Episode,
+            EPISODES.name,
+            lambda message: page.show_result(episode_from(message)),
+            link.RECENT,
+        )
+        self.create_subscription(msg.Scene, link.SCENE, self._on_scene, link.NEWEST)
+
+        def heard_both_ways() -> bool:
+            self._pace.publish(msg.Pace(**page.pace._asdict()))
+            return self._scenes > 1 and self._halt.service_is_ready()
+
+        # A `run` starts once this service is there, so the bridge must know the pace by then.
+        self.wait_for(heard_both_ways, "a simulation's bridge")
+        self.create_service(Trigger, link.TAKE_REQUEST, self._on_take_request)
+
+    def _refresh(self) -> None:
+        page = self._page
+        page.refresh()
+        self._pace.publish(msg.Pace(**page.pace._asdict()))
+        self._hand.publish(link.hand_message(page.hand))
+        if self._call and self._call.poll():
+            self._call = None
+        while page.requests:
+            self._obey(page.requests.popleft())
+
+    def _obey(self, request: str) -> None:
+        if request == "start":
+            if self._call is None and self._sequencer.server_is_ready():
+                goal = action.RunProcedure.Goal(seed=self._page.seed)
+                self._call = GoalCall(self._sequencer, goal)
+        elif request == "reset" and self._serving:
+            self._reset.call_async(srv.Reset.Request(seed=self._page.seed))
+        else:
+            self._untaken = request
+            self._halt.call_async(Trigger.Request())
+
+    def _on_scene(self, message: Any) -> None:
+        self._scenes += 1
+        self._page.show_scene(link.scene_from(message))
+
+    def _on_take_request(self, request: Any, response: Any) -> Any:
+        response.success, response.message, self._untaken = True, self._untaken, ""
+        return response
+
+
+def main() -> None:
+    run_node(Viewer)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""The live page's 3D scene."""
+
+import copy
+
+import mujoco
+import numpy as np
+import viser
+from mjviser import ViserMujocoScene
+from viser.transforms import SO3
+
+from skill_nodes.options.spec import Array
+from skill_nodes.viewing.physics import TRACKING_CAMERA, Physics, framing
+
+_FROM_THE_CORNER = np.array([0.6, -0.62, 0.42])
+_FROM_THE_SIDE = np.array([0.0, -1.7, 0.35])
+
+
+class Stage:
+    """Draws the bodies of `physics`. It follows the one that carries the tracking camera."""
+
+    def __init__(self, server: viser.ViserServer, physics: Physics) -> None:
+        model = copy.copy(physics.model)  # mjviser changes it.
+        self._scene = ViserMujocoScene(server, model, num_envs=1)
+        carriers = np.flatnonzero(model.body_mocapid >= 0)
+        self._mocap_bodies = carriers[np.argsort(model.body_mocapid[carriers])]
+        self._bodies = model.nbody
+
+        middle, distance = framing(physics)
+        direction = _FROM_THE_CORNER
+        camera = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_CAMERA, TRACKING_CAMERA)
+        if camera >= 0 and model.cam_bodyid[camera] > 0:
+            self._scene.camera_tracking_enabled = True
+            # Left to itself, mjviser follows the first body that can move.
+            self._scene._tracked_body_id = int(model.cam_bodyid[camera])
+            middle, direction = np.zeros(3), _FROM_THE_SIDE
+            distance = float(np.linalg.norm(model.cam_pos[camera])) / 2
+        server.initial_camera.look_at = middle
+        server.initial_camera.position = middle + 0.8 * distance * direction
+
+    def show(self, body_poses: Array) -> None:
+        if len(body_poses) != self._bodies:  # The environment has built another model.
+            return
+        positions, rotations = body_poses[None, :, :3], body_poses[None, :, 3:]
+        mocap = positions[:, self._mocap_bodies], rotations[:, self._mocap_bodies]
+        self._scene.update_from_arrays(positions, SO3(rotations).as_matrix(), *mocap)

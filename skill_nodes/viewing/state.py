@@ -1,0 +1,57 @@
+"""What the live page is told, in either runtime."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from skill_nodes.options.context import Episode
+from skill_nodes.options.outcome import Outcome
+from skill_nodes.options.poses import POSE_SIZE
+from skill_nodes.options.skill import Skill
+from skill_nodes.options.spec import Array, Observation
+from skill_nodes.options.world import World
+from skill_nodes.viewing.physics import physics_of
+
+FRAME_PERIOD = 0.05
+"""How often the page is brought up to date, in s."""
+
+
+class Scene(NamedTuple):
+    """
+    Attributes:
+        body_poses: A row for each body of the MuJoCo model; none for any other world.
+        tool_pose: Empty without an arm.
+    """
+
+    tick: int
+    body_poses: Array
+    tool_pose: tuple[float, ...]
+
+    @classmethod
+    def of(cls, world: World, tick: int, observation: Observation) -> Self:
+        physics = physics_of(world)
+        poses = np.hstack((physics.data.xpos, physics.data.xquat)) if physics else np.empty(0)
+        tool_pose = tuple(map(float, observation.get("tool_pose", ())))
+        return cls(tick, poses.reshape(-1, POSE_SIZE), tool_pose)
+
+
+class SkillStatus(NamedTuple):
+    """A skill's present or last run.
+
+    Attributes:
+        take_over: An ID if a person drives it, otherwise 0.
+        outcome: None while it runs.
+    """
+
+    name: str
+    episode: int
+    seed: int
+    steps: int
+    termination_probability: float
+    take_over: int
+    outcome: Outcome | None
+
+    @classmethod
+    def of(cls, skill: Skill, episode: Episode, outcome: Outcome | None) -> Self:
+        probability = float(skill.termination_probability)
+        return cls(skill.name, episode.id, episode.seed, skill.steps, probability, 0, outcome)
