@@ -62,7 +62,7 @@ def _demo(request: argparse.Namespace) -> Output:
         batch = run_episodes(Job(_PROCEDURE, request.robot, use), "ros", _UNSEEN_SEEDS, name)
         rows.append((name, share(batch.successes, len(_UNSEEN_SEEDS))))
 
-    target = [_PROCEDURE, "--robot", spec.robot, "--use", f"{_SKILL}={learned}"]
+    target = [_PROCEDURE, "--robot", request.robot or spec.robot, "--use", f"{_SKILL}={learned}"]
     suggestions = {
         "look into the bag": ["bag", "info", str(bag)],
         "judge the model on more seeds": ["run", *target, "--episodes", "200", "--seed", "2000"],

@@ -42,12 +42,13 @@ from skill_nodes.options.rewards import (
     SuccessReward,
 )
 from skill_nodes.options.skill import Skill
-from skill_nodes.options.spec import Observation, SkillSpec
+from skill_nodes.options.spec import ActionSpec, Observation, SkillSpec, WorldSpec
 from skill_nodes.options.step import Step
 from skill_nodes.options.subtask import Subtask
 
 __all__ = [
     "ActionSpace",
+    "ActionSpec",
     "Actuators",
     "AllOf",
     "AnyOf",
@@ -102,4 +103,5 @@ __all__ = [
     "Timeout",
     "While",
     "With",
+    "WorldSpec",
 ]

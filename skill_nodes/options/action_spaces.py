@@ -41,7 +41,7 @@ class Actuators(ActionSpace):
         return _joined(specs)
 
     def command(self, action: Array, observation: Observation) -> Command:
-        return self._layout.split(action)
+        return {self.groups[0]: action} if len(self.groups) == 1 else self._layout.split(action)
 
 
 @dataclass

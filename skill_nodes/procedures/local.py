@@ -53,6 +53,11 @@ class LocalRuntime:
         self._phases = list(dict.fromkeys(procedure.root.walk()))
         self._checked = False
 
+    @property
+    def observation(self) -> Observation:
+        """The world's latest."""
+        return self._observation
+
     def run(self, seed: int) -> EpisodeResult:
         try:
             self.begin(seed)

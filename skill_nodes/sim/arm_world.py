@@ -33,6 +33,9 @@ class ArmWorld(World):
         self.frame_skip = _steps_per_tick(profile)
         self._profile = profile
         self._task = task
+        self._arm_places = [self.model.joint(joint.name).qposadr[0] for joint in profile.joints]
+        self._home = np.array([joint.home for joint in profile.joints])
+        self._ranges = np.array(self.spec.joint_limits).T
         self._open_hand = _open_hand(self.model, profile)
 
         joints, fingers = len(profile.joints), len(profile.gripper.joints)
@@ -56,9 +59,8 @@ class ArmWorld(World):
             self._task.reset(self.data, rng)
         except Exception as error:
             raise self._blame(error) from error
-        for joint in self._profile.joints:
-            start = joint.home + rng.uniform(-1, 1) * _START_SPREAD
-            self.data.joint(joint.name).qpos = min(max(start, joint.range[0]), joint.range[1])
+        start = self._home + rng.uniform(-1, 1, len(self._home)) * _START_SPREAD
+        self.data.qpos[self._arm_places] = start.clip(*self._ranges)
         self.data.qpos[list(self._open_hand)] = list(self._open_hand.values())
         return self._observe()
 
@@ -106,15 +108,14 @@ class ArmWorld(World):
             readings[index] = (readings.item(index) - gripper.open) / (
                 gripper.closed - gripper.open
             )
-        readings.setflags(write=False)
+        readings.setflags(False)
         observation = self._layout.split(readings)
         observation["tool_jacobian"] = self._jacobian.take(self._arm_entries)
         return observation
 
     def _check_home(self) -> None:
         model, data = self.model, mujoco.MjData(self.model)
-        for joint in self._profile.joints:
-            data.joint(joint.name).qpos = joint.home
+        data.qpos[self._arm_places] = self._home
         mujoco.mj_fwdPosition(model, data)
         arm, table = model.body_rootid[model.site_bodyid[self._tool]], model.geom("table").id
         for pair, distance in zip(data.contact.geom, data.contact.dist, strict=True):

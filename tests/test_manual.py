@@ -1,0 +1,66 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import skill_nodes
+from skill_nodes import options
+from skill_nodes.nodes.environment import private_domain
+from tests.support import REPOSITORY
+
+DOCS = REPOSITORY / "docs"
+TEMPLATE = REPOSITORY / "skill_nodes/cli/template"
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
+
+
+def test_the_tutorials_commands_work_as_written(tmp_path):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    with (
+        private_domain() as domain,
+        subprocess.Popen(
+            ["bash", "-e", "-c", "".join(blocks("tutorial.md", "sh"))],
+            cwd=tmp_path,
+            env={**os.environ, "PATH": path, "ROS_DOMAIN_ID": str(domain)},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        ) as shell,
+    ):
+        try:
+            said, _ = shell.communicate(timeout=170)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGKILL)
+
+    assert shell.returncode == 0, said
+    assert "success 30/30" in said
+    assert "no worse" in said
+    assert "reach" in (tmp_path / "drawer/report.html").read_text()
+    # Whether the drawer opens in real time depends on the machine's load.
+    assert "ran reach" in said
+
+
+def test_the_manual_quotes_the_new_project_as_it_is():
+    quoted = {
+        "procedure.yaml": blocks("tutorial.md", "yaml")[0],
+        "arm.yaml": blocks("own_robot.md", "yaml")[0],
+        "drawer.py.in": blocks("own_robot.md", "python")[0].partition("\n")[2],
+    }
+
+    for name, text in quoted.items():
+        assert text in (TEMPLATE / name).read_text()
+
+
+def test_every_public_name_exists_and_is_in_the_manual():
+    listed = set(re.findall(r"`(\w+)`", (DOCS / "python.md").read_text()))
+
+    for package in (skill_nodes, options):
+        assert {name for name in package.__all__ if hasattr(package, name)} == {*package.__all__}
+        assert {*package.__all__} <= listed
