@@ -1,0 +1,5 @@
+(define (problem two-doors)
+  (:domain household)
+  (:objects door0 door1 - door)
+  (:init (reachable door0) (behind door1 door0) (last door1))
+  (:goal (at-goal)))

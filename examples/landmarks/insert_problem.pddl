@@ -1,0 +1,5 @@
+(define (problem one-peg)
+  (:domain insert)
+  (:objects peg - part slot - socket)
+  (:init (on-table peg))
+  (:goal (in peg slot)))

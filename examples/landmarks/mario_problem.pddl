@@ -1,0 +1,4 @@
+(define (problem leave)
+  (:domain mario)
+  (:init (upstairs))
+  (:goal (door-open)))

@@ -1,0 +1,1 @@
+"""Landmarks: the facts that every plan of a symbolic model makes true, and their order."""
