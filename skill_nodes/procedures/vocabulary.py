@@ -6,6 +6,7 @@ from typing import Any
 from skill_nodes import options
 from skill_nodes.skills.goals import Goal, GoalReached
 from skill_nodes.skills.motion import Constant, MoveTo
+from skill_nodes.skills.offset import Offset
 from skill_nodes.skills.pick_place import Align, Grasp, Place
 from skill_nodes.skills.push import Planar
 from skill_nodes.yaml_files.builder import Family
@@ -40,6 +41,7 @@ SUBTASK_PARTS: dict[type, Family] = {
             "merge": options.Merge,
             "stack": options.Stack,
             "relative_pose": options.RelativePose,
+            "offset": Offset,
             "compute": options.Compute,
             "argument": options.Argument,
             "goal": Goal,

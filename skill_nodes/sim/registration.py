@@ -9,6 +9,11 @@ _BATCHED = {
         *("Patrol", "Hurdle", "ObstacleCourse"),
     ),
 }
+_GRIDS = {
+    "Mario": "mario:Mario",
+    "Household": "household:Household",
+    "GeneratedHousehold": "generator:generated_household",
+}
 
 
 def register_environments() -> None:
@@ -21,6 +26,8 @@ def register_environments() -> None:
                 vector_entry_point="skill_nodes.sim.batched_envs:TaskVectorEnv",
                 kwargs={"task": f"skill_nodes.sim.{robot.lower()}:{task}"},
             )
+    for name, maker in _GRIDS.items():
+        _register(name, entry_point=f"skill_nodes.sim.grids.{maker}")
 
 
 def _register(name: str, **how: object) -> None:

@@ -1,0 +1,1 @@
+"""Grid games built from text maps, whose symbolic models leave out something that matters."""

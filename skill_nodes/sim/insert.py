@@ -1,0 +1,67 @@
+"""A peg that must go so deep into a slot that only a grasp near its head leaves room for it."""
+
+import math
+
+import mujoco
+import numpy as np
+
+from skill_nodes.options.world import Verdict
+from skill_nodes.sim.tasks import Task, add_solid
+
+_BOX = mujoco.mjtGeom.mjGEOM_BOX
+
+
+class Insert(Task):
+    """The peg lies on the table, and the slot is a level tunnel in a fixed block beyond it.
+
+    Fingers at the peg's middle or front meet the block before the peg is in, and its head keeps it
+    from going in backward. Both poses have x along the peg and z down, as the tool that holds it
+    has. The slot's is the pose of a peg that is all the way in. Lengths are in m.
+    """
+
+    objects = ("peg", "slot")
+    PEG_LENGTH, PEG_WIDTH = 0.16, 0.032
+    SLOT_DEPTH, SLOT_HEIGHT = 0.1, 0.06
+    CLEARANCE = 0.003
+    """On each side."""
+    DEPTH_NEEDED = 0.09
+
+    def build(self, scene: mujoco.MjSpec) -> None:
+        reach, half = self.PEG_LENGTH / 2, self.PEG_WIDTH / 2
+        peg = scene.worldbody.add_body(name="peg")
+        peg.add_freejoint(name="peg")
+        add_solid(
+            peg, name="peg", type=_BOX, size=(reach, half, half), mass=0.1, rgba=(0.1, 0.4, 0.9, 1)
+        )
+        head = {"pos": (0.01 - reach, 0, -half - 0.005), "size": (0.01, half / 2, 0.005)}
+        add_solid(peg, type=_BOX, mass=0.002, rgba=(0.9, 0.5, 0.1, 1), **head)
+
+        slot = scene.worldbody.add_body(name="slot", mocap=True)
+        mouth, gap, side, top = reach - self.SLOT_DEPTH, half + self.CLEARANCE, 0.06, -0.035
+        for low, high in (
+            ((mouth, -side, gap), (reach, side, self.SLOT_HEIGHT)),
+            ((mouth, -side, top), (reach, side, -gap)),
+            ((mouth, -side, -gap), (reach, -gap, gap)),
+            ((mouth, gap, -gap), (reach, side, gap)),
+            ((reach, -side, top), (reach + 0.02, side, self.SLOT_HEIGHT)),
+        ):
+            wall = {"pos": np.add(high, low) / 2, "size": np.subtract(high, low) / 2}
+            add_solid(slot, type=_BOX, rgba=(0.55, 0.57, 0.6, 1), **wall)
+
+    def reset(self, data: mujoco.MjData, rng: np.random.Generator) -> None:
+        x, y, yaw = rng.uniform((0.38, -0.05, -0.4), (0.44, 0.05, 0.4))
+        data.joint("peg").qpos = x, y, self.PEG_WIDTH / 2, *_facing(yaw)
+        x, y, yaw = rng.uniform((0.66, -0.05, -0.2), (0.7, 0.05, 0.2))
+        data.mocap_pos[0], data.mocap_quat[0] = (x, y, self.SLOT_HEIGHT), _facing(yaw)
+
+    def verdict(self, data: mujoco.MjData) -> Verdict:
+        peg, slot = data.body("peg"), data.body("slot")
+        tip = peg.xpos + peg.xmat.reshape(3, 3)[:, 0] * self.PEG_LENGTH / 2
+        along, *across = (tip - slot.xpos) @ slot.xmat.reshape(3, 3)
+        depth = along - self.PEG_LENGTH / 2 + self.SLOT_DEPTH
+        inside = math.hypot(*across) < self.PEG_WIDTH / 2
+        return Verdict(bool(inside and self.DEPTH_NEEDED <= depth <= self.PEG_LENGTH))
+
+
+def _facing(yaw: float) -> tuple[float, float, float, float]:
+    return 0, math.cos(yaw / 2), math.sin(yaw / 2), 0

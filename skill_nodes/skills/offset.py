@@ -1,0 +1,38 @@
+"""An observation that says which way to move the tool."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skill_nodes.options import Observation, Preprocessor
+from skill_nodes.options.poses import POSE_SIZE, inverse, rotate, rotation_between
+from skill_nodes.options.spec import Sizes, size_of
+
+
+@dataclass
+class Offset(Preprocessor):
+    """Adds `name`: the shift and the turn that take the pose `of` to the pose `to`.
+
+    Its six values, in m and rad, lie along the tool's axes, as those of `cartesian: tool` do.
+
+    Attributes:
+        name: The new observation.
+        to: Where to go.
+        of: The tool, or something that it holds.
+    """
+
+    name: str
+    to: str
+    of: str = "tool_pose"
+
+    def prepare(self, sizes: Sizes) -> Sizes:
+        for pose in (self.to, self.of, "tool_pose"):
+            size_of(pose, sizes, POSE_SIZE)
+        return {**sizes, self.name: 6}
+
+    def __call__(self, observation: Observation) -> Observation:
+        start, end = observation[self.of].tolist(), observation[self.to].tolist()
+        to_tool = inverse(observation["tool_pose"].tolist()[3:])
+        shift = end[0] - start[0], end[1] - start[1], end[2] - start[2]
+        turn = rotation_between(start[3:], end[3:])
+        return {**observation, self.name: np.array(rotate(to_tool, shift) + rotate(to_tool, turn))}
