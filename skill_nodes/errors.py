@@ -15,7 +15,8 @@ _LIBRARY_FOLDERS = (
 )
 _EXTRA_MODULES = {
     "sim": ("mujoco", "metaworld", "dm_control", "gymnasium"),
-    "train": ("torch", "onnx", "onnxscript"),
+    "train": ("torch", "onnx", "onnxscript", "PIL"),
+    "view": ("av", "jinja2", "mjviser", "PIL", "viser"),
     "ros": ("rclpy", "skill_interfaces"),
     "ray": ("ray",),
     "wandb": ("wandb",),

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from skill_nodes.cli import arguments
+from skill_nodes.cli import arguments, training
 from skill_nodes.cli.output import Output
 from skill_nodes.errors import InputError, require_extra
 
@@ -23,14 +23,7 @@ def register(commands: arguments.Commands) -> None:
         default="bc",
         help="bc (cloning, the default) and iql learn from bags; the others also by practice",
     )
-    parser.add_argument(
-        "--bags",
-        nargs="+",
-        action="extend",
-        type=arguments.path,
-        metavar="DIR",
-        help="bags, or folders with bags in them",
-    )
+    arguments.add_bags(parser, required=False)
     parser.add_argument(
         "--start-from", type=arguments.path, metavar="FILE.onnx", help="a model to improve on"
     )
@@ -44,9 +37,6 @@ def register(commands: arguments.Commands) -> None:
         help="gradient steps on bags or on --start-from; 0 gives an untrained baseline",
     )
     parser.add_argument(
-        "--steps", type=arguments.whole_number(0), metavar="N", help="decisions to practise for"
-    )
-    parser.add_argument(
         "--horizon", type=arguments.whole_number(1, 1000), metavar="H", help="ticks per decision"
     )
     parser.add_argument(
@@ -55,17 +45,8 @@ def register(commands: arguments.Commands) -> None:
         type=str.lower,
         help="replay steps with goals that they met; future is the usual choice",
     )
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="any other setting, such as hidden=256,256; may be repeated",
-    )
     parser.add_argument("--device", metavar="D", help="cpu (the default), cuda, cuda:1, ...")
-    parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint")
-    arguments.add_seed(parser, "seeds the weights, the batches and the episodes (default: 0)")
-    arguments.add_json(parser)
+    training.add_training(parser, "decisions to practise for")
     parser.set_defaults(handler=_train)
 
 
@@ -94,7 +75,12 @@ def _clone(request: argparse.Namespace) -> dict[str, Any]:
     from skill_nodes.learning.cloning.train import CloningConfig, clone
     from skill_nodes.learning.settings import from_text
 
-    return clone(spec, request.bags, request.out, from_text(CloningConfig, _settings(request)))
+    return clone(
+        spec,
+        request.bags,
+        request.out,
+        from_text(CloningConfig, training.settings(request, *_SETTINGS_WITH_FLAGS)),
+    )
 
 
 def _reinforce(request: argparse.Namespace) -> dict[str, Any]:
@@ -107,20 +93,12 @@ def _reinforce(request: argparse.Namespace) -> dict[str, Any]:
         request.procedure,
         request.skill,
         request.out,
-        from_text(TrainingConfig, {"algo": request.algo, **_settings(request)}),
+        from_text(
+            TrainingConfig,
+            {"algo": request.algo, **training.settings(request, *_SETTINGS_WITH_FLAGS)},
+        ),
         robot=request.robot,
         bags=request.bags or (),
         start_from=request.start_from,
         resume=request.resume,
     )
-
-
-def _settings(request: argparse.Namespace) -> dict[str, str]:
-    flags = {name: getattr(request, name) for name in _SETTINGS_WITH_FLAGS}
-    texts = {name: str(value) for name, value in flags.items() if value is not None}
-    for text in request.set:
-        name, equals, value = text.partition("=")
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE, such as learning_rate=3e-4, not {text!r}")
-        texts[name] = value
-    return texts

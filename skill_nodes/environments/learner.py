@@ -14,14 +14,14 @@ class Learner(Option):
 
     Attributes:
         action: What to do on this tick.
-        stopping: Set to stop on this tick.
+        stopping: The probability of stopping on this tick.
     """
 
     def __init__(self, option: Option, stops_itself: bool) -> None:
         self._own = option if option.horizon is None else Chunked(option, Chunking(replan_after=1))
         self._stops_itself = stops_itself
         self.action: Any = None
-        self.stopping = False
+        self.stopping: float = False
 
     def prepare(self, spec: SkillSpec) -> None:
         self._own.prepare(spec)

@@ -61,7 +61,7 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         procedure = load_procedure(procedure)
         self.skill = procedure.skill(skill)
         self.world = procedure.make_world(robot)
-        procedure.prepare(self.world.spec, use)
+        procedure.with_models(use or {}).prepare(self.world.spec)
         self.observation_space = spaces.observation_space(self.skill.spec, flatten)
         self.action_space = spaces.action_space(self.skill.spec, stop_action)
 

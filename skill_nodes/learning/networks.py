@@ -51,6 +51,11 @@ class Ensemble(nn.Module):
                 self.register_parameter(name, nn.Parameter(values))
             self._layers.append((f"weight{index}", f"bias{index}"))
 
+    @property
+    def last_bias(self) -> Tensor:
+        bias: Tensor = getattr(self, self._layers[-1][1])
+        return bias
+
     def forward(self, inputs: Tensor) -> Tensor:
         *hidden, head = [
             (getattr(self, bias), getattr(self, weight)) for weight, bias in self._layers

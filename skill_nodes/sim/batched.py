@@ -98,8 +98,9 @@ class BatchedTask(ABC):
         self.sims.step(slots, self.frame_skip)
         self.steps += 1
         rewards, failed = self.judge(actions)
-        terminated = failed | (self.successes >= self.goal)
-        return Stepped(rewards, terminated, (self.steps >= self.max_steps) & ~terminated)
+        # Succeeding by lasting to the end is no end state: no observation could foretell it.
+        truncated = (self.steps >= self.max_steps) & ~failed
+        return Stepped(rewards, (failed | (self.successes >= self.goal)) & ~truncated, truncated)
 
     def save(self, slot: int) -> list[Any]:
         return [memory[slot].copy() for memory in self._memories]

@@ -54,6 +54,9 @@ class TaskEnv(gymnasium.Env[dict[str, Array], Any]):
         reward, terminated, truncated = self.task.step(_checked(action, self.action_space)[None])
         return self._observation(), reward.item(), terminated.item(), truncated.item(), self._info()
 
+    def make_batch(self, count: int, threads: int | None) -> BatchedTask:
+        return _make(type(self.task), count, threads)
+
     def render(self) -> Any:
         self._renderer = self._renderer or mujoco.Renderer(self.model, *_PICTURE_SIZE)
         self._renderer.update_scene(self.data, camera="track")
@@ -83,7 +86,7 @@ class TaskVectorEnv(VectorEnv[dict[str, Array], Any, Any]):
     def __init__(
         self, task: str | type[BatchedTask], num_envs: int = 1, threads: int | None = None
     ) -> None:
-        self.task = _make(task, num_envs, threads or len(os.sched_getaffinity(0)))
+        self.task = _make(task, num_envs, threads)
         self.num_envs = num_envs
         self.single_observation_space, self.single_action_space = _spaces(self.task)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -115,9 +118,9 @@ class TaskVectorEnv(VectorEnv[dict[str, Array], Any, Any]):
         return {"score": scores, "_score": given, "is_success": succeeded, "_is_success": given}
 
 
-def _make(task: str | type[BatchedTask], count: int, threads: int) -> BatchedTask:
+def _make(task: str | type[BatchedTask], count: int, threads: int | None) -> BatchedTask:
     kind: type[BatchedTask] = pkgutil.resolve_name(task) if isinstance(task, str) else task
-    return kind(count, threads)
+    return kind(count, threads or len(os.sched_getaffinity(0)))
 
 
 def _spaces(task: BatchedTask) -> tuple[spaces.Dict, spaces.Box]:

@@ -2,17 +2,21 @@
 
 import copy
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from skill_nodes.errors import FaultError, InputError, describe, within
 from skill_nodes.options.context import world_ending
 from skill_nodes.options.spec import ActionSpec, Command, Observation, WorldSpec
 from skill_nodes.options.world import Verdict, World
 from skill_nodes.sim.registration import register_environments
+
+if TYPE_CHECKING:
+    from skill_nodes.sim.batched import BatchedTask
 
 _DEFAULT_RATE = 50.0
 _LARGEST = float(np.finfo(np.float32).max)
@@ -113,6 +117,15 @@ class GymnasiumWorld(World):
             for key, space in self._seen.items()
         }
         return {**flat, "reward": np.array([reward])}
+
+
+def batch_like(world: World, count: int, threads: int | None) -> "BatchedTask | None":
+    """`count` simulations of `world`, if it is a batched task that no wrapper changes."""
+    env = world.env if isinstance(world, GymnasiumWorld) else None
+    while isinstance(env, OrderEnforcing | PassiveEnvChecker):
+        env = env.env
+    make = getattr(type(env), "make_batch", None)
+    return make(env, count, threads) if make else None
 
 
 def _named(space: gymnasium.Space[Any], default: str) -> dict[str, gymnasium.Space[Any]]:

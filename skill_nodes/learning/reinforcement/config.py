@@ -25,6 +25,11 @@ Strategy = Literal["none", "future", "final", "episode", "random"]
 class TrainingConfig:
     """A step is one decision, which lasts `horizon` ticks. docs/training.md explains each field."""
 
+    MAY_CHANGE_ON_RESUME = (
+        *("steps", "updates", "learning_rate", "entropy_weight", "evaluate_every"),
+        *("target_success", "wandb", "device", "threads"),
+    )
+
     algo: Literal["iql", "sac", "td3", "ddpg", "dqn", "ppo"] = "sac"
     seed: Count = 0
     steps: Count = 100_000
@@ -43,6 +48,7 @@ class TrainingConfig:
     action_cost: Weight = 0.002
 
     environments: Annotated[int, Meta(ge=1, le=256)] = 4
+    threads: Annotated[int, Meta(ge=1, le=1024)] | None = None
     warmup: Count = 1000
     noise: Weight = 0.2
     random_share: Share = 0.2
@@ -52,10 +58,16 @@ class TrainingConfig:
     hindsight: Strategy = "none"
     hindsight_share: Share = 0.8
     relative_goals: bool = False
+    seek: bool = False
 
     expectile: Annotated[float, Meta(gt=0, lt=1)] = 0.8
     advantage_weight: Weight = 10.0
+
     rollout_steps: Positive = 2048
+    epochs: Annotated[int, Meta(ge=1, le=1000)] = 10
+    trace_decay: Share = 0.95
+    spread: Annotated[float, Meta(gt=0, le=10)] = 0.5
+    entropy_weight: Weight = 0.0
 
     evaluate_every: Positive = 2500
     evaluation_episodes: Annotated[int, Meta(ge=0, le=100_000)] = 30
@@ -68,8 +80,7 @@ class TrainingConfig:
         settings.check(self)
         if self.algo == "ppo" and self.hindsight != "none":
             raise InputError("ppo replays nothing, so it has no hindsight; use sac, td3 or dqn")
-
-
-MAY_CHANGE_ON_RESUME = frozenset(
-    {"steps", "updates", "learning_rate", "evaluate_every", "target_success", "wandb", "device"}
-)
+        if self.seek and (self.hindsight == "none" or self.algo == "dqn"):
+            raise InputError(
+                "seek steers continuous actions for hindsight; use sac with --hindsight"
+            )

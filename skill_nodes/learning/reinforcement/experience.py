@@ -14,6 +14,7 @@ from skill_nodes.learning.reinforcement.recorded import read_trajectories
 from skill_nodes.learning.reinforcement.replay import Replay, Rows, Trajectory, as_rows, row_type
 
 _BATCHES_PER_DRAW = 8
+_APPROACH_STEPS = 1000
 
 
 class Experience:
@@ -24,6 +25,7 @@ class Experience:
     recorded and half the run's own, so that neither drowns in the other.
 
     Attributes:
+        approaches: With `seek`, the latest steps that led up to moving the achieved goal.
         rewarded: Some step has, or with hindsight can have, a reward other than zero.
     """
 
@@ -36,6 +38,7 @@ class Experience:
         self._dtype = row_type(problem.spec.observation_size, problem.action_size)
         self.own = Replay.in_memory(self._dtype, config.replay_size)
         self._highlights = Replay.in_memory(self._dtype, -(-config.replay_size // 4))
+        self.approaches = Replay.in_memory(self._dtype, _APPROACH_STEPS)
         self.recorded = Replay.in_memory(self._dtype, 1)
         if bags:
             try:
@@ -51,6 +54,8 @@ class Experience:
             self._highlights.add(self._hindsight.eventful(rows))
         elif self._share and trajectory.success:
             self._highlights.add(rows)
+        if self._config.seek and self._hindsight:
+            self.approaches.add(self._hindsight.approach(rows))
         self.rewarded |= bool(trajectory.rewards.any())
 
     def batches(
@@ -76,10 +81,11 @@ class Experience:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def state(self) -> list[Tensor]:
-        replays = self.own, self._highlights
+        replays = self.own, self._highlights, self.approaches
         return [torch.from_numpy(replay.held().view(np.uint8)) for replay in replays]
 
     def restore(self, state: list[Tensor]) -> None:
-        for replay, held in zip((self.own, self._highlights), state, strict=True):
+        replays = self.own, self._highlights, self.approaches
+        for replay, held in zip(replays, state, strict=True):
             replay.add(held.numpy().view(self._dtype))
             self.rewarded |= bool(held.numpy().view(self._dtype)["reward"].any())

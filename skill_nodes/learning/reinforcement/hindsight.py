@@ -70,6 +70,12 @@ class Hindsight:
         kept["later"] = kept["earlier"][::-1]
         return kept
 
+    def approach(self, rows: Rows) -> Rows:
+        """An episode's steps before its achieved goal first moves; none if it never does."""
+        after = rows["next_observation"][:, self.slots.achieved]
+        first = rows["observation"][:1, self.slots.achieved].repeat(len(rows), 0)
+        return rows[: np.argmin(self._meets(after, first))]
+
     def _meets(self, achieved: Rows, goals: Rows) -> Rows:
         met: Rows = self.judge(achieved, goals)[0] == self.judge(goals, goals)[0]
         return met

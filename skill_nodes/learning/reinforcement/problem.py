@@ -2,7 +2,7 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,14 @@ from skill_nodes.environments.skill_env import SkillEnv
 from skill_nodes.errors import InputError
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight, find_judge
+from skill_nodes.options import Actuators, Drop, Keep, ObservedReward, Skill, Subtask
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.sim.gymnasium_world import batch_like
 from skill_nodes.skills.motion import Constant
+
+if TYPE_CHECKING:
+    from skill_nodes.sim.batched import BatchedTask
 
 Floats = NDArray[np.float32]
 _WIDEST_RANGE = 1e6
@@ -75,6 +80,15 @@ class Problem:
             stop_action=self.stops,
         )
 
+    def make_batch(self, count: int, threads: int | None) -> "BatchedTask | None":
+        """Simulations that stand in for `count` environments, if the skill is just such a task."""
+        direct = self.horizon == 1 and not (self.stops or self.pays_procedure)
+        unpaid = "reward" not in self.spec.observations
+        if not (count and direct and unpaid and _is_whole_task(self._procedure)):
+            return None
+        with closing(self._procedure.make_world(self._robot)) as world:
+            return batch_like(world, count, threads)
+
     def to_environment(self, action: Floats) -> Any:
         if self.choices:
             return int(action[0] + self.low[0])
@@ -109,3 +123,12 @@ class Problem:
                 f"{skill} would be paid for claiming success at once; give it `succeed_when`, "
                 "or set reward=procedure, or set stop=false"
             )
+
+
+def _is_whole_task(procedure: Procedure) -> bool:
+    """Whether its one skill adds nothing to the environment but a choice of observations."""
+    if not isinstance(procedure.root, Skill) or procedure.root.observers:
+        return False
+    subtask = procedure.root.subtask
+    plain = Subtask(observe=subtask.observe, action=Actuators(), reward=[ObservedReward()])
+    return subtask == plain and all(isinstance(step, Keep | Drop) for step in subtask.observe)

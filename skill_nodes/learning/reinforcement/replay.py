@@ -15,13 +15,16 @@ Indices = NDArray[np.int64]
 
 
 class Trajectory(NamedTuple):
-    """One run of a skill. There is one more observation than there are steps."""
+    """One run of a skill. There is one more observation than there are steps.
+
+    `success` is None for a piece of a run that goes on.
+    """
 
     observations: Rows
     actions: Rows
     rewards: Rows
     terminated: bool
-    success: bool
+    success: bool | None
 
 
 def row_type(observation_size: int, action_size: int) -> np.dtype[Any]:

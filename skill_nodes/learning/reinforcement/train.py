@@ -2,20 +2,18 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
-from skill_nodes.errors import FaultError, InputError
+from skill_nodes.errors import InputError
+from skill_nodes.learning.checkpoint import Checkpoint
 from skill_nodes.learning.export import export_skill, require_writable
-from skill_nodes.learning.logs import Curves
-from skill_nodes.learning.reinforcement.checkpoint import Checkpoint
+from skill_nodes.learning.progress import run_training
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.experience import Experience
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
@@ -52,40 +50,26 @@ def train(
     teacher = _teacher(start_from, problem, config.noise) if start_from else None
     use_device(config.device)
     require_writable(out)
-    folder = out.with_suffix(".training")
-    checkpoint = Checkpoint(folder, problem.spec, config)
+    checkpoint = Checkpoint(out.with_suffix(".training"), problem.spec, config)
     state = checkpoint.load() if resume else None
     if not resume:
         checkpoint.require_replaceable()
     experience = Experience(problem, config, bags, out.parent)
 
-    with ExitStack() as owned:
-        trainer = owned.enter_context(closing(Trainer(problem, config, experience, teacher)))
+    with closing(Trainer(problem, config, experience, teacher)) as trainer:
         if state:
             trainer.restore(state)
             began -= trainer.progress.cpu_seconds
-        try:
-            folder.mkdir(exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
-        curves = owned.enter_context(closing(Curves(folder, config.wandb, asdict(config))))
-        try:
-            _loop(trainer, config, checkpoint, curves, f"{config.algo} {skill}")
-        except FaultError as error:
-            kept = f" (the last good checkpoint is {checkpoint.path})" * checkpoint.path.exists()
-            raise FaultError(f"{error}{kept}") from error
+        run_training(trainer, checkpoint, config, f"{config.algo} {skill}")
         policy = trainer.best_policy.eval()
         samples = policy.decisive(trainer.samples())
 
     progress = trainer.progress
     figures = {
-        "steps": progress.steps,
+        **progress.summary(),
         "episodes": progress.episodes,
         "recorded_steps": len(experience.recorded),
         "updates": trainer.learner.updates,
-        "training_cpu_seconds": progress.cpu_seconds,
-        "best_success": progress.best.get("success"),
-        "best_return": progress.best.get("return"),
     }
     provenance = {"algo": config.algo, "config": asdict(config), **figures}
     return {
@@ -94,29 +78,6 @@ def train(
         "cpu_seconds": time.process_time() - began,
         "history": progress.history,
     }
-
-
-def _loop(
-    trainer: Trainer, config: TrainingConfig, checkpoint: Checkpoint, curves: Curves, title: str
-) -> None:
-    shown: dict[str, str] = {}
-    with tqdm(desc=title, total=trainer.total, initial=trainer.done, mininterval=1) as bar:
-        while not (trainer.finished and trainer.progress.best):
-            due = (trainer.done // config.evaluate_every + 1) * config.evaluate_every
-            while trainer.done < due and not trainer.finished:
-                trainer.advance()
-                if trainer.recent:
-                    shown["exploring"] = f"{fmean(trainer.recent):.0%}"
-                bar.set_postfix(shown, refresh=False)
-                bar.update(min(trainer.done, trainer.total) - bar.n)
-            figures = trainer.evaluate()
-            checkpoint.save(trainer.state(), trainer.finished)
-            curves.add(trainer.done, figures)
-            if "success" in figures:
-                shown["success"] = f"{figures['success']:.0%}"
-                shown["best"] = f"{trainer.progress.best['success']:.0%}"
-                shown["return"] = f"{figures['return']:.3g}"
-                bar.set_postfix(shown)
 
 
 def _teacher(path: Path, problem: Problem, noise: float) -> Behaviour:

@@ -4,8 +4,8 @@ import copy
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -14,6 +14,8 @@ import numpy as np
 import torch
 
 from skill_nodes.errors import FaultError
+from skill_nodes.learning.progress import Progress
+from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.experience import Experience
 from skill_nodes.learning.reinforcement.learners import LEARNERS
@@ -22,33 +24,28 @@ from skill_nodes.learning.reinforcement.learners.ppo import Ppo
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.replay import Trajectory, as_rows
 from skill_nodes.learning.reinforcement.rollouts import Behaviour, Rollouts
+from skill_nodes.learning.reinforcement.seeker import Seeker
 from skill_nodes.learning.settings import use_device
 
 # Far from each other, and from any seed that someone would type to test the result.
-_EVALUATION_SEEDS = 2**40
-_TRAINING_SEEDS = 2**41, 2**42
+EVALUATION_SEEDS = 2**40
+TRAINING_SEEDS = 2**41, 2**42
 _UPDATES_PER_ROUND = 50
 _RECENT_EPISODES = 100
 _PARITY_SAMPLES = 1000
 
 
 @dataclass
-class Progress:
+class _Progress(Progress):
     """
     Attributes:
         offline_updates: Those made from bags or a teacher, before any play of the learner's own.
         owed: Updates that the steps so far have earned, less those made.
-        history: A row of figures per evaluation.
-        best: The row of the policy that is kept.
     """
 
-    steps: int = 0
     episodes: int = 0
     offline_updates: int = 0
     owed: float = 0.0
-    cpu_seconds: float = 0.0
-    history: list[dict[str, float]] = field(default_factory=list)
-    best: dict[str, float] = field(default_factory=dict)
 
 
 class Trainer:
@@ -70,13 +67,15 @@ class Trainer:
         torch.manual_seed(config.seed)
         self.learner = LEARNERS[config.algo](problem, config).to(use_device(config.device))
         self.best_policy = copy.deepcopy(self.learner.policy).cpu()
-        self.progress = Progress()
+        self.progress = _Progress()
         self.recent: deque[bool] = deque(maxlen=_RECENT_EPISODES)
         self._losses: dict[str, float] = {}
         self._steps = 0 if config.algo == "iql" else config.steps
         self._offline_updates = config.updates if teacher or experience.recorded else 0
-        self._training = Rollouts(problem, config.environments if self._steps or teacher else 0)
-        self._evaluation = Rollouts(problem, min(config.environments, 4))
+        self._training = _rollouts(
+            problem, config, config.environments * bool(self._steps or teacher)
+        )
+        self._evaluation = _rollouts(problem, config, config.environments, most_unbatched=4)
         self._clock = time.process_time()
 
     @property
@@ -90,8 +89,7 @@ class Trainer:
 
     @property
     def finished(self) -> bool:
-        target = self._config.target_success
-        reached = target is not None and self.progress.best.get("success", -1) >= target
+        reached = self.progress.reached(self._config.target_success)
         return reached or next(self._work_left(), None) is None
 
     def advance(self) -> None:
@@ -104,25 +102,17 @@ class Trainer:
         progress.cpu_seconds += now - self._clock
         if not all(parameter.isfinite().all() for parameter in self.learner.parameters()):
             raise FaultError("the weights diverged; lower learning_rate")
-        seeds = range(_EVALUATION_SEEDS, _EVALUATION_SEEDS + self._config.evaluation_episodes)
-        played = list(self._evaluation.run(self.learner.exploit, seeds))
-        row = {"steps": progress.steps, "updates": self.learner.updates}
-        figures = {**row, "cpu_seconds": progress.cpu_seconds, **self._losses}
+        figures = {"updates": self.learner.updates, **self._losses, **self._score()}
         if self.recent:
             figures["training_success"] = fmean(self.recent)
-        if played:
-            figures["success"] = fmean(episode.success for episode in played)
-            figures["return"] = fmean(episode.rewards.sum() for episode in played)
-        if not progress.best or _merit(figures) >= _merit(progress.best):
-            progress.best = figures
+        if progress.record(figures):
             self.best_policy.load_state_dict(self.learner.policy.state_dict())
-        progress.history.append(figures)
         self._clock = time.process_time()
-        return figures
+        return progress.history[-1]
 
     def samples(self) -> torch.Tensor:
         """Observations of the kind that the policy will meet."""
-        episodes = self._evaluation.run(self.learner.exploit, [_EVALUATION_SEEDS])
+        episodes = self._evaluation.run(self.learner.exploit, [EVALUATION_SEEDS])
         seen = [episode.observations for episode in episodes]
         if self._experience.own or self._experience.recorded:
             seen.append(
@@ -140,16 +130,30 @@ class Trainer:
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
+        self.progress = _Progress(**state["progress"])
+        # The task may have been made harder since, and then the best score no longer stands.
+        self.learner.policy.load_state_dict(state["best_policy"])
+        self.progress.best = {**self.progress.best, **self._score()}
         self.learner.load_state_dict(state["learner"])
         self.best_policy.load_state_dict(state["best_policy"])
         self._experience.restore(state["experience"])
-        self.progress = Progress(**state["progress"])
         self._rng.bit_generator.state, torch_state = state["generators"]
         torch.set_rng_state(torch_state)
+        self._clock = time.process_time()
 
     def close(self) -> None:
         self._training.close()
         self._evaluation.close()
+
+    def _score(self) -> dict[str, float]:
+        seeds = range(EVALUATION_SEEDS, EVALUATION_SEEDS + self._config.evaluation_episodes)
+        played = list(self._evaluation.run(self.learner.exploit, seeds))
+        if not played:
+            return {}
+        return {
+            "success": fmean(bool(episode.success) for episode in played),
+            "return": fmean(episode.rewards.sum() for episode in played),
+        }
 
     def _work_left(self) -> Iterator[Callable[[], object]]:
         if self._teacher and self.progress.steps < max(self._config.warmup, 1):
@@ -172,7 +176,7 @@ class Trainer:
         warm = self._offline_updates or progress.steps >= self._config.warmup
         # While every reward is zero there is nothing to learn, and time is better spent looking.
         if not (warm and self._experience.rewarded):
-            self._play(partial(learner.wander, rng=self._rng))
+            self._play(self._wandering())
             return
         played = self._play(partial(learner.explore, rng=self._rng))
         progress.owed += self._config.updates_per_step * sum(len(run.actions) for run in played)
@@ -180,22 +184,40 @@ class Trainer:
             self._note(learner.learn(rows))
             progress.owed -= 1
 
+    def _wandering(self) -> Behaviour:
+        wander = partial(self.learner.wander, rng=self._rng)
+        goal, approaches = self.learner.problem.goal, self._experience.approaches
+        if not (goal and approaches):
+            return wander
+        seeker = Seeker(goal, approaches.held())
+        return lambda observations: seeker.steer(observations, wander(observations))
+
     def _learn_on_policy(self) -> None:
         assert isinstance(self.learner, Ppo)
-        played, until = [], self.progress.steps + self._config.rollout_steps
+        explore, steps = partial(self.learner.explore, rng=self._rng), self._config.rollout_steps
+        played, until = [], self.progress.steps + steps
+        if isinstance(self._training, BatchedRollouts):
+            seeds = iter(lambda: int(self._rng.integers(*TRAINING_SEEDS)), None)
+            played = self._count(self._training.stream(explore, seeds, steps))
         while self.progress.steps < until:
-            played += self._play(partial(self.learner.explore, rng=self._rng), keep=False)
+            played += self._play(explore, keep=False)
         self._note(self.learner.improve([as_rows(episode) for episode in played]))
 
     def _play(self, behaviour: Behaviour, keep: bool = True) -> list[Trajectory]:
-        seeds = self._rng.integers(*_TRAINING_SEEDS, self._config.environments).tolist()
-        played = list(self._training.run(behaviour, seeds))
-        for episode in played:
-            self.progress.steps += len(episode.actions)
-            self.progress.episodes += 1
-            self.recent.append(episode.success)
-            if keep:
+        seeds = self._rng.integers(*TRAINING_SEEDS, self._config.environments).tolist()
+        played = self._count(self._training.run(behaviour, seeds))
+        if keep:
+            for episode in played:
                 self._experience.add(episode)
+        return played
+
+    def _count(self, trajectories: Iterable[Trajectory]) -> list[Trajectory]:
+        played = list(trajectories)
+        for trajectory in played:
+            self.progress.steps += len(trajectory.actions)
+            if trajectory.success is not None:
+                self.progress.episodes += 1
+                self.recent.append(trajectory.success)
         return played
 
     def _note(self, losses: Losses) -> None:
@@ -204,5 +226,9 @@ class Trainer:
             raise FaultError("the loss diverged; lower learning_rate, or scale the rewards down")
 
 
-def _merit(figures: Mapping[str, float]) -> tuple[float, float]:
-    return figures.get("success", 0.0), figures.get("return", 0.0)
+def _rollouts(
+    problem: Problem, config: TrainingConfig, count: int, most_unbatched: int | None = None
+) -> Rollouts | BatchedRollouts:
+    if task := problem.make_batch(count, config.threads):
+        return BatchedRollouts(problem, task)
+    return Rollouts(problem, min(count, most_unbatched or count))

@@ -5,30 +5,39 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.distributions import Categorical, Distribution, Normal
+from torch.nn import functional
 
+from skill_nodes.learning.networks import Ensemble
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.learners.base import Batch, Learner, Losses
-from skill_nodes.learning.reinforcement.learners.values import value_network
 from skill_nodes.learning.reinforcement.policy import Policy
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.replay import Rows
 
-_EPOCHS = 10
 _CLIP = 0.2
-_TRACE_DECAY = 0.95
 _LARGEST_DIVERGENCE = 0.03
-_FIRST_LOG_SPREAD = -0.7
+_SCALE_RATE = 0.1
 
 
 class Ppo(Learner):
-    """Learns from fresh episodes alone, through `improve`. Replayed steps can only be imitated."""
+    """Learns from fresh episodes alone, through `improve`. Replayed steps can only be imitated.
+
+    Motion is Gaussian. A stop is a coin whose log odds are twice the policy's last output, and a
+    step that stops is judged by that coin alone.
+
+    Attributes:
+        return_scale: The unit in which the value network answers, so that any reward suits it.
+    """
+
+    return_scale: Tensor
 
     def __init__(self, problem: Problem, config: TrainingConfig) -> None:
         super().__init__(problem, config)
         self.policy = Policy(problem, config)
-        self.log_spread = nn.Parameter(torch.full((problem.action_size,), _FIRST_LOG_SPREAD))
-        self.value = value_network(1, self.policy.feature_size, config)
+        self._motion = len(problem.low)
+        self.log_spread = nn.Parameter(torch.full((self._motion,), config.spread).log())
+        self.value = Ensemble(1, self.policy.feature_size, config.hidden, 1)
+        self.register_buffer("return_scale", torch.zeros(()))
         self._improve_actor = self.optimizer([*self.policy.parameters(), self.log_spread])
         self._improve_value = self.optimizer(self.value.parameters())
 
@@ -36,7 +45,14 @@ class Ppo(Learner):
         return self._act(self.sample, observations)
 
     def sample(self, features: Tensor) -> Tensor:
-        return self._distribution(features).sample().float()
+        outputs = self.policy.outputs(features)
+        if self.problem.choices:
+            return outputs.nan_to_num().softmax(1).multinomial(1).float()
+        mean, stop = outputs[:, : self._motion].tanh(), outputs[:, self._motion :]
+        motion = mean + self.log_spread.exp() * torch.randn_like(mean)
+        if not self.problem.stops:
+            return motion
+        return torch.cat((motion, ((2 * stop).sigmoid() - torch.rand_like(stop)).sign()), 1)
 
     def update(self, batch: Batch) -> Losses:
         return self.imitate(batch)
@@ -57,40 +73,51 @@ class Ppo(Learner):
             played = self._log_probability(features, actions)
             advantages, returns = self._advantages(rows, features)
         losses: Losses = {}
-        for _ in range(_EPOCHS):
-            for part in torch.randperm(len(rows)).split(self.config.batch_size):
-                errors = self._values(features[part]) - returns[part]
+        parts = max(len(rows) // self.config.batch_size, 1)
+        for _ in range(self.config.epochs):
+            for part in torch.randperm(len(rows)).tensor_split(parts):
+                seen = features[part]
+                errors = self.value(seen).flatten() - returns[part]
                 losses["critic"] = self._improve_value(errors.square().mean())
-                log_ratio = self._log_probability(features[part], actions[part]) - played[part]
+                log_ratio = self._log_probability(seen, actions[part]) - played[part]
                 ratio, gain = log_ratio.exp(), advantages[part]
                 if (ratio - 1 - log_ratio).mean() < _LARGEST_DIVERGENCE:
                     surrogate = (ratio * gain).minimum(ratio.clamp(1 - _CLIP, 1 + _CLIP) * gain)
-                    losses["actor"] = self._improve_actor(-surrogate.mean())
+                    bonus = self.config.entropy_weight * self.log_spread.sum()
+                    losses["actor"] = self._improve_actor(-surrogate.mean() - bonus)
                 self.updates += 1
         # Only now, so that the probabilities above were those of the policy that played.
         self.policy.observe(observations)
         return losses
 
     def _advantages(self, rows: Rows, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Standardised generalised advantage estimates, and the returns."""
+        """Standardised generalised advantage estimates, and the returns in `return_scale`."""
         discount, values = self.config.discount, self._values(features)
         after = self._values(self.policy.encode(self.tensor(rows["next_observation"])))
         carried = discount * (1 - self.tensor(rows["terminated"]))
-        traces = (self.tensor(rows["reward"]) + carried * after - values).cpu().numpy()
-        for index in np.flatnonzero(rows["later"])[::-1]:
-            traces[index] += discount * _TRACE_DECAY * traces[index + 1]
-        standardised = (traces - traces.mean()) / (traces.std() + 1e-8)
-        return self.tensor(standardised), values + self.tensor(traces)
+        traces = (self.tensor(rows["reward"]) + carried * after - values).tolist()
+        decay = discount * self.config.trace_decay
+        for index in np.flatnonzero(rows["later"])[::-1].tolist():
+            traces[index] += decay * traces[index + 1]
+        advantages = self.tensor(np.array(traces))
+        returns = values + advantages
+        size = returns.square().mean().sqrt().clamp_min(1e-3)
+        self.return_scale.lerp_(size, _SCALE_RATE if self.return_scale else 1.0)
+        standardised = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
+        return standardised, returns / self.return_scale
 
     def _values(self, features: Tensor) -> Tensor:
-        values: Tensor = self.value(features).flatten()
+        values: Tensor = self.return_scale * self.value(features).flatten()
         return values
 
-    def _distribution(self, features: Tensor) -> Distribution:
+    def _log_probability(self, features: Tensor, actions: Tensor) -> Tensor:
+        """Up to a constant."""
         outputs = self.policy.outputs(features)
         if self.problem.choices:
-            return Categorical(logits=outputs[:, None].nan_to_num(), validate_args=False)
-        return Normal(outputs.tanh(), self.log_spread.exp(), validate_args=False)
-
-    def _log_probability(self, features: Tensor, actions: Tensor) -> Tensor:
-        return self._distribution(features).log_prob(actions).sum(1)
+            return outputs.nan_to_num().log_softmax(1).gather(1, actions.long())[:, 0]
+        errors = actions[:, : self._motion] - outputs[:, : self._motion].tanh()
+        moving = -(errors / self.log_spread.exp()).square().sum(1) / 2 - self.log_spread.sum()
+        if not self.problem.stops:
+            return moving
+        stop = actions[:, -1]
+        return functional.logsigmoid(2 * stop * outputs[:, -1]) + moving * (stop < 0)

@@ -9,16 +9,19 @@ import msgspec
 import torch
 
 from skill_nodes.errors import FaultError, InputError
-from skill_nodes.learning.reinforcement.config import MAY_CHANGE_ON_RESUME, TrainingConfig
 from skill_nodes.options import SkillSpec
 
 FORMAT_VERSION = 1
 
 
 class Checkpoint:
-    """The one checkpoint in `folder`, which belongs to this spec and config."""
+    """The one checkpoint in `folder`, which belongs to this spec and config.
 
-    def __init__(self, folder: Path, spec: SkillSpec, config: TrainingConfig) -> None:
+    Args:
+        config: A dataclass. Its `MAY_CHANGE_ON_RESUME` names the settings that need not match.
+    """
+
+    def __init__(self, folder: Path, spec: SkillSpec, config: Any) -> None:
         self.path = folder / "checkpoint.pt"
         self._spec, self._config = spec, config
 
@@ -51,8 +54,8 @@ class Checkpoint:
             msgspec.json.decode(content["spec"], type=SkillSpec), str(self.path)
         )
         for name, ours in asdict(self._config).items():
-            theirs = content["config"].get(name, getattr(TrainingConfig, name))
-            if theirs != ours and name not in MAY_CHANGE_ON_RESUME:
+            theirs = content["config"].get(name, getattr(type(self._config), name))
+            if theirs != ours and name not in self._config.MAY_CHANGE_ON_RESUME:
                 raise InputError(
                     f"{self.path} comes from another config: it has {name}={theirs}, not {ours}; "
                     "repeat its settings, or train to another --out"

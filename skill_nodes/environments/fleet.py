@@ -1,0 +1,168 @@
+"""Many episodes of one procedure at once, with one call per tick for each learned skill."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skill_nodes.environments.learner import Learner
+from skill_nodes.options.context import SkillRun
+from skill_nodes.options.result import EpisodeResult
+from skill_nodes.options.world import World
+from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.procedures.local import LocalRuntime
+from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.sim.worlds import Worlds
+from skill_nodes.skills.motion import Constant
+from skill_nodes.skills.onnx_file import OnnxOption
+
+Driver: TypeAlias = Callable[[Sequence["Member"], NDArray[np.float32]], tuple[Any, Any]]
+"""From members and their joined observations to actions and probabilities of stopping first."""
+
+
+class Member:
+    """One copy of the procedure in its world.
+
+    Attributes:
+        puppets: The options that stand in for the skills that have a driver.
+        playing: It is in an episode that has not ended.
+    """
+
+    def __init__(self, procedure: Procedure, world: World, driven: Iterable[str]) -> None:
+        self.skills = procedure.skills
+        self.puppets = {name: Learner(Constant(), stops_itself=True) for name in driven}
+        for name, puppet in self.puppets.items():
+            self.skills[name].option = puppet
+        procedure.prepare(world.spec)
+        self.runtime = LocalRuntime(procedure, world)
+        self.playing = False
+
+    def succeeded(self, run: SkillRun) -> bool:
+        """Whether `run`, which has just ended, did its job. The episode's last answers for it."""
+        runtime = self.runtime
+        if runtime.outcome is None or run is not runtime.episode.runs[-1]:
+            return run.outcome.succeeded
+        judged = runtime.world.verdict().success
+        if runtime.world.ending is None:
+            return run.outcome.succeeded and judged is not False
+        return run.outcome.succeeded or bool(judged)
+
+
+class Fleet:
+    """A tick is `decide`, then `step`. Members take the same steps as in the local runtime.
+
+    Args:
+        drivers: Act for the skills of these names. An ONNX skill without chunks gets one unasked.
+
+    Attributes:
+        on_run: Told of each skill's run as it ends.
+        steps: Taken so far, by all members.
+    """
+
+    def __init__(
+        self,
+        procedure: Procedure,
+        robot: str | None,
+        count: int,
+        drivers: Mapping[str, Driver] | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self._worlds = Worlds(partial(procedure.make_world, robot), count, threads)
+        self.spec = self._worlds.members[0].spec
+        checked = load_procedure(procedure)
+        checked.prepare(self.spec)
+        self._drivers = {
+            name: partial(_infer, skill.option)
+            for name, skill in checked.skills.items()
+            if isinstance(skill.option, OnnxOption) and skill.option.horizon == 1
+        } | dict(drivers or {})
+        self.members = [
+            Member(load_procedure(procedure), world, self._drivers)
+            for world in self._worlds.members
+        ]
+        self.on_run: Callable[[Member, SkillRun], None] = lambda member, run: None
+        self.steps = 0
+
+    def begin(self, member: Member, seed: int) -> None:
+        member.runtime.begin(seed)
+        self._report(member, 0)
+
+    def decide(self) -> None:
+        """Give every running skill that has a driver its action, or stop it and go on."""
+        undecided = [member for member in self.members if member.playing]
+        while undecided:
+            stopping: dict[Member, None] = {}
+            for name, driver in self._drivers.items():
+                if running := [member for member in undecided if member.skills[name].running]:
+                    stopping |= dict.fromkeys(self._drive(name, driver, running))
+            undecided = [member for member in stopping if self._settle(member)]
+
+    def step(self) -> None:
+        commands = {
+            index: member.runtime.procedure.root.act()
+            for index, member in enumerate(self.members)
+            if member.playing
+        }
+        if not commands:
+            return
+        for index, observation in zip(commands, self._worlds.step(commands), strict=True):
+            member = self.members[index]
+            known = len(member.runtime.episode.runs)
+            member.runtime.receive(observation)
+            self._report(member, known)
+        self.steps += len(commands)
+
+    def play(
+        self, seeds: Iterable[int], before_step: Callable[[], None] = lambda: None
+    ) -> Iterator[EpisodeResult]:
+        """One episode per seed, in the order in which they end."""
+        waiting, idle, busy = iter(seeds), list(self.members), list[Member]()
+        while True:
+            while idle and (seed := next(waiting, None)) is not None:
+                busy.append(idle.pop())
+                self.begin(busy[-1], seed)
+            if not busy:
+                return
+            self.decide()
+            for member in [member for member in busy if not member.playing]:
+                yield member.runtime.finish()
+                busy.remove(member)
+                idle.append(member)
+            before_step()
+            self.step()
+
+    def close(self) -> None:
+        self._worlds.close()
+
+    def _drive(self, name: str, driver: Driver, members: list[Member]) -> Iterator[Member]:
+        """Returns those that may stop."""
+        names = list(members[0].skills[name].spec.observations)
+        views = [member.skills[name].view for member in members]
+        joined = np.concatenate([view[part] for view in views for part in names], dtype=np.float32)
+        actions, stops = driver(members, joined.reshape(len(members), -1))
+        for member, action, stop in zip(members, actions, stops.tolist(), strict=True):
+            puppet = member.puppets[name]
+            puppet.action, puppet.stopping = action, stop
+            if stop:
+                yield member
+
+    def _settle(self, member: Member) -> bool:
+        """Returns whether another skill has started."""
+        known = len(member.runtime.episode.runs)
+        member.runtime.settle()
+        for puppet in member.puppets.values():
+            puppet.stopping = False
+        self._report(member, known)
+        return member.playing and len(member.runtime.episode.runs) > known
+
+    def _report(self, member: Member, known: int) -> None:
+        member.playing = member.runtime.outcome is None
+        for run in member.runtime.episode.runs[known:]:
+            self.on_run(member, run)
+
+
+def _infer(model: OnnxOption, members: Sequence[Member], observations: Any) -> tuple[Any, Any]:
+    actions, termination = model.run(observations)
+    return actions[:, 0], termination[:, 0]

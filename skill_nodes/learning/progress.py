@@ -1,0 +1,113 @@
+"""The loop that every trainer runs in: a progress bar, evaluations, curves and checkpoints."""
+
+from collections.abc import Collection, Mapping
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
+from statistics import fmean
+from typing import Any, Protocol
+
+from tqdm import tqdm
+
+from skill_nodes.errors import FaultError, InputError
+from skill_nodes.learning.checkpoint import Checkpoint
+from skill_nodes.learning.logs import Curves
+
+
+@dataclass
+class Progress:
+    """
+    Attributes:
+        cpu_seconds: Spent on training, without the evaluations.
+        history: A row of figures per evaluation.
+        best: The row of the policy that is kept.
+    """
+
+    steps: int = 0
+    cpu_seconds: float = 0.0
+    history: list[dict[str, float]] = field(default_factory=list)
+    best: dict[str, float] = field(default_factory=dict)
+
+    def record(self, figures: Mapping[str, float]) -> bool:
+        """Add a row. Returns whether it is the best so far; of equals, the latest is."""
+        row = {"steps": self.steps, "cpu_seconds": self.cpu_seconds, **figures}
+        self.history.append(row)
+        if not self.best or _merit(row) >= _merit(self.best):
+            self.best = row
+        return self.best is row
+
+    def reached(self, success: float | None) -> bool:
+        return success is not None and self.best.get("success", -1) >= success
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "steps": self.steps,
+            "training_cpu_seconds": self.cpu_seconds,
+            "best_success": self.best.get("success"),
+            "best_return": self.best.get("return"),
+        }
+
+
+class Trainable(Protocol):
+    """`done` and `total` measure its work, and `recent` says whether it has been succeeding."""
+
+    @property
+    def progress(self) -> Progress: ...
+    @property
+    def total(self) -> int: ...
+    @property
+    def done(self) -> int: ...
+    @property
+    def finished(self) -> bool: ...
+    @property
+    def recent(self) -> Collection[bool]: ...
+    def advance(self) -> None: ...
+    def evaluate(self) -> dict[str, float]: ...
+    def state(self) -> dict[str, Any]: ...
+
+
+def run_training(
+    trainer: Trainable,
+    checkpoint: Checkpoint,
+    config: Any,
+    title: str,
+    constants: Mapping[str, Any] | None = None,
+) -> None:
+    """Train to the end. The curves go beside the checkpoint, and `constants` into it.
+
+    Args:
+        config: A dataclass with `evaluate_every` and `wandb`.
+    """
+    folder, every, shown = checkpoint.path.parent, config.evaluate_every, dict[str, str]()
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
+    curves = Curves(folder, config.wandb, asdict(config))
+    bar = tqdm(
+        desc=title, total=trainer.total, initial=min(trainer.done, trainer.total), mininterval=1
+    )
+    try:
+        with closing(curves), bar:
+            while not (trainer.finished and trainer.progress.best):
+                due = (trainer.done // every + 1) * every
+                while trainer.done < due and not trainer.finished:
+                    trainer.advance()
+                    if trainer.recent:
+                        shown["exploring"] = f"{fmean(trainer.recent):.0%}"
+                    bar.set_postfix(shown, refresh=False)
+                    bar.update(min(trainer.done, trainer.total) - bar.n)
+                figures = trainer.evaluate()
+                checkpoint.save({**trainer.state(), **(constants or {})}, trainer.finished)
+                curves.add(trainer.done, figures)
+                if "success" in figures:
+                    shown["success"] = f"{figures['success']:.0%}"
+                    shown["best"] = f"{trainer.progress.best['success']:.0%}"
+                    shown["return"] = f"{figures['return']:.3g}"
+                    bar.set_postfix(shown)
+    except FaultError as error:
+        kept = f" (the last good checkpoint is {checkpoint.path})" * checkpoint.path.exists()
+        raise FaultError(f"{error}{kept}") from error
+
+
+def _merit(figures: Mapping[str, float]) -> tuple[float, float]:
+    return figures.get("success", 0.0), figures.get("return", 0.0)

@@ -1,0 +1,60 @@
+"""Every setting of transition training."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from skill_nodes.learning import settings
+from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.settings import BatchSize, Count, Positive, Rate, Share, Weight, Widths
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransitionConfig:
+    """A step is one tick of any skill. docs/transitions.md explains each field."""
+
+    MAY_CHANGE_ON_RESUME = (
+        *("steps", "learning_rate", "entropy_weight", "trial_share", "evaluate_every"),
+        *("evaluation_episodes", "target_success", "wandb", "threads"),
+    )
+
+    method: Literal["gated", "proximity", "sparse", "task"] = "gated"
+    seed: Count = 0
+    steps: Count = 1_000_000
+    max_steps: Annotated[int, Meta(ge=1, le=10_000)] = 100
+
+    survey_episodes: Annotated[int, Meta(ge=1, le=10_000)] = 64
+    initiation_share: Annotated[float, Meta(gt=0, le=1)] = 0.3
+    trial_share: Annotated[float, Meta(gt=0, le=1)] = 0.25
+
+    hidden: Widths = (128, 64)
+    learning_rate: Rate = 5e-4
+    rollout_steps: Positive = 4096
+    batch_size: BatchSize = 512
+    spread: Annotated[float, Meta(gt=0, le=10)] = 0.3
+    entropy_weight: Weight = 1e-3
+
+    environments: Annotated[int, Meta(ge=1, le=256)] = 64
+    threads: Annotated[int, Meta(ge=1, le=1024)] | None = None
+    evaluate_every: Positive = 250_000
+    evaluation_episodes: Annotated[int, Meta(ge=1, le=100_000)] = 64
+    target_success: Share | None = None
+    wandb: str = ""
+
+    def __post_init__(self) -> None:
+        settings.check(self)
+
+    def for_ppo(self) -> TrainingConfig:
+        return TrainingConfig(
+            algo="ppo",
+            reward="procedure",
+            stop=self.method != "gated",
+            discount=0.99,
+            epochs=5,
+            hidden=self.hidden,
+            learning_rate=self.learning_rate,
+            batch_size=self.batch_size,
+            spread=self.spread,
+            entropy_weight=self.entropy_weight,
+        )

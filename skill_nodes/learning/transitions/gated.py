@@ -1,0 +1,135 @@
+"""The default method: head for the skill's own states, and stop once it is likely to succeed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from skill_nodes.learning.reinforcement.learners.base import Losses
+from skill_nodes.learning.reinforcement.problem import Floats, Problem
+from skill_nodes.learning.reinforcement.replay import Trajectory
+from skill_nodes.learning.transitions.config import TransitionConfig
+from skill_nodes.learning.transitions.knowledge import Knowledge
+from skill_nodes.learning.transitions.method import Method, all_observations, per_trial
+from skill_nodes.learning.transitions.survey import joined
+from skill_nodes.learning.transitions.trial import Ending, Trial
+
+_FITS = 30
+_BATCH = 256
+_GATE_RANGE = 0.5, 7.0
+_GATE_STEP = 0.15
+_CLEAR_MARGIN = 1e-3
+_PROBING_SHARE = 0.25
+_STAYING_UP, _BEING_CLOSE = 0.1, 0.5
+"""What each is worth if kept up for ever. Together that is less than a good stop."""
+
+
+class Gated(Method):
+    """Splits the paper's predictor in two, because one network does both jobs badly.
+
+    `closeness` gives the reward. It is fitted to blends of the skill's initiation states and the
+    transition's latest ones, so it slopes the whole way between them, however far that is.
+    `predictor` gives the log odds that the skill succeeds from a state, and the transition stops
+    when they pass `gate`. The policy thus needs no verdict, and the skill, whose runs cost the
+    most, is only tried after `trial_share` of the transitions.
+    """
+
+    gate: Tensor
+    comparable: Tensor
+
+    def __init__(self, problem: Problem, config: TransitionConfig, rng: np.random.Generator):
+        super().__init__(problem, config, rng)
+        self.closeness = self.make_network()
+        self.verdicts = self.make_states(200_000)
+        self.recent = self.make_states(8 * config.rollout_steps)
+        self.register_buffer("gate", torch.tensor(2.0))
+        self.register_buffer("comparable", torch.ones(self.ppo.policy.feature_size))
+        self._improve_predictor = self.ppo.optimizer(self.predictor.parameters())
+        self._improve_closeness = self.ppo.optimizer(self.closeness.parameters())
+        self._hasty = self._late = 0.0
+
+    def prime(self, knowledge: Knowledge) -> None:
+        super().prime(knowledge)
+        self.comparable[: len(knowledge.comparable)] = torch.from_numpy(knowledge.comparable)
+        if len(knowledge.taught[0]):
+            self.imitate(*knowledge.taught)
+
+    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        actions, _ = self.ppo.policy(observation)
+        log_odds = self.predict(observation)
+        return actions, (log_odds > self.gate).float()[:, None], log_odds.sigmoid()
+
+    @torch.no_grad()
+    def decisive(self, observations: Tensor) -> Tensor:
+        return observations[(self.predict(observations) - self.gate).abs() > _CLEAR_MARGIN]
+
+    def explore(self, observations: Floats, trials: Sequence[Trial]) -> tuple[Floats, Any]:
+        with torch.no_grad():
+            features = self.encode(observations)
+            actions = self.ppo.sample(features).numpy()
+            stops = (self.predictor(features).flatten() > self.gate).numpy()
+        # The predictor only learns of states from which the skill is tried, so try a few others.
+        per_step = _PROBING_SHARE * self.config.trial_share / self.config.max_steps
+        odds = [per_step * (1 if trial.actions else 20) for trial in trials]
+        probes = (self.rng.random(len(trials)) < odds) & ~stops
+        for index in np.flatnonzero(probes):
+            trials[index].probing = True
+        return actions, stops | probes
+
+    def ended(self, trial: Trial) -> bool:
+        self.submit(trial)
+        self.recent.add(trial.observations)
+        if trial.ending is Ending.BROKEN:
+            self._late += self.config.trial_share
+            self.verdicts.add(trial.observations[-1:], 0.0)
+        return trial.probing or self.rng.random() < self.config.trial_share
+
+    def judged(self, trial: Trial) -> None:
+        # The skill would have done the same if started in any of its later states.
+        names = list(self.problem.spec.observations)
+        states = joined(trial.sequel, names) if trial.sequel else trial.observations[-1:]
+        self.verdicts.add(states, float(bool(trial.success)))
+        if trial.success:
+            self.initiation.add(states, 1.0)
+        elif trial.ending is Ending.CHOSEN:
+            self._hasty += 1
+        elif not trial.probing:
+            self._late += 1
+
+    def fit(self) -> Losses:
+        # Move the gate towards where as many failures come from stopping as from not stopping.
+        self.gate.add_(_GATE_STEP * np.sign(self._hasty - self._late)).clamp_(*_GATE_RANGE)
+        self._hasty = self._late = 0.0
+        losses: Losses = {}
+        for _ in range(_FITS):
+            if len(self.verdicts):
+                states, labels = self.verdicts.draw(_BATCH, self.rng)
+                error = functional.binary_cross_entropy_with_logits(self.predict(states), labels)
+                losses["predictor"] = self._improve_predictor(error)
+            if len(self.initiation):
+                own, good = (
+                    part.draw(_BATCH, self.rng)[0] for part in (self.recent, self.initiation)
+                )
+                blend = (1.5 * torch.rand(_BATCH) - 0.25).clamp(0, 1)
+                error = (self._closeness(own.lerp(good, blend[:, None])) - blend).square().mean()
+                losses["closeness"] = self._improve_closeness(error)
+        return losses
+
+    def paid(self, trials: Sequence[Trial]) -> list[Trajectory]:
+        observations, discount = all_observations(trials), self.ppo.config.discount
+        worth = _STAYING_UP + _BEING_CLOSE * self._closeness(observations).clamp(-0.2, 1)
+        paid = []
+        for trial, values in zip(trials, per_trial((1 - discount) * worth, trials), strict=True):
+            if trial.actions:
+                rewards = values[1:].copy()
+                rewards[-1] += trial.ending is Ending.CHOSEN
+                steps = np.array(trial.observations), np.array(trial.actions), rewards
+                paid.append(Trajectory(*steps, trial.ending is not Ending.FORCED, None))
+        return paid
+
+    def _closeness(self, observations: Floats | Tensor) -> Tensor:
+        scores: Tensor = self.closeness(self.encode(observations) * self.comparable).flatten()
+        return scores

@@ -1,0 +1,135 @@
+"""Plays a procedure over and over from its hand-overs, and reports each trial to its method."""
+
+from collections import defaultdict, deque
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from skill_nodes.environments.fleet import Fleet, Member
+from skill_nodes.errors import FaultError
+from skill_nodes.learning.reinforcement.problem import Floats
+from skill_nodes.learning.reinforcement.trainer import TRAINING_SEEDS
+from skill_nodes.learning.transitions.config import TransitionConfig
+from skill_nodes.learning.transitions.method import Method
+from skill_nodes.learning.transitions.survey import joined, never_had_a_chance, view_before
+from skill_nodes.learning.transitions.trial import Ending, Trial
+from skill_nodes.options.bridged import transition_name
+from skill_nodes.options.context import SkillRun
+from skill_nodes.procedures.local import Snapshot
+from skill_nodes.procedures.procedure import Procedure
+
+_STORED_PER_MEMBER = 16
+_FRESH_SHARE = 0.03
+_SEQUEL_STEPS = 20
+_RECENT_TRIALS = 200
+_LEAST_NEED = 0.03
+
+
+class Practice:
+    """Most of an episode is skills that already work, so members restart from stored hand-overs.
+
+    Those of the transitions that fail most are picked most. An episode that goes on stores more.
+
+    Attributes:
+        recent: For each target, whether the last trials that had a verdict succeeded.
+    """
+
+    def __init__(
+        self,
+        procedure: Procedure,
+        robot: str | None,
+        methods: Mapping[str, Method],
+        observe: Sequence[str],
+        config: TransitionConfig,
+        rng: np.random.Generator,
+    ) -> None:
+        self._methods, self._observe, self._rng = methods, observe, rng
+        self._targets = {transition_name(target): target for target in methods}
+        drivers = {name: partial(self._drive, target) for name, target in self._targets.items()}
+        self.fleet = Fleet(procedure, robot, config.environments, drivers, config.threads)
+        self.fleet.on_run = self._note
+        self.recent = {target: deque[bool](maxlen=_RECENT_TRIALS) for target in methods}
+        self._trials: dict[Member, dict[str, Trial]] = defaultdict(dict)
+        self._stored: dict[Member, dict[str, deque[Snapshot]]] = defaultdict(dict)
+        self._restored: set[Member] = set()
+
+    def tick(self) -> None:
+        for member in self.fleet.members:
+            if not member.playing:
+                self._restart(member)
+        self.fleet.decide()
+        for member, trials in self._trials.items():
+            for target, trial in trials.items():
+                if trial.ending and len(trial.sequel) < _SEQUEL_STEPS:
+                    trial.sequel.append(view_before(member, target, self._observe))
+        self.fleet.step()
+
+    def _restart(self, member: Member) -> None:
+        self._trials[member].clear()
+        stored = self._stored[member]
+        if not stored or self._rng.random() < _FRESH_SHARE:
+            self.fleet.begin(member, int(self._rng.integers(*TRAINING_SEEDS)))
+            return
+        needs = np.array([self._need(target) for target in stored])
+        snapshots = list(stored.values())[self._rng.choice(len(needs), p=needs / needs.sum())]
+        member.runtime.restore(snapshots[self._rng.integers(len(snapshots))])
+        member.playing = True
+        self._restored.add(member)
+
+    def _need(self, target: str) -> float:
+        recent = self.recent[target]
+        return _LEAST_NEED + (recent.count(False) + 1) / (len(recent) + 1)
+
+    def _drive(self, target: str, members: Sequence[Member], seen: Floats) -> tuple[Any, Any]:
+        method = self._methods[target]
+        trials = [
+            self._trials[member].get(target) or self._open(member, target) for member in members
+        ]
+        actions, stops = method.explore(seen, trials)
+        if not np.isfinite(actions).all():
+            raise FaultError("the policy diverged to NaN; lower learning_rate")
+        for trial, observation, action, stop in zip(trials, seen, actions, stops, strict=True):
+            trial.observations.append(observation)
+            if not stop:
+                trial.actions.append(action)
+        low, high = method.problem.low, method.problem.high
+        return low + (actions[:, : len(low)].clip(-1, 1) + 1) / 2 * (high - low), stops
+
+    def _open(self, member: Member, target: str) -> Trial:
+        if member not in self._restored:
+            stored = self._stored[member].setdefault(target, deque(maxlen=_STORED_PER_MEMBER))
+            stored.append(member.runtime.save())
+        self._restored.discard(member)
+        trial = self._trials[member][target] = Trial()
+        return trial
+
+    def _note(self, member: Member, run: SkillRun) -> None:
+        target, trials = self._targets.get(run.name, run.name), self._trials[member]
+        if target not in trials:
+            return
+        trial, method = trials[target], self._methods[target]
+        if run.name == target:
+            trial.success = member.succeeded(run) and not never_had_a_chance(member, run)
+            method.judged(trials.pop(target))
+            if not trial.probing:
+                self.recent[target].append(trial.success)
+            return
+        self._end(trial, member, run)
+        wanted = method.ended(trial)
+        if trial.ending is Ending.BROKEN and wanted:
+            self.recent[target].append(False)
+        if trial.ending is Ending.BROKEN or not wanted:
+            del trials[target]
+            member.playing &= wanted
+
+    @staticmethod
+    def _end(trial: Trial, member: Member, run: SkillRun) -> None:
+        if len(trial.observations) > len(trial.actions):
+            trial.ending = Ending.FORCED if trial.probing else Ending.CHOSEN
+            return
+        transition = member.skills[run.name]
+        trial.observations.append(joined([transition.view], [*transition.spec.observations])[0])
+        alive = run.outcome.succeeded and member.runtime.world.ending is None
+        trial.ending = Ending.FORCED if alive else Ending.BROKEN

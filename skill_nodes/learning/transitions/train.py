@@ -1,0 +1,160 @@
+"""From a procedure whose hand-overs fail to one with transitions."""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+
+from skill_nodes.environments.fleet import Fleet
+from skill_nodes.errors import InputError
+from skill_nodes.learning.checkpoint import Checkpoint
+from skill_nodes.learning.export import export_skill, require_writable
+from skill_nodes.learning.progress import run_training
+from skill_nodes.learning.reinforcement.trainer import TRAINING_SEEDS
+from skill_nodes.learning.settings import use_device
+from skill_nodes.learning.transitions import knowledge
+from skill_nodes.learning.transitions.config import TransitionConfig
+from skill_nodes.learning.transitions.layout import with_placeholders, write_procedure
+from skill_nodes.learning.transitions.survey import Survey
+from skill_nodes.learning.transitions.trainer import TransitionTrainer
+from skill_nodes.options import SkillSpec
+from skill_nodes.options.bridged import transition_name
+from skill_nodes.procedures.loading import find_procedure, load_procedure
+from skill_nodes.procedures.procedure import Procedure
+
+_PARITY_SAMPLES = 1000
+
+
+def train_transitions(
+    procedure: str | Path,
+    out: Path,
+    config: TransitionConfig,
+    *,
+    robot: str | None = None,
+    skills: Sequence[str] = (),
+    alone: Mapping[str, str | Path] | None = None,
+    observe: Sequence[str] = (),
+    resume: bool = False,
+) -> dict[str, Any]:
+    """Write the procedure `out`, and beside it a model per transition. Returns the run's figures.
+
+    If no hand-over fails, nothing is written.
+
+    Args:
+        skills: Those that get a transition. By default, those that need one.
+        alone: For each of some skills, a procedure in which it works, to learn its states from.
+        observe: The world's observations that transitions see. By default each sees as its skill.
+    """
+    began = time.process_time()
+    _require_new_procedure(out, procedure)
+    use_device("cpu")
+    plain = load_procedure(procedure, transitions=False)
+    specs = _specs(plain, robot)
+    _specs(with_placeholders(plain, skills, observe, config.max_steps), robot)
+    own_tasks = _own_tasks(plain, specs, alone or {}, robot)
+    checkpoint = Checkpoint(out.with_suffix(".training"), next(iter(specs.values())), config)
+    state = checkpoint.load() if resume else None
+    if state is None:
+        checkpoint.require_replaceable()
+        surveys = {"": _survey(plain, robot, observe, config)}
+        found = _findings(plain, surveys[""], skills, observe)
+    else:
+        found = state["found"]
+        if list(observe) != found["observe"]:
+            raise InputError(f"{checkpoint.path} observes {found['observe']}; repeat --observe")
+    if not found["skills"]:
+        return {**found, "models": {}}
+
+    with closing(TransitionTrainer(plain, robot, found["skills"], observe, config)) as trainer:
+        if state is None:
+            for skill, method in trainer.methods.items():
+                own = own_tasks.get(skill)
+                extra = [_survey(own, robot, observe, config)] if own else []
+                knowledge.require_hope(skill, surveys[""], *extra or [None])
+                seen = [surveys[""], *extra]
+                share = config.initiation_share
+                method.prime(knowledge.gather(skill, method.problem, seen, share, trainer.rng))
+                trainer.progress.steps += sum(survey.steps for survey in extra)
+            trainer.progress.steps += surveys.pop("").steps
+            trainer.progress.cpu_seconds += time.process_time() - began
+        else:
+            trainer.restore(state)
+        run_training(trainer, checkpoint, config, "transitions", {"found": found})
+        figures = {**found, **trainer.progress.summary()}
+        models = _export(trainer, out, {"algo": "transitions", "config": asdict(config), **figures})
+    write_procedure(out, procedure, models, observe, config.max_steps)
+    paths = {skill: str(path) for skill, path in models.items()}
+    return {**figures, "models": paths, "history": trainer.progress.history}
+
+
+def _require_new_procedure(out: Path, base: str | Path) -> None:
+    if out.is_dir() or out.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"{out} cannot be the new procedure; name a file that ends in .yaml")
+    if out.resolve() == find_procedure(base).resolve():
+        raise InputError(f"{out} is the procedure itself, which the new one extends; name another")
+    if out.exists() and not out.with_suffix(".training").is_dir():
+        raise InputError(f"{out} exists, and no earlier training wrote it; name another file")
+    require_writable(out.with_suffix(".onnx"))
+
+
+def _specs(procedure: Procedure, robot: str | None) -> dict[str, SkillSpec]:
+    prepared = load_procedure(procedure)
+    with closing(prepared.make_world(robot)) as world:
+        prepared.prepare(world.spec)
+    return {name: skill.spec for name, skill in prepared.skills.items()}
+
+
+def _own_tasks(
+    procedure: Procedure,
+    specs: Mapping[str, SkillSpec],
+    alone: Mapping[str, str | Path],
+    robot: str | None,
+) -> dict[str, Procedure]:
+    """Each with the very option that `procedure` has, since that is the one to be led to."""
+    tasks = {}
+    for name, source in alone.items():
+        option, tasks[name] = procedure.skill(name).option, load_procedure(source, False)
+        specs[name].require_match(
+            _specs(tasks[name], robot)[tasks[name].skill(name).name], f"{name!r} in {source}"
+        )
+        tasks[name].skill(name).option = option
+    return tasks
+
+
+def _survey(
+    procedure: Procedure, robot: str | None, observe: Sequence[str], config: TransitionConfig
+) -> Survey:
+    first, count = TRAINING_SEEDS[0] + config.seed * config.survey_episodes, config.survey_episodes
+    members = min(count, config.environments)
+    with closing(Fleet(procedure, robot, members, threads=config.threads)) as fleet:
+        return Survey(fleet, range(first, first + count), observe)
+
+
+def _findings(
+    procedure: Procedure, survey: Survey, skills: Sequence[str], observe: Sequence[str]
+) -> dict[str, Any]:
+    return {
+        "hand_overs": [row._asdict() for row in survey.hand_overs()],
+        "success_before": fmean(result.success for result in survey.results),
+        "score_before": fmean(result.score for result in survey.results),
+        "skills": list(dict.fromkeys(skills)) or knowledge.choose_targets(procedure, survey),
+        "observe": list(observe),
+    }
+
+
+def _export(trainer: TransitionTrainer, out: Path, provenance: dict[str, Any]) -> dict[str, Path]:
+    trainer.take_best()
+    models = {}
+    for skill, method in trainer.methods.items():
+        models[skill] = out.with_name(f"{out.stem}_{transition_name(skill)}.onnx")
+        size, seen = method.problem.spec.observation_size, method.ppo.policy.standardize
+        samples = seen.mean[:size] + seen.scale[:size] * torch.randn(_PARITY_SAMPLES, size)
+        export_skill(
+            method, method.problem.spec, models[skill], method.decisive(samples), provenance
+        )
+    return models
