@@ -120,6 +120,27 @@ services:
       skill-nodes train pick_place align --algo bc --robot=${ROBOT:-}
       --bags ${BAGS:-bags} --out models/align.onnx
 
+  viewer:
+    <<: *node
+    profiles: [view]
+    depends_on: [bridge]
+    command: >-
+      python3 -m skill_nodes.nodes.viewer --ros-args -r __node:=viewer
+      -p procedure:=pick_place -p "robot:='${ROBOT:-}'" -p host:=0.0.0.0 -p port:=8080
+      -p serving:=true
+    healthcheck:
+      <<: *health
+      test: [CMD, with-ros, python3, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8080')"]
+
+  # An internal network publishes no port. This relay does, so that no ROS node has to leave it.
+  page:
+    <<: *node
+    profiles: [view]
+    depends_on: [viewer]
+    networks: [ros, page]
+    ports: ["127.0.0.1:${PORT:-8080}:8080"]
+    command: socat TCP-LISTEN:8080,fork,reuseaddr TCP:viewer:8080
+
   # A real arm, in place of all the above. It is on the host's network, to reach the driver.
   robot:
     <<: *container
@@ -137,6 +158,7 @@ services:
 
 networks:
   ros: {internal: true}
+  page: {}
 
 volumes:
   bags:

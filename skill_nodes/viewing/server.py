@@ -25,6 +25,7 @@ def web_server(title: str, host: str, port: int) -> Iterator[viser.ViserServer]:
         server = _PrivateServer(host, port, title, verbose=False)
     try:
         server.gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
+        server.gui.main_panel.dock_right()
         yield server
     finally:
         with redirect_stdout(io.StringIO()):

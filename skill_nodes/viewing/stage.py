@@ -11,8 +11,8 @@ from viser.transforms import SO3
 from skill_nodes.options.spec import Array
 from skill_nodes.viewing.physics import TRACKING_CAMERA, Physics, framing
 
-_FROM_THE_CORNER = np.array([0.6, -0.62, 0.42])
-_FROM_THE_SIDE = np.array([0.0, -1.7, 0.35])
+_FROM_THE_CORNER = np.array([0.45, 0.75, 0.42])
+_FROM_THE_SIDE = np.array([0.0, -1.5, 0.3])
 
 
 class Stage:
@@ -35,7 +35,7 @@ class Stage:
             middle, direction = np.zeros(3), _FROM_THE_SIDE
             distance = float(np.linalg.norm(model.cam_pos[camera])) / 2
         server.initial_camera.look_at = middle
-        server.initial_camera.position = middle + 0.8 * distance * direction
+        server.initial_camera.position = middle + distance * direction
 
     def show(self, body_poses: Array) -> None:
         if len(body_poses) != self._bodies:  # The environment has built another model.

@@ -46,7 +46,12 @@ class Steering:
         self._choice.on_update(inbox.callback(self._on_choice))
         self._grip.on_click(inbox.callback(self._on_grip))
         self._end.on_click(inbox.callback(self._on_end))
-        self._handle.on_update(inbox.callback(self._on_drag))
+
+        @self._handle.on_update
+        async def _(event: Any) -> None:
+            # Read at once: by the time of its turn, the handle may have been put back on the tool.
+            pose = tuple(map(float, (*event.target.position, *event.target.wxyz)))
+            inbox.put(self._on_drag, event, pose)
 
     def hand(self, statuses: Sequence[SkillStatus], tool_pose: Sequence[float]) -> Hand:
         """Bring the controls up to date, and return what the person wants now."""
@@ -75,13 +80,11 @@ class Steering:
             chosen = self._choice.value
             self._ask(event, skill="" if chosen == _NOBODY else chosen, tool_pose=())
 
-    def _on_drag(self, event: Any) -> None:
+    def _on_drag(self, event: Any, pose: tuple[float, ...]) -> None:
         self._held = event.phase != "end"
-        if event.phase == "update" and self._running:
-            pose = tuple(map(float, (*self._handle.position, *self._handle.wxyz)))
-            if all(map(math.isfinite, pose)):
-                self._ask(event, skill=self._running.name, tool_pose=pose)
-                self._choice.value, self._moved = self._running.name, time.monotonic()
+        if event.phase == "update" and self._running and math.isfinite(sum(pose)):
+            self._ask(event, skill=self._running.name, tool_pose=pose)
+            self._choice.value, self._moved = self._running.name, time.monotonic()
 
     def _on_grip(self, event: Any) -> None:
         if self._hand.take_over:

@@ -8,6 +8,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from skill_nodes.nodes.graph import plan_nodes
+from skill_nodes.procedures.job import View
 from tests.deployment.containers import COMPOSE_FILE, Containers, compose_services
 from tests.support import cli_json, eventually
 
@@ -26,7 +27,7 @@ def node_in(command):
     return (
         dict(pairs)["-m"],
         rules,
-        {name: value for name, value in parameters.items() if value != ""},
+        {name: value for name, value in parameters.items() if value != "" and name != "host"},
     )
 
 
@@ -52,16 +53,19 @@ def test_every_planned_node_is_a_service_with_its_own_health_check():
 def test_compose_starts_what_is_planned(variables, options):
     services = compose_services(**variables)
 
-    for plan in plan_nodes("pick_place", record=Path("bags"), **options):
+    for plan in plan_nodes("pick_place", record=Path("bags"), view=View(serving=True), **options):
         assert node_in(services[plan.name]["command"]) == node_in(plan.command())
 
 
-def test_only_the_robot_leaves_the_internal_network_and_it_sends_nothing():
+def test_no_node_but_the_robots_leaves_the_internal_network_and_it_sends_nothing():
     services = compose_services()
-    robot = services.pop("robot")
+    robot, page = services.pop("robot"), services.pop("page")
 
-    assert YAML(typ="safe").load(COMPOSE_FILE)["networks"] == {"ros": {"internal": True}}
+    assert YAML(typ="safe").load(COMPOSE_FILE)["networks"]["ros"] == {"internal": True}
     assert all(list(service["networks"]) == ["ros"] for service in services.values())
+    assert not any("ports" in service for service in services.values())
+    assert page["command"][0] == "socat"
+    assert [port["host_ip"] for port in page["ports"]] == ["127.0.0.1"]
     assert "--dry-run" in robot["command"]
     assert "--network" not in robot["command"]
     assert "SUBNET" not in json.dumps(robot)
@@ -75,14 +79,15 @@ def test_services_in_separate_networks_exchange_data_and_stop_cleanly(tmp_path):
         status, output = containers.run("episodes")
         assert (status, output.splitlines()[-1]) == (0, "success 2/2 (100%)"), output
 
-        for name in ("bridge", "recorder", "skill_align", "sequencer"):
+        nodes["viewer"] = containers.start("viewer")
+        for name in ("bridge", "recorder", "skill_align", "sequencer", "viewer"):
             eventually(lambda name=name: containers.check_health(name) == (0, ""))
         nodes["skill_place"].send_signal(signal.SIGSTOP)
         status, output = containers.check_health("skill_place")
         assert (status, output.split()[:2]) == (1, ["error:", "skill_place"])
         nodes["skill_place"].send_signal(signal.SIGCONT)
 
-        for name in reversed(NODES):
+        for name in reversed(nodes):
             nodes[name].terminate()
             assert nodes[name].wait(30) == 0
 
