@@ -33,9 +33,15 @@ def read_model(path: Path) -> mujoco.MjSpec:
     """The model in an MJCF or URDF file. Every link of a URDF stays a body of its own."""
     root = _parse(path)
     with refusing(path):
-        if root.tag != "robot":
+        if any(element.tag in ("include", "model") for element in root.iter()):
+            if path.suffix != ".xml":
+                raise InputError(f"MuJoCo follows includes only in a .xml file; rename {path}")
             return mujoco.MjSpec.from_file(str(path))
+        # As text it may have any suffix and any encoding.
         model = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
+    model.modelfiledir = f"{path.resolve().parent}{os.sep}"
+    if root.tag != "robot":
+        return model
     for mesh in model.meshes:
         mesh.file = str(_find_mesh(mesh.file, path.parent / model.meshdir))
     compiler = model.compiler

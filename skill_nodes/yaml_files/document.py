@@ -1,5 +1,6 @@
 """A parsed YAML file that remembers where everything stands."""
 
+import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -69,6 +70,7 @@ class Document:
                 content = file.read(MAX_BYTES + 1)
             if len(content) > MAX_BYTES:
                 raise InputError(f"{self.path} is larger than the limit of {MAX_BYTES // 1024} KiB")
+            content = _as_unicode(content)
             root: Node | None = parser.compose(content)
         except OSError as error:
             raise InputError(f"cannot read {self.path}: {error.strerror}") from error
@@ -113,6 +115,16 @@ def kind_of(node: Node) -> str:
     if isinstance(node, ScalarNode):
         return "an empty value" if is_null(node) else repr(node.value)
     return "a list" if isinstance(node, SequenceNode) else "a mapping"
+
+
+def _as_unicode(content: bytes) -> bytes:
+    """Older Windows editors save a comment's ° or µ in their own code page."""
+    if not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        try:
+            content.decode()
+        except UnicodeDecodeError:
+            return content.decode("cp1252", "replace").encode()
+    return content
 
 
 def _children(node: Node) -> list[Node]:

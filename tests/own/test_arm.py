@@ -127,12 +127,14 @@ def test_meshes_are_found_in_the_package_around_a_urdf(project):
 
 
 def test_files_as_windows_saves_them_run_the_same(project):
+    (project / "drawer.xml").rename(project / "drawer.MJCF")
+    edit(project / "drawer.py", "drawer.xml", "drawer.MJCF")
     expected = episodes(project / "procedure.yaml", count=1)
     (project / "models").mkdir()
     (project / "arm.urdf").rename(project / "models/ARM.URDF")
     edit(project / "arm.yaml", "model: arm.urdf", r"Model: models\ARM.URDF")
     edit(project / "arm.yaml", "0.04", "4e-2")
-    for name in ("procedure.yaml", "arm.yaml", "models/ARM.URDF", "drawer.xml", "drawer.py"):
+    for name in ("procedure.yaml", "arm.yaml", "models/ARM.URDF", "drawer.MJCF", "drawer.py"):
         path = project / name
         path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
 

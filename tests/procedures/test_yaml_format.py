@@ -50,12 +50,13 @@ def test_a_mistake_is_reported_with_its_line(tmp_path, right, wrong, expected):
     [
         PICK_PLACE.encode("utf-8-sig"),
         PICK_PLACE.encode("utf-16"),
+        f"# Turned by 90°\n{PICK_PLACE}".encode("cp1252"),
         PICK_PLACE.replace("\n", "\r\n").encode(),
         PICK_PLACE.replace("0.16", "16e-2").replace("300", "3e2").encode(),
         PICK_PLACE.replace("true", "Yes").replace("sequence", "Sequence").encode(),
         PICK_PLACE.replace("skills:", "SKILLS:").replace("n: axes", "n: Axes").encode(),
     ],
-    ids=["bom", "utf-16", "crlf", "exponents", "letter case", "upper-case keys"],
+    ids=["bom", "utf-16", "ansi", "crlf", "exponents", "letter case", "upper-case keys"],
 )
 def test_a_file_as_people_save_it_runs_the_same(tmp_path, content):
     path = tmp_path / "procedure.yaml"
