@@ -1,0 +1,78 @@
+"""Writes a chain of skills as an ordinary procedure, with an ONNX file for each."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.scalarstring import walk_tree
+
+from skill_nodes.errors import InputError
+from skill_nodes.learning.diversity.learner import Chain
+from skill_nodes.learning.diversity.sketch import Sketch
+from skill_nodes.learning.export import export_skill, require_writable
+from skill_nodes.procedures.yaml_format import FORMAT_VERSION
+
+_HEADER = "# Written by `skill-nodes discover`.\n"
+
+
+def write_procedure(
+    sketch: Sketch, chain: Chain, path: Path, provenance: Mapping[str, Any]
+) -> None:
+    """The models go beside `path`."""
+    skills = {}
+    for landmark, policy in chain:
+        name = landmark.skill.name
+        network, samples = policy.network()
+        export_skill(
+            network, landmark.skill.spec, path.with_name(f"{name}.onnx"), samples, provenance
+        )
+        skills[name] = {"option": {"onnx": f"{name}.onnx"}, "learnable": True, **landmark.entry}
+
+    content = {
+        "version": FORMAT_VERSION,
+        **sketch.world_entries,
+        "max_ticks": sum(landmark.entry["max_steps"] for landmark, _ in chain) + 1,
+        "skills": skills,
+        "procedure": {"sequence": list(skills)},
+    }
+    walk_tree(content)  # A map stays a block of lines.
+    writer = YAML()
+    writer.default_flow_style, writer.width = None, 100
+    writer.indent(sequence=4, offset=2)
+    with path.open("w", encoding="utf-8") as file:
+        file.write(_HEADER)
+        writer.dump(content, file)
+
+
+def prepare_folder(sketch: Sketch, path: Path) -> None:
+    """Stop before training, not after it, if the procedure could not be written to `path`.
+
+    A procedure imports the modules beside it, so those beside the sketch are linked there.
+    """
+    if path.exists() and not (path.is_file() and path.read_bytes().startswith(_HEADER.encode())):
+        raise InputError(f"{path} was not written by this command; choose another --out")
+    for landmark in sketch.landmarks.values():
+        require_writable(path.with_name(f"{landmark.skill.name}.onnx"))
+    folder = path.resolve().parent
+    for module in _imported_from(sketch.path.resolve().parent):
+        link = folder / module.name
+        if link.resolve() == module.resolve():
+            continue
+        try:
+            link.symlink_to(os.path.relpath(module, folder))
+        except OSError as error:
+            problem = f"cannot link {link} to {module}: {error.strerror}"
+            raise InputError(f"{problem}; choose another --out") from error
+
+
+def _imported_from(folder: Path) -> list[Path]:
+    """The modules and packages in `folder` that are in use."""
+    found = []
+    for path in folder.iterdir():
+        file = getattr(sys.modules.get(path.stem), "__file__", None)
+        if file in (str(path), str(path / "__init__.py")) and path.name != "skill_nodes":
+            found.append(path)
+    return found

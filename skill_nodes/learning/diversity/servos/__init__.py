@@ -1,0 +1,1 @@
+"""The learner for worlds with continuous states and actions."""

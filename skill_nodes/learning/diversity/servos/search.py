@@ -1,0 +1,195 @@
+"""Skill diversity where end states are continuous, with a meta-controller over their clusters."""
+
+import math
+from typing import TypeAlias
+
+import msgspec
+import numpy as np
+from PIL import Image
+
+from skill_nodes.errors import InputError, within
+from skill_nodes.learning.diversity.config import DiscoveryConfig
+from skill_nodes.learning.diversity.learner import Chain, Learner
+from skill_nodes.learning.diversity.picture import Panel, contact_sheet, scatter
+from skill_nodes.learning.diversity.servos.pool import Arrival, Pool
+from skill_nodes.learning.diversity.servos.servo import Servo, guess, require_servo
+from skill_nodes.learning.diversity.sketch import Sketch
+from skill_nodes.options import Skill
+from skill_nodes.options.conditions import pick_indices
+from skill_nodes.options.context import Context, Episode
+from skill_nodes.options.spec import Array, Layout
+
+_SETTLING_RUNS = 40
+"""A skill that has followers is varied this often, and then stays as it is for their sake."""
+_CURIOSITY = 0.5
+
+History: TypeAlias = tuple[tuple[str, int], ...]
+"""The landmarks so far, each with the skill that was used. -1 is the scout."""
+
+
+class Tally(msgspec.Struct):
+    """Of the episodes that began with one history."""
+
+    runs: int = 0
+    successes: int = 0
+
+
+class Memory(msgspec.Struct):
+    """`pools` are filed by the history before them and their landmark."""
+
+    pools: dict[tuple[History, str], Pool] = {}
+    tallies: dict[History, Tally] = {}
+
+
+class Search(Learner):
+    """Every history has skills of its own for the next landmark.
+
+    The meta-controller is a bandit at each history, paid for achieving the whole task.
+    """
+
+    STEPS = 300_000
+
+    def __init__(self, sketch: Sketch, config: DiscoveryConfig) -> None:
+        super().__init__(sketch, config)
+        self.memory: Memory = Memory()
+        self._ends_by = {}
+        for name, landmark in sketch.landmarks.items():
+            spec, seen = landmark.skill.spec, f"what {landmark.skill} observes"
+            require_servo(spec)
+            try:
+                indices = pick_indices(seen, landmark.ends_by, {seen: spec.observation_size})
+            except InputError as error:
+                raise within(f"`ends_by` of {name}", error) from error
+            self._ends_by[name] = indices
+
+    def chain(self) -> Chain:
+        chain, before = [], ()
+        for name, skill in self._best_history():
+            landmark = self.sketch.landmarks[name]
+            spec = landmark.skill.spec
+            if skill < 0:
+                numbers = guess(spec, 1.0, np.random.default_rng(0))
+            else:
+                numbers, _ = self.memory.pools[before, name].fit(skill)
+            chain.append((landmark, Servo(spec, numbers)))
+            before += ((name, skill),)
+        return chain
+
+    def succeeds(self, chain: Chain, seed: int) -> bool:
+        self._reset(seed)
+        return all(self._run(link.skill, servo) for link, servo in chain) and self._accepted()
+
+    def skill_counts(self) -> dict[str, int]:
+        counts = dict.fromkeys(self.sketch.landmarks, 0)
+        for (_, name), pool in self.memory.pools.items():
+            counts[name] += len(pool.centres)
+        return counts
+
+    def picture(self) -> Image.Image:
+        best = self._best_history()
+        rows: dict[str, list[Panel]] = {}
+        for (before, name), pool in self.memory.pools.items():
+            title = name + "".join(
+                f", after skill {skill + 1} of {done}" for done, skill in before[-1:]
+            )
+            sizes = self.sketch.landmarks[name].skill.spec.observations.items()
+            labels = [f"{part}[{index}]" for part, size in sizes for index in range(size)]
+            shown, ends = [labels[index] for index in self._ends_by[name]], pool.ends()
+            if len(ends) and not pool.centres:
+                rows[title] = [Panel(scatter(ends, ends, shown), "still scouting", False)]
+            panels = rows.setdefault(title, [])
+            for skill in range(len(pool.centres)):
+                history = (*before, (name, skill))
+                tally = self._tally(history)
+                image = scatter(ends, ends[pool.discriminate(ends).argmax(1) == skill], shown)
+                caption = f"skill {skill + 1}: task achieved in {tally.successes} of {tally.runs}"
+                panels.append(Panel(image, caption, history == best[: len(history)]))
+        return contact_sheet(rows or {name: [] for name in self.sketch.landmarks})
+
+    def _episode(self, seed: int) -> bool:
+        self._reset(seed)
+        history: History = ()
+        going = True
+        while going and len(history) < len(self.sketch.landmarks):
+            choice = max(self._choices(history), key=lambda option: self._promise(history, option))
+            going = self._practise(history, *choice)
+            history += (choice,)
+        won = going and self._accepted()
+        for length in range(len(history) + 1):
+            tally = self.memory.tallies.setdefault(history[:length], Tally())
+            tally.runs, tally.successes = tally.runs + 1, tally.successes + won
+        self.progress.steps += max(1, self._clock.tick)
+        return won
+
+    def _practise(self, history: History, name: str, skill: int) -> bool:
+        """Run one skill, and tell whether the episode goes on."""
+        landmark, last = self.sketch.landmarks[name], len(history) + 1 == len(self.sketch.landmarks)
+        spec, began = landmark.skill.spec, self._clock.tick
+        if (history, name) not in self.memory.pools:
+            # No later skill could care where the last one ends.
+            skills = 1 if last or self.config.method == "single" else landmark.skills
+            self.memory.pools[history, name] = Pool(
+                skills, self._scale(landmark.skill), self._ends_by[name]
+            )
+        pool = self.memory.pools[history, name]
+        if (
+            skill >= 0
+            and not last
+            and self._tally((*history, (name, skill))).runs >= _SETTLING_RUNS
+        ):
+            return self._run(landmark.skill, Servo(spec, pool.fit(skill)[0]))
+
+        numbers = pool.scout(spec, self.rng) if skill < 0 else pool.vary(skill, spec, self.rng)
+        arrived = self._run(landmark.skill, Servo(spec, numbers)) and (not last or self._accepted())
+        if arrived:
+            worth = self.config.discount ** (self._clock.tick - began)
+            pool.add(Arrival(numbers, self._seen(landmark.skill)[pool.ends_by], worth))
+        return arrived and last
+
+    def _choices(self, history: History) -> list[tuple[str, int]]:
+        choices = []
+        for name in self.sketch.order.available([done for done, _ in history]):
+            pool = self.memory.pools.get((history, name))
+            skills = range(len(pool.centres)) if pool and pool.centres else [-1]
+            choices += [(name, skill) for skill in skills]
+        return choices
+
+    def _promise(self, history: History, choice: tuple[str, int]) -> float:
+        """An upper confidence bound on the chance of achieving the task."""
+        tally, total = self._tally((*history, choice)), self._tally(history).runs
+        if not tally.runs:
+            return math.inf
+        return tally.successes / tally.runs + _CURIOSITY * math.sqrt(math.log(total) / tally.runs)
+
+    def _best_history(self) -> History:
+        history: History = ()
+        while choices := self._choices(history):
+            tallies = {choice: self._tally((*history, choice)) for choice in choices}
+            history += (max(choices, key=lambda choice: tallies[choice].successes),)
+        return history
+
+    def _tally(self, history: History) -> Tally:
+        return self.memory.tallies.get(history, Tally())
+
+    def _reset(self, seed: int) -> None:
+        self._clock, self._observation = Episode(seed), self.sketch.world.reset(seed)
+
+    def _run(self, skill: Skill, servo: Servo) -> bool:
+        world, clock = self.sketch.world, self._clock
+        skill.use(servo)
+        skill.start(self._observation, Context(clock))
+        while (outcome := skill.advance(self._observation)) is None:
+            self._observation = world.step(skill.act())
+            clock.tick, clock.ending = clock.tick + 1, world.ending
+        return outcome.succeeded
+
+    def _accepted(self) -> bool:
+        return self.sketch.world.verdict().success is not False
+
+    def _scale(self, skill: Skill) -> float:
+        skill.subtask.start(Context(self._clock))
+        seen = Layout(skill.spec.observations).join(skill.subtask.view(self._observation))
+        return float(np.linalg.norm(seen)) or 1.0
+
+    def _seen(self, skill: Skill) -> Array:
+        return Layout(skill.spec.observations).join(skill.view)

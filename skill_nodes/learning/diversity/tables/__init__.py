@@ -1,0 +1,1 @@
+"""Learners for worlds with a few actions and states that can be counted."""

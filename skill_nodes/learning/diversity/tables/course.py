@@ -1,0 +1,113 @@
+"""A world as numbered states, with what is true in each."""
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from skill_nodes.errors import InputError, within
+from skill_nodes.learning.diversity.sketch import Sketch
+from skill_nodes.options import Observation
+from skill_nodes.options.context import Context, Episode
+from skill_nodes.options.spec import Layout
+
+MAX_STATES = 1_000_000
+MAX_ACTIONS = 64
+
+
+class Atlas(msgspec.Struct):
+    """What is known of each state, by its number.
+
+    Attributes:
+        observations: Joined, as float32.
+        holds: The landmarks whose tests pass.
+        over: The world has ended.
+        refused: The world's judge says that the task is not achieved.
+        ways: For states in which a skill ended, an episode's seed and the actions that lead there.
+    """
+
+    observations: list[bytes] = []
+    holds: list[frozenset[str]] = []
+    over: list[bool] = []
+    refused: list[bool] = []
+    ways: dict[int, tuple[int, bytes]] = {}
+
+
+class Course:
+    """Numbers the states as it meets them. Each is tested once, which makes steps cheap.
+
+    Attributes:
+        actions: How many there are.
+        ended: No step may follow: the state is `over`, or the world's own time limit has passed.
+    """
+
+    def __init__(self, sketch: Sketch) -> None:
+        self._world = sketch.world
+        skills = {name: landmark.skill for name, landmark in sketch.landmarks.items()}
+        self._tests = {name: skill.subtask.succeed_when for name, skill in skills.items()}
+        skill = next(iter(skills.values()))
+        action = skill.spec.action
+        self.lowest, self.actions = action.low[0], round(action.high[0] - action.low[0]) + 1
+        if len(action.names) != 1 or self.actions > MAX_ACTIONS:
+            raise InputError(f"tables need one choice among {MAX_ACTIONS} at most, not {action}")
+        self._commands = [
+            {skill.groups[0]: np.array([self.lowest + choice])} for choice in range(self.actions)
+        ]
+        self._layout, self._size = Layout(skill.spec.observations), skill.spec.observation_size
+        self.use(Atlas())
+
+    def use(self, atlas: Atlas) -> None:
+        self.atlas = atlas
+        keys = zip(atlas.observations, atlas.over, atlas.refused, strict=True)
+        self._numbers = {key: number for number, key in enumerate(keys)}
+
+    def reset(self, seed: int) -> int:
+        self._seed, self._taken = seed, bytearray()
+        return self._number(self._world.reset(seed))
+
+    def step(self, action: int) -> int:
+        self._taken.append(action)
+        return self._number(self._world.step(self._commands[action]))
+
+    def note_end(self, state: int) -> None:
+        """Remember how this episode came to `state`, so that it can be drawn."""
+        if state not in self.atlas.ways:
+            self.atlas.ways[state] = self._seed, bytes(self._taken)
+
+    def revisit(self, state: int) -> None:
+        """Put the world into a state that `note_end` was given."""
+        seed, actions = self.atlas.ways[state]
+        self._world.reset(seed)
+        for action in actions:
+            self._world.step(self._commands[action])
+
+    def observations(self, states: list[int]) -> NDArray[np.float32]:
+        joined = b"".join(self.atlas.observations[state] for state in states)
+        return np.frombuffer(joined, np.float32).reshape(len(states), self._size)
+
+    def _number(self, observation: Observation) -> int:
+        ending = self._world.ending
+        self.ended = ending is not None
+        over = ending is not None and not ending.truncated
+        joined = self._layout.join(observation).astype(np.float32).tobytes()
+        return self._file(observation, (joined, over, self._world.verdict().success is False))
+
+    def _file(self, observation: Observation, key: tuple[bytes, bool, bool]) -> int:
+        if key in self._numbers:
+            return self._numbers[key]
+        if len(self._numbers) == MAX_STATES:
+            raise InputError(
+                f"the world has over {MAX_STATES:,} states, too many for tables; round its "
+                "observations, or learn each skill with `skill-nodes train`"
+            )
+        context, atlas = Context(Episode(seed=0, id=0)), self.atlas
+        try:
+            holds = [
+                name for name, test in self._tests.items() if test and test(observation, context)
+            ]
+        except Exception as error:
+            raise within("a fact's test", error) from error
+        atlas.observations.append(key[0])
+        atlas.over.append(key[1])
+        atlas.refused.append(key[2])
+        atlas.holds.append(frozenset(holds))
+        return self._numbers.setdefault(key, len(self._numbers))

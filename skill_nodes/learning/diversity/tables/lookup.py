@@ -1,0 +1,50 @@
+"""A table of actions as a skill. A state that it lacks counts as the nearest one that it has."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from skill_nodes.learning.diversity.tables.course import Course
+
+_PARITY_SAMPLES = 16
+
+
+class Lookup:
+    def __init__(self, course: Course, actions: Mapping[int, int]) -> None:
+        self._course = course
+        # A skill that has learned nothing takes the first action everywhere.
+        self._actions = dict(actions) or {0: 0}
+        self._states, self._choices = list(self._actions), list(self._actions.values())
+
+    def __call__(self, state: int) -> int:
+        if state not in self._actions:
+            distances = abs(self._rows - self._course.observations([state])).sum(1)
+            self._actions[state] = self._choices[distances.argmin()]
+        return self._actions[state]
+
+    def network(self) -> tuple[nn.Module, Tensor]:
+        rows, actions = torch.tensor(self._rows), torch.tensor(self._choices) + self._course.lowest
+        return _Nearest(rows, actions.float()), rows[:: len(rows) // _PARITY_SAMPLES + 1]
+
+    @cached_property
+    def _rows(self) -> NDArray[np.float32]:
+        return self._course.observations(self._states)
+
+
+class _Nearest(nn.Module):
+    rows: Tensor
+    actions: Tensor
+
+    def __init__(self, rows: Tensor, actions: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("rows", rows)
+        self.register_buffer("actions", actions[:, None, None])
+
+    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
+        """It never stops by itself: the landmark's test ends the skill."""
+        actions = self.actions[(observation[:, None] - self.rows).abs().sum(2).argmin(1)]
+        return actions, torch.zeros_like(actions[:, 0])

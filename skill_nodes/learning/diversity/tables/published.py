@@ -1,0 +1,128 @@
+"""ASGRL as published (Guan et al., 2022): `standard`, `curriculum`, and `single` with one skill."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import msgspec
+
+from skill_nodes.learning.diversity.learner import Chain
+from skill_nodes.learning.diversity.tables.base import TableLearner
+from skill_nodes.learning.diversity.tables.diversity import Team
+from skill_nodes.learning.diversity.tables.lookup import Lookup
+from skill_nodes.learning.diversity.tables.meta_controller import Choices, Decision, MetaController
+
+MAX_EPISODES = 2000
+_TRIAL_EVERY, _TRIALS_TO_STOP = 5, 21
+
+
+class Memory(msgspec.Struct):
+    """`streak` counts successes in the episodes in which the meta-controller does not explore."""
+
+    teams: dict[str, Team]
+    meta: MetaController
+    streak: int = 0
+
+
+class Published(TableLearner):
+    STEPS = 500_000
+    memory: Memory
+
+    @property
+    def finished(self) -> bool:
+        return self.memory.streak >= _TRIALS_TO_STOP or self.progress.episodes >= MAX_EPISODES
+
+    def chain(self) -> Chain:
+        meta, chain, history = self.memory.meta, [], ()
+        state = self.course.reset(seed=0)
+        for name in self._sequences[meta.linearisations.best(len(self._sequences))]:
+            team = self.memory.teams[name]
+            skill = meta.preferred(self._situation(history, state), name, len(team.tables))
+            lookup = Lookup(self.course, team.tables[skill].greedy())
+            chain.append((self.sketch.landmarks[name], lookup))
+            # The next choice may depend on where this one leads.
+            state = self._play(chain, seed=0).ends.get(name, state)
+            history = self._extended(history, name, skill)
+        return chain
+
+    def ends(self) -> dict[str, list[int]]:
+        return {
+            name: [end for _, end in sorted(team.usual_ends.items())]
+            for name, team in self.memory.teams.items()
+        }
+
+    @cached_property
+    def _sequences(self) -> list[tuple[str, ...]]:
+        return self.sketch.order.linearisations()
+
+    def _blank_memory(self) -> Memory:
+        method, actions = self.config.method, self.course.actions
+        teams = {
+            name: Team.of(
+                1 if method == "single" else landmark.skills, method == "curriculum", actions
+            )
+            for name, landmark in self.sketch.landmarks.items()
+        }
+        return Memory(teams, MetaController(Choices([0.0] * len(self._sequences))))
+
+    def _episode(self, seed: int) -> bool:
+        memory, meta, state = self.memory, self.memory.meta, self._reset(seed)
+        trial = self.progress.episodes % _TRIAL_EVERY == _TRIAL_EVERY - 1
+
+        def pick(choices: Choices, count: int) -> int:
+            return choices.pick(count, not trial and self.random.random() < meta.epsilon)
+
+        def row(landmark: str) -> int:
+            return meta.row(self._situation(history, state), landmark, memory.teams[landmark].size)
+
+        linearisation = pick(meta.linearisations, len(self._sequences))
+        sequence, decisions = self._sequences[linearisation], []
+        history: tuple[int, ...] = ()
+        for done, name in enumerate(sequence, 1):
+            number = row(name)
+            skill = pick(meta.rows[number], len(memory.teams[name].tables))
+            state, reached = self._run(name, skill, state, sequence[done:])
+            history = self._extended(history, name, skill)
+            following = self.sketch.order.available(sequence[:done]) if reached else []
+            decisions.append(Decision(number, skill, float(reached), tuple(map(row, following))))
+            meta.learn(decisions[-1], self.random)
+            if not reached:
+                break
+        meta.conclude(linearisation, decisions, reached)
+        if trial:
+            memory.streak = memory.streak + 1 if reached else 0
+        return reached
+
+    def _run(self, name: str, skill: int, state: int, later: Sequence[str]) -> tuple[int, bool]:
+        """One skill's run: where it ended, and whether that is at its landmark."""
+        team, atlas = self.memory.teams[name], self.course.atlas
+        watched = frozenset([name, *later])
+
+        def reached(state: int) -> bool:
+            return name in atlas.holds[state] and bool(later or not atlas.refused[state])
+
+        def judge(state: int) -> tuple[int, bool]:
+            final = atlas.over[state] or not watched.isdisjoint(atlas.holds[state])
+            return final and reached(state), final
+
+        steps, limit = 0, self._max_steps(name)
+        if name not in atlas.holds[state]:
+            state, steps = team.tables[skill].run(
+                self.course,
+                state,
+                judge,
+                limit,
+                self.random,
+                self.config.discount,
+                team.bonuses(skill),
+            )
+        self.progress.steps += steps
+        team.record(skill, state if judge(state)[1] else None, steps, reached(state))
+        if reached(state):
+            self.course.note_end(state)
+        return state, reached(state)
+
+    def _situation(self, history: tuple[int, ...], state: int) -> tuple[int, ...]:
+        return history if self.config.meta_state == "history" else (state,)
+
+    def _extended(self, history: tuple[int, ...], name: str, skill: int) -> tuple[int, ...]:
+        return *history, self.sketch.order.landmarks.index(name), skill
