@@ -1,0 +1,17 @@
+# Pick five cubes in a row. The arm stays where the last pick left it.
+version: 1
+environment: skill_nodes/JacoKeepPick-v0
+
+skills:
+  pick:
+    option: {onnx: jaco_pick.onnx}
+    observe:
+      keep: [joint_positions, joint_velocities, cube_pose, cube_velocity, hand_position]
+    reward: observed
+    fail_when: {threshold: {of: failed, above: 0}}
+    # Until it has taken a step, the count is still that of the cube before.
+    succeed_when:
+      all_of: [{steps: 1}, {threshold: {of: held_steps, above: 49}}]
+
+procedure:
+  repeat: {do: pick, times: 5}
