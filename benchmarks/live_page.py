@@ -1,7 +1,8 @@
 """What the live page costs: pick_place at unlimited speed, with real Chromium on the page.
 
-Only ticks per second counts everything, and it needs an idle machine. The other two columns are
-CPU time, and hold on a busy one. The browser fills no pixels, as if a GPU did.
+Episodes with and without the page alternate, so that a busy machine slows both alike. The page's
+own work is counted apart: at worst, on one core, all of it is lost to control.
+The browser fills no pixels, as if a GPU did.
 """
 
 import socket
@@ -9,6 +10,7 @@ import time
 from contextlib import ExitStack
 from itertools import count
 
+import numpy as np
 import psutil
 
 from skill_nodes.cli.output import table
@@ -17,7 +19,7 @@ from skill_nodes.procedures.job import Job, JobRunner, View
 from skill_nodes.viewing.live import live_view
 from tests.viewing.browser import choose, chromium, visit
 
-SECONDS = 8
+SECONDS = 15
 
 
 def cpu_seconds(processes):
@@ -43,36 +45,41 @@ def on_ros(job, owned):
     return runtime.run_one, lambda: cpu_seconds(nodes.values()), lambda: cpu_seconds(viewer)
 
 
-def measure(run, *clocks):
-    run(0)
-    clocks = time.monotonic, *clocks
-    began, ticks, seeds = [clock() for clock in clocks], 0, count()
-    while time.monotonic() < began[0] + SECONDS:
-        ticks += run(next(seeds)).ticks
-    wall, control, page = (clock() - start for clock, start in zip(clocks, began, strict=True))
-    return f"{ticks / wall:.0f}", f"{ticks / control:.0f}", f"{page / wall:.1%}"
+def measure(plain, viewed):
+    """The same seeds give the same ticks, so times compare as tick rates do."""
+    spent = np.zeros((2, 2))
+    page_clock, began = viewed[2], time.monotonic()
+    page, seeds = page_clock(), count()
+    while time.monotonic() < began + SECONDS:
+        seed = next(seeds)
+        for row, (run, control_clock, _) in zip(spent, (plain, viewed), strict=True):
+            row -= time.monotonic(), control_clock()
+            run(seed)
+            row += time.monotonic(), control_clock()
+    page_share = (page_clock() - page) / (time.monotonic() - began)
+    return [f"{share:.1%}" for share in (*spent[0] / spent[1], page_share)]
 
 
 def rows(name, start):
-    with ExitStack() as owned:
-        yield name, "none", *measure(*start(Job("pick_place"), owned))
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with ExitStack() as owned:
-        started = start(Job("pick_place", view=View(port)), owned)
+        plain = start(Job("pick_place"), owned)
+        viewed = start(Job("pick_place", view=View(port)), owned)
         tab = visit(owned.enter_context(chromium()), f"http://127.0.0.1:{port}")
         choose(tab, "1x", "unlimited")
-        yield name, "open", *measure(*started)
+        viewed[0](0)  # It waits for the page to load.
+        yield name, "open", *measure(plain, viewed)
 
         browser = [each for each in psutil.Process().children(True) if "chrom" in each.name()]
         for process in browser:
             process.suspend()
             owned.callback(process.resume)
-        yield name, "frozen", *measure(*started)
+        yield name, "frozen", *measure(plain, viewed)
 
 
 def main():
-    header = "runtime", "page", "ticks/s", "ticks per CPU s of control", "page's share of a core"
+    header = "runtime", "page", "tick rate kept", "per CPU s of control", "page's share of a core"
     print(table(header, [*rows("local", locally), *rows("ros", on_ros)]))
 
 

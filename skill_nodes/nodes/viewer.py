@@ -55,6 +55,7 @@ class Viewer(StackNode):
         self._reset = self.create_client(srv.Reset, "bridge/reset")
         self._sequencer = ActionClient(self, action.RunProcedure, "sequencer/run")
         self._call: GoalCall | None = None
+        self._start_wanted = False
         self._untaken = ""
         self._scenes = 0
         self.create_subscription(
@@ -88,16 +89,19 @@ class Viewer(StackNode):
             self._call = None
         while page.requests:
             self._obey(page.requests.popleft())
+        if self._start_wanted and self._sequencer.server_is_ready():
+            self._call = GoalCall(self._sequencer, action.RunProcedure.Goal(seed=page.seed))
+            self._start_wanted = False
+        if self._untaken:  # Until `run` has noticed, because one halt can fall between episodes.
+            self._halt.call_async(Trigger.Request())
 
     def _obey(self, request: str) -> None:
-        if request == "start":
-            if self._call is None and self._sequencer.server_is_ready():
-                goal = action.RunProcedure.Goal(seed=self._page.seed)
-                self._call = GoalCall(self._sequencer, goal)
-        elif request == "reset" and self._serving:
-            self._reset.call_async(srv.Reset.Request(seed=self._page.seed))
-        else:
+        self._start_wanted = request == "start" and self._call is None
+        if not self._serving:
             self._untaken = request
+        elif request == "reset":
+            self._reset.call_async(srv.Reset.Request(seed=self._page.seed))
+        elif request == "stop":
             self._halt.call_async(Trigger.Request())
 
     def _on_scene(self, message: Any) -> None:

@@ -24,8 +24,11 @@ Request: TypeAlias = Literal["start", "reset", "stop"]
 SPEEDS = {"0.1x": 0.1, "0.25x": 0.25, "1x": 1.0, "4x": 4.0, "unlimited": math.inf}
 WAIT_FOR_PAGE = 20.0
 """How long a run waits for its first page before it starts without one, in s."""
+_MAX_SEED = 2**53
 _LOADING = 1.5
 """How long a page that has connected gets to draw the scene, in s."""
+_HURRIED_FRAME_PERIOD = 0.2
+"""At unlimited speed the picture is a blur, and control has no time to spare for it. In s."""
 
 
 class Page:
@@ -57,6 +60,7 @@ class Page:
         self._inbox, self._board = Inbox(), Board(procedure.root)
         self._scene: Scene | None = None
         self._drawn: Scene | None = None
+        self._drawn_at = -math.inf
         self._clients: set[int] = set()
         self._paused, self._steps = False, 0
         self._begins = -math.inf if serving else time.monotonic() + WAIT_FOR_PAGE
@@ -78,7 +82,7 @@ class Page:
     @property
     def seed(self) -> int:
         """The seed to start or reset with."""
-        return max(int(self._seed.value), 0)
+        return min(max(int(self._seed.value), 0), _MAX_SEED)
 
     def show_scene(self, scene: Scene) -> None:
         self._scene = scene
@@ -91,12 +95,15 @@ class Page:
 
     def refresh(self) -> None:
         self._inbox.empty()
-        scene, waiting = self._scene, time.monotonic() < self._begins
+        scene, now = self._scene, time.monotonic()
+        waiting = now < self._begins
         self.pace = Pace(0.0 if self._paused or waiting else SPEEDS[self._speed.value], self._steps)
         if self._steering:
             statuses = list(self._board.statuses.values())
             self.hand = self._steering.hand(statuses, scene.tool_pose if scene else ())
-        if self._clients and scene:
+        hurried = math.isinf(self.pace.speed) and now - self._drawn_at < _HURRIED_FRAME_PERIOD
+        if self._clients and scene and not hurried:
+            self._drawn_at = now
             self._draw(scene, "paused" if self._paused else "starting" if waiting else "")
 
     def _draw(self, scene: Scene, note: str) -> None:
@@ -114,7 +121,9 @@ class Page:
         self._pause = gui.add_button("Pause")
         self._pause.on_click(callback(lambda _: self._set_paused(not self._paused)))
         gui.add_button("Step").on_click(callback(self._on_step))
-        self._speed = gui.add_dropdown("Speed", list(SPEEDS), "1x", visible=not realtime)
+        self._speed: Any = gui.add_dropdown(
+            "Speed", list(SPEEDS), initial_value="1x", visible=not realtime
+        )
         self._seed = gui.add_number("Seed", 0, min=0, step=1, visible=serving)
         episode = gui.add_button_group("Episode", ["Start"] * serving + ["Reset", "Stop"])
 

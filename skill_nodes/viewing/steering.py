@@ -37,7 +37,7 @@ class Steering:
         gui = server.gui
         with gui.add_folder("Take over"):
             hint = "You drive this skill whenever it runs. Dragging the handle sets it too."
-            self._choice = gui.add_dropdown("Skill", [_NOBODY, *skills], hint=hint)
+            self._choice: Any = gui.add_dropdown("Skill", [_NOBODY, *skills], hint=hint)
             self._grip = gui.add_button_group("Gripper", ["Open", "Close"], visible=has_gripper)
             self._end = gui.add_button_group("End as", list(_ENDINGS))
         self._handle = server.scene.add_transform_controls(

@@ -1,6 +1,7 @@
 """Films episodes of the local runtime, with the active skill captioned."""
 
 import sys
+from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
 from typing import Protocol, Self
@@ -57,7 +58,7 @@ class _Gif:
         first.save(self._path, "gif", append_images=rest, duration=self._milliseconds, loop=0)
 
 
-_ENCODERS = {".mp4": _Mp4, ".gif": _Gif}
+_ENCODERS: dict[str, Callable[[Path, Fraction], _Encoder]] = {".mp4": _Mp4, ".gif": _Gif}
 
 
 class Video:
@@ -81,7 +82,7 @@ class Video:
             self._draft.touch()
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from error
-        self._encoder: _Encoder = _ENCODERS[path.suffix.lower()](self._draft, self._rate)
+        self._encoder = _ENCODERS[path.suffix.lower()](self._draft, self._rate)
 
     def __enter__(self) -> Self:
         return self

@@ -13,7 +13,9 @@ _SPARING = """
 window.requestAnimationFrame = call => setTimeout(() => call(performance.now()), 100);
 window.cancelAnimationFrame = clearTimeout;
 const gl = WebGL2RenderingContext.prototype, compile = gl.shaderSource;
-gl.shaderSource = function (shader) { compile.call(this, shader, "#version 300 es\\nvoid main(){}"); };
+gl.shaderSource = function (shader) {
+  compile.call(this, shader, "#version 300 es\\nvoid main(){}");
+};
 for (const name of ["drawArrays", "drawElements", "drawArraysInstanced", "drawElementsInstanced",
                     "clear", "blitFramebuffer", "generateMipmap"]) gl[name] = () => {};
 """
@@ -44,7 +46,7 @@ def chromium():
             yield browser
 
 
-def visit(browser, url, painted=False):
+def visit(browser, url):
     """A tab on `url`. Its attribute `fetched` lists what it tried to get from elsewhere."""
     tab = browser.new_page(viewport={"width": 900, "height": 640})
     tab.set_default_timeout(60_000)
@@ -55,8 +57,7 @@ def visit(browser, url, painted=False):
         route.abort()
 
     tab.route(lambda address: not address.startswith(_LOCAL), refuse)
-    if not painted:
-        tab.add_init_script(_SPARING)
+    tab.add_init_script(_SPARING)
     tab.goto(url)
     return tab
 

@@ -112,8 +112,10 @@ def test_closing_the_page_during_a_take_over_stops_the_served_arm(browser, tmp_p
     with private_domain() as domain:
         monkeypatch.setenv("ROS_DOMAIN_ID", str(domain))
         with viewing(browser, *words) as (process, tab):
+            pause_step_and_reset(tab)
+            press(tab, "Resume")
             choose(tab, "(none)", "reach")
-            eventually(lambda: press(tab, "Start") or tab.locator(".state").count())
+            press(tab, "Start")
             see(tab, "reach", "running by hand")
             began = tick_of(tab)
             eventually(lambda: tick_of(tab) > began + 10)

@@ -3,7 +3,8 @@ from tests.viewing.cases import write
 
 TREE = """Procedure(o.Sequence([
     o.Retry(o.Timeout(skill("a", max_steps=9), 30), 3),
-    o.If(o.Threshold("x", above=1, below=2), o.Concurrent([skill("b"), skill("c", group="right")], "any")),
+    o.If(o.Threshold("x", above=1, below=2),
+         o.Concurrent([skill("b"), skill("c", group="right")], "any")),
     o.With({"speed": 2}, o.Repeat(skill("d"), 2)),
 ]), environment=Sliders)"""
 
