@@ -18,15 +18,16 @@ from skill_nodes.skills.onnx_file import OnnxOption
 UNSEEN_SEEDS = range(1_000_000, 1_001_000)
 
 
-def train(skill, rounds, seed, out):
+def train(skill, rounds, seed, out, from_rest=False):
     started = time.process_time()
-    cloning = Cloning(TEACHERS[skill], seed)
+    cloning = Cloning(TEACHERS[skill], seed, from_rest)
     cloning.run(rounds)
     cost = {"steps": cloning.steps, "cpu_seconds": round(time.process_time() - started)}
     world = GymnasiumWorld(f"skill_nodes/Jaco{skill.title()}-v0")
     sizes = {name: values.shape[1] for name, values in seen(world.env.unwrapped.task).items()}
     spec = SkillSpec(skill, world.spec.robot, world.spec.rate, sizes, world.spec.group("action"))
-    provenance = {"method": "dagger", "teacher": "scripted", "rounds": rounds, "seed": seed, **cost}
+    provenance = {"method": "dagger", "teacher": "scripted", "rounds": rounds, "seed": seed}
+    provenance |= {"from_rest": from_rest, **cost}
     export_skill(cloning.student, spec, out, cloning.observations[::1000], provenance)
     print(f"{out}: {cost}")
 
@@ -49,10 +50,11 @@ def main():
     parser.add_argument("model", type=Path, help="the ONNX file")
     parser.add_argument("--rounds", type=int, default=20, help="0 only scores the file")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--from-rest", action="store_true", help="clone from unshaken starts")
     request = parser.parse_args()
     if request.rounds:
         require_writable(request.model)
-        train(request.skill, request.rounds, request.seed, request.model)
+        train(request.skill, request.rounds, request.seed, request.model, request.from_rest)
     score(request.skill, request.model)
 
 

@@ -17,15 +17,24 @@ LATE_SHARE = 0.25
 
 
 class Cloning:
-    """Attributes:
-    steps: Taken in the task so far.
+    """Clones a teacher in its own task.
+
+    Args:
+        from_rest: Leave out the random actions that begin an episode, and shake the student less.
+            It then knows only a narrow band of states, as a skill taught from one home pose does.
+
+    Attributes:
+        steps: Taken in the task so far.
     """
 
-    def __init__(self, teacher_type, seed):
+    def __init__(self, teacher_type, seed, from_rest=False):
         torch.manual_seed(seed)
         torch.set_flush_denormal(True)
         self._rng = np.random.default_rng(seed)
         self._task = teacher_type.task_type(EPISODES)
+        self._noise = NOISE / 3 if from_rest else NOISE
+        if from_rest:
+            self._task.random_steps = 0
         self._teacher = teacher_type(self._task)
         self.observations, self._labels, self.steps = torch.empty(0), torch.empty(0), 0
         self.student = None
@@ -59,7 +68,7 @@ class Cloning:
 
     def _practise(self, teacher_share):
         task, rng = self._task, self._rng
-        noise = NOISE * rng.random((EPISODES, 1)) ** 2 * USUAL_ACTIONS
+        noise = self._noise * rng.random((EPISODES, 1)) ** 2 * USUAL_ACTIONS
         taught = rng.random((EPISODES, 1)) < teacher_share
         observations, labels = [self.observations], [self._labels]
 
