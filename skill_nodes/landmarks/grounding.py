@@ -1,5 +1,6 @@
 """Finds the actions that can ever apply if nothing is deleted, with objects for parameters."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -8,9 +9,9 @@ from typing import NamedTuple, TypeAlias
 from skill_nodes.errors import InputError
 from skill_nodes.landmarks.pddl import Action, Atom, Model
 
-MAX_ACTIONS = 200_000
+MAX_ACTIONS = 100_000
 MAX_FACTS = 50_000
-MAX_ATTEMPTS = 3_000_000
+MAX_ATTEMPTS = 2_000_000
 """Of matches between a precondition and a fact, which need not lead to any action."""
 
 Binding: TypeAlias = dict[str, str]
@@ -99,8 +100,9 @@ class _Grounder:
             [binding[variable]] if variable in binding else self._objects(action, types)
             for variable, types in action.parameters.items()
         ]
+        count = math.prod(map(len, choices))
+        self._spend(action, count, more_actions=count)
         for names in product(*choices):
-            self._spend(action, 1)
             bound = dict(zip(action.parameters, names, strict=True))
             if any(bound.get(one, one) == bound.get(other, other) for one, other in action.differ):
                 continue
@@ -111,15 +113,16 @@ class _Grounder:
                 if fact not in self._reached:
                     self._reached.add(fact)
                     self._queue.append(fact)
+        self._spend(action, 0)
 
     def _objects(self, action: Action, types: frozenset[str]) -> list[str]:
         self._spend(action, len(self._model.objects) // 10)
         return [name for name, kinds in self._model.objects.items() if not types.isdisjoint(kinds)]
 
-    def _spend(self, action: Action, attempts: int) -> None:
+    def _spend(self, action: Action, attempts: int, more_actions: int = 0) -> None:
         self._attempts += attempts
         for used, limit, what in (
-            (len(self._found), MAX_ACTIONS, "actions"),
+            (len(self._found) + more_actions, MAX_ACTIONS, "actions"),
             (len(self._queue), MAX_FACTS, "facts"),
             (self._attempts, MAX_ATTEMPTS, "matches of preconditions"),
         ):

@@ -52,6 +52,7 @@ def read_form(path: Path) -> Form:
             form = Form(path, number)
             if token == ")":
                 if open_lists.pop() is top:
+                    _only_define(top)  # It knows better where the definition ended too early.
                     raise form.error("this ')' closes nothing; remove it or an earlier one")
                 continue
             open_lists[-1].parts.append(form)
@@ -64,7 +65,10 @@ def read_form(path: Path) -> Form:
     if len(open_lists) > 1:
         culprit = _unclosed(open_lists[-1])
         raise culprit.error(f"{culprit} is never closed; add a ')'")
+    return _only_define(top)
 
+
+def _only_define(top: Form) -> Form:
     # The files of 1998 begin with a line of Lisp.
     forms = [form for form in top.parts if form.head != "in-package"]
     if not forms or forms[0].head != "define":

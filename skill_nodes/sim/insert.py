@@ -1,14 +1,18 @@
 """A peg that must go so deep into a slot that only a grasp near its head leaves room for it."""
 
-import math
+# A procedure that names this task must load on a robot too, where there is no MuJoCo.
+from __future__ import annotations
 
-import mujoco
+import math
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from skill_nodes.options.world import Verdict
 from skill_nodes.sim.tasks import Task, add_solid
 
-_BOX = mujoco.mjtGeom.mjGEOM_BOX
+if TYPE_CHECKING:
+    import mujoco
 
 
 class Insert(Task):
@@ -27,14 +31,17 @@ class Insert(Task):
     DEPTH_NEEDED = 0.09
 
     def build(self, scene: mujoco.MjSpec) -> None:
+        import mujoco
+
+        box = mujoco.mjtGeom.mjGEOM_BOX
         reach, half = self.PEG_LENGTH / 2, self.PEG_WIDTH / 2
         peg = scene.worldbody.add_body(name="peg")
         peg.add_freejoint(name="peg")
         add_solid(
-            peg, name="peg", type=_BOX, size=(reach, half, half), mass=0.1, rgba=(0.1, 0.4, 0.9, 1)
+            peg, name="peg", type=box, size=(reach, half, half), mass=0.1, rgba=(0.1, 0.4, 0.9, 1)
         )
         head = {"pos": (0.01 - reach, 0, -half - 0.005), "size": (0.01, half / 2, 0.005)}
-        add_solid(peg, type=_BOX, mass=0.002, rgba=(0.9, 0.5, 0.1, 1), **head)
+        add_solid(peg, type=box, mass=0.002, rgba=(0.9, 0.5, 0.1, 1), **head)
 
         slot = scene.worldbody.add_body(name="slot", mocap=True)
         mouth, gap, side, top = reach - self.SLOT_DEPTH, half + self.CLEARANCE, 0.06, -0.035
@@ -46,7 +53,7 @@ class Insert(Task):
             ((reach, -side, top), (reach + 0.02, side, self.SLOT_HEIGHT)),
         ):
             wall = {"pos": np.add(high, low) / 2, "size": np.subtract(high, low) / 2}
-            add_solid(slot, type=_BOX, rgba=(0.55, 0.57, 0.6, 1), **wall)
+            add_solid(slot, type=box, rgba=(0.55, 0.57, 0.6, 1), **wall)
 
     def reset(self, data: mujoco.MjData, rng: np.random.Generator) -> None:
         x, y, yaw = rng.uniform((0.38, -0.05, -0.4), (0.44, 0.05, 0.4))

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -26,10 +27,12 @@ def contact_sheet(rows: Mapping[str, Sequence[Panel]]) -> Image.Image:
     width, height = np.max([(120, 0), *sizes], axis=0).tolist()
     across, down = width + _MARGIN, height + 2 * _LINE + _MARGIN
     columns = max(2, *map(len, rows.values()))
-    sheet = Image.new("RGB", (_MARGIN + columns * across, _MARGIN + len(rows) * down), "white")
+    *tops, bottom = accumulate(
+        [_MARGIN, *(down if row else _LINE + _MARGIN for row in rows.values())]
+    )
+    sheet = Image.new("RGB", (_MARGIN + columns * across, bottom), "white")
     pen = ImageDraw.Draw(sheet)
-    for row, (title, panels) in enumerate(rows.items()):
-        top = _MARGIN + row * down
+    for top, (title, panels) in zip(tops, rows.items(), strict=True):
         pen.text((_MARGIN, top), title + ": never reached" * (not panels), "black", font_size=16)
         for column, (image, caption, chosen) in enumerate(panels):
             left, upper = _MARGIN + column * across, top + _LINE + 4

@@ -158,16 +158,18 @@ class Sketch:
 
 
 def _order(
-    domain: Path | None = None, problem: Path | None = None, orders: Sequence[Sequence[str]] = ()
+    domain: Path | None = None,
+    problem: Path | None = None,
+    orders: Sequence[str] | Sequence[Sequence[str]] = (),
 ) -> tuple[Order, dict[str, tuple[str, ...]]]:
     """The landmarks, and the facts that each stands for."""
     if domain and problem and not orders:
         found = find_landmarks(read_model(domain, problem))
         order, groups = found.order, found.facts
     elif orders and not (domain or problem):
-        if len(orders) > 1 and all(len(chain) == 1 for chain in orders):
-            orders = [[chain[0] for chain in orders]]  # A single order needs no second brackets.
-        order = Order.of_chains([list(map(_plain, chain)) for chain in orders])
+        # A single order needs no second brackets.
+        chains: Any = [orders] if isinstance(orders[0], str) else orders
+        order = Order.of_chains([list(map(_plain, chain)) for chain in chains])
         groups = {name: (name,) for name in order.landmarks}
     else:
         raise InputError("give either a PDDL `domain` and `problem`, or `orders`")

@@ -9,19 +9,19 @@ from skill_nodes.options.spec import Array
 
 _ARRIVALS_PER_SKILL = 30
 """How many end states are collected before they are clustered."""
-_REMEMBERED = 60
+_REMEMBERED = 40
 """A skill is the weighted mean of this many of the latest arrivals in its cluster."""
+_HASTE = 3
+"""How much quick arrivals are favoured. Slow ones have usually scraped along something."""
 _NEIGHBOURS = 5
 _BLIND_SHARE = 0.25
 """Of a scout's runs, so that not everything descends from the first lucky guess."""
 
 
 class Arrival(msgspec.Struct):
-    """`worth` is the landmark's reward, discounted by the time taken."""
-
     numbers: Array
     end: Array
-    worth: float
+    ticks: int
 
 
 class Pool(msgspec.Struct):
@@ -32,6 +32,7 @@ class Pool(msgspec.Struct):
         scale: The length of the first observation.
         ends_by: Which of the observed values make up an end state.
         centres: Of the clusters, once there are any. `spread` is the variance within them.
+        variations: How often each skill has been varied.
     """
 
     skills: int
@@ -40,13 +41,14 @@ class Pool(msgspec.Struct):
     arrivals: list[Arrival] = []
     centres: list[Array] = []
     spread: float = 1.0
+    variations: list[int] = []
 
     def add(self, arrival: Arrival) -> None:
         self.arrivals.append(arrival)
         enough = 1 if self.skills == 1 else _ARRIVALS_PER_SKILL * self.skills
         if len(self.arrivals) == enough:
             centres, self.spread = _cluster(self.ends(), self.skills)
-            self.centres = list(centres)
+            self.centres, self.variations = list(centres), [0] * len(centres)
 
     def ends(self) -> Array:
         return np.array([arrival.end for arrival in self.arrivals])
@@ -69,6 +71,7 @@ class Pool(msgspec.Struct):
 
     def vary(self, skill: int, spec: SkillSpec, rng: np.random.Generator) -> Array:
         """Numbers to try, spread as the skill's arrivals are."""
+        self.variations[skill] += 1
         mean, deviation = self.fit(skill)
         everything = range(spec.observation_size)
         return nudge(rng.normal(mean, deviation), spec, everything, self.scale / 4, rng)
@@ -82,7 +85,8 @@ class Pool(msgspec.Struct):
         shares = self.discriminate(self.ends())
         own = np.flatnonzero(shares.argmax(1) == skill)[-_REMEMBERED:]
         numbers = np.array([self.arrivals[index].numbers for index in own])
-        weights = shares[own, skill] * [self.arrivals[index].worth for index in own]
+        ticks = np.array([self.arrivals[index].ticks for index in own]) + 1
+        weights = shares[own, skill] * (ticks.min() / ticks) ** _HASTE
         mean = np.average(numbers, axis=0, weights=weights)
         return mean, np.sqrt(np.average((numbers - mean) ** 2, axis=0, weights=weights))
 

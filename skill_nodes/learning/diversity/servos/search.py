@@ -20,8 +20,11 @@ from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.spec import Array, Layout
 
 _SETTLING_RUNS = 40
-"""A skill that has followers is varied this often, and then stays as it is for their sake."""
-_CURIOSITY = 0.5
+_REFINING_SHARE = 0.25
+"""A skill that has followers is varied in its first runs, and then in this share of them."""
+_CURIOSITY = 1.0
+_BORROWED_SHARE = 0.5
+"""Until a scout first arrives, it tries this often what works after another history."""
 
 History: TypeAlias = tuple[tuple[str, int], ...]
 """The landmarks so far, each with the skill that was used. -1 is the scout."""
@@ -47,7 +50,7 @@ class Search(Learner):
     The meta-controller is a bandit at each history, paid for achieving the whole task.
     """
 
-    STEPS = 300_000
+    STEPS = 200_000
 
     def __init__(self, sketch: Sketch, config: DiscoveryConfig) -> None:
         super().__init__(sketch, config)
@@ -102,49 +105,60 @@ class Search(Learner):
                 history = (*before, (name, skill))
                 tally = self._tally(history)
                 image = scatter(ends, ends[pool.discriminate(ends).argmax(1) == skill], shown)
-                caption = f"skill {skill + 1}: task achieved in {tally.successes} of {tally.runs}"
+                caption = (
+                    f"skill {skill + 1}: task done in {tally.successes} of {tally.runs} trials"
+                )
                 panels.append(Panel(image, caption, history == best[: len(history)]))
         return contact_sheet(rows or {name: [] for name in self.sketch.landmarks})
 
     def _episode(self, seed: int) -> bool:
         self._reset(seed)
         history: History = ()
-        going = True
+        going, settling = True, False
         while going and len(history) < len(self.sketch.landmarks):
             choice = max(self._choices(history), key=lambda option: self._promise(history, option))
-            going = self._practise(history, *choice)
+            going, settling = self._practise(history, *choice)
             history += (choice,)
-        won = going and self._accepted()
-        for length in range(len(history) + 1):
+        # A skill that is still settling says nothing yet about what can follow it.
+        for length in range(len(history) + 1 - settling):
             tally = self.memory.tallies.setdefault(history[:length], Tally())
-            tally.runs, tally.successes = tally.runs + 1, tally.successes + won
+            tally.runs, tally.successes = tally.runs + 1, tally.successes + going
         self.progress.steps += max(1, self._clock.tick)
-        return won
+        return going
 
-    def _practise(self, history: History, name: str, skill: int) -> bool:
-        """Run one skill, and tell whether the episode goes on."""
+    def _practise(self, history: History, name: str, skill: int) -> tuple[bool, bool]:
+        """Run one skill. Returns whether the episode goes on, and whether the skill is settling."""
         landmark, last = self.sketch.landmarks[name], len(history) + 1 == len(self.sketch.landmarks)
         spec, began = landmark.skill.spec, self._clock.tick
         if (history, name) not in self.memory.pools:
             # No later skill could care where the last one ends.
             skills = 1 if last or self.config.method == "single" else landmark.skills
-            self.memory.pools[history, name] = Pool(
-                skills, self._scale(landmark.skill), self._ends_by[name]
-            )
+            scale = self._scale(landmark.skill)
+            self.memory.pools[history, name] = Pool(skills, scale, self._ends_by[name])
         pool = self.memory.pools[history, name]
-        if (
-            skill >= 0
-            and not last
-            and self._tally((*history, (name, skill))).runs >= _SETTLING_RUNS
-        ):
-            return self._run(landmark.skill, Servo(spec, pool.fit(skill)[0]))
+        settled = skill >= 0 and not last and pool.variations[skill] >= _SETTLING_RUNS
+        if settled and self.rng.random() >= _REFINING_SHARE:
+            return self._run(landmark.skill, Servo(spec, pool.fit(skill)[0])), False
 
-        numbers = pool.scout(spec, self.rng) if skill < 0 else pool.vary(skill, spec, self.rng)
+        lender = self._lender(name)
+        if skill >= 0:
+            numbers = pool.vary(skill, spec, self.rng)
+        elif not pool.arrivals and lender and self.rng.random() < _BORROWED_SHARE:
+            numbers, _ = lender.fit(int(self.rng.integers(len(lender.centres))))
+        else:
+            numbers = pool.scout(spec, self.rng)
         arrived = self._run(landmark.skill, Servo(spec, numbers)) and (not last or self._accepted())
         if arrived:
-            worth = self.config.discount ** (self._clock.tick - began)
-            pool.add(Arrival(numbers, self._seen(landmark.skill)[pool.ends_by], worth))
-        return arrived and last
+            end = self._seen(landmark.skill)[pool.ends_by]
+            pool.add(Arrival(numbers, end, self._clock.tick - began))
+        return arrived and last, skill >= 0 and not last
+
+    def _lender(self, name: str) -> Pool | None:
+        """The pool that has reached the landmark most often, of those that have skills."""
+        pools = [
+            pool for (_, own), pool in self.memory.pools.items() if own == name and pool.centres
+        ]
+        return max(pools, key=lambda pool: len(pool.arrivals), default=None)
 
     def _choices(self, history: History) -> list[tuple[str, int]]:
         choices = []

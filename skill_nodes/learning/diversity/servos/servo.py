@@ -11,7 +11,7 @@ from skill_nodes.errors import InputError
 from skill_nodes.options import Observation, Option, SkillSpec
 from skill_nodes.options.spec import Array, Layout
 
-_GAINS = np.log(1.5), np.log(15.0)
+_GAINS = np.log(2.0), np.log(25.0)
 """In 1/s."""
 _PARITY_SAMPLES = 64
 
@@ -69,7 +69,7 @@ def nudge(
     """`numbers` with one of the aims `among` moved, and the gains and the reach varied a little."""
     nudged, size = numbers.copy(), spec.observation_size
     nudged[rng.choice(among)] += rng.normal(0, _sizes(scale / 2, rng).item())
-    nudged[size : 2 * size + 1] += rng.normal(0, 0.15, size + 1)
+    nudged[size : 2 * size + 1] += rng.normal(0, 0.2, size + 1)
     nudged[size : 2 * size] = nudged[size : 2 * size].clip(*_GAINS)
     return nudged
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Collection
+from contextlib import suppress
 from random import Random
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from skill_nodes.learning.diversity.tables.course import Atlas, Course
 from skill_nodes.learning.diversity.tables.lookup import Lookup
 
 _MAX_PANELS = 8
+_LARGEST_PANEL = 480, 320
 
 
 class Play(NamedTuple):
@@ -92,9 +94,15 @@ class TableLearner(Learner):
 
     def _draw(self, state: int) -> Image.Image:
         env = getattr(self.sketch.world, "env", None)
-        if env is None or "rgb_array" not in env.metadata.get("render_modes", ()):
-            values = self.course.observations([state])[0]
-            return blank(" ".join(f"{value:g}" for value in values))
-        self.course.revisit(state)
-        env.unwrapped.render_mode = "rgb_array"
-        return Image.fromarray(env.unwrapped.render())
+        if env and "rgb_array" in env.metadata.get("render_modes", ()):
+            self.course.revisit(state)
+            env.unwrapped.render_mode = "rgb_array"
+            # It may lack a library or a screen, which must not cost the user the result.
+            with suppress(Exception):
+                image = Image.fromarray(env.unwrapped.render())
+                image.thumbnail(_LARGEST_PANEL)
+                return image
+        values = self.course.observations([state])[0]
+        return blank(
+            " ".join(f"[{index}]={value:g}" for index, value in enumerate(values) if value)
+        )
