@@ -24,10 +24,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=range(10))
     parser.add_argument("--methods", nargs="+", choices=TABLE_LEARNERS, default=TABLE_LEARNERS)
+    parser.add_argument("--games", nargs="+", choices=META_STATES, default=META_STATES)
     request = parser.parse_args()
     for method in request.methods:
-        for game, meta_state in META_STATES.items():
-            sketch = Sketch(EXAMPLES / f"{game}.yaml")
+        for game in request.games:
+            sketch, meta_state = Sketch(EXAMPLES / f"{game}.yaml"), META_STATES[game]
             # Nothing slips here, so the flat learner does best to believe every step.
             settings = {"learning_rate": 1.0} if method == "optimistic" else {}
             configs = [
@@ -36,8 +37,8 @@ def main() -> None:
             ]
             report(f"{game}, {method}", [checks(sketch, config) for config in configs])
             if method == "archive":
-                seconds = max(cost(sketch, config) for config in configs)
-                print(f"  {EARLY} steps through Gymnasium: {seconds:.1f} CPU s at most", flush=True)
+                seconds = cost(sketch, configs[0])
+                print(f"  {EARLY} steps through Gymnasium: {seconds:.1f} CPU s", flush=True)
 
 
 def checks(sketch: Sketch, config: DiscoveryConfig) -> dict[int, bool]:

@@ -21,7 +21,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=range(10))
     parser.add_argument("--steps", type=int, default=150_000)
-    parser.add_argument("--flat-steps", type=int, default=1_500_000)
+    parser.add_argument("--flat-steps", type=int, default=750_000)
     parser.add_argument("--flat-rate", type=float, default=0.5, help="its learning rate")
     request = parser.parse_args()
     for seed in request.seeds:
@@ -51,8 +51,13 @@ def measure(learner: Learner, budget: int) -> None:
     for steps in (budget // 3, budget * 2 // 3, budget):
         practise_until(learner, steps)
         ready = progress.successes and progress.steps < steps + 10_000
-        scores.append(f"{learner.evaluate(EPISODES) if ready else 0:.0%} at {steps}")
+        scores.append(f"{success(learner) if ready else 0:.0%} at {steps}")
     print(f"  {learner.config.method}: {first}; {', '.join(scores)}", flush=True)
+
+
+def success(learner: Learner) -> float:
+    """A chain that fails ten times in ten counts as 0, because failing episodes are long."""
+    return learner.evaluate(10) and learner.evaluate(EPISODES)
 
 
 if __name__ == "__main__":

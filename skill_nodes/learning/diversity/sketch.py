@@ -1,7 +1,7 @@
 """The file that says what is to be discovered: a world, landmarks, and a test for each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -93,27 +93,32 @@ class Sketch:
             raise document.error(document.root, "'facts' is missing; give each landmark a test")
 
         model = {key: entries[key] for key in _MODEL_KEYS if key in entries}
-        self.order, groups = builder.call(
-            _order, next(iter(model.values()), entries["facts"])[0], model
-        )
+        first_key, _ = next(iter(model.values()), entries["facts"])
+        self.order, groups = builder.call(_order, first_key, model)
         self.world = self._make_world({key: entries[key] for key in _WORLD_KEYS if key in entries})
         self.countable = all(group.discrete for group in self.world.spec.groups.values())
-
-        title, facts = entries["facts"]
-        bound: dict[str, tuple[Node, Node]] = {}
-        for text, (key, node) in document.entries(facts).items():
-            if bound.setdefault(_plain(text), (key, node))[0] is not key:
-                raise document.error(key, f"{text} is given twice; remove one")
         self.landmarks: dict[str, Landmark] = {}
+        unused = self._bind(groups, *entries["facts"])
+        # A PDDL domain has other facts than landmarks, and those may have tests too.
+        if unused and "orders" in entries:
+            problem = f"{unused[0].value} is in none of the orders; add or remove it"
+            raise document.error(unused[0], problem)
+
+    def _bind(self, groups: Mapping[str, Sequence[str]], title: Node, facts: Node) -> list[Node]:
+        """Make each landmark from its entries under `facts`, and return the keys left over."""
+        document = self._document
+        entries: dict[str, tuple[Node, Node]] = {}
+        for text, (key, node) in document.entries(facts).items():
+            if entries.setdefault(_plain(text), (key, node))[0] is not key:
+                raise document.error(key, f"{text} is given twice; remove one")
         for name in self.order.landmarks:
-            given = [bound.pop(_plain(fact)) for fact in groups[name] if _plain(fact) in bound]
+            given = [entries.pop(fact) for fact in map(_plain, groups[name]) if fact in entries]
             if not given:
                 fix = f"add `{groups[name][0]}: {{test: CONDITION}}` under `facts`"
                 raise document.error(title, f"the landmark {name} has no test; {fix}")
             with document.blaming(given[0][1]):
                 self.landmarks[name] = self._landmark(given)
-        for key, _ in bound.values() if "orders" in entries else ():
-            raise document.error(key, f"{key.value} is in none of the orders; add or remove it")
+        return [key for key, _ in entries.values()]
 
     def _make_world(self, entries: dict[str, tuple[Node, Node]]) -> World:
         root, idle = self._document.root, Skill("idle", Constant())
