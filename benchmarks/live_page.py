@@ -5,6 +5,7 @@ own work is counted apart: at worst, on one core, all of it is lost to control.
 The browser fills no pixels, as if a GPU did.
 """
 
+import argparse
 import socket
 import time
 from contextlib import ExitStack
@@ -79,8 +80,12 @@ def rows(name, start):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runtime", choices=("local", "ros"), help="default: both")
+    chosen, runtimes = parser.parse_args().runtime, {"local": locally, "ros": on_ros}
+    names = [chosen] if chosen else runtimes
     header = "runtime", "page", "tick rate kept", "per CPU s of control", "page's share of a core"
-    print(table(header, [*rows("local", locally), *rows("ros", on_ros)]))
+    print(table(header, [row for name in names for row in rows(name, runtimes[name])]))
 
 
 if __name__ == "__main__":

@@ -11,8 +11,12 @@ from skill_nodes.recording.writer import require_unused
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.viewing.replay import Replay
 
+_MAX_REPLAY_LENGTH = 30_000
+"""It travels on a command line, where quoting may double it and a word holds 128 KiB."""
+
 
 def plan_job(job: Job, hardware: OnHardware | None = None) -> list[NodePlan]:
+    replay = "" if hardware else Replay.of(job).text()
     return plan_nodes(
         job.procedure,
         job.robot,
@@ -22,7 +26,7 @@ def plan_job(job: Job, hardware: OnHardware | None = None) -> list[NodePlan]:
         hardware=hardware,
         transitions=job.transitions,
         view=job.view,
-        replay="" if hardware else Replay.of(job).text(),
+        replay=replay if len(replay) <= _MAX_REPLAY_LENGTH else "",
     )
 
 

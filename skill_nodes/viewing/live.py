@@ -1,5 +1,6 @@
 """The live page of the local runtime. It has a thread of its own, for which no tick waits."""
 
+import math
 import sys
 import threading
 import time
@@ -19,7 +20,7 @@ from skill_nodes.viewing.buttons import HALTED
 from skill_nodes.viewing.pacing import Pacer
 from skill_nodes.viewing.page import Page
 from skill_nodes.viewing.server import LOCALHOST, web_server
-from skill_nodes.viewing.state import FRAME_PERIOD, Scene, SkillStatus
+from skill_nodes.viewing.state import FRAME_PERIOD, HURRIED_FRAME_PERIOD, Scene, SkillStatus
 from skill_nodes.viewing.take_over import Takeable, can_take_over
 from skill_nodes.viewing.watched import Watched
 
@@ -36,7 +37,7 @@ class LiveView:
         self._skills = runner.procedure.skills
         self._takeable: dict[str, Takeable] = {}
         self._pacer = Pacer(runner.world.spec.rate)
-        self._frame_due = 0.0
+        self._frame_due, self._hurried = 0.0, False
         self._failure: Exception | None = None
         runner.wrap(lambda root: Watched(root.replace_leaves(cache(self._offer)), self._watch))
 
@@ -60,13 +61,16 @@ class LiveView:
         return self._takeable[skill.name]
 
     def _watch(self, episode: Episode, observation: Observation, ended: bool) -> Outcome | None:
+        if self._hurried and not ended and time.monotonic() < self._frame_due:
+            return None
         page, pacer = self._page, self._pacer
         while True:
             now = time.monotonic()
             if now >= self._frame_due or ended:
-                self._frame_due = now + FRAME_PERIOD
                 self._tell(episode, observation)
-                pacer.follow(page.pace)
+                pacer.follow(pace := page.pace)
+                self._hurried = math.isinf(pace.speed)
+                self._frame_due = now + (HURRIED_FRAME_PERIOD if self._hurried else FRAME_PERIOD)
                 if ended or page.requests:
                     return None if ended else HALTED
             if not (delay := pacer.delay(now)):

@@ -16,7 +16,7 @@ from skill_nodes.viewing.markup import render
 from skill_nodes.viewing.pacing import Pace
 from skill_nodes.viewing.physics import physics_of
 from skill_nodes.viewing.stage import Stage
-from skill_nodes.viewing.state import Scene, SkillStatus
+from skill_nodes.viewing.state import HURRIED_FRAME_PERIOD, Scene, SkillStatus
 from skill_nodes.viewing.steering import Steering
 from skill_nodes.viewing.take_over import Hand, can_take_over
 
@@ -27,8 +27,6 @@ WAIT_FOR_PAGE = 20.0
 _MAX_SEED = 2**53
 _LOADING = 1.5
 """How long a page that has connected gets to draw the scene, in s."""
-_HURRIED_FRAME_PERIOD = 0.2
-"""At unlimited speed the picture is a blur, and control has no time to spare for it. In s."""
 
 
 class Page:
@@ -101,7 +99,7 @@ class Page:
         if self._steering:
             statuses = list(self._board.statuses.values())
             self.hand = self._steering.hand(statuses, scene.tool_pose if scene else ())
-        hurried = math.isinf(self.pace.speed) and now - self._drawn_at < _HURRIED_FRAME_PERIOD
+        hurried = math.isinf(self.pace.speed) and now - self._drawn_at < HURRIED_FRAME_PERIOD
         if self._clients and scene and not hurried:
             self._drawn_at = now
             self._draw(scene, "paused" if self._paused else "starting" if waiting else "")

@@ -14,6 +14,8 @@ from skill_nodes.viewing.physics import physics_of
 
 FRAME_PERIOD = 0.05
 """How often the page is brought up to date, in s."""
+HURRIED_FRAME_PERIOD = 0.2
+"""At unlimited speed the picture is a blur, and control has no time to spare for it."""
 
 
 class Scene(NamedTuple):
