@@ -115,8 +115,10 @@ class _Names:
 
     def literals(self, form: Form, terms: Mapping[str, Types]) -> Iterator[tuple[bool, Atom]]:
         """The atoms of a conjunction, each with whether it is to be true."""
-        head, *rest = form.as_list("a fact") or [None]
-        if head is None or (head.word == "increase" and rest and rest[0].head == "total-cost"):
+        if not form.as_list("a fact"):
+            return
+        head, *rest = form.parts
+        if head.word == "increase" and rest and rest[0].head == "total-cost":
             return
         if head.word == "and":
             for part in rest:

@@ -112,7 +112,7 @@ def test_a_restored_learner_goes_on_exactly_as_the_original(tmp_path, method):
 
 
 def test_solving_prefers_a_longer_way_to_a_risky_one():
-    experience = Experience()
+    experience = Experience(actions=2)
     for step in [(0, 0, 9)] * 3 + [(0, 0, 5), (0, 1, 1), (1, 0, 9)]:
         experience.add(*step)
 

@@ -66,7 +66,7 @@ def scatter(points: Array, own: Array, labels: Sequence[str]) -> Image.Image:
             pen.circle((x, y), 3, colour)
     legend = "\n".join(
         f"{way}: {labels[axis]} from {least:.3g} to {most:.3g}"
-        for way, axis, least, most in zip(("right", "down"), axes, low, high, strict=True)
+        for way, axis, least, most in zip(("right", "down"), axes.tolist(), low, high, strict=True)
     )
     pen.text((8, _PANEL[1] - 36), legend, (90, 90, 90), font_size=12)
     return image

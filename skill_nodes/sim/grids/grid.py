@@ -35,7 +35,7 @@ _SHAPES = {
 }
 
 
-class Grid(gymnasium.Env[dict[str, Any], int], ABC, Generic[State]):
+class Grid(gymnasium.Env[dict[str, Any], Any], ABC, Generic[State]):
     """Actions 0 to 3 move up, down, left and right. Winning pays 1. There is no step limit.
 
     Args:

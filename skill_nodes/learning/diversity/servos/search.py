@@ -66,7 +66,8 @@ class Search(Learner):
             self._ends_by[name] = indices
 
     def chain(self) -> Chain:
-        chain, before = [], ()
+        chain: Chain = []
+        before: History = ()
         for name, skill in self._best_history():
             landmark = self.sketch.landmarks[name]
             spec = landmark.skill.spec

@@ -77,8 +77,8 @@ class Archive(TableLearner):
     memory: Memory
 
     def chain(self) -> Chain:
-        unsolved = [(name, {}) for name in self.sketch.order.landmarks]
-        skills = self._best_plan().skills if self.memory.winning else unsolved
+        unsolved = Plan(0.0, [(name, {}) for name in self.sketch.order.landmarks])
+        skills = (self._best_plan() if self.memory.winning else unsolved).skills
         return [(self.sketch.landmarks[name], Lookup(self.course, skill)) for name, skill in skills]
 
     def ends(self) -> dict[str, list[int]]:
@@ -91,7 +91,7 @@ class Archive(TableLearner):
     def _blank_memory(self) -> Memory:
         names = self.sketch.order.landmarks
         return Memory(
-            {name: Experience() for name in names},
+            {name: Experience(self.course.actions) for name in names},
             {
                 name: Optimist(self.course.actions, self.config.discount, self.config.learning_rate)
                 for name in names
@@ -101,7 +101,8 @@ class Archive(TableLearner):
 
     def _episode(self, seed: int) -> bool:
         memory, steps = self.memory, self.progress.steps
-        self._state, self._here, self._route = self._reset(seed), 0, ()
+        self._state, self._here = self._reset(seed), 0
+        self._route: tuple[str, ...] = ()
         if self._state not in memory.starts:
             memory.starts.append(self._state)
         scouting = not memory.winning or memory.credit > 0
@@ -125,11 +126,11 @@ class Archive(TableLearner):
             lead.barren_runs += 1
             return
         while True:
-            lead, tried = stations[self._here].leads[name], self.memory.experience[name].tried
-            known = len(tried)
+            lead, experience = stations[self._here].leads[name], self.memory.experience[name]
+            known = experience.pairs
             arrived = self._run(name, {})
             lead.steps += self.progress.steps - steps
-            lead.barren_runs = 0 if len(tried) > known else lead.barren_runs + 1
+            lead.barren_runs = 0 if experience.pairs > known else lead.barren_runs + 1
             cost, _, name = self._cheapest_lead(self._here)
             least = min(map(self._cheapest_lead, range(len(stations))))[0]
             if not (arrived and name) or cost > least + _BARREN_COST:
@@ -166,7 +167,8 @@ class Archive(TableLearner):
         known = sum(len(experience.counts) for experience in memory.experience.values())
         if memory.plan is None or known > 1.02 * memory.planned_from:
             memory.plan, memory.planned_from = self._best_plan(), known
-        if not (all(self._run(name, skill) for name, skill in memory.plan.skills) and self._won()):
+        runs = (self._run(name, skill, thorough=True) for name, skill in memory.plan.skills)
+        if not (all(runs) and self._won()):
             memory.plan = None
 
     def _best_plan(self) -> Plan:
@@ -186,14 +188,20 @@ class Archive(TableLearner):
         experience = self.memory.experience[name]
         return experience.solve(payoffs, self.config.discount, self._max_steps(name))
 
-    def _run(self, name: str, skill: Mapping[int, int]) -> bool:
-        """Try to reach the landmark `name`. The scout acts wherever `skill` knows no way."""
+    def _run(self, name: str, skill: Mapping[int, int], thorough: bool = False) -> bool:
+        """Try to reach the landmark `name`. The scout acts wherever `skill` knows no way.
+
+        Args:
+            thorough: Also try the doubtful actions on the way, which may be shorter or safer.
+        """
         course, atlas, state = self.course, self.course.atlas, self._state
         experience, scout = self.memory.experience[name], self.memory.scouts[name]
         for _ in range(self._max_steps(name)):
             if name in atlas.holds[state] or course.ended:
                 break
-            action = skill[state] if state in skill else scout.act(state, self.random)
+            action = experience.doubtful(state) if thorough else None
+            if action is None:
+                action = skill[state] if state in skill else scout.act(state, self.random)
             before, state = state, course.step(action)
             self.progress.steps += 1
             experience.add(before, action, state)

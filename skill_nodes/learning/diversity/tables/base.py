@@ -80,7 +80,7 @@ class TableLearner(Learner):
         return [name for name, own in self.sketch.landmarks.items() if own is landmark]
 
     def _play(self, chain: Chain, seed: int) -> Play:
-        course, ends = self.course, {}
+        course, ends = self.course, dict[str, int]()
         state = course.reset(seed)
         policy: Lookup
         for landmark, policy in chain:

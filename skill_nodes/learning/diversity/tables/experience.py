@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 _TOLERANCE = 1e-4
+_TRIES_TO_KNOW = 3
 
 
 class Solution(NamedTuple):
@@ -21,17 +22,26 @@ class Experience(msgspec.Struct):
 
     Attributes:
         counts: By state, action and next state.
-        tried: The pairs of state and action among them.
+        tries: By state, a count for each action.
+        pairs: How many of those are not zero.
     """
 
+    actions: int
     counts: dict[tuple[int, int, int], int] = {}
-    tried: set[tuple[int, int]] = set()
+    tries: dict[int, list[int]] = {}
+    pairs: int = 0
 
     def add(self, state: int, action: int, after: int) -> None:
         step = state, action, after
-        self.counts[step] = count = self.counts.get(step, 0) + 1
-        if count == 1:
-            self.tried.add((state, action))
+        self.counts[step] = self.counts.get(step, 0) + 1
+        tries = self.tries.get(state) or self.tries.setdefault(state, [0] * self.actions)
+        self.pairs += not tries[action]
+        tries[action] += 1
+
+    def doubtful(self, state: int) -> int | None:
+        """An action that has not been tried here often enough to tell a slip from the rule."""
+        tries = self.tries.get(state)
+        return tries.index(min(tries)) if tries and min(tries) < _TRIES_TO_KNOW else None
 
     def solve(self, payoffs: Mapping[int, float], discount: float, horizon: int) -> Solution:
         """Replay all steps at once, as Q-learning updates, until the values stand still.
@@ -44,7 +54,7 @@ class Experience(msgspec.Struct):
         before, actions, after = np.array(list(self.counts)).T
         states, rows = np.unique(np.hstack([before, after, list(payoffs)]), return_inverse=True)
         before, after, ends = np.split(rows, [len(before), 2 * len(before)])
-        shape = actions.max() + 1, len(states)
+        shape = self.actions, len(states)
         pairs = np.ravel_multi_index((actions, before), shape)
         counts = np.fromiter(self.counts.values(), float)
         weights = discount * counts / np.bincount(pairs, counts)[pairs]

@@ -32,7 +32,8 @@ class Published(TableLearner):
         return self.memory.streak >= _TRIALS_TO_STOP or self.progress.episodes >= MAX_EPISODES
 
     def chain(self) -> Chain:
-        meta, chain, history = self.memory.meta, [], ()
+        meta, chain = self.memory.meta, []
+        history: tuple[int, ...] = ()
         state = self.course.reset(seed=0)
         for name in self._sequences[meta.linearisations.best(len(self._sequences))]:
             team = self.memory.teams[name]
