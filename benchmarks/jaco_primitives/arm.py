@@ -10,6 +10,7 @@ from skill_nodes.sim.jaco.scene import GEARS, HOME, OFFSETS, PEDESTAL_HEIGHT, WR
 
 GRASP_DEPTH = 0.145
 """From joint 6 to the grasp point between the fingers, in m."""
+ELBOW_UP, ELBOW_DOWN = 1, -1
 _SHOULDER = np.array([0, 0, PEDESTAL_HEIGHT + OFFSETS[0] + OFFSETS[1]])
 _UPPER_ARM = OFFSETS[2]
 _HOME = np.array(HOME)
@@ -37,13 +38,14 @@ class Arm:
         error = angles - self.angles
         return rate**2 * error.clip(-furthest, furthest) + 2 * rate * (speeds - self.speeds)
 
-    def pushing(self, velocity, wrist, rate, most=np.inf):
+    def pushing(self, velocity, wrist, rate, most, elbow=ELBOW_UP):
         """The accelerations that bring the grasp point to `velocity`, at `most` m/s² on each axis."""
         point, moving, _ = motion(grasp_point(self.angles + self.speeds * MOMENTS))
         push = (rate * (velocity - moving)).clip(-most, most)
         turning = self.towards(np.hstack([self.angles[:, :3], wrist + 0 * point]), 40)
         wrists = (self.angles + self.speeds * MOMENTS + turning * MOMENTS**2 / 2)[..., 3:]
-        return motion(angles_for(point + moving * MOMENTS + push * MOMENTS**2 / 2, wrists))[2]
+        path = point + moving * MOMENTS + push * MOMENTS**2 / 2
+        return motion(angles_for(path, wrists, elbow))[2]
 
     def actions(self, accelerations, fingers):
         """Computed torque for the arm. The fingers are pulled towards the angles `fingers`."""
@@ -60,14 +62,14 @@ def grasp_point(angles):
     return _SHOULDER + _turn_z(arm, upright[..., 0])
 
 
-def angles_for(point, wrist):
-    """All six angles that put the grasp point at `point`, or nearest to it, with the elbow up."""
+def angles_for(point, wrist, elbow=ELBOW_UP):
+    """All six angles that put the grasp point at `point`, or nearest to it."""
     forward, sideways, along = np.moveaxis(_from_elbow(wrist), -1, 0)
     x, y, up = np.moveaxis(point - _SHOULDER, -1, 0)
     out = np.sqrt((x**2 + y**2 - sideways**2).clip(min=1e-4))
     forearm = np.hypot(forward, along)
     cosine = (out**2 + up**2 - _UPPER_ARM**2 - forearm**2) / (2 * _UPPER_ARM * forearm)
-    bend = np.arccos(cosine.clip(-0.95, 0.995))
+    bend = elbow * np.arccos(cosine.clip(-0.95, 0.995))
     lift = np.arctan2(forearm * np.sin(bend), _UPPER_ARM + forearm * np.cos(bend))
     upright = (
         np.arctan2(y, x) - np.arctan2(sideways, out),

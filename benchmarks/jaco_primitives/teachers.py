@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from benchmarks.jaco_primitives.arm import (
+    ELBOW_DOWN,
+    ELBOW_UP,
     MOMENTS,
     Arm,
     angles_for,
@@ -20,6 +22,8 @@ from skill_nodes.sim.jaco.scene import TARGET
 
 GRAVITY = np.array([0, 0, -9.81])
 UP = np.array([0, 0, 1])
+BRISKEST = np.array([200, 200, 500, 1500, 1500, 1500])
+"""About what the motors can do, in rad/s². Asking for more would upset the wrist."""
 AT_CUBE, AT_BALL = 0.53, 0.37
 """The angle at which the fingers touch, in rad."""
 
@@ -34,6 +38,7 @@ class Teacher:
         tuned: Each setting's value, and how widely `tuning` searches around it.
     """
 
+    elbow = ELBOW_UP
     settled = 70
 
     def __init__(self, task, settings=None):
@@ -63,7 +68,7 @@ class Teacher:
         wait = (climb + np.sqrt((climb**2 + 2 * 9.81 * above).clip(min=0))) / 9.81
         place = self.position + self.velocity * wait + GRAVITY * wait**2 / 2
         swing = self.set.swing * np.tanh((MOMENTS - wait) / self.set.swing)
-        path = angles_for(place + self.set.offset + velocity * swing, wrist)
+        path = angles_for(place + self.set.offset + velocity * swing, wrist, self.elbow)
         angles, speeds, accelerations = motion(path)
         return self.arm.towards(angles, rate, speeds) + accelerations.clip(-400, 400)
 
@@ -126,19 +131,22 @@ class Catch(Teacher):
 
 class Toss(Teacher):
     task_type = jaco.Toss
+    settled = 64
     tuned = {
-        "wrist": ([-0.658, 1.529, -1.31], 0.1),
-        "offset": ([-0.001, -0.004, -0.002], 0.003),
-        "hover": (0.077, 0.01),
-        "funnel": (0.07, 0.01),
-        "rate": (25.739, 2),
-        "squeeze": (0.251, 0.03),
-        "thrust": (58.824, 5),
-        "apex": (2.061, 0.06),
-        "drift": ([0.025, -0.112], 0.06),
-        "open_from": (0.278, 0.03),
-        "leave_from": (0.484, 0.02),
-        "retreat": (0.088, 0.03),
+        "wrist": ([-0.727, 1.63, -1.322], 0.1),
+        "offset": ([-0.001, -0.005, -0.003], 0.003),
+        "hover": (0.076, 0.01),
+        "funnel": (0.072, 0.01),
+        "rate": (27.708, 2),
+        "squeeze": (0.259, 0.03),
+        "thrust": (57.652, 5),
+        "apex": (2.019, 0.06),
+        "drift": ([-0.028, -0.116], 0.06),
+        "centring": (19.79, 3),
+        "late_centring": ([4.275, 3.815], 1.5),
+        "open_from": (0.29, 0.03),
+        "leave_from": (0.487, 0.02),
+        "retreat": (0.068, 0.03),
     }
 
     def __call__(self):
@@ -162,7 +170,8 @@ class Toss(Teacher):
         """Steer the hand onto the ball's free flight, so that it matters little when they part."""
         arm, tuned = self.arm, self.set
         rise = np.sqrt(2 * 9.81 * (tuned.apex - self.position[:, 2:]).clip(min=0))
-        wanted = np.hstack([(SPOT - self.position[:, :2]) / 1.1 + tuned.drift, rise])
+        centring = blend(tuned.centring, tuned.late_centring, ramp(self.position[:, 2:], 0.15, 0.35))
+        wanted = np.hstack([centring * (SPOT - self.position[:, :2]) + tuned.drift, rise])
         return arm.pushing(wanted, tuned.wrist, 70, tuned.thrust)
 
     def miss(self):
@@ -175,36 +184,47 @@ class Toss(Teacher):
 
 
 class Hit(Teacher):
+    """Meets the ball with the open hand, elbow down as in a shot put, and follows through."""
+
     task_type = jaco.Hit
+    elbow = ELBOW_DOWN
+    settled = 62
     tuned = {
-        "wrist": ([-1.851, 2.376, 1.379], 0.25),
-        "wrist_by_x": ([0.825, 0.164, -0.177], 0.8),
-        "wrist_by_y": ([-0.235, -1.746, 0.36], 0.8),
-        "height": (0.955, 0.02),
-        "height_by_place": ([-0.136, -0.275], 0.1),
-        "offset": ([-0.036, 0.02, 0.006], 0.01),
-        "velocity": ([-2.478, 5.22, 5.325], 0.5),
-        "follow": (52.807, 12),
-        "sent": (9.074, 0.7),
-        "velocity_by_x": ([0.292, -2.137, -1.993], 1.5),
-        "velocity_by_y": ([-3.021, -1.173, 2.251], 1.5),
-        "swing": (0.068, 0.01),
-        "rate": (22.325, 3),
+        "wrist": ([0.642, -0.365, -0.301], 0.15),
+        "wrist_by_x": ([2.926, 2.114, -3.306], 0.3),
+        "wrist_by_y": ([-1.35, 1.226, -2.001], 0.3),
+        "height": (0.94, 0.015),
+        "offset": ([0.033, -0.0, -0.021], 0.008),
+        "flight": (0.369, 0.03),
+        "boost": ([-1.534, -0.481, 0.479], 0.4),
+        "boost_by_x": ([0.965, -0.583, -1.284], 1.0),
+        "boost_by_y": ([1.759, -0.951, 0.263], 1.0),
+        "swing": (0.075, 0.01),
+        "rate": (26.133, 2),
+        "follow": (50.551, 12),
+        "correct": (1.083, 0.2),
+        "sent": (0.841, 0.05),
+        "rest": ([0.44, 0.329, 0.91], 0.04),
+        "aim": ([-0.616, -1.214, -0.556], 0.3),
     }
 
     def __call__(self):
         arm, tuned = self.arm, self.set
         x, y = np.hsplit((self.position[:, :2] - SPOT).clip(-0.2, 0.2), 2)
         wrist = tuned.wrist + x * tuned.wrist_by_x + y * tuned.wrist_by_y
-        velocity = tuned.velocity + x * tuned.velocity_by_x + y * tuned.velocity_by_y
-        height = tuned.height + x * tuned.height_by_place[:, :1] + y * tuned.height_by_place[:, 1:]
-        striking = self.meet(height, wrist, velocity, tuned.rate)
-        resting = arm.towards(angles_for(np.array([0.35, 0.35, 0.9]), tuned.wrist), 12)
-        following = arm.pushing(velocity, wrist, tuned.follow, 150).clip(-1500, 1500)
-        speed = self.velocity[:, 1:2] + self.velocity[:, 2:] + 4.4
+        start = np.hstack([self.position[:, :2], np.minimum(self.position[:, 2:], 1)])
+        shot = (TARGET - start) / tuned.flight - GRAVITY * tuned.flight / 2
+        boost = tuned.boost + x * tuned.boost_by_x + y * tuned.boost_by_y
+        striking = self.meet(tuned.height, wrist, shot + boost, tuned.rate)
+        # Until the elbow has turned over, lowering the shoulder would drive the hand into the floor.
+        striking[:, 1:2] -= 650 * ramp(arm.angles[:, 2:3], -2.4, 0)
+        striking = striking.clip(-BRISKEST, BRISKEST)
+        wanted = shot + tuned.aim + tuned.correct * (shot - self.velocity)
+        following = arm.pushing(wanted, wrist, tuned.follow, 200, self.elbow).clip(-1000, 1000)
+        resting = arm.towards(angles_for(tuned.rest + x * [1, 0, 0], wrist, self.elbow), 16)
         struck = ramp(self.velocity[:, 1:2], 0.2, 1.0)
-        sent = ramp(speed, tuned.sent, tuned.sent + 2)
-        gone = ramp(norm(self.position - grasp_point(arm.angles)), 0.05, 0.1)
+        sent = ramp(self.velocity[:, 1:2] / shot[:, 1:2].clip(min=1), tuned.sent, tuned.sent + 0.15)
+        gone = ramp(norm(self.position - grasp_point(arm.angles)), 0.04, 0.08)
         after = blend(following, resting, np.maximum(sent, gone))
         return arm.actions(blend(striking, after, struck), 0)
 

@@ -30,7 +30,7 @@ def tune(teacher_type, generations, episodes, width, seed):
         teacher = teacher_type(task, named((mean + scale * changes).repeat(episodes, 0)))
         seeds = np.tile(rng.integers(1_000_000, size=episodes), CANDIDATES)
         play(task, seeds, lambda running, act=teacher: act(), teacher.settled)
-        misses = teacher.miss().clip(max=2) + FAILURE_COST * task.failed
+        misses = teacher.miss().clip(max=0.6) + FAILURE_COST * task.failed
         costs = misses.reshape(CANDIDATES, episodes).mean(1)
         elite = changes[costs.argsort()[:ELITE]]
         mean += scale * elite.mean(0)
