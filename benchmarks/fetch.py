@@ -35,11 +35,19 @@ _REACH = replace(
     evaluate_every=250,
     evaluation_episodes=20,
 )
-_OBJECTS = replace(_SHARED, hidden=(128, 128, 128), warmup=5000, evaluate_every=10_000)
+_OBJECTS = replace(
+    _SHARED,
+    seek=True,
+    hidden=(128, 128, 128),
+    action_cost=0.004,
+    target_rate=0.05,
+    updates_per_step=1,
+    evaluation_episodes=30,
+)
 CONFIGS = {
     "FetchReach": _REACH,
-    "FetchPush": replace(_OBJECTS, steps=150_000),
-    "FetchPickAndPlace": replace(_OBJECTS, steps=350_000),
+    "FetchPush": replace(_OBJECTS, steps=150_000, warmup=15_000, evaluate_every=5000),
+    "FetchPickAndPlace": replace(_OBJECTS, steps=350_000, warmup=20_000, evaluate_every=10_000),
 }
 # What is commonly used for these tasks; the rest are Stable-Baselines3's defaults.
 USUAL = replace(_REACH, hidden=(256,) * 3, batch_size=256, learning_rate=1e-3, target_rate=0.005)

@@ -16,7 +16,7 @@ _LIBRARY_FOLDERS = (
 _EXTRA_MODULES = {
     "sim": ("mujoco", "metaworld", "dm_control", "gymnasium"),
     "train": ("torch", "onnx", "onnxscript", "PIL"),
-    "view": ("av", "jinja2", "mjviser", "PIL", "viser"),
+    "view": ("av", "jinja2", "mjviser", "PIL", "tensorboardX", "viser"),
     "ros": ("rclpy", "skill_interfaces"),
     "ray": ("ray",),
     "wandb": ("wandb",),

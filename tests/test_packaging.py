@@ -5,11 +5,11 @@ import tomllib
 from tests.support import REPOSITORY
 
 
-def test_the_extra_all_is_what_the_demo_needs():
+def test_the_extra_all_is_what_the_commands_need():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
 
-    assert set(extras["all"]) == {*extras["sim"], *extras["train"], *extras["ros"]}
+    assert set(extras["all"]) == {*extras["sim"], *extras["train"], *extras["ros"], *extras["view"]}
     assert not any("ros-" in requirement for requirement in project["dependencies"])
 
 

@@ -14,7 +14,7 @@ skills:
     observe: &block_in_tool
       relative_pose:
         {name: block_in_tool, of: block_pose, frame: tool_pose, rotation: axes, symmetry: 2}
-    action:
+    action: &four_axes
       slice:
         of: {cartesian: {frame: tool, linear_speed: 0.2}}
         names: [tool_vx, tool_vy, tool_vz, tool_wz]
@@ -26,9 +26,6 @@ skills:
 
   grasp:
     option: grasp
-    observe:
-      - *block_in_tool
-      - keep: [block_in_tool, tool_pose, block_pose, gripper_position]
     action: {compose: [cartesian, {actuators: gripper}]}
     max_steps: 200
 
@@ -44,3 +41,10 @@ procedure:
     - if: {condition: {threshold: {of: block_pose, index: 0, above: 0.46}}, then: peek}
     - grasp
     - place
+
+# Optional: a transition sees and does what its skill does, but this one learns faster with less.
+transitions:
+  grasp:
+    option: {constant: {steps: 1}}
+    observe: [*block_in_tool, keep: block_in_tool]
+    action: *four_axes

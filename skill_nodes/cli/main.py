@@ -2,24 +2,35 @@
 
 import argparse
 import json
+import os
 import signal
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from importlib import import_module
-from pathlib import Path
 
+from skill_nodes.cli import (
+    bag,
+    compare,
+    demo,
+    discover,
+    doctor,
+    landmarks,
+    new,
+    report,
+    run,
+    serve,
+    show,
+    train,
+    transitions,
+    wrap,
+)
 from skill_nodes.errors import SkillNodesError
 
-_NAMES = (
-    "demo new run serve train transitions landmarks discover wrap compare report show bag doctor"
+_COMMANDS = (
+    *(demo, new, run, serve),
+    *(train, transitions, landmarks, discover, wrap),
+    *(compare, report, show, bag, doctor),
 )
-_MODULES = [f"skill_nodes.cli.{name}" for name in _NAMES.split()]
-_COMMANDS = [
-    import_module(module)
-    for module in _MODULES
-    if Path(__file__).with_name(module.split(".")[-1] + ".py").exists()
-]
 _INTERRUPTED = 130
 
 
@@ -49,5 +60,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\ninterrupted", file=sys.stderr)
         return _INTERRUPTED
-    print(json.dumps(output.data) if getattr(request, "json", False) else output.text)
+    printed = json.dumps(output.data) if getattr(request, "json", False) else output.text
+    try:
+        print(printed, flush=True)
+    except BrokenPipeError:  # A reader such as `head` has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return int(output.exit_status)

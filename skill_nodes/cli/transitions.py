@@ -38,14 +38,6 @@ def register(commands: arguments.Commands) -> None:
         metavar="SKILL=PROCEDURE",
         help="a procedure in which the skill works, to learn its states from; may be repeated",
     )
-    parser.add_argument(
-        "--observe",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="NAME",
-        help="the world's observations that transitions see (default: what their skills see)",
-    )
     training.add_training(parser, "ticks to practise for, those of the skills included")
     parser.set_defaults(handler=_train)
 
@@ -64,7 +56,6 @@ def _train(request: argparse.Namespace) -> Output:
         robot=request.robot,
         skills=request.skills,
         alone=_alone(request.alone),
-        observe=request.observe,
         resume=request.resume,
     )
     rows = [

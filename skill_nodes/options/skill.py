@@ -78,6 +78,11 @@ class Skill(Phase):
     def groups(self) -> tuple[str, ...]:
         return self.subtask.action.groups
 
+    @property
+    def context(self) -> Context:
+        """What its latest run was given."""
+        return self._given
+
     def prepare(self, world: WorldSpec) -> None:
         try:
             self.spec = self.subtask.prepare(self.name, world)

@@ -112,13 +112,14 @@ def read_procedure(path: Path, load_base: Callable[[str], Procedure]) -> Procedu
 
 
 def _read_transitions(builder: Builder, node: Node, procedure: Procedure) -> dict[str, Skill]:
-    """Each is a skill that sees and does what its target does, unless it says otherwise."""
+    """Unless it says otherwise, each sees and does as the one it replaces, or as its target."""
     transitions = {}
     for name, (key, entry) in builder.document.entries(node).items():
         with builder.document.blaming(key):
             target = procedure.skill(choose("skill", name, procedure.skills))
-        subtask = partial(Subtask, observe=target.subtask.observe, action=target.subtask.action)
         own_name = transition_name(target.name)
+        usual = procedure.skills.get(own_name, target).subtask
+        subtask = partial(Subtask, observe=usual.observe, action=usual.action)
         transitions[target.name] = _read_skill(builder, own_name, key, entry, subtask)
     return transitions
 

@@ -6,7 +6,7 @@ include(../skill_interfaces/ros_wheels.cmake)
 find_package(ament_cmake REQUIRED)
 
 set(nodes episode_runner hardware_bridge health recorder sequencer sim_bridge skill_server
-  stand_in_driver)
+  stand_in_driver viewer)
 foreach(node IN LISTS nodes)
   configure_file(node.in "nodes/${node}" @ONLY)
   install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/nodes/${node}" DESTINATION "lib/${PROJECT_NAME}")

@@ -58,7 +58,7 @@ def clone(
     device = settings.use_device(config.device)
     runs = list(read_runs(bags, spec))
     if config.successes_only:
-        runs = [run for run in runs if run.result and run.result.success]
+        runs = [run for run in runs if run.outcome.succeeded and run.result and run.result.success]
     if not any(run.outcome.succeeded for run in runs):
         raise InputError(
             f"skill {spec.skill!r} never succeeded in these bags, so a clone could not learn "

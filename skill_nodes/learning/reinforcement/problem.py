@@ -30,6 +30,7 @@ class Problem:
     """Learners act from -1 to 1, or pick a choice counted from 0. This class translates.
 
     Attributes:
+        skill: A prepared copy that takes part in no episode.
         stops: The policy decides when to stop, by one more action value: above 0 it stops.
         pays_procedure: The only reward is the procedure's score, on the skill's last step.
         in_environment: The procedure's base is a Gymnasium environment, not an arm.
@@ -46,7 +47,7 @@ class Problem:
         chosen.option = Constant()
         self._procedure, self._robot = procedure, robot
         with closing(make_env(procedure, skill, robot)) as env:
-            self.spec, self.horizon = env.skill.spec, config.horizon
+            self.skill, self.spec, self.horizon = env.skill, env.skill.spec, config.horizon
         self.in_environment = environment is not None
         ends_itself = chosen.subtask.succeed_when is not None or self.in_environment
         self.stops = not ends_itself if config.stop is None else config.stop

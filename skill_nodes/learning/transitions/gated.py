@@ -1,6 +1,7 @@
 """The default method: head for the skill's own states, and stop once it is likely to succeed."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from skill_nodes.learning.reinforcement.replay import Trajectory
 from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.knowledge import Knowledge
 from skill_nodes.learning.transitions.method import Method, all_observations, per_trial
-from skill_nodes.learning.transitions.survey import joined
 from skill_nodes.learning.transitions.trial import Ending, Trial
 
 _FITS = 30
@@ -23,6 +23,11 @@ _GATE_RANGE = 0.5, 7.0
 _GATE_STEP = 0.15
 _CLEAR_MARGIN = 1e-3
 _PROBING_SHARE = 0.25
+_LANDMARKS = 512
+_COMING_CLOSER = 0.5
+"""For the whole of the transition's usual distance."""
+_FINAL_REWARDS = {Ending.CHOSEN: 1.0, Ending.BROKEN: -0.5}
+_STEADY_STEPS = 8
 _STAYING_UP, _BEING_CLOSE = 0.1, 0.5
 """What each is worth if kept up for ever. Together that is less than a good stop."""
 
@@ -89,11 +94,12 @@ class Gated(Method):
 
     def judged(self, trial: Trial) -> None:
         # The skill would have done the same if started in any of its later states.
-        names = list(self.problem.spec.observations)
-        states = joined(trial.sequel, names) if trial.sequel else trial.observations[-1:]
+        states = [trial.observations[-1], *trial.sequel.seen_by(self.problem.skill)[1:]]
         self.verdicts.add(states, float(bool(trial.success)))
         if trial.success:
-            self.initiation.add(states, 1.0)
+            # Lucky successes would blur the aim, so they count only where nothing else is known.
+            if len(self.initiation) < _LANDMARKS:
+                self.initiation.add(states, 1.0)
         elif trial.ending is Ending.CHOSEN:
             self._hasty += 1
         elif not trial.probing:
@@ -121,14 +127,33 @@ class Gated(Method):
     def paid(self, trials: Sequence[Trial]) -> list[Trajectory]:
         observations, discount = all_observations(trials), self.ppo.config.discount
         worth = _STAYING_UP + _BEING_CLOSE * self._closeness(observations).clamp(-0.2, 1)
+        rates = per_trial((1 - discount) * worth, trials)
+        distances = per_trial(self._distances(observations, self._steadiness(trials)), trials)
+        usual = max(np.concatenate(distances).mean(), 1.0)
         paid = []
-        for trial, values in zip(trials, per_trial((1 - discount) * worth, trials), strict=True):
+        for trial, rate, distance in zip(trials, rates, distances, strict=True):
             if trial.actions:
-                rewards = values[1:].copy()
-                rewards[-1] += trial.ending is Ending.CHOSEN
+                rewards = rate[1:] - _COMING_CLOSER * np.diff(distance) / usual
+                rewards[-1] += _FINAL_REWARDS.get(trial.ending, 0.0)
                 steps = np.array(trial.observations), np.array(trial.actions), rewards
                 paid.append(Trajectory(*steps, trial.ending is not Ending.FORCED, None))
         return paid
+
+    def _steadiness(self, trials: Sequence[Trial]) -> Tensor:
+        """From 0 to 1 for each input. One that swings to and fro says nothing about progress."""
+        samples = [trial.observations[::_STEADY_STEPS] for trial in trials]
+        pairs = np.array([pair for sample in samples for pair in pairwise(sample)])
+        if not len(pairs):
+            return self.comparable
+        swing = (self.encode(pairs[:, 0]) - self.encode(pairs[:, 1])).square().mean(0)
+        return self.comparable * (1 - swing).clamp_min(0)
+
+    def _distances(self, observations: Floats, weights: Tensor) -> Tensor:
+        """To the nearest of some initiation states, in the standardised inputs."""
+        if not len(self.initiation):
+            return torch.zeros(len(observations))
+        good = self.encode(self.initiation.draw(_LANDMARKS, self.rng)[0]) * weights
+        return torch.cdist(self.encode(observations) * weights, good).amin(1)
 
     def _closeness(self, observations: Floats | Tensor) -> Tensor:
         scores: Tensor = self.closeness(self.encode(observations) * self.comparable).flatten()

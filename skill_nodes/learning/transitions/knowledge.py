@@ -1,6 +1,8 @@
 """From surveys to the skills that need a transition, and to what is known of each beforehand."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +10,13 @@ from numpy.typing import NDArray
 
 from skill_nodes.errors import InputError
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
-from skill_nodes.learning.transitions.survey import Survey, joined
-from skill_nodes.options import Observation
+from skill_nodes.learning.transitions.survey import Survey
+from skill_nodes.learning.transitions.trial import Run
+from skill_nodes.options import SkillSpec
 from skill_nodes.procedures.procedure import Procedure
 
 _GOOD_ENOUGH = 0.99
+_LESSON_TAIL = 100
 
 
 class Knowledge(NamedTuple):
@@ -22,7 +26,7 @@ class Knowledge(NamedTuple):
         initiation: From the opening of the skill's successful runs.
         comparable: The columns that were truly observed in all of `initiation`.
         visited: Any states, which give the inputs their scale.
-        taught: States, and the skill's own actions in them in the learners' terms.
+        taught: States, and what networks did in them, in the learners' terms.
     """
 
     initiation: Floats
@@ -59,33 +63,56 @@ def require_hope(skill: str, survey: Survey, alone: Survey | None) -> None:
 def gather(
     skill: str,
     problem: Problem,
+    specs: Mapping[str, SkillSpec],
     surveys: Sequence[Survey],
     initiation_share: float,
     rng: np.random.Generator,
 ) -> Knowledge:
     """`surveys` begin with the procedure's own. `problem` is the transition's."""
-    sizes, glimpses = problem.spec.observations, surveys[0].glimpses
+    glimpses, transition = surveys[0].glimpses, problem.skill
     runs = [run for survey in surveys for run in survey.runs.get(skill, ())]
+    nothing = Run().seen_by(transition)
 
-    def rows(views: Sequence[Observation]) -> Floats:
-        if not views:
-            return np.empty((0, problem.spec.observation_size), np.float32)
+    def seen(run: Run) -> Floats:
         # The skill's own task may lack some observations. Random ones stand in, and teach nothing.
-        drawn = rng.integers(len(glimpses), size=len(views))
-        return joined([glimpses[i] | view for i, view in zip(drawn, views, strict=True)], [*sizes])
+        drawn = rng.integers(len(glimpses), size=len(run.observations))
+        whole = [{**glimpses[i], **own} for i, own in zip(drawn, run.observations, strict=True)]
+        return replace(run, observations=whole).seen_by(transition)
 
-    openings = [view for run in runs if run.success for view in run.opening(initiation_share)]
-    observed = [all(name in view for view in openings) for name in sizes]
-    visited = [view for run in runs for view in run.views]
-    taught = [run for run in runs if run.actions]
-    actions = [problem.from_skill(action[None]) for run in taught for action in run.actions]
+    good = [seen(run) for run in runs if run.success]
+    openings = [rows[: math.ceil(initiation_share * len(rows))] for rows in good]
+    last = runs[-1] if runs else Run()
+    anywhere = seen(replace(last, observations=glimpses)) if runs else nothing
+    lessons = [
+        run
+        for name, run in _lessons(skill, runs, surveys[0])
+        if run.actions and specs[name].action == transition.spec.action
+    ]
     return Knowledge(
-        rows(openings),
-        np.repeat(observed, list(sizes.values())),
-        rows(visited + glimpses if _within(sizes, glimpses[0]) else visited),
-        (rows([view for run in taught for view in run.views]), np.array(actions)),
+        np.concatenate([nothing, *openings]),
+        np.asarray((seen(last) == seen(last)).all(0)),
+        np.concatenate([anywhere, *good]),
+        (
+            np.concatenate([nothing, *map(seen, lessons)]),
+            np.array([problem.from_skill(each[None]) for run in lessons for each in run.actions]),
+        ),
     )
 
 
-def _within(sizes: Mapping[str, int], observation: Observation) -> bool:
-    return all(len(observation.get(name, ())) == size for name, size in sizes.items())
+def _lessons(skill: str, runs: Sequence[Run], survey: Survey) -> Iterator[tuple[str, Run]]:
+    """What a transition should do before it has learned better, and whose run that was.
+
+    That is the skill's own behaviour where it works. Where a hand-over mostly fails, it is safer to
+    go on as the skill before did: a walker then keeps running and has time to learn to slow down.
+    """
+    hand_overs = survey.hand_overs()
+    bad = {
+        row.previous for row in hand_overs if row.skill == skill and row.successes < row.runs / 2
+    }
+    for run in runs:
+        if run.previous and run.previous[0] in bad:
+            name, before = run.previous
+            tail = slice(-_LESSON_TAIL, None)
+            yield name, Run(before.observations[tail], before.actions[tail], run.context)
+        elif run.success:
+            yield skill, run

@@ -1,13 +1,12 @@
-"""Where the transitions stand in a procedure, what they see, and the file that says so."""
+"""Where the transitions stand in a procedure, and the file that says so."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from skill_nodes.options import Keep, Skill, Steps, Subtask
+from skill_nodes.options import Skill, Steps, Subtask
 from skill_nodes.options.bridged import transition_name
 from skill_nodes.procedures.loading import builtin_names, find_procedure, load_procedure
 from skill_nodes.procedures.procedure import Procedure
@@ -15,23 +14,19 @@ from skill_nodes.procedures.yaml_format import FORMAT_VERSION
 from skill_nodes.skills.motion import Constant
 
 
-def with_placeholders(
-    procedure: Procedure, targets: Iterable[str], observe: Sequence[str], max_steps: int
-) -> Procedure:
+def with_placeholders(procedure: Procedure, targets: Iterable[str], max_steps: int) -> Procedure:
     """A copy with a transition before each of `targets`, as `write_procedure` describes them."""
-    copy = load_procedure(procedure, transitions=False)
+    copy = load_procedure(procedure)
     transitions = {}
     for name in targets:
-        own = copy.skill(name).subtask
+        own = copy.skills.get(transition_name(name), copy.skill(name)).subtask
         subtask = Subtask(observe=own.observe, action=own.action, succeed_when=Steps(max_steps))
-        if observe:
-            subtask = replace(subtask, observe=[Keep(observe)])
         transitions[name] = Skill(transition_name(name), Constant(), subtask)
     return copy.with_transitions(transitions)
 
 
 def write_procedure(
-    path: Path, base: str | Path, models: Mapping[str, Path], observe: Sequence[str], max_steps: int
+    path: Path, base: str | Path, models: Mapping[str, Path], max_steps: int
 ) -> None:
     """Write a procedure that is `base` with the transitions `models`, which lie beside `path`."""
     if str(base).lower() not in builtin_names() or Path(base).is_file():
@@ -40,7 +35,6 @@ def write_procedure(
     transitions = {
         skill: {
             "option": {"onnx": model.name},
-            **({"observe": {"keep": list(observe)}} if observe else {}),
             "succeed_when": {"steps": max_steps},
         }
         for skill, model in models.items()

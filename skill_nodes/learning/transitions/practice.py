@@ -1,7 +1,7 @@
 """Plays a procedure over and over from its hand-overs, and reports each trial to its method."""
 
 from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,10 +13,11 @@ from skill_nodes.learning.reinforcement.problem import Floats
 from skill_nodes.learning.reinforcement.trainer import TRAINING_SEEDS
 from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.method import Method
-from skill_nodes.learning.transitions.survey import joined, never_had_a_chance, view_before
+from skill_nodes.learning.transitions.survey import never_had_a_chance
 from skill_nodes.learning.transitions.trial import Ending, Trial
 from skill_nodes.options.bridged import transition_name
 from skill_nodes.options.context import SkillRun
+from skill_nodes.options.spec import Layout
 from skill_nodes.procedures.local import Snapshot
 from skill_nodes.procedures.procedure import Procedure
 
@@ -32,6 +33,9 @@ class Practice:
 
     Those of the transitions that fail most are picked most. An episode that goes on stores more.
 
+    A trial succeeds if its skill does, and the procedure then reaches the next transition or ends
+    in success. A grasp that holds is worth nothing if it holds too badly for what follows.
+
     Attributes:
         recent: For each target, whether the last trials that had a verdict succeeded.
     """
@@ -41,11 +45,10 @@ class Practice:
         procedure: Procedure,
         robot: str | None,
         methods: Mapping[str, Method],
-        observe: Sequence[str],
         config: TransitionConfig,
         rng: np.random.Generator,
     ) -> None:
-        self._methods, self._observe, self._rng = methods, observe, rng
+        self._methods, self._rng = methods, rng
         self._targets = {transition_name(target): target for target in methods}
         drivers = {name: partial(self._drive, target) for name, target in self._targets.items()}
         self.fleet = Fleet(procedure, robot, config.environments, drivers, config.threads)
@@ -53,6 +56,7 @@ class Practice:
         self.recent = {target: deque[bool](maxlen=_RECENT_TRIALS) for target in methods}
         self._trials: dict[Member, dict[str, Trial]] = defaultdict(dict)
         self._stored: dict[Member, dict[str, deque[Snapshot]]] = defaultdict(dict)
+        self._promising: dict[Member, list[tuple[str, Trial]]] = defaultdict(list)
         self._restored: set[Member] = set()
 
     def tick(self) -> None:
@@ -62,11 +66,14 @@ class Practice:
         self.fleet.decide()
         for member, trials in self._trials.items():
             for target, trial in trials.items():
-                if trial.ending and len(trial.sequel) < _SEQUEL_STEPS:
-                    trial.sequel.append(view_before(member, target, self._observe))
+                if trial.ending and len(trial.sequel.observations) < _SEQUEL_STEPS:
+                    trial.sequel.note(member.runtime.observation, member.skills[target].context)
         self.fleet.step()
 
     def _restart(self, member: Member) -> None:
+        if promising := self._promising.pop(member, None):
+            ended = member.runtime.outcome is not None
+            self._judge(promising, not ended or member.runtime.finish().success)
         self._trials[member].clear()
         stored = self._stored[member]
         if not stored or self._rng.random() < _FRESH_SHARE:
@@ -98,6 +105,7 @@ class Practice:
         return low + (actions[:, : len(low)].clip(-1, 1) + 1) / 2 * (high - low), stops
 
     def _open(self, member: Member, target: str) -> Trial:
+        self._judge(self._promising.pop(member, ()), True)
         if member not in self._restored:
             stored = self._stored[member].setdefault(target, deque(maxlen=_STORED_PER_MEMBER))
             stored.append(member.runtime.save())
@@ -111,10 +119,10 @@ class Practice:
             return
         trial, method = trials[target], self._methods[target]
         if run.name == target:
-            trial.success = member.succeeded(run) and not never_had_a_chance(member, run)
-            method.judged(trials.pop(target))
-            if not trial.probing:
-                self.recent[target].append(trial.success)
+            if member.succeeded(run) and not never_had_a_chance(member, run):
+                self._promising[member].append((target, trials.pop(target)))
+            else:
+                self._judge([(target, trials.pop(target))], False)
             return
         self._end(trial, member, run)
         wanted = method.ended(trial)
@@ -124,12 +132,20 @@ class Practice:
             del trials[target]
             member.playing &= wanted
 
+    def _judge(self, trials: Iterable[tuple[str, Trial]], success: bool) -> None:
+        for target, trial in trials:
+            trial.success = success
+            self._methods[target].judged(trial)
+            if not trial.probing:
+                self.recent[target].append(success)
+
     @staticmethod
     def _end(trial: Trial, member: Member, run: SkillRun) -> None:
         if len(trial.observations) > len(trial.actions):
             trial.ending = Ending.FORCED if trial.probing else Ending.CHOSEN
             return
         transition = member.skills[run.name]
-        trial.observations.append(joined([transition.view], [*transition.spec.observations])[0])
+        last = Layout(transition.spec.observations).join(transition.view)
+        trial.observations.append(last.astype(np.float32))
         alive = run.outcome.succeeded and member.runtime.world.ending is None
         trial.ending = Ending.FORCED if alive else Ending.BROKEN

@@ -38,7 +38,6 @@ def train_transitions(
     robot: str | None = None,
     skills: Sequence[str] = (),
     alone: Mapping[str, str | Path] | None = None,
-    observe: Sequence[str] = (),
     resume: bool = False,
 ) -> dict[str, Any]:
     """Write the procedure `out`, and beside it a model per transition. Returns the run's figures.
@@ -48,46 +47,35 @@ def train_transitions(
     Args:
         skills: Those that get a transition. By default, those that need one.
         alone: For each of some skills, a procedure in which it works, to learn its states from.
-        observe: The world's observations that transitions see. By default each sees as its skill.
     """
     began = time.process_time()
     _require_new_procedure(out, procedure)
     use_device("cpu")
-    plain = load_procedure(procedure, transitions=False)
+    loaded, plain = load_procedure(procedure), load_procedure(procedure, transitions=False)
     specs = _specs(plain, robot)
-    _specs(with_placeholders(plain, skills, observe, config.max_steps), robot)
+    _specs(with_placeholders(loaded, skills, config.max_steps), robot)
     own_tasks = _own_tasks(plain, specs, alone or {}, robot)
     checkpoint = Checkpoint(out.with_suffix(".training"), next(iter(specs.values())), config)
     state = checkpoint.load() if resume else None
     if state is None:
         checkpoint.require_replaceable()
-        surveys = {"": _survey(plain, robot, observe, config)}
-        found = _findings(plain, surveys[""], skills, observe)
-    else:
-        found = state["found"]
-        if list(observe) != found["observe"]:
-            raise InputError(f"{checkpoint.path} observes {found['observe']}; repeat --observe")
+        survey = _survey(plain, robot, config)
+    found = state["found"] if state else _findings(plain, survey, skills)
     if not found["skills"]:
         return {**found, "models": {}}
 
-    with closing(TransitionTrainer(plain, robot, found["skills"], observe, config)) as trainer:
+    with closing(TransitionTrainer(loaded, robot, found["skills"], config)) as trainer:
         if state is None:
-            for skill, method in trainer.methods.items():
-                own = own_tasks.get(skill)
-                extra = [_survey(own, robot, observe, config)] if own else []
-                knowledge.require_hope(skill, surveys[""], *extra or [None])
-                seen = [surveys[""], *extra]
-                share = config.initiation_share
-                method.prime(knowledge.gather(skill, method.problem, seen, share, trainer.rng))
-                trainer.progress.steps += sum(survey.steps for survey in extra)
-            trainer.progress.steps += surveys.pop("").steps
+            own = {name: _survey(task, robot, config) for name, task in own_tasks.items()}
+            trainer.prime(specs, survey, own)
             trainer.progress.cpu_seconds += time.process_time() - began
+            del survey, own  # They hold every observation of their episodes.
         else:
             trainer.restore(state)
         run_training(trainer, checkpoint, config, "transitions", {"found": found})
         figures = {**found, **trainer.progress.summary()}
         models = _export(trainer, out, {"algo": "transitions", "config": asdict(config), **figures})
-    write_procedure(out, procedure, models, observe, config.max_steps)
+    write_procedure(out, procedure, models, config.max_steps)
     paths = {skill: str(path) for skill, path in models.items()}
     return {**figures, "models": paths, "history": trainer.progress.history}
 
@@ -126,24 +114,19 @@ def _own_tasks(
     return tasks
 
 
-def _survey(
-    procedure: Procedure, robot: str | None, observe: Sequence[str], config: TransitionConfig
-) -> Survey:
+def _survey(procedure: Procedure, robot: str | None, config: TransitionConfig) -> Survey:
     first, count = TRAINING_SEEDS[0] + config.seed * config.survey_episodes, config.survey_episodes
     members = min(count, config.environments)
     with closing(Fleet(procedure, robot, members, threads=config.threads)) as fleet:
-        return Survey(fleet, range(first, first + count), observe)
+        return Survey(fleet, range(first, first + count))
 
 
-def _findings(
-    procedure: Procedure, survey: Survey, skills: Sequence[str], observe: Sequence[str]
-) -> dict[str, Any]:
+def _findings(procedure: Procedure, survey: Survey, skills: Sequence[str]) -> dict[str, Any]:
     return {
         "hand_overs": [row._asdict() for row in survey.hand_overs()],
         "success_before": fmean(result.success for result in survey.results),
         "score_before": fmean(result.score for result in survey.results),
         "skills": list(dict.fromkeys(skills)) or knowledge.choose_targets(procedure, survey),
-        "observe": list(observe),
     }
 
 

@@ -19,10 +19,13 @@ from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.trainer import EVALUATION_SEEDS
 from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.gated import Gated
+from skill_nodes.learning.transitions.knowledge import gather, require_hope
 from skill_nodes.learning.transitions.layout import with_placeholders
 from skill_nodes.learning.transitions.method import Method
 from skill_nodes.learning.transitions.practice import Practice
 from skill_nodes.learning.transitions.proximity import Proximity, Sparse, TaskReward
+from skill_nodes.learning.transitions.survey import Survey
+from skill_nodes.options import SkillSpec
 from skill_nodes.options.bridged import transition_name
 from skill_nodes.procedures.procedure import Procedure
 
@@ -46,12 +49,11 @@ class TransitionTrainer:
         procedure: Procedure,
         robot: str | None,
         targets: Sequence[str],
-        observe: Sequence[str],
         config: TransitionConfig,
     ) -> None:
         self._config, self.rng = config, np.random.default_rng(config.seed)
         torch.manual_seed(config.seed)
-        bridged = with_placeholders(procedure, targets, observe, config.max_steps)
+        bridged = with_placeholders(procedure, targets, config.max_steps)
         self.methods = {
             target: _METHODS[config.method](
                 Problem(bridged, transition_name(target), robot, config.for_ppo()), config, self.rng
@@ -60,7 +62,7 @@ class TransitionTrainer:
         }
         self._all = nn.ModuleList(self.methods.values())
         self._best = _weights(self._all)
-        self._practice = Practice(bridged, robot, self.methods, observe, config, self.rng)
+        self._practice = Practice(bridged, robot, self.methods, config, self.rng)
         drivers = {
             transition_name(name): partial(_serve, way) for name, way in self.methods.items()
         }
@@ -84,6 +86,18 @@ class TransitionTrainer:
     @property
     def recent(self) -> list[bool]:
         return [success for trials in self._practice.recent.values() for success in trials]
+
+    def prime(
+        self, specs: Mapping[str, SkillSpec], survey: Survey, alone: Mapping[str, Survey]
+    ) -> None:
+        """Start from `survey` of the procedure, and from those of skills in their own tasks."""
+        for name in self.methods:
+            require_hope(name, survey, alone.get(name))
+        for name, method in self.methods.items():
+            surveys = [survey, alone[name]] if name in alone else [survey]
+            share = self._config.initiation_share
+            method.prime(gather(name, method.problem, specs, surveys, share, self.rng))
+        self.progress.steps += sum(each.steps for each in (survey, *alone.values()))
 
     def advance(self) -> None:
         began, before = time.process_time(), self._practice.fleet.steps

@@ -4,7 +4,7 @@ environment: skill_nodes/JacoKeepCatch-v0
 
 skills:
   catch:
-    option: {onnx: jaco_catch.onnx}
+    option: {onnx: jaco_catch_from_rest.onnx}
     observe:
       keep: [joint_positions, joint_velocities, cube_pose, cube_velocity, hand_position]
     reward: observed

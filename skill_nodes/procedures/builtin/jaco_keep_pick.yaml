@@ -4,7 +4,7 @@ environment: skill_nodes/JacoKeepPick-v0
 
 skills:
   pick:
-    option: {onnx: jaco_pick.onnx}
+    option: {onnx: jaco_pick_from_rest.onnx}
     observe:
       keep: [joint_positions, joint_velocities, cube_pose, cube_velocity, hand_position]
     reward: observed
@@ -15,3 +15,8 @@ skills:
 
 procedure:
   repeat: {do: pick, times: 5}
+
+transitions:
+  pick:
+    option: {onnx: jaco_keep_pick_to_pick.onnx}
+    succeed_when: {steps: 100}

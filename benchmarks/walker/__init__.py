@@ -1,0 +1,1 @@
+"""The recipe of the shipped Walker2d primitives."""

@@ -1,0 +1,11 @@
+# Stand still for 8 s, under hard random pushes.
+version: 1
+environment: skill_nodes/WalkerBalance-v0
+
+skills:
+  balance:
+    option: {onnx: walker_balance.onnx}
+    observe: {keep: [positions, velocities]}
+    reward: observed
+
+procedure: balance

@@ -1,0 +1,11 @@
+# Get down and crawl under a long ceiling, under random pushes.
+version: 1
+environment: skill_nodes/WalkerCrawl-v0
+
+skills:
+  crawl:
+    option: {onnx: walker_crawl.onnx}
+    observe: {keep: [positions, velocities]}
+    reward: observed
+
+procedure: crawl

@@ -1,0 +1,31 @@
+# Run, jump three curbs and crawl under two ceilings, in whatever order they come.
+version: 1
+environment: skill_nodes/WalkerObstacleCourse-v0
+
+skills:
+  # `obstacle` reads 5.1 and 5.2 until the next one is in sight, and again once it is cleared.
+  forward:
+    option: {onnx: walker_forward.onnx}
+    observe: {keep: [positions, velocities]}
+    reward: observed
+    succeed_when: {threshold: {of: obstacle, index: 0, below: 5}}
+
+  jump:
+    option: {onnx: walker_jump.onnx}
+    observe: {keep: [positions, velocities, obstacle]}
+    reward: observed
+    succeed_when: {threshold: {of: obstacle, index: 0, above: 5}}
+
+  crawl:
+    option: {onnx: walker_crawl.onnx}
+    observe: {keep: [positions, velocities]}
+    reward: observed
+    succeed_when: {threshold: {of: obstacle, index: 0, above: 5}}
+
+procedure:
+  repeat:
+    times: 5
+    do:
+      sequence:
+        - forward
+        - if: {condition: {threshold: {of: overhead, above: 0}}, then: crawl, otherwise: jump}

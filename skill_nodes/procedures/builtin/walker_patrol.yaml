@@ -1,0 +1,46 @@
+# Run to and fro between two lines, and stand still after each crossing.
+version: 1
+environment: skill_nodes/WalkerPatrol-v0
+
+skills:
+  # `goal` is the signed distance to the next line, so it changes sign at a crossing.
+  forward:
+    option: {onnx: walker_forward.onnx}
+    observe: {keep: [positions, velocities]}
+    reward: observed
+    succeed_when: {threshold: {of: goal, below: 0}}
+
+  backward:
+    option: {onnx: walker_backward.onnx}
+    observe: {keep: [positions, velocities]}
+    reward: observed
+    succeed_when: {threshold: {of: goal, above: 0}}
+
+  balance:
+    option: {onnx: walker_balance.onnx}
+    observe: {keep: [positions, velocities]}
+    reward: observed
+    succeed_when:
+      all_of:
+        - steps: 100
+        - threshold: {of: velocities, index: 0, above: -0.5, below: 0.5}
+        - threshold: {of: positions, index: 0, above: 1}
+
+procedure:
+  sequence:
+    - &cross
+      if: {condition: {threshold: {of: goal, above: 0}}, then: forward, otherwise: backward}
+    - repeat: {times: 4, do: {sequence: [balance, *cross]}}
+
+transitions:
+  forward:
+    option: {onnx: walker_patrol_to_forward.onnx}
+    observe: &with_goal {keep: [positions, velocities, goal]}
+    succeed_when: {steps: 100}
+  backward:
+    option: {onnx: walker_patrol_to_backward.onnx}
+    observe: *with_goal
+    succeed_when: {steps: 100}
+  balance:
+    option: {onnx: walker_patrol_to_balance.onnx}
+    succeed_when: {steps: 100}

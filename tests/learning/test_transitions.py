@@ -1,0 +1,110 @@
+"""The `transitions` command, and the procedures that it writes."""
+
+from contextlib import closing
+
+import pytest
+import torch
+
+from skill_nodes import load_procedure
+from skill_nodes.learning.transitions.config import TransitionConfig
+from skill_nodes.learning.transitions.trainer import TransitionTrainer
+from tests.learning import latch
+from tests.support import cli, cli_json, refusal
+
+SMALL = {
+    "hidden": (32, 32),
+    "environments": 16,
+    "rollout_steps": 256,
+    "batch_size": 128,
+    "learning_rate": 3e-3,
+    "max_steps": 30,
+    "evaluate_every": 3000,
+    "evaluation_episodes": 30,
+    "target_success": 1,
+}
+SETTINGS = [f"--set={name}={value}" for name, value in SMALL.items()]
+
+
+def run(procedure, *words, runtime="local", episodes=50):
+    return cli_json("run", procedure, "--runtime", runtime, "--episodes", episodes, *words)
+
+
+@pytest.fixture(scope="module")
+def bridged(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bridged")
+    out = folder / "out" / "bridged.yaml"
+    words = "transitions", latch.write(folder), "--out", out, "--steps", 30_000, *SETTINGS
+    return out, cli_json(*words), words
+
+
+def test_one_command_finds_the_failing_hand_over_and_mends_it(bridged):
+    out, figures, _ = bridged
+    start, hand_over = figures["hand_overs"]
+    assert start["successes"] == start["runs"]
+    assert (hand_over["previous"], hand_over["skill"]) == ("arrive", "latch")
+    assert hand_over["successes"] < hand_over["runs"] / 2
+    assert list(figures["models"]) == ["latch"]
+    assert run(out)["success_rate"] >= 0.9
+    assert run(out, "--no-transitions")["success_rate"] < 0.5
+
+
+def test_a_transition_is_a_node_like_any_other(bridged):
+    local, ros = (run(bridged[0], runtime=name, episodes=3) for name in ("local", "ros"))
+    assert ros["episodes"] == local["episodes"]
+    assert [run["name"] for run in ros["episodes"][0]["skills"]] == ["arrive", "to_latch", "latch"]
+
+
+def test_the_predictor_serves_as_a_start_condition(bridged, tmp_path):
+    gate = f"    start_when: {{predicted: {bridged[1]['models']['latch']}}}\nprocedure:"
+    path = latch.write(tmp_path)
+    plain = [episode["success"] for episode in run(path)["episodes"]]
+    path.write_text(path.read_text().replace("procedure:", gate))
+    refused = ["start condition" in episode["text"] for episode in run(path)["episodes"]]
+    assert sum(map(bool.__ne__, plain, refused)) >= 45
+
+
+def test_a_run_resumes_only_with_its_own_settings(bridged):
+    _, figures, words = bridged
+    assert cli_json(*words, "--resume")["history"] == figures["history"]
+    assert "method=gated" in refusal(*words, "--resume", "--method", "task")
+
+
+@pytest.mark.parametrize("method", ["proximity", "sparse", "task"])
+def test_the_papers_method_and_its_ablations_learn(method, tmp_path):
+    config = TransitionConfig(method=method, steps=20_000, **SMALL)
+    procedure = load_procedure(latch.write(tmp_path))
+    with closing(TransitionTrainer(procedure, None, ["latch"], config)) as trainer:
+        trainer.methods["latch"].ppo.policy.observe(torch.linspace(-1, 1, 100)[:, None])
+        before = trainer.evaluate()["success"]
+        while not trainer.finished:
+            trainer.advance()
+        assert before < 0.5 < 0.7 < trainer.evaluate()["success"]
+
+
+def test_nothing_is_written_where_no_hand_over_fails(tmp_path):
+    finished = cli("transitions", latch.write(tmp_path, "Near"), "--out", tmp_path / "new.yaml")
+    assert "no hand-over fails" in finished.out
+    assert not list(tmp_path.glob("new*"))
+
+
+def test_hopeless_requests_are_refused_before_training(tmp_path):
+    far, foreign = latch.write(tmp_path, "Far"), latch.write(tmp_path, "Foreign")
+    words = "transitions", far, "--out", tmp_path / "new.yaml", *SETTINGS
+    assert "never succeeded in 64 runs" in refusal(*words)
+    assert "check the skill" in refusal(*words, "--alone", f"latch={far}")
+    assert "another spec" in refusal(*words, "--alone", f"latch={foreign}")
+    assert "unknown skill 'lunch'" in refusal(*words, "--skills", "lunch")
+    assert "the procedure itself" in refusal("transitions", far, "--out", far)
+    assert "no earlier training" in refusal("transitions", far, "--out", foreign)
+    assert not list(tmp_path.glob("new*"))
+
+
+def test_extends_adds_only_transitions_and_cannot_loop(tmp_path):
+    path = tmp_path / "more.yaml"
+    for text, problem in [
+        ("extends: more.yaml", "circle"),
+        ("extends: pick_place\ntask: push", "line 3: `extends` only adds"),
+        ("extends: pick_place\ntransitions: {grip: {option: constant}}", "line 3: unknown skill"),
+    ]:
+        path.write_text(f"version: 1\n{text}\n")
+        assert problem in refusal("run", path, "--runtime", "local")

@@ -1,0 +1,126 @@
+"""The Walker2d tasks' rules, and the paths that step many of them at once."""
+
+from contextlib import closing
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from skill_nodes import load_procedure, register_environments
+from skill_nodes.environments.fleet import Fleet
+from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
+from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.problem import Problem
+from skill_nodes.learning.reinforcement.rollouts import Rollouts
+from skill_nodes.sim import walker
+from tests.support import cli_json
+
+register_environments()
+STILL = np.zeros((1, 6))
+
+
+def begun(kind, seed=0):
+    task = kind()
+    task.reset(0, np.random.default_rng(seed))
+    return task
+
+
+@pytest.mark.filterwarnings("ignore:.*infinity")
+@pytest.mark.parametrize("name", walker.__all__)
+def test_every_task_passes_the_checker_and_a_limp_walker_fails_it(name):
+    env = gymnasium.make(f"skill_nodes/Walker{name}-v0").unwrapped
+    check_env(env, skip_render_check=True)
+    env.reset(seed=0)
+    while not any((stepped := env.step(STILL[0]))[2:4]):
+        pass
+    assert stepped[2:] == (True, False, {"score": 0, "is_success": False})
+
+
+@pytest.mark.parametrize("name", ["Balance", "ObstacleCourse"])
+def test_a_vector_of_environments_steps_as_single_ones_do(name):
+    identifier, rng = f"skill_nodes/Walker{name}-v0", np.random.default_rng(0)
+    native = gymnasium.make_vec(identifier, 3, threads=2)
+    singles = gymnasium.make_vec(identifier, 3, "sync")
+    np.testing.assert_equal(native.reset(seed=5)[0], singles.reset(seed=5)[0])
+    endings = 0
+    for actions in rng.uniform(-1, 1, (150, 3, 6)):
+        stepped = native.step(actions)
+        np.testing.assert_equal(stepped[:4], singles.step(actions)[:4])
+        endings += stepped[2].sum()
+    assert endings >= 2
+
+
+def test_a_restored_slot_continues_exactly():
+    task, actions = begun(walker.Jump), np.random.default_rng(0).uniform(-1, 1, (20, 1, 6))
+    state = task.save(0)
+    first = [task.step(action).rewards for action in actions], task.observe()
+    task.restore(0, state)
+    np.testing.assert_equal(([task.step(each).rewards for each in actions], task.observe()), first)
+
+
+@pytest.mark.parametrize(("speed", "counts"), [(1.5, False), (3, True), (4.5, False)])
+def test_a_patrol_crossing_counts_only_at_a_run(speed, counts):
+    task = begun(walker.Patrol)
+    heading = np.sign(task.observe()["goal"].item())
+    task.x[0], task.qvel[0, 0] = heading * 1.999, heading * speed
+    assert task.step(STILL).terminated.item() != counts
+    assert task.successes.item() == counts
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_obstacles_are_seen_then_fatal_to_touch_then_cleared(seed):
+    task = begun(walker.ObstacleCourse, seed)
+    assert task.observe()["obstacle"].tolist() == [[5.1, 5.2]]
+    task.x[0] = 6
+    task.step(STILL)
+    seen, state = task.observe(), task.save(0)
+    near, far = seen["obstacle"][0]
+    assert far - near == pytest.approx(3 if seen["overhead"].item() else 0.2)
+    task.x[0] += near + 0.05
+    assert task.step(STILL).terminated.item()
+    task.restore(0, state)
+    task.x[0] += far + 1.6
+    assert not task.step(STILL).terminated.item()
+    assert task.successes.item() == 1
+
+
+def test_batched_rollouts_give_the_episodes_of_the_ordinary_ones():
+    problem = Problem("walker_jump", "jump", None, TrainingConfig(algo="ppo"))
+
+    def episodes(rollouts):
+        with closing(rollouts):
+            played = rollouts.run(lambda seen: np.sin(seen[:, 2:8]), range(3))
+            return sorted(played, key=lambda episode: episode.observations[0, 0])
+
+    batched = episodes(BatchedRollouts(problem, problem.make_batch(2, 1)))
+    for ours, ordinary in zip(batched, episodes(Rollouts(problem, 2)), strict=True):
+        np.testing.assert_allclose(ours.observations[:15], ordinary.observations[:15], atol=1e-4)
+        assert ours[3:] == ordinary[3:]
+
+
+def test_a_stream_is_cut_into_pieces_that_join_up():
+    problem = Problem("walker_forward", "forward", None, TrainingConfig(algo="ppo"))
+    rollouts, seeds = BatchedRollouts(problem, problem.make_batch(1, 1)), iter(range(9))
+
+    def limp(seen):
+        return np.zeros((len(seen), 6), np.float32)
+
+    (first,), (second,) = (list(rollouts.stream(limp, seeds, 5)) for _ in range(2))
+    (whole,) = rollouts.run(limp, [0])
+    assert (first.success, first.terminated) == (None, False)
+    joined = np.concatenate([first.observations, second.observations[1:]])
+    np.testing.assert_equal(joined, whole.observations[:11])
+
+
+@pytest.mark.parametrize("name", ["walker_patrol", "walker_hurdle", "walker_obstacle_course"])
+def test_the_shipped_transitions_complete_their_task(name):
+    with closing(Fleet(load_procedure(name), None, 4, threads=1)) as fleet:
+        assert np.mean([result.score for result in fleet.play(range(4))]) >= 3
+
+
+def test_a_walker_takes_the_same_steps_on_ros():
+    words = "run", "walker_patrol", "--no-transitions", "--runtime"
+    (local,), (ros,) = (cli_json(*words, runtime)["episodes"] for runtime in ("local", "ros"))
+    assert ros == local
+    assert [run["name"] for run in ros["skills"]][1] == "balance"
