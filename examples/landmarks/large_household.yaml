@@ -1,4 +1,5 @@
 # A generated household with slippery floors, and an order of landmarks in place of PDDL.
+# It needs --steps 100000.
 version: 1
 environment: {skill_nodes/GeneratedHousehold-v0: {layout: 0, doors: 4, slip: 0.1}}
 orders:

@@ -93,9 +93,8 @@ class Search(Learner):
         best = self._best_history()
         rows: dict[str, list[Panel]] = {}
         for (before, name), pool in self.memory.pools.items():
-            title = name + "".join(
-                f", after skill {skill + 1} of {done}" for done, skill in before[-1:]
-            )
+            earlier = " and ".join(f"skill {skill + 1} of {done}" for done, skill in before)
+            title = f"{name}, after {earlier}" if before else name
             sizes = self.sketch.landmarks[name].skill.spec.observations.items()
             labels = [f"{part}[{index}]" for part, size in sizes for index in range(size)]
             shown, ends = [labels[index] for index in self._ends_by[name]], pool.ends()
