@@ -15,7 +15,7 @@ from skill_nodes.options import SkillSpec
 from skill_nodes.sim.gymnasium_world import GymnasiumWorld
 from skill_nodes.skills.onnx_file import OnnxOption
 
-UNSEEN_SEEDS = range(1_000_000, 1_001_000)
+UNSEEN_SEEDS = range(1_000_000, 1_000_200)
 
 
 def train(skill, rounds, seed, out, from_rest=False):
@@ -42,13 +42,16 @@ def score(skill, path):
     }
     for name, act in policies.items():
         print(f"{name}: {play(task, UNSEEN_SEEDS, act).sum()} of {task.count}")
+    if task.random_steps:
+        task.random_steps = 0
+        print(f"network, from rest: {play(task, UNSEEN_SEEDS, policies['network']).sum()}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("skill", choices=TEACHERS)
     parser.add_argument("model", type=Path, help="the ONNX file")
-    parser.add_argument("--rounds", type=int, default=20, help="0 only scores the file")
+    parser.add_argument("--rounds", type=int, default=10, help="0 only scores the file")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--from-rest", action="store_true", help="clone from unshaken starts")
     request = parser.parse_args()

@@ -39,7 +39,7 @@ class Arm:
         return rate**2 * error.clip(-furthest, furthest) + 2 * rate * (speeds - self.speeds)
 
     def pushing(self, velocity, wrist, rate, most, elbow=ELBOW_UP):
-        """The accelerations that bring the grasp point to `velocity`, at `most` m/s² on each axis."""
+        """Accelerations that bring the grasp point to `velocity`, at `most` m/s² per axis."""
         point, moving, _ = motion(grasp_point(self.angles + self.speeds * MOMENTS))
         push = (rate * (velocity - moving)).clip(-most, most)
         turning = self.towards(np.hstack([self.angles[:, :3], wrist + 0 * point]), 40)

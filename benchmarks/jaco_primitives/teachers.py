@@ -1,6 +1,7 @@
 """Scripted primitives. Each is a function of the present state alone, so a network can copy it."""
 
 from types import SimpleNamespace
+from typing import ClassVar
 
 import numpy as np
 
@@ -75,7 +76,7 @@ class Teacher:
 
 class Pick(Teacher):
     task_type = jaco.Pick
-    tuned = {
+    tuned: ClassVar = {
         "wrist": ([0.65, 0.64, -1.15], 0.1),
         "offset": ([0, 0, 0.007], 0.003),
         "hover": (0.2, 0.02),
@@ -106,7 +107,7 @@ class Pick(Teacher):
 
 class Catch(Teacher):
     task_type = jaco.Catch
-    tuned = {
+    tuned: ClassVar = {
         "wrist": ([-2.473, 2.751, 1.603], 0.2),
         "height": (0.569, 0.03),
         "offset": ([-0.009, 0.02, -0.001], 0.01),
@@ -132,7 +133,7 @@ class Catch(Teacher):
 class Toss(Teacher):
     task_type = jaco.Toss
     settled = 64
-    tuned = {
+    tuned: ClassVar = {
         "wrist": ([-0.727, 1.63, -1.322], 0.1),
         "offset": ([-0.001, -0.005, -0.003], 0.003),
         "hover": (0.076, 0.01),
@@ -170,7 +171,9 @@ class Toss(Teacher):
         """Steer the hand onto the ball's free flight, so that it matters little when they part."""
         arm, tuned = self.arm, self.set
         rise = np.sqrt(2 * 9.81 * (tuned.apex - self.position[:, 2:]).clip(min=0))
-        centring = blend(tuned.centring, tuned.late_centring, ramp(self.position[:, 2:], 0.15, 0.35))
+        centring = blend(
+            tuned.centring, tuned.late_centring, ramp(self.position[:, 2:], 0.15, 0.35)
+        )
         wanted = np.hstack([centring * (SPOT - self.position[:, :2]) + tuned.drift, rise])
         return arm.pushing(wanted, tuned.wrist, 70, tuned.thrust)
 
@@ -189,7 +192,7 @@ class Hit(Teacher):
     task_type = jaco.Hit
     elbow = ELBOW_DOWN
     settled = 62
-    tuned = {
+    tuned: ClassVar = {
         "wrist": ([0.642, -0.365, -0.301], 0.15),
         "wrist_by_x": ([2.926, 2.114, -3.306], 0.3),
         "wrist_by_y": ([-1.35, 1.226, -2.001], 0.3),
@@ -216,7 +219,7 @@ class Hit(Teacher):
         shot = (TARGET - start) / tuned.flight - GRAVITY * tuned.flight / 2
         boost = tuned.boost + x * tuned.boost_by_x + y * tuned.boost_by_y
         striking = self.meet(tuned.height, wrist, shot + boost, tuned.rate)
-        # Until the elbow has turned over, lowering the shoulder would drive the hand into the floor.
+        # Until the elbow has turned over, lowering the shoulder drives the hand into the floor.
         striking[:, 1:2] -= 650 * ramp(arm.angles[:, 2:3], -2.4, 0)
         striking = striking.clip(-BRISKEST, BRISKEST)
         wanted = shot + tuned.aim + tuned.correct * (shot - self.velocity)

@@ -121,7 +121,7 @@ class Hit(_BallTask):
     random_steps = 10
 
     def stage(self, slot: int, rng: np.random.Generator) -> None:
-        self.qpos[slot, JOINTS:] = (*SPOT, APEX) + rng.uniform(-0.1, 0.1, 3)
+        self.qpos[slot, JOINTS:] = np.array([*SPOT, APEX]) + rng.uniform(-0.1, 0.1, 3)
         self._velocity[slot] = rng.uniform(-0.1, 0.1, 3)
         self.progress[slot] = Progress.FALLING
         self.shake(slot, rng, self.random_steps)

@@ -88,7 +88,7 @@ def _arm_on_floor(eye: tuple[float, ...], looking_at: tuple[float, ...]) -> mujo
     scene = mujoco.MjSpec()
     scene.compiler.degree = False
     scene.option.timestep = 0.002
-    # With the default cone a held cube creeps, and a ball with so much friction never comes to rest.
+    # With the default cone, a ball with so much friction never comes to rest.
     scene.option.cone, scene.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
     # Listing the pairs that can touch is faster than letting MuJoCo search for them.
     scene.default.geom.contype = scene.default.geom.conaffinity = 0
