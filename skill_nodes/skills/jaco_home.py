@@ -42,4 +42,5 @@ class ReturnHome(Option):
 
     def act(self, observation: Observation) -> Array:
         positions, velocities = observation["joint_positions"], observation["joint_velocities"]
-        return _WEIGHT - _STIFFNESS * positions - _DAMPING * velocities
+        actions: Array = _WEIGHT - _STIFFNESS * positions - _DAMPING * velocities
+        return actions
