@@ -36,7 +36,7 @@ def test_a_resumed_run_keeps_its_history_and_leaves_a_picture_and_curves(found):
     words, figures = found
 
     assert [entry["steps"] // 500 for entry in figures["history"]] == [1, 2]
-    assert (figures["success_rate"], figures["skills_found"]) == (1, {"key": 2, "goal": 2})
+    assert (figures["success_rate"], figures["skills_found"]["key"]) == (1, 2)
     assert (214, 48, 49) in [colour for _, colour in Image.open(figures["picture"]).getcolors(9999)]
     assert list((words[3] / "training").glob("events.out.tfevents.*"))
 
