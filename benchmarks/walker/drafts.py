@@ -5,6 +5,7 @@ import numpy as np
 
 from skill_nodes.sim import walker
 from skill_nodes.sim.walker.obstacles import CEILING, CURB
+from skill_nodes.skills.walker import obstacle_waves
 
 
 def quick(task):
@@ -45,13 +46,13 @@ class GhostCurb(_Shaped, walker.Jump):
     """Knees, heels and toes pay for their depth under a tent that is pitched over the curb."""
 
     max_steps = 500
-    weight, slope = 8, 1.0
+    weight, slope, peak = 8, 1.0, CURB.top + 0.16
 
     def intrusion_cost(self):
         joints = self.sims.xanchor[:, [4, 5, 7, 8]]
         points = np.concatenate([joints, np.stack(self.feet, 1)], 1)
         away = abs(points[:, :, 0] - self.sims.mocap_pos[:, :1, 0]) - CURB.length / 2
-        tent = CURB.top + 0.16 - self.slope * (away - 0.1).clip(0)
+        tent = self.peak - self.slope * (away - 0.1).clip(0)
         return self.weight * (tent - points[:, :, 2]).clip(0).sum(1)
 
 
@@ -64,13 +65,13 @@ class RecurringCurb(SteepGhostCurb):
 
     max_steps = 1000
     FINISH = np.inf
-    weight = 50
+    weight, run_out = 50, 0.8
 
     def judge(self, actions):
         judged, centres = super().judge(actions), self.sims.mocap_pos[:, 0, 0]
-        passed = self.rear > centres + 0.8
+        passed = self.rear > centres + self.run_out
         # The step count serves as a random number.
-        shift = passed * (3.8 + 2 * (self.steps * 0.618 % 1))
+        shift = passed * (self.run_out + 3 + 2 * (self.steps * 0.618 % 1))
         centres += shift
         self._edges[:, 0] += shift[:, None]
         self._finish_lines[:, 0] += shift
@@ -78,13 +79,44 @@ class RecurringCurb(SteepGhostCurb):
         return judged
 
 
-class SolidRecurringCurb(RecurringCurb):
-    solid = True
+class TimedCurb(RecurringCurb):
+    """Adds the waves that the shipped procedures compute, and asks for more height."""
+
+    weight, peak = 30, CURB.top + 0.3
+
+    def observe(self):
+        seen = super().observe()
+        return {**seen, "waves": obstacle_waves(seen)}
 
 
-class ShapedCurb(SteepGhostCurb):
-    solid = True
-    max_steps = 1000
+class StrictCurb(TimedCurb):
+    """Only what comes near the curb itself pays, and a fall is no cheap way out."""
+
+    weight, slope, peak = 80, 4.0, CURB.top + 0.18
+
+    def judge(self, actions):
+        rewards, failed = super().judge(actions)
+        return rewards - 500 * failed, failed
+
+
+class WholeCurb(StrictCurb):
+    """It stays until it is all but cleared, as the real one does."""
+
+    run_out = 1.5
+
+
+class TakeOff(WholeCurb):
+    """A foot pays for standing within 1 m of the curb, from where the trailing leg cannot clear."""
+
+    max_steps = 700
+    weight = 40
+
+    def intrusion_cost(self):
+        heels = self.sims.xanchor[:, [5, 8]]
+        down = np.minimum(heels, np.stack(self.feet, 1))[:, :, 2] < 0.1
+        ahead = heels[:, :, 0] - self.sims.mocap_pos[:, :1, 0]
+        lateness = (ahead + 1.05).clip(0, 0.8) * (ahead < 0.2)
+        return super().intrusion_cost() + 50 * (down * lateness).sum(1)
 
 
 class GhostCeiling(_Shaped, walker.Crawl):

@@ -5,6 +5,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import torch
+from torch.nn import functional
+
 from benchmarks.walker import drafts
 from skill_nodes import Procedure
 from skill_nodes.learning.reinforcement.config import TrainingConfig
@@ -44,6 +47,26 @@ STAGES = {
 def whole_task(skill: str, environment, names: list[str]) -> Procedure:
     subtask = Subtask(observe=[Keep(names)], reward=[ObservedReward()])
     return Procedure(Skill(skill, Constant(), subtask), environment=environment)
+
+
+def add_waves(checkpoint: Path) -> None:
+    """Give a checkpoint's networks six more inputs, which they ignore at first."""
+
+    def widen(values, fill=0.0):
+        if values.shape == (19,):
+            return functional.pad(values, (0, 6), value=fill)
+        return functional.pad(values, (0, 0, 0, 6)) if values.shape[1:2] == (19,) else values
+
+    content = torch.load(checkpoint, weights_only=True)
+    content["spec"] = content["spec"].replace('"obstacle":2}', '"obstacle":2,"waves":6}')
+    learner, best = content["state"]["learner"], content["state"]["best_policy"]
+    moments = [part for adam in learner["_extra_state"]["moments"] for part in adam.values()]
+    for tensors in (learner, best, *moments):
+        for name, values in tensors.items():
+            if torch.is_tensor(values):
+                tensors[name] = widen(values, 0.4 * name.endswith(("variance", "scale")))
+    content["state"]["experience"] = [torch.empty(0, dtype=torch.uint8)] * 3
+    torch.save(content, checkpoint)
 
 
 def main() -> None:

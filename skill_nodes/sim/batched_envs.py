@@ -123,7 +123,7 @@ def _make(task: str | type[BatchedTask], count: int, threads: int | None) -> Bat
     return kind(count, threads or len(os.sched_getaffinity(0)))
 
 
-def _spaces(task: BatchedTask) -> tuple[spaces.Dict, spaces.Box]:
+def _spaces(task: BatchedTask) -> tuple[gymnasium.Space[Any], spaces.Box]:
     seen = [
         (name, spaces.Box(-np.inf, np.inf, values.shape[1:], np.float64))
         for name, values in task.observe().items()

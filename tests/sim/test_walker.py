@@ -86,7 +86,7 @@ def test_obstacles_are_seen_then_fatal_to_touch_then_cleared(seed):
 
 
 def test_batched_rollouts_give_the_episodes_of_the_ordinary_ones():
-    problem = Problem("walker_jump", "jump", None, TrainingConfig(algo="ppo"))
+    problem = Problem("walker_crawl", "crawl", None, TrainingConfig(algo="ppo"))
 
     def episodes(rollouts):
         with closing(rollouts):

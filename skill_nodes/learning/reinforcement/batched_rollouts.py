@@ -41,7 +41,7 @@ class BatchedRollouts:
         for _ in range(-(-steps // self._task.count)):
             self._fill(seeds)
             yield from self._step(behaviour)
-        for slot in np.flatnonzero(self._running):
+        for slot in np.flatnonzero(self._running).tolist():
             yield self._take(slot, terminated=False, success=None)
 
     def close(self) -> None:
@@ -69,7 +69,7 @@ class BatchedRollouts:
         self._actions[now], self._rewards[now] = actions, rewards
         self._lengths += running
         self._observations[now] = self._observe()
-        for slot in np.flatnonzero((terminated | truncated) & running):
+        for slot in np.flatnonzero((terminated | truncated) & running).tolist():
             running[slot] = False
             yield self._take(slot, terminated[slot], task.successes[slot] >= task.goal)
 

@@ -27,7 +27,15 @@ class TrainingConfig:
 
     MAY_CHANGE_ON_RESUME = (
         *("steps", "updates", "learning_rate", "entropy_weight", "evaluate_every"),
-        *("target_success", "wandb", "device", "threads"),
+        *(
+            "rollout_steps",
+            "batch_size",
+            "environments",
+            "target_success",
+            "wandb",
+            "device",
+            "threads",
+        ),
     )
 
     algo: Literal["iql", "sac", "td3", "ddpg", "dqn", "ppo"] = "sac"

@@ -16,6 +16,7 @@ class TransitionConfig:
 
     MAY_CHANGE_ON_RESUME = (
         *("steps", "learning_rate", "entropy_weight", "trial_share", "evaluate_every"),
+        *("rollout_steps", "batch_size"),
         *("evaluation_episodes", "target_success", "wandb", "threads"),
     )
 

@@ -19,6 +19,7 @@ from skill_nodes.learning.transitions.trial import Ending, Trial
 
 _FITS = 30
 _BATCH = 256
+_VERDICTS_PER_FIT = 64
 _GATE_RANGE = 0.5, 7.0
 _GATE_STEP = 0.15
 _CLEAR_MARGIN = 1e-3
@@ -26,7 +27,7 @@ _PROBING_SHARE = 0.25
 _LANDMARKS = 512
 _COMING_CLOSER = 0.5
 """For the whole of the transition's usual distance."""
-_FINAL_REWARDS = {Ending.CHOSEN: 1.0, Ending.BROKEN: -0.5}
+_FINAL_REWARDS: dict[Ending | None, float] = {Ending.CHOSEN: 1.0, Ending.BROKEN: -0.5}
 _STEADY_STEPS = 8
 _STAYING_UP, _BEING_CLOSE = 0.1, 0.5
 """What each is worth if kept up for ever. Together that is less than a good stop."""
@@ -54,7 +55,7 @@ class Gated(Method):
         self.register_buffer("comparable", torch.ones(self.ppo.policy.feature_size))
         self._improve_predictor = self.ppo.optimizer(self.predictor.parameters())
         self._improve_closeness = self.ppo.optimizer(self.closeness.parameters())
-        self._hasty = self._late = 0.0
+        self._hasty = self._late = self._unfitted = 0.0
 
     def prime(self, knowledge: Knowledge) -> None:
         super().prime(knowledge)
@@ -80,7 +81,7 @@ class Gated(Method):
         per_step = _PROBING_SHARE * self.config.trial_share / self.config.max_steps
         odds = [per_step * (1 if trial.actions else 20) for trial in trials]
         probes = (self.rng.random(len(trials)) < odds) & ~stops
-        for index in np.flatnonzero(probes):
+        for index in np.flatnonzero(probes).tolist():
             trials[index].probing = True
         return actions, stops | probes
 
@@ -96,6 +97,7 @@ class Gated(Method):
         # The skill would have done the same if started in any of its later states.
         states = [trial.observations[-1], *trial.sequel.seen_by(self.problem.skill)[1:]]
         self.verdicts.add(states, float(bool(trial.success)))
+        self._unfitted += 1
         if trial.success:
             # Lucky successes would blur the aim, so they count only where nothing else is known.
             if len(self.initiation) < _LANDMARKS:
@@ -105,10 +107,14 @@ class Gated(Method):
         elif not trial.probing:
             self._late += 1
 
+    def learn(self) -> Losses:
+        # A transition that stops at once gathers no steps, but its predictor may still be wrong.
+        return super().learn() or (self.fit() if self._unfitted >= _VERDICTS_PER_FIT else {})
+
     def fit(self) -> Losses:
         # Move the gate towards where as many failures come from stopping as from not stopping.
         self.gate.add_(_GATE_STEP * np.sign(self._hasty - self._late)).clamp_(*_GATE_RANGE)
-        self._hasty = self._late = 0.0
+        self._hasty = self._late = self._unfitted = 0.0
         losses: Losses = {}
         for _ in range(_FITS):
             if len(self.verdicts):

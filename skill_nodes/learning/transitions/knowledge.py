@@ -77,7 +77,7 @@ def gather(
         # The skill's own task may lack some observations. Random ones stand in, and teach nothing.
         drawn = rng.integers(len(glimpses), size=len(run.observations))
         whole = [{**glimpses[i], **own} for i, own in zip(drawn, run.observations, strict=True)]
-        return replace(run, observations=whole).seen_by(transition)
+        return replace(run, observations=list(whole)).seen_by(transition)
 
     good = [seen(run) for run in runs if run.success]
     openings = [rows[: math.ceil(initiation_share * len(rows))] for rows in good]

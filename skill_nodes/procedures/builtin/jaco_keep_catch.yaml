@@ -15,3 +15,8 @@ skills:
 
 procedure:
   repeat: {do: catch, times: 5}
+
+transitions:
+  catch:
+    option: {onnx: jaco_keep_catch_to_catch.onnx}
+    succeed_when: {steps: 100}

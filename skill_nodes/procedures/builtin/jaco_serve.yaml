@@ -24,3 +24,8 @@ skills:
 
 procedure:
   sequence: [toss, hit]
+
+transitions:
+  hit:
+    option: {onnx: jaco_serve_to_hit.onnx}
+    succeed_when: {steps: 100}

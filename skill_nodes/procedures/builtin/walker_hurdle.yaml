@@ -12,9 +12,20 @@ skills:
 
   jump:
     option: {onnx: walker_jump.onnx}
-    observe: {keep: [positions, velocities, obstacle]}
+    observe:
+      - compute: {name: waves, size: 6, function: skill_nodes.skills.walker:obstacle_waves}
+      - keep: [positions, velocities, obstacle, waves]
     reward: observed
     succeed_when: {threshold: {of: obstacle, index: 0, above: 5}}
 
 procedure:
   repeat: {times: 5, do: {sequence: [forward, jump]}}
+
+transitions:
+  forward:
+    option: {onnx: walker_hurdle_to_forward.onnx}
+    observe: {keep: [positions, velocities, obstacle]}
+    succeed_when: {steps: 150}
+  jump:
+    option: {onnx: walker_hurdle_to_jump.onnx}
+    succeed_when: {steps: 150}

@@ -12,7 +12,9 @@ skills:
 
   jump:
     option: {onnx: walker_jump.onnx}
-    observe: {keep: [positions, velocities, obstacle]}
+    observe:
+      - compute: {name: waves, size: 6, function: skill_nodes.skills.walker:obstacle_waves}
+      - keep: [positions, velocities, obstacle, waves]
     reward: observed
     succeed_when: {threshold: {of: obstacle, index: 0, above: 5}}
 
@@ -29,3 +31,16 @@ procedure:
       sequence:
         - forward
         - if: {condition: {threshold: {of: overhead, above: 0}}, then: crawl, otherwise: jump}
+
+transitions:
+  forward:
+    option: {onnx: walker_obstacle_course_to_forward.onnx}
+    observe: &with_obstacle {keep: [positions, velocities, obstacle]}
+    succeed_when: {steps: 150}
+  jump:
+    option: {onnx: walker_obstacle_course_to_jump.onnx}
+    succeed_when: {steps: 150}
+  crawl:
+    option: {onnx: walker_obstacle_course_to_crawl.onnx}
+    observe: *with_obstacle
+    succeed_when: {steps: 150}

@@ -36,11 +36,11 @@ transitions:
   forward:
     option: {onnx: walker_patrol_to_forward.onnx}
     observe: &with_goal {keep: [positions, velocities, goal]}
-    succeed_when: {steps: 100}
+    succeed_when: {steps: 150}
   backward:
     option: {onnx: walker_patrol_to_backward.onnx}
     observe: *with_goal
-    succeed_when: {steps: 100}
+    succeed_when: {steps: 150}
   balance:
     option: {onnx: walker_patrol_to_balance.onnx}
-    succeed_when: {steps: 100}
+    succeed_when: {steps: 150}

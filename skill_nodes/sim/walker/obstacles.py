@@ -87,12 +87,14 @@ class _Track(Walker):
 
     @property
     def rear_foot(self) -> Array:
-        return np.minimum(self.feet[0][:, 0], self.feet[1][:, 0])
+        least: Array = np.minimum(self.feet[0][:, 0], self.feet[1][:, 0])
+        return least
 
     @property
     def rear(self) -> Array:
         """The least x of the torso and the feet."""
-        return np.minimum(self.rear_foot, self.x)
+        least: Array = np.minimum(self.rear_foot, self.x)
+        return least
 
     def obstacle_ahead(self) -> dict[str, Array]:
         """`obstacle` is how far its near and far edges are, and `overhead` is 1 for a ceiling."""
@@ -182,6 +184,6 @@ class ObstacleCourse(_Track):
 
     def judge(self, actions: Array) -> tuple[Array, Flags]:
         crawling = self.near_ceiling()
-        judged = self.run(actions, crawling, self.height_weight * ~crawling)
+        judged = self.run(actions, crawling, np.where(crawling, 0.0, self.height_weight))
         self.successes[:] = self.cleared
         return judged
