@@ -1,7 +1,6 @@
 """`skill-nodes report`: one HTML file about runs, bags and trainings."""
 
 import argparse
-from contextlib import suppress
 from pathlib import Path
 
 from skill_nodes.cli import arguments
@@ -33,16 +32,10 @@ def _report(request: argparse.Namespace) -> Output:
     if out.suffix.lower() not in (".html", ".htm"):  # So that a slip overwrites no source.
         raise InputError(f"a report's name must end in .html, and {out} does not")
     require_extra("view")
+    from skill_nodes.files import replacing
     from skill_nodes.viewing.report import make_report
 
     page = make_report(request.sources)
-    draft = out.with_name(f".{out.name}.part")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(out) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
-        draft.replace(out)
-    except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
-        raise InputError(f"cannot write {out}: {error.strerror}") from error
     return Output(f"saved {out}")

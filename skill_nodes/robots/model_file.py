@@ -11,6 +11,7 @@ import mujoco
 import numpy as np
 
 from skill_nodes.errors import InputError, require_choice
+from skill_nodes.files import read_file
 from skill_nodes.options.poses import relative
 from skill_nodes.robots.parts import Link
 
@@ -90,9 +91,7 @@ def _parse(path: Path) -> ElementTree.Element:
     try:
         if not path.is_file():
             raise InputError(f"there is no model file {path}", ("model",))
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
-        root = ElementTree.parse(path).getroot()
+        root = ElementTree.fromstring(read_file(path, MAX_BYTES))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except (ElementTree.ParseError, LookupError, ValueError) as error:

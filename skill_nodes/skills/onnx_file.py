@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from skill_nodes.errors import InputError
+from skill_nodes.files import read_file
 from skill_nodes.options import Chunk, Observation, Option, SkillSpec
 from skill_nodes.options.spec import Layout
 
@@ -51,12 +52,7 @@ def seal(content: bytes) -> bytes:
 
 
 def read_bytes(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of 1 GiB for a model")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read the model {path}: {error.strerror}") from error
+    return read_file(path, MAX_BYTES, kind="model")
 
 
 def open_session(content: bytes) -> Any:

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import tempfile
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import accumulate
@@ -15,6 +14,7 @@ import onnx
 import onnx.compose
 
 from skill_nodes.errors import InputError, require_choice
+from skill_nodes.files import replacing
 from skill_nodes.options.chunks import MAX_HORIZON
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.skills import onnx_file
@@ -59,15 +59,9 @@ def wrap_policy(
         "skill_nodes": version("skill-nodes"),
     }
     info = ModelInfo(onnx_file.FORMAT_VERSION, spec, horizon, provenance)
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=out.parent) as folder:
-            draft = Path(folder, out.name)
-            draft.write_bytes(graph.sealed(info))
-            OnnxOption(draft)
-            draft.replace(out)
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from error
+    with replacing(out) as draft:
+        draft.write_bytes(graph.sealed(info))
+        OnnxOption(draft)
     return info
 
 

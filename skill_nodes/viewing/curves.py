@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skill_nodes.errors import InputError
+from skill_nodes.files import read_file
 
 EVENT_FILES = "events.out.tfevents.*"
 MAX_BYTES = 64 << 20
@@ -55,12 +56,7 @@ def _events(path: Path) -> Iterator[Any]:
     """Up to the last whole record, so a training that still runs can be read."""
     from tensorboardX.proto.event_pb2 import Event
 
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of 64 MiB; open it in TensorBoard")
-        content, offset = path.read_bytes(), 0
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    content, offset = read_file(path, MAX_BYTES, fix="open it in TensorBoard"), 0
     while (start := offset + _HEADER.size) <= len(content):
         end = start + _HEADER.unpack_from(content, offset)[0]
         if end > len(content):

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from skill_nodes.errors import InputError
+from skill_nodes.files import read_file
 from skill_nodes.options.context import SkillRun
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.result import EpisodeResult
@@ -75,16 +76,12 @@ def run_data(
 
 def read_run(path: Path) -> tuple[Replay, list[EpisodeResult]]:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of 256 MiB for a run")
         # From bytes, this also reads the BOM and the UTF-16 that Windows shells write.
-        fields = json.loads(path.read_bytes())
+        fields = json.loads(read_file(path, MAX_BYTES, kind="run"))
         version = msgspec.convert(fields, dict[str, Any]).get("format_version")
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise InputError(f"{path} comes from a later release; upgrade skill-nodes")
         run = msgspec.convert(fields, _Run)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InputError(
             f"{path} is not a run ({error}); save one with `skill-nodes run ... --json > FILE`"

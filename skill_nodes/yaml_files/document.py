@@ -11,6 +11,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from skill_nodes.errors import InputError, describe
+from skill_nodes.files import read_file
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 64
@@ -65,15 +66,9 @@ class Document:
     def _parse(self) -> Node:
         parser = YAML(typ="safe", pure=True)
         parser.max_depth = MAX_DEPTH
+        content = _as_unicode(read_file(self.path, MAX_BYTES))
         try:
-            with self.path.open("rb") as file:
-                content = file.read(MAX_BYTES + 1)
-            if len(content) > MAX_BYTES:
-                raise InputError(f"{self.path} is larger than the limit of {MAX_BYTES // 1024} KiB")
-            content = _as_unicode(content)
             root: Node | None = parser.compose(content)
-        except OSError as error:
-            raise InputError(f"cannot read {self.path}: {error.strerror}") from error
         except MaxDepthExceededError as error:
             raise InputError(f"{self.path} is nested deeper than {MAX_DEPTH} levels") from error
         except MarkedYAMLError as error:
