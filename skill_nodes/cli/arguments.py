@@ -1,7 +1,8 @@
 """Arguments that several commands share."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -9,6 +10,7 @@ from skill_nodes.errors import InputError
 
 if TYPE_CHECKING:
     from skill_nodes.procedures.job import View
+    from skill_nodes.procedures.procedure import Procedure
 
     Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
 else:
@@ -42,6 +44,10 @@ def add_robot(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--robot", metavar="R", help="sawyer (the default), jaco, or a profile file"
     )
+
+
+def add_out(parser: argparse.ArgumentParser, metavar: str, meaning: str) -> None:
+    parser.add_argument("--out", type=path, required=True, metavar=metavar, help=meaning)
 
 
 def add_seed(parser: argparse.ArgumentParser, meaning: str) -> None:
@@ -171,14 +177,28 @@ def view(request: argparse.Namespace, serving: bool) -> "View | None":
     return View(port, serving) if request.view else None
 
 
+def prepared_procedure(request: argparse.Namespace) -> "Procedure":
+    """The procedure, with the specs that its skills have on `--robot`."""
+    from skill_nodes.procedures.job import Job, JobRunner
+
+    with closing(JobRunner(Job(request.procedure, request.robot))) as runner:
+        return runner.procedure
+
+
 def models(request: argparse.Namespace) -> dict[str, Path]:
     """The files that `--use` names, by skill."""
-    files: dict[str, Path] = {}
-    for text in request.use:
-        skill, _, file = text.partition("=")
-        if not skill or not file:
-            raise InputError(f"--use takes SKILL=FILE.onnx, such as align=align.onnx, not {text!r}")
-        if skill in files:
-            raise InputError(f"--use names the skill {skill!r} twice; keep one")
-        files[skill] = path(file)
-    return files
+    files = by_skill("--use", request.use, "SKILL=FILE.onnx, such as align=align.onnx")
+    return {skill: path(file) for skill, file in files.items()}
+
+
+def by_skill(flag: str, texts: Iterable[str], form: str) -> dict[str, str]:
+    """The values of a repeated `flag SKILL=VALUE`. `form` shows how to write one."""
+    values: dict[str, str] = {}
+    for text in texts:
+        skill, _, value = text.partition("=")
+        if not skill or not value:
+            raise InputError(f"{flag} takes {form}, not {text!r}")
+        if skill in values:
+            raise InputError(f"{flag} names the skill {skill!r} twice; keep one")
+        values[skill] = value
+    return values

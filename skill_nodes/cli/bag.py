@@ -1,6 +1,7 @@
 """`skill-nodes bag`: what a recording holds, and importing those of standard topics."""
 
 import argparse
+import shlex
 from dataclasses import asdict
 
 from skill_nodes.cli import arguments
@@ -35,9 +36,7 @@ def register(commands: arguments.Commands) -> None:
         metavar="FILE.yaml",
         help="says which topic is what",
     )
-    convert.add_argument(
-        "--out", type=arguments.path, required=True, metavar="DIR", help="the new bag to write"
-    )
+    arguments.add_out(convert, "DIR", "the new bag to write")
     arguments.add_json(convert)
     convert.set_defaults(handler=_import)
 
@@ -77,7 +76,7 @@ def _import(request: argparse.Namespace) -> Output:
         rows = [(gap.bag, f"{gap.start:.2f}", gap.duration, gap.signal) for gap in summary.gaps]
         more = "\n--json lists the rest" if len(rows) > _GAPS_SHOWN else ""
         parts.append(table(("bag", "gap at (s)", "for (s)", "in"), rows[:_GAPS_SHOWN]) + more)
-    parts.append(f"saved; train on it with --bags {request.out}")
+    parts.append(f"saved; train on it with --bags {shlex.quote(str(request.out))}")
     data = {"bag": str(request.out), **asdict(summary)}
     return Output(_with_warnings(parts, summary.warnings), data)
 

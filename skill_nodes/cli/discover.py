@@ -1,10 +1,9 @@
 """`skill-nodes discover`: from landmarks to a procedure of ONNX skills."""
 
 import argparse
-import shlex
 
 from skill_nodes.cli import arguments, training
-from skill_nodes.cli.output import Output, share, table
+from skill_nodes.cli.output import Output, command, share, table
 from skill_nodes.errors import require_extra
 
 _METHODS = ("archive", "standard", "curriculum", "single", "shaping", "plain", "optimistic")
@@ -18,13 +17,7 @@ def register(commands: arguments.Commands) -> None:
         metavar="SKETCH",
         help="a YAML file with a world, its landmarks and a test for each",
     )
-    parser.add_argument(
-        "--out",
-        type=arguments.path,
-        required=True,
-        metavar="DIR",
-        help="gets procedure.yaml, its models and ends.png",
-    )
+    arguments.add_out(parser, "DIR", "the folder for procedure.yaml, its models and ends.png")
     parser.add_argument(
         "--method",
         choices=_METHODS,
@@ -44,7 +37,7 @@ def _discover(request: argparse.Namespace) -> Output:
     config = from_text(DiscoveryConfig, training.settings(request, "method", "steps", "seed"))
     figures = discover(request.sketch, request.out, config, resume=request.resume)
     if figures["successes"]:
-        advice = f"run it with: skill-nodes run {shlex.quote(figures['procedure'])}"
+        advice = f"saved; try it with: {command('run', figures['procedure'])}"
     else:
         advice = "no chain works yet; check the tests, or go on with --resume and more --steps"
     lines = [

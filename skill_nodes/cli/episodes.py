@@ -16,7 +16,7 @@ from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.procedures.loading import portable
 from skill_nodes.recording.capture import Messages
-from skill_nodes.recording.writer import BagWriter, require_unused
+from skill_nodes.recording.writer import BagWriter
 from skill_nodes.viewing import replay
 from skill_nodes.viewing.buttons import obeying
 from skill_nodes.workers.pool import Pool, open_cluster
@@ -44,11 +44,7 @@ class Batch:
 def check_job(job: Job) -> JobRunner:
     """Find every mistake that can be found before a node starts or anything moves."""
     runner = JobRunner(job)
-    runner.procedure.require_runnable()
-    if job.view:
-        require_extra("view")
-    if job.record:
-        require_unused(job.record)
+    job.require_ready(runner.procedure)
     return runner
 
 

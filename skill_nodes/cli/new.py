@@ -1,11 +1,10 @@
 """`skill-nodes new`: a small project with an arm, a task and a skill of its own."""
 
 import argparse
-import shlex
 from pathlib import Path
 
 from skill_nodes.cli import arguments
-from skill_nodes.cli.output import Output, table
+from skill_nodes.cli.output import Output, command, table
 from skill_nodes.errors import InputError
 
 _TEMPLATE = Path(__file__).with_name("template")
@@ -39,5 +38,5 @@ def _new(request: argparse.Namespace) -> Output:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
 
     rows = [*_PURPOSES.items(), (FILE_NAME, "lets an editor complete and check the procedure")]
-    run = shlex.join(["skill-nodes", "run", str(folder / "procedure.yaml"), "--episodes", "10"])
+    run = command("run", folder / "procedure.yaml", "--episodes", 10)
     return Output(f"{table((f'in {folder}', 'is'), rows)}\n\nTry it:\n  {run}")

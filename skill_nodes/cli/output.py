@@ -1,5 +1,6 @@
 """What a command prints on standard output."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -20,3 +21,12 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 
 def share(count: int, total: int) -> str:
     return f"{count}/{total} ({count / total:.0%})" if total else "0/0"
+
+
+def command(*words: object) -> str:
+    """A call of this program, to paste into a shell."""
+    return shlex.join(["skill-nodes", *map(str, words)])
+
+
+def serving_advice(skill: str, model: object) -> str:
+    return f"saved; serve it with --use {shlex.quote(f'{skill}={model}')}"

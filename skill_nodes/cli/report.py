@@ -22,8 +22,9 @@ def register(commands: arguments.Commands) -> None:
         type=arguments.path,
         default=Path("report.html"),
         metavar="FILE.html",
-        help="default: report.html",
+        help="the page to write (default: report.html)",
     )
+    arguments.add_json(parser)
     parser.set_defaults(handler=_report)
 
 
@@ -38,4 +39,4 @@ def _report(request: argparse.Namespace) -> Output:
     page = make_report(request.sources)
     with replacing(out) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
-    return Output(f"saved {out}")
+    return Output(f"saved {out}", {"report": str(out)})

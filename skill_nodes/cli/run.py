@@ -17,7 +17,11 @@ def register(commands: arguments.Commands) -> None:
     arguments.add_procedure(parser)
     arguments.add_runtime(parser, "ros")
     parser.add_argument(
-        "--episodes", type=arguments.whole_number(1), default=1, metavar="N", help="default: 1"
+        "--episodes",
+        type=arguments.whole_number(1),
+        default=1,
+        metavar="N",
+        help="how many to run (default: 1)",
     )
     arguments.add_seed(parser, "episode i uses seed S+i (default: 0)")
     arguments.add_use(parser)

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from skill_nodes.cli import arguments, training
-from skill_nodes.cli.output import Output
+from skill_nodes.cli.output import Output, serving_advice
 from skill_nodes.errors import InputError, require_extra
 
 _ALGORITHMS = ("bc", "iql", "sac", "td3", "ddpg", "dqn", "ppo")
@@ -27,9 +27,7 @@ def register(commands: arguments.Commands) -> None:
     parser.add_argument(
         "--start-from", type=arguments.path, metavar="FILE.onnx", help="a model to improve on"
     )
-    parser.add_argument(
-        "--out", type=arguments.path, required=True, metavar="FILE.onnx", help="the model to write"
-    )
+    arguments.add_out(parser, "FILE.onnx", "the model to write")
     parser.add_argument(
         "--updates",
         type=arguments.whole_number(0),
@@ -57,14 +55,12 @@ def _train(request: argparse.Namespace) -> Output:
         for name, value in figures.items()
         if isinstance(value, int | float)
     ]
-    advice = f"saved; serve it with --use {request.skill}={request.out}"
+    advice = serving_advice(request.skill, request.out)
     return Output("\n".join([*lines, advice]), {"model": str(request.out), **figures})
 
 
 def _clone(request: argparse.Namespace) -> dict[str, Any]:
-    from skill_nodes.procedures.job import Job, JobRunner
-
-    spec = JobRunner(Job(request.procedure, request.robot)).procedure.skill(request.skill).spec
+    spec = arguments.prepared_procedure(request).skill(request.skill).spec
     for name in ("resume", "start_from", "steps", "hindsight"):
         if getattr(request, name):
             flag = "--" + name.replace("_", "-")

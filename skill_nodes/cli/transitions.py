@@ -3,20 +3,14 @@
 import argparse
 
 from skill_nodes.cli import arguments, training
-from skill_nodes.cli.output import Output, share, table
-from skill_nodes.errors import InputError, require_extra
+from skill_nodes.cli.output import Output, command, share, table
+from skill_nodes.errors import require_extra
 
 
 def register(commands: arguments.Commands) -> None:
     parser = commands.add_parser("transitions", help="learn to bridge the hand-overs that fail")
     arguments.add_procedure(parser)
-    parser.add_argument(
-        "--out",
-        type=arguments.path,
-        required=True,
-        metavar="FILE.yaml",
-        help="the procedure to write; its models go beside it",
-    )
+    arguments.add_out(parser, "FILE.yaml", "the procedure to write; its models go beside it")
     parser.add_argument(
         "--method",
         choices=("gated", "proximity", "sparse", "task"),
@@ -55,7 +49,7 @@ def _train(request: argparse.Namespace) -> Output:
         from_text(TransitionConfig, training.settings(request, "method", "seed", "steps")),
         robot=request.robot,
         skills=request.skills,
-        alone=_alone(request.alone),
+        alone=arguments.by_skill("--alone", request.alone, "SKILL=PROCEDURE, such as hit=jaco_hit"),
         resume=request.resume,
     )
     rows = [
@@ -64,20 +58,13 @@ def _train(request: argparse.Namespace) -> Output:
     ]
     lines = [table(("after", "skill", "succeeded without transitions"), rows), ""]
     if not figures["models"]:
-        return Output("\n".join([*lines, "no hand-over fails, so nothing was written"]), figures)
+        lines.append("no hand-over fails, so nothing was written")
+        return Output("\n".join(lines), {"procedure": None, **figures})
+    robot = ["--robot", request.robot] if request.robot else []
+    trial = command("run", request.out, *robot, "--episodes", 100)
     lines += [
         f"success {figures['success_before']:.0%} before, {figures['best_success']:.0%} after "
         f"{figures['steps']} steps",
-        f"saved; try it on new seeds with: skill-nodes run {request.out} --episodes 100",
+        f"saved; try it on new seeds with: {trial}",
     ]
     return Output("\n".join(lines), {"procedure": str(request.out), **figures})
-
-
-def _alone(texts: list[str]) -> dict[str, str]:
-    procedures = {}
-    for text in texts:
-        skill, _, procedure = text.partition("=")
-        if not skill or not procedure:
-            raise InputError(f"--alone takes SKILL=PROCEDURE, such as hit=jaco_hit, not {text!r}")
-        procedures[skill] = procedure
-    return procedures

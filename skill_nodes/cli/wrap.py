@@ -1,10 +1,9 @@
 """`skill-nodes wrap`: an ONNX policy from elsewhere becomes a skill."""
 
 import argparse
-from contextlib import closing
 
 from skill_nodes.cli import arguments
-from skill_nodes.cli.output import Output
+from skill_nodes.cli.output import Output, serving_advice
 from skill_nodes.errors import require_extra
 
 
@@ -12,10 +11,10 @@ def register(commands: arguments.Commands) -> None:
     parser = commands.add_parser("wrap", help="make a skill of an ONNX policy exported elsewhere")
     arguments.add_procedure(parser)
     parser.add_argument("skill", metavar="SKILL", help="the skill whose spec the policy fits")
-    parser.add_argument("policy", type=arguments.path, metavar="POLICY.onnx")
     parser.add_argument(
-        "--out", type=arguments.path, required=True, metavar="FILE.onnx", help="the model to write"
+        "policy", type=arguments.path, metavar="POLICY.onnx", help="the policy to wrap"
     )
+    arguments.add_out(parser, "FILE.onnx", "the model to write")
     parser.add_argument(
         "--actions", metavar="OUTPUT", help="the output with the actions (default: the first)"
     )
@@ -31,13 +30,10 @@ def register(commands: arguments.Commands) -> None:
 
 def _wrap(request: argparse.Namespace) -> Output:
     require_extra("train")
-    from skill_nodes.procedures.loading import load_procedure
     from skill_nodes.skills.wrapping import wrap_policy
 
-    procedure = load_procedure(request.procedure)
+    procedure = arguments.prepared_procedure(request)
     skill = procedure.skill(request.skill)
-    with closing(procedure.make_world(request.robot)) as world:
-        procedure.prepare(world.spec)
     info = wrap_policy(
         request.policy,
         skill.spec,
@@ -49,7 +45,7 @@ def _wrap(request: argparse.Namespace) -> Output:
     lines = [
         f"sees: {', '.join(f'{name} ({size})' for name, size in skill.spec.observations.items())}",
         f"does: {skill.spec.action}",
-        f"saved; serve it with --use {skill.name}={request.out}",
+        serving_advice(skill.name, request.out),
     ]
     if not (request.termination or skill.subtask.succeed_when or procedure.environment):
         print(

@@ -7,7 +7,6 @@ from skill_nodes.errors import InputError, require_extra
 from skill_nodes.nodes.environment import reserve
 from skill_nodes.nodes.graph import NodePlan, OnHardware, plan_nodes
 from skill_nodes.procedures.job import Job, JobRunner
-from skill_nodes.recording.writer import require_unused
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.viewing.replay import Replay
 
@@ -45,11 +44,7 @@ def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePla
         procedure.with_models(job.use).prepare(arm.world_spec())
         if job.record:
             procedure.learnable_skills()
-    procedure.require_runnable()
-    if job.view:
-        require_extra("view")
-    if job.record:
-        require_unused(job.record)
+    job.require_ready(procedure)
     require_extra("ros")
     return plan_job(job, hardware)
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from skill_nodes.errors import require_extra
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.local import LocalRuntime
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.recording.capture import Capture, Messages, spec_messages
+from skill_nodes.recording.writer import require_unused
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,14 @@ class Job:
     def load(self) -> Procedure:
         """The procedure, without the models."""
         return load_procedure(self.procedure, self.transitions)
+
+    def require_ready(self, prepared: Procedure) -> None:
+        """Stop if a model or the live page's libraries are missing, or the bag's place is taken."""
+        prepared.require_runnable()
+        if self.view:
+            require_extra("view")
+        if self.record:
+            require_unused(self.record)
 
 
 class JobRunner:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+
 from skill_nodes.errors import InputError
 from skill_nodes.options.context import SkillRun
 from skill_nodes.options.result import EpisodeResult
@@ -18,6 +20,7 @@ from skill_nodes.viewing.markup import render
 from skill_nodes.viewing.model_card import model_rows
 from skill_nodes.viewing.replay import Replay
 from skill_nodes.viewing.run_file import read_run
+from skill_nodes.yaml_files.document import Document, file_path
 
 TIMELINE_EPISODES = 60
 """Failures are drawn first."""
@@ -62,9 +65,30 @@ def _training_section(folder: Path) -> dict[str, object]:
     charts = curves.read_charts(folder)
     if not charts:
         raise InputError(f"{folder} holds no curves yet; wait for the training's first evaluation")
-    model = folder.absolute().with_suffix(".onnx")
-    rows = model_rows(OnnxOption(model).info) if model.is_file() else []
-    return {"kind": "training", "source": folder, "charts": charts, "model": model, "rows": rows}
+    models = {
+        path.name: model_rows(OnnxOption(path).info)
+        for path in _trained_models(folder.absolute())
+        if path.is_file()
+    }
+    return {"kind": "training", "source": folder, "charts": charts, "models": models}
+
+
+def _trained_models(folder: Path) -> list[Path]:
+    """For NAME.training, NAME.onnx, or else the models that the procedure NAME.yaml names."""
+    model, *procedures = map(folder.with_suffix, (".onnx", ".yaml", ".yml"))
+    procedure = next(filter(Path.is_file, procedures), None)
+    if model.is_file() or procedure is None:
+        return [model]
+    document = Document(procedure)  # Loading it as a procedure could run code.
+
+    def named_in(node: Node) -> Iterator[Path]:
+        for key, (_, value) in document.entries(node).items():
+            if isinstance(value, MappingNode):
+                yield from named_in(value)
+            elif key.lower() == "onnx" and isinstance(value, ScalarNode):
+                yield folder.parent / file_path(value.value)
+
+    return list(named_in(document.root))
 
 
 def _read_bags(source: Path) -> list[_Episodes]:

@@ -109,6 +109,21 @@ def test_curves_continue_through_a_resume_and_survive_a_cut(tmp_path):
     assert report.tables["model"][1] == ["sawyer"]
 
 
+@pytest.mark.parametrize("part", ["skills", "transitions"])
+def test_the_training_of_a_procedure_shows_each_of_its_models(tmp_path, part):
+    with SummaryWriter(str(tmp_path / "found.training")) as board:
+        board.add_scalar("success", 1.0, 10)
+    entries = {}
+    for name in ("hold", "put"):
+        (tmp_path / f"{name}.onnx").symlink_to(REPOSITORY / "models" / f"insert_{name}.onnx")
+        entries[name] = {"option": {"onnx": f"{name}.onnx"}}
+    (tmp_path / "found.yaml").write_text(json.dumps({"version": 1, part: entries}))
+
+    report = Report(tmp_path / "found.training", out=tmp_path / "report.html")
+
+    assert [rows[0] for rows in report.tables.values()] == [["hold"], ["put"]]
+
+
 def test_what_is_no_source_is_refused(ran, tmp_path):
     def refused(content):
         (tmp_path / "run.json").write_bytes(content)
