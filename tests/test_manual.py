@@ -58,6 +58,21 @@ def test_the_manual_quotes_the_new_project_as_it_is():
         assert text in (TEMPLATE / name).read_text()
 
 
+def test_every_link_leads_to_a_file_and_a_heading_that_exist():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    broken = []
+    for page in (REPOSITORY / "README.md", *DOCS.glob("*.md"), *REPOSITORY.glob("models/*.md")):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+
+    assert not broken
+
+
 def test_every_public_name_exists_and_is_in_the_manual():
     listed = set(re.findall(r"`(\w+)`", (DOCS / "python.md").read_text()))
 
