@@ -38,7 +38,9 @@ def test_a_resumed_run_keeps_its_history_and_leaves_a_picture_and_curves(found):
     assert [entry["steps"] // 500 for entry in figures["history"]] == [1, 2]
     assert (figures["success_rate"], figures["skills_found"]["key"]) == (1, 2)
     assert (214, 48, 49) in [colour for _, colour in Image.open(figures["picture"]).getcolors(9999)]
-    assert list((words[3] / "training").glob("events.out.tfevents.*"))
+    page = words[3] / "report.html"
+    assert cli("report", words[3] / "procedure.training", "--out", page).status == 0
+    assert all(part in page.read_text() for part in ("landmarks_reached", "key.onnx", "goal.onnx"))
 
 
 def test_the_result_is_an_ordinary_procedure_in_both_runtimes(found):

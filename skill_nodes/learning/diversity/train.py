@@ -32,12 +32,13 @@ def discover(
     """Find skills for the sketch, write them into the folder `out`, and return the run's figures.
 
     `out` gets `procedure.yaml`, its models, `ends.png`, and the checkpoint and the curves in
-    `training`.
+    `procedure.training`.
     """
     began = time.process_time()
     use_device("cpu")
     sketch = Sketch(sketch_file)
-    procedure, picture, folder = out / "procedure.yaml", out / "ends.png", out / "training"
+    procedure, picture = out / "procedure.yaml", out / "ends.png"
+    folder = procedure.with_suffix(".training")
     with closing(sketch.world):
         learner = make_learner(sketch, config)
         store = _Store(folder, learner)
