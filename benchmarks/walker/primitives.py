@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from torch.nn import functional
 
-from benchmarks.walker import drafts
+from benchmarks.walker import drafts, surgery
 from skill_nodes import Procedure
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.train import train
@@ -31,6 +30,8 @@ PPO = TrainingConfig(
     evaluation_episodes=64,
 )
 _WIDE = {"environments": 128, "rollout_steps": 16_384, "batch_size": 1024}
+# A rollout must hold a few hundred jumps, or its noise undoes what has been learned.
+_STEADY = {"environments": 192, "rollout_steps": 49_152, "batch_size": 4096, "learning_rate": 2e-4}
 _BOLD = {"entropy_weight": 0.003}
 _CAREFUL = {"entropy_weight": 0.0, "learning_rate": 3e-4}
 
@@ -39,7 +40,17 @@ STAGES = {
     "forward": [(walker.Forward, 5, _WIDE)],
     "backward": [(walker.Backward, 2, {}), (walker.Backward, 3, _CAREFUL)],
     "balance": [(walker.Balance, 4, {})],
-    "jump": [(drafts.GhostCurb, 5, _BOLD)],
+    "jump": [
+        (drafts.GhostCurb, 5, _BOLD),
+        (drafts.SteepGhostCurb, 9, _BOLD),
+        (drafts.RecurringCurb, 13, {"entropy_weight": 0.001, "learning_rate": 6e-4}),
+        (drafts.RecurringCurb, 18, {**_BOLD, "learning_rate": 6e-4}),
+        (drafts.TimedCurb, 24, {"learning_rate": 6e-4}),
+        (drafts.StrictCurb, 32, {"entropy_weight": 0.0, "learning_rate": 2.5e-4}),
+        (drafts.TakeOff, 36, {**_BOLD, "learning_rate": 2e-4}),
+        (drafts.TakeOff, 48, {**_BOLD, **_STEADY}),
+    ],
+    "bound": [(walker.Forward, 2, {**_BOLD, **_STEADY, "rollout_steps": 24_576})],
     "crawl": [(drafts.GhostCeiling, 2, _BOLD), (drafts.ShapedCeiling, 3, _CAREFUL)],
 }
 
@@ -49,26 +60,6 @@ def whole_task(skill: str, environment, names: list[str]) -> Procedure:
     return Procedure(Skill(skill, Constant(), subtask), environment=environment)
 
 
-def add_waves(checkpoint: Path) -> None:
-    """Give a checkpoint's networks six more inputs, which they ignore at first."""
-
-    def widen(values, fill=0.0):
-        if values.shape == (19,):
-            return functional.pad(values, (0, 6), value=fill)
-        return functional.pad(values, (0, 0, 0, 6)) if values.shape[1:2] == (19,) else values
-
-    content = torch.load(checkpoint, weights_only=True)
-    content["spec"] = content["spec"].replace('"obstacle":2}', '"obstacle":2,"waves":6}')
-    learner, best = content["state"]["learner"], content["state"]["best_policy"]
-    moments = [part for adam in learner["_extra_state"]["moments"] for part in adam.values()]
-    for tensors in (learner, best, *moments):
-        for name, values in tensors.items():
-            if torch.is_tensor(values):
-                tensors[name] = widen(values, 0.4 * name.endswith(("variance", "scale")))
-    content["state"]["experience"] = [torch.empty(0, dtype=torch.uint8)] * 3
-    torch.save(content, checkpoint)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("skill", choices=STAGES)
@@ -76,12 +67,21 @@ def main() -> None:
     request = parser.parse_args()
     skill, model = request.skill, request.out / f"walker_{request.skill}.onnx"
     names = ["positions", "velocities", *["obstacle"] * (skill == "jump")]
+    checkpoint = model.with_suffix(".training") / "checkpoint.pt"
+    if skill == "bound" and not checkpoint.exists():
+        surgery.hide_obstacle(request.out / "walker_jump.training" / "checkpoint.pt", checkpoint)
+    done = torch.load(checkpoint)["state"]["progress"]["steps"] if checkpoint.exists() else 0
     for task, millions, settings in STAGES[skill]:
+        if task is drafts.TimedCurb:
+            names.append("waves")
+        if done >= millions * 10**6:
+            continue
+        if "waves" in names:
+            surgery.add_waves(checkpoint)
         procedure = whole_task(skill, partial(TaskEnv, drafts.quick(task)), names)
         config = replace(PPO, steps=millions * 10**6, **settings)
-        resume = (model.with_suffix(".training") / "checkpoint.pt").exists()
-        figures = train(procedure, skill, model, config, resume=resume)
-    print(f"{model}: {figures['steps']} steps, {figures['training_cpu_seconds']:.0f} CPU s")
+        figures = train(procedure, skill, model, config, resume=checkpoint.exists())
+        print(f"{model}: {figures['steps']} steps, {figures['training_cpu_seconds']:.0f} CPU s")
 
 
 if __name__ == "__main__":

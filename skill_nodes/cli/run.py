@@ -80,4 +80,6 @@ def _lines(batch: "Batch") -> list[str]:
     if len(failures) > _FAILURES_SHOWN:
         lines.append(f"and {len(failures) - _FAILURES_SHOWN} more failures")
     success = share(batch.successes, len(batch.results))
+    if any(result.score != result.success for result in batch.results):
+        lines.append(f"mean score {fmean(result.score for result in batch.results):.4g}")
     return [*lines, f"success {success} at {batch.ticks_per_second:.0f} ticks/s"]

@@ -58,10 +58,14 @@ def _train(request: argparse.Namespace) -> Output:
     ]
     lines = [table(("after", "skill", "succeeded without transitions"), rows), ""]
     if not figures["models"]:
-        lines.append("no hand-over fails, so nothing was written")
+        cause = "no transition was ever reached" if figures["skills"] else "no hand-over fails"
+        lines.append(f"{cause}, so nothing was written")
         return Output("\n".join(lines), {"procedure": None, **figures})
     robot = ["--robot", request.robot] if request.robot else []
     trial = command("run", request.out, *robot, "--episodes", 100)
+    before = figures["success_before"], figures["score_before"]
+    if (figures["best_success"], figures["best_return"]) <= before:
+        lines.append("warning: no better than without transitions; go on with --resume --steps N")
     lines += [
         f"success {figures['success_before']:.0%} before, {figures['best_success']:.0%} after "
         f"{figures['steps']} steps",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skill_nodes.environments.learner import Learner
-from skill_nodes.options.context import SkillRun
+from skill_nodes.options.context import Context, SkillRun
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.world import World
 from skill_nodes.procedures.loading import load_procedure
@@ -22,6 +22,11 @@ Driver: TypeAlias = Callable[[Sequence["Member"], NDArray[np.float32]], tuple[An
 """From members and their joined observations to actions and probabilities of stopping first."""
 
 
+class _Puppet(Learner):
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_Puppet":
+        return self  # A skill that is restored in mid-run must stay on its strings.
+
+
 class Member:
     """One copy of the procedure in its world.
 
@@ -32,7 +37,7 @@ class Member:
 
     def __init__(self, procedure: Procedure, world: World, driven: Iterable[str]) -> None:
         self.skills = procedure.skills
-        self.puppets = {name: Learner(Constant(), stops_itself=True) for name in driven}
+        self.puppets = {name: _Puppet(Constant(), stops_itself=True) for name in driven}
         for name, puppet in self.puppets.items():
             self.skills[name].option = puppet
         procedure.prepare(world.spec)
@@ -51,7 +56,8 @@ class Member:
 
 
 class Fleet:
-    """A tick is `decide`, then `step`. Members take the same steps as in the local runtime.
+    """A tick is `decide`, then `step`. Members take the same steps as in the local runtime,
+    except that a driven skill is not asked whether it stops on the tick at which its time is up.
 
     Args:
         drivers: Act for the skills of these names. An ONNX skill without chunks gets one unasked.
@@ -92,10 +98,19 @@ class Fleet:
     def decide(self) -> None:
         """Give every running skill that has a driver its action, or stop it and go on."""
         undecided = [member for member in self.members if member.playing]
+        decided: dict[tuple[Member, str], Context] = {}
         while undecided:
             stopping: dict[Member, None] = {}
             for name, driver in self._drivers.items():
-                if running := [member for member in undecided if member.skills[name].running]:
+                # A run that is still the same one, beside a hand-over, has its action already.
+                running = [
+                    member
+                    for member in undecided
+                    if (skill := member.skills[name]).running
+                    and decided.get((member, name)) is not skill.context
+                ]
+                if running:
+                    decided |= {(member, name): member.skills[name].context for member in running}
                     stopping |= dict.fromkeys(self._drive(name, driver, running))
             undecided = [member for member in stopping if self._settle(member)]
 

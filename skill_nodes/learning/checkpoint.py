@@ -30,6 +30,7 @@ class Checkpoint:
         content = {
             "format_version": FORMAT_VERSION,
             "spec": msgspec.json.encode(self._spec).decode(),
+            "kind": type(self._config).__name__,
             "config": asdict(self._config),
             "finished": finished,
             "state": state,
@@ -77,4 +78,6 @@ class Checkpoint:
             raise InputError(f"{self.path} is damaged or not a checkpoint; delete it") from error
         if newer:
             raise InputError(f"{self.path} comes from a later release; upgrade skill-nodes")
+        if content.get("kind", ours := type(self._config).__name__) != ours:
+            raise InputError(f"{self.path} belongs to another command; name another --out")
         return content

@@ -12,6 +12,8 @@ from skill_nodes.errors import FaultError, InputError
 from skill_nodes.learning.checkpoint import Checkpoint
 from skill_nodes.learning.logs import Curves
 
+_SHOWN = ("return", "landmarks_reached", "skills")
+
 
 @dataclass
 class Progress:
@@ -102,7 +104,7 @@ def run_training(
                 if "success" in figures:
                     shown["success"] = f"{figures['success']:.0%}"
                     shown["best"] = f"{trainer.progress.best['success']:.0%}"
-                    shown["return"] = f"{figures['return']:.3g}"
+                    shown |= {name: f"{figures[name]:.3g}" for name in _SHOWN if name in figures}
                     bar.set_postfix(shown)
     except FaultError as error:
         kept = f" (the last good checkpoint is {checkpoint.path})" * checkpoint.path.exists()

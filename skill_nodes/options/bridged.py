@@ -3,7 +3,9 @@
 from skill_nodes.options.flow import Serial
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.phase import Phase
+from skill_nodes.options.skill import Skill
 from skill_nodes.options.spec import Observation
+from skill_nodes.options.subtask import Subtask
 
 
 class Bridged(Serial):
@@ -22,3 +24,10 @@ class Bridged(Serial):
 
 def transition_name(skill: str) -> str:
     return f"to_{skill}"
+
+
+def usual_subtask(target: Skill, replaced: Skill | None) -> Subtask:
+    """What a transition to `target` has unless it says otherwise."""
+    model = (replaced or target).subtask
+    guard = replaced.subtask.fail_when if replaced else None
+    return Subtask(observe=model.observe, action=model.action, fail_when=guard)

@@ -13,6 +13,8 @@ from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import skills_in
 from skill_nodes.options.spec import Command, Observation, WorldSpec
 
+OUTRUN = Outcome.interruption("a concurrent phase ended")
+
 
 class Concurrent(Phase):
     """Runs `phases` at the same time, each on its own actuator groups.
@@ -57,7 +59,7 @@ class Concurrent(Phase):
         setbacks = [outcome for outcome in self._outcomes if not outcome.succeeded]
         if not setbacks and self._until == "all" and self._running:
             return None
-        self.preempt(Outcome.interruption("a concurrent phase ended"))
+        self.preempt(OUTRUN)
         if setbacks and not (successes and self._until == "any"):
             return setbacks[0]
         data = {key: value for outcome in successes for key, value in outcome.data.items()}

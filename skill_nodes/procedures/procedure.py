@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from skill_nodes.errors import InputError, choose, require_extra, unknown
 from skill_nodes.options.bridged import Bridged
@@ -78,6 +78,12 @@ class Procedure:
             skill = self.skill(name)
             skill.option = OnnxOption(path)
         return self
+
+    @property
+    def transitions(self) -> dict[str, Skill]:
+        """By the name of the skill that each leads to."""
+        pairs = (phase.children for phase in self.root.walk() if isinstance(phase, Bridged))
+        return {cast(Skill, skill).name: cast(Skill, way) for way, skill in pairs}
 
     def with_transitions(self, transitions: Mapping[str, Skill]) -> "Procedure":
         """Run each of `transitions` before the skill that it is filed under, and no others."""

@@ -8,7 +8,7 @@ from ruamel.yaml.nodes import Node
 
 from skill_nodes.errors import InputError, choose
 from skill_nodes.options import Chunking, Condition, Option, Phase, Skill, Subtask
-from skill_nodes.options.bridged import transition_name
+from skill_nodes.options.bridged import transition_name, usual_subtask
 from skill_nodes.options.step import Observer
 from skill_nodes.procedures.environment import Written, environment_from
 from skill_nodes.procedures.procedure import DEFAULT_MAX_TICKS, Procedure
@@ -113,13 +113,12 @@ def read_procedure(path: Path, load_base: Callable[[str], Procedure]) -> Procedu
 
 def _read_transitions(builder: Builder, node: Node, procedure: Procedure) -> dict[str, Skill]:
     """Unless it says otherwise, each sees and does as the one it replaces, or as its target."""
-    transitions = {}
+    transitions = procedure.transitions
     for name, (key, entry) in builder.document.entries(node).items():
         with builder.document.blaming(key):
             target = procedure.skill(choose("skill", name, procedure.skills))
         own_name = transition_name(target.name)
-        usual = procedure.skills.get(own_name, target).subtask
-        subtask = partial(Subtask, observe=usual.observe, action=usual.action)
+        subtask = partial(Subtask, **vars(usual_subtask(target, transitions.get(target.name))))
         transitions[target.name] = _read_skill(builder, own_name, key, entry, subtask)
     return transitions
 

@@ -2,12 +2,14 @@
 
 from contextlib import closing
 
+import numpy as np
 import pytest
 import torch
 
 from skill_nodes import load_procedure
 from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.trainer import TransitionTrainer
+from skill_nodes.learning.transitions.trial import Ending, Trial
 from tests.learning import latch
 from tests.support import cli, cli_json, refusal
 
@@ -67,11 +69,28 @@ def test_a_run_resumes_only_with_its_own_settings(bridged):
     _, figures, words = bridged
     assert cli_json(*words, "--resume")["history"] == figures["history"]
     assert "method=gated" in refusal(*words, "--resume", "--method", "task")
+    assert "undo the change" in refusal(*words, "--resume", "--skills", "arrive")
 
 
-@pytest.mark.parametrize("method", ["proximity", "sparse", "task"])
-def test_the_papers_method_and_its_ablations_learn(method, tmp_path):
-    config = TransitionConfig(method=method, steps=20_000, **SMALL)
+@pytest.mark.parametrize(
+    ("method", "expected"),
+    [("proximity", [0.25, 0.25, 0.75]), ("sparse", [0, 0, 0.75]), ("task", [0, 0, 1])],
+)
+def test_the_papers_rewards_for_two_steps_and_a_stop(method, expected, tmp_path):
+    config = TransitionConfig(method=method, environments=1)
+    procedure = load_procedure(latch.write(tmp_path))
+    with closing(TransitionTrainer(procedure, None, ["latch"], config)) as trainer:
+        learner = trainer.methods["latch"]
+    learner.predict = lambda states: torch.tensor(states[:, 0])
+    states, actions = np.float32([[0.25], [0.5], [0.75]]), np.float32([[0, -1], [0, -1]])
+    trial = Trial(list(states), list(actions), ending=Ending.CHOSEN, success=True)
+    (paid,) = learner.paid([trial])
+    assert paid.rewards.tolist() == expected
+    assert paid.actions[:, -1].tolist() == [-1, -1, 1]
+
+
+def test_the_papers_method_learns(tmp_path):
+    config = TransitionConfig(method="proximity", steps=20_000, **SMALL)
     procedure = load_procedure(latch.write(tmp_path))
     with closing(TransitionTrainer(procedure, None, ["latch"], config)) as trainer:
         trainer.methods["latch"].ppo.policy.observe(torch.linspace(-1, 1, 100)[:, None])
@@ -79,6 +98,30 @@ def test_the_papers_method_and_its_ablations_learn(method, tmp_path):
         while not trainer.finished:
             trainer.advance()
         assert before < 0.5 < 0.7 < trainer.evaluate()["success"]
+
+
+def test_a_retry_does_not_redeem_the_trial_before_it(tmp_path):
+    path = latch.write(tmp_path, "Near")
+    flow = "{sequence: [arrive, {retry: {attempts: 3, do: {sequence: [latch, drop]}}}]}"
+    drop = "  drop: {option: constant, max_steps: 1}\n"
+    path.write_text(path.read_text().partition("procedure:")[0] + f"{drop}procedure: {flow}\n")
+    config = TransitionConfig(steps=3000, trial_share=1, **SMALL)
+    with closing(TransitionTrainer(load_procedure(path), None, ["latch"], config)) as trainer:
+        while not trainer.finished:
+            trainer.advance()
+        assert trainer.recent and not any(trainer.recent)
+
+
+def test_extends_keeps_the_other_transitions_and_the_guard_of_a_replaced_one(tmp_path):
+    base, more = latch.write(tmp_path), tmp_path / "more.yaml"
+    declared = "{arrive: {option: constant}, latch: {option: constant, fail_when: {steps: 3}}}"
+    base.write_text(f"{base.read_text()}transitions: {declared}\n")
+    more.write_text(
+        f"version: 1\nextends: {base.name}\ntransitions: {{latch: {{option: constant}}}}"
+    )
+    transitions = load_procedure(more).transitions
+    assert list(transitions) == ["arrive", "latch"]
+    assert transitions["latch"].subtask.fail_when.count == 3
 
 
 def test_nothing_is_written_where_no_hand_over_fails(tmp_path):
@@ -95,6 +138,7 @@ def test_hopeless_requests_are_refused_before_training(tmp_path):
     assert "another spec" in refusal(*words, "--alone", f"latch={foreign}")
     assert "unknown skill 'lunch'" in refusal(*words, "--skills", "lunch")
     assert "the procedure itself" in refusal("transitions", far, "--out", far)
+    foreign.with_suffix(".training").mkdir()
     assert "no earlier training" in refusal("transitions", far, "--out", foreign)
     assert not list(tmp_path.glob("new*"))
 

@@ -2,6 +2,7 @@
 
 import io
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, TypeAlias
 
 import msgspec
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 
 from skill_nodes.learning.diversity.config import DiscoveryConfig
 from skill_nodes.learning.diversity.sketch import Landmark, Sketch
+from skill_nodes.learning.progress import Progress
 
 # Episodes that users run have smaller seeds than either of these.
 _EVALUATION_SEEDS = 2**32
@@ -26,14 +28,12 @@ Chain: TypeAlias = list[tuple[Landmark, Any]]
 """Landmarks in the order in which to reach them, each with its `Policy`."""
 
 
-class Progress(msgspec.Struct):
+@dataclass
+class _Progress(Progress):
     """Evaluation counts as neither steps nor episodes, and nothing is learned from it."""
 
-    steps: int = 0
     episodes: int = 0
     successes: int = 0
-    cpu_seconds: float = 0.0
-    history: list[dict[str, float]] = []
 
 
 class Learner(ABC):
@@ -49,7 +49,7 @@ class Learner(ABC):
 
     def __init__(self, sketch: Sketch, config: DiscoveryConfig) -> None:
         self.sketch, self.config = sketch, config
-        self.progress = Progress()
+        self.progress = _Progress()
 
     @property
     def finished(self) -> bool:
@@ -92,7 +92,7 @@ class Learner(ABC):
         return {"progress": pack(self.progress), "memory": pack(self.memory)}
 
     def restore(self, state: dict[str, bytes]) -> None:
-        self.progress = unpack(state["progress"], Progress)
+        self.progress = unpack(state["progress"], _Progress)
         self.memory = unpack(state["memory"], type(self.memory))
 
 

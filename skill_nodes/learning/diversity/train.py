@@ -1,24 +1,19 @@
 """From a sketch to a procedure, with progress, curves and checkpoints."""
 
-import hashlib
 import time
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import torch
-from tqdm import tqdm
-
-from skill_nodes.errors import FaultError, InputError
+from skill_nodes.errors import FaultError
 from skill_nodes.learning.checkpoint import Checkpoint
 from skill_nodes.learning.diversity.config import DiscoveryConfig
-from skill_nodes.learning.diversity.learner import Learner, pack
 from skill_nodes.learning.diversity.methods import make_learner
 from skill_nodes.learning.diversity.result import prepare_folder, write_procedure
 from skill_nodes.learning.diversity.sketch import Sketch
-from skill_nodes.learning.export import require_writable
-from skill_nodes.learning.logs import Curves
+from skill_nodes.learning.diversity.trainer import DiscoveryTrainer
+from skill_nodes.learning.progress import run_training
 from skill_nodes.learning.settings import use_device
 from skill_nodes.procedures.job import Job, JobRunner
 
@@ -41,16 +36,16 @@ def discover(
     folder = procedure.with_suffix(".training")
     with closing(sketch.world):
         learner = make_learner(sketch, config)
-        store = _Store(folder, learner)
+        trainer = DiscoveryTrainer(learner)
+        checkpoint = Checkpoint(folder, next(iter(sketch.landmarks.values())).skill.spec, config)
         if resume:
-            store.load()
+            trainer.resume(checkpoint)
             began -= learner.progress.cpu_seconds
         else:
-            store.checkpoint.require_replaceable()
+            checkpoint.require_replaceable()
         prepare_folder(sketch, procedure)
-        require_writable(folder / "model.onnx")
-        with closing(Curves(folder, config.wandb, asdict(config))) as curves:
-            _loop(learner, store, curves)
+        every = config.evaluate_every or learner.STEPS // _EVALUATIONS
+        run_training(trainer, checkpoint, replace(config, evaluate_every=every), config.method)
 
         progress, chain = learner.progress, learner.chain()
         figures = {
@@ -80,75 +75,3 @@ def discover(
         "cpu_seconds": time.process_time() - began,
         "history": progress.history,
     }
-
-
-class _Store:
-    """A learner's checkpoint, which also belongs to its sketch."""
-
-    def __init__(self, folder: Path, learner: Learner) -> None:
-        self._learner, sketch = learner, learner.sketch
-        first = next(iter(sketch.landmarks.values()))
-        self.checkpoint = Checkpoint(folder, first.skill.spec, learner.config)
-        parts = [
-            (name, mark.entry, mark.skills, mark.ends_by) for name, mark in sketch.landmarks.items()
-        ]
-        described = pack([sketch.world_entries, sketch.order.orderings, parts])
-        self._fingerprint = hashlib.sha256(described).hexdigest()
-
-    def save(self, finished: bool) -> None:
-        packed = {
-            name: torch.frombuffer(bytearray(content), dtype=torch.uint8)
-            for name, content in self._learner.save().items()
-        }
-        self.checkpoint.save({"sketch": self._fingerprint, "learner": packed}, finished)
-
-    def load(self) -> None:
-        state = self.checkpoint.load()
-        if state.get("sketch") != self._fingerprint:
-            raise InputError(
-                f"{self.checkpoint.path} comes from another world, other landmarks or other tests; "
-                "undo the change, or discover into another --out"
-            )
-        packed = state["learner"].items()
-        self._learner.restore({name: content.numpy().tobytes() for name, content in packed})
-
-
-def _loop(learner: Learner, store: _Store, curves: Curves) -> None:
-    config, progress = learner.config, learner.progress
-    total = learner.STEPS if config.steps is None else config.steps
-    interval = config.evaluate_every or learner.STEPS // _EVALUATIONS
-    began = time.process_time() - progress.cpu_seconds
-
-    def finished() -> bool:
-        latest = progress.history[-1]["success"] if progress.history else -1.0
-        good = config.target_success is not None and latest >= config.target_success
-        return good or learner.finished or progress.steps >= total
-
-    with tqdm(
-        desc=config.method, total=total, initial=min(progress.steps, total), mininterval=1
-    ) as bar:
-        while not finished():
-            due = (progress.steps // interval + 1) * interval
-            episodes, successes = progress.episodes, progress.successes
-            while progress.steps < due and not finished():
-                learner.practise()
-                bar.update(min(progress.steps, total) - bar.n)
-            counts = learner.skill_counts().values()
-            figures = {
-                # Until practice has succeeded once, it would be long episodes for nothing.
-                "success": learner.evaluate(config.evaluation_episodes)
-                if progress.successes
-                else 0.0,
-                "training_success": (progress.successes - successes)
-                / (progress.episodes - episodes),
-                "landmarks_reached": sum(map(bool, counts)),
-                "skills": sum(counts),
-            }
-            progress.history.append({"steps": progress.steps, **figures})
-            progress.cpu_seconds = time.process_time() - began
-            store.save(finished())
-            curves.add(progress.steps, figures)
-            reached = f"{figures['landmarks_reached']}/{len(counts)}"
-            bar.set_postfix(
-                landmarks=reached, skills=sum(counts), success=f"{figures['success']:.0%}"
-            )

@@ -26,16 +26,8 @@ class TrainingConfig:
     """A step is one decision, which lasts `horizon` ticks. docs/training.md explains each field."""
 
     MAY_CHANGE_ON_RESUME = (
-        *("steps", "updates", "learning_rate", "entropy_weight", "evaluate_every"),
-        *(
-            "rollout_steps",
-            "batch_size",
-            "environments",
-            "target_success",
-            "wandb",
-            "device",
-            "threads",
-        ),
+        *("steps", "updates", "learning_rate", "entropy_weight", "batch_size", "rollout_steps"),
+        *("environments", "threads", "evaluate_every", "target_success", "wandb", "device"),
     )
 
     algo: Literal["iql", "sac", "td3", "ddpg", "dqn", "ppo"] = "sac"

@@ -20,7 +20,7 @@ from skill_nodes.learning.transitions.trial import Ending, Trial
 _FITS = 30
 _BATCH = 256
 _VERDICTS_PER_FIT = 64
-_GATE_RANGE = 0.5, 7.0
+_GATE_RANGE = -3.0, 7.0
 _GATE_STEP = 0.15
 _CLEAR_MARGIN = 1e-3
 _PROBING_SHARE = 0.25

@@ -6,21 +6,25 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from skill_nodes.options import Skill, Steps, Subtask
-from skill_nodes.options.bridged import transition_name
+from skill_nodes.files import read_file, replacing
+from skill_nodes.options import Skill, Steps
+from skill_nodes.options.bridged import transition_name, usual_subtask
 from skill_nodes.procedures.loading import builtin_names, find_procedure, load_procedure
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.procedures.yaml_format import FORMAT_VERSION
 from skill_nodes.skills.motion import Constant
+from skill_nodes.yaml_files.document import MAX_BYTES
+
+_MARK = b"# Written by `skill-nodes transitions`, which replaces it when run again.\n"
 
 
 def with_placeholders(procedure: Procedure, targets: Iterable[str], max_steps: int) -> Procedure:
     """A copy with a transition before each of `targets`, as `write_procedure` describes them."""
     copy = load_procedure(procedure)
-    transitions = {}
+    transitions = copy.transitions
     for name in targets:
-        own = copy.skills.get(transition_name(name), copy.skill(name)).subtask
-        subtask = Subtask(observe=own.observe, action=own.action, succeed_when=Steps(max_steps))
+        subtask = usual_subtask(copy.skill(name), transitions.get(name))
+        subtask.succeed_when = Steps(max_steps)
         transitions[name] = Skill(transition_name(name), Constant(), subtask)
     return copy.with_transitions(transitions)
 
@@ -40,4 +44,10 @@ def write_procedure(
         for skill, model in models.items()
     }
     content = {"version": FORMAT_VERSION, "extends": str(base), "transitions": transitions}
-    YAML().dump(content, path)
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(_MARK)
+        YAML().dump(content, file)
+
+
+def was_written_here(path: Path) -> bool:
+    return read_file(path, MAX_BYTES).startswith(_MARK.rstrip())

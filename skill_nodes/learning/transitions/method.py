@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from skill_nodes.learning.networks import Ensemble
-from skill_nodes.learning.reinforcement.learners.base import Batch, Losses
+from skill_nodes.learning.reinforcement.learners.base import Losses
 from skill_nodes.learning.reinforcement.learners.ppo import Ppo
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.replay import Replay, Trajectory, as_rows
@@ -18,7 +18,7 @@ from skill_nodes.learning.transitions.knowledge import Knowledge
 from skill_nodes.learning.transitions.trial import Trial
 
 _PREDICTOR_WIDTHS = 96, 96
-_IMITATION_UPDATES = 1000
+_IMITATION_UPDATES, _IMITATION_BATCH, _IMITATION_RATE = 6000, 256, 4e-3
 
 
 class States(nn.Module):
@@ -97,9 +97,14 @@ class Method(nn.Module, ABC):
 
     def imitate(self, states: Floats, actions: Floats) -> None:
         features, wanted = self.encode(states), torch.from_numpy(actions)
-        for part in torch.randint(len(states), (_IMITATION_UPDATES, self.config.batch_size)):
-            unused = torch.empty(0)
-            self.ppo.imitate(Batch(features[part], wanted[part], unused, unused, unused))
+        policy = self.ppo.policy
+        adam = torch.optim.Adam(policy.parameters(), _IMITATION_RATE, fused=True)
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(adam, _IMITATION_UPDATES)
+        for part in torch.randint(len(states), (_IMITATION_UPDATES, _IMITATION_BATCH)):
+            adam.zero_grad()
+            (policy.greedy(features[part]) - wanted[part]).square().mean().backward()
+            adam.step()
+            schedule.step()
 
     def decisive(self, observations: Tensor) -> Tensor:
         """Those of `observations` at which no rounding error could change the stop."""

@@ -15,6 +15,7 @@ from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.method import Method
 from skill_nodes.learning.transitions.survey import never_had_a_chance
 from skill_nodes.learning.transitions.trial import Ending, Trial
+from skill_nodes.options import Status
 from skill_nodes.options.bridged import transition_name
 from skill_nodes.options.context import SkillRun
 from skill_nodes.options.spec import Layout
@@ -34,7 +35,8 @@ class Practice:
     Those of the transitions that fail most are picked most. An episode that goes on stores more.
 
     A trial succeeds if its skill does, and the procedure then reaches the next transition or ends
-    in success. A grasp that holds is worth nothing if it holds too badly for what follows.
+    in success, with no failure between. A grasp that holds is worth nothing if it holds too badly
+    for what follows.
 
     Attributes:
         recent: For each target, whether the last trials that had a verdict succeeded.
@@ -68,12 +70,17 @@ class Practice:
             for target, trial in trials.items():
                 if trial.ending and len(trial.sequel.observations) < _SEQUEL_STEPS:
                     trial.sequel.note(member.runtime.observation, member.skills[target].context)
+        self._judge_ended()
         self.fleet.step()
+        self._judge_ended()
+
+    def _judge_ended(self) -> None:
+        """A batch spoils the slots that sit a step out, so this cannot wait for the restart."""
+        for member in [member for member in self._promising if not member.playing]:
+            ended = member.runtime.outcome is not None
+            self._judge(self._promising.pop(member), not ended or member.runtime.finish().success)
 
     def _restart(self, member: Member) -> None:
-        if promising := self._promising.pop(member, None):
-            ended = member.runtime.outcome is not None
-            self._judge(promising, not ended or member.runtime.finish().success)
         self._trials[member].clear()
         stored = self._stored[member]
         if not stored or self._rng.random() < _FRESH_SHARE:
@@ -115,6 +122,8 @@ class Practice:
 
     def _note(self, member: Member, run: SkillRun) -> None:
         target, trials = self._targets.get(run.name, run.name), self._trials[member]
+        if run.outcome.status is Status.FAILED:  # A retry or a fallback must not redeem them.
+            self._judge(self._promising.pop(member, ()), False)
         if target not in trials:
             return
         trial, method = trials[target], self._methods[target]

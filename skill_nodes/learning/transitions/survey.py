@@ -1,12 +1,13 @@
 """Plays a procedure as it is, to see which hand-overs fail and where each skill starts well."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from skill_nodes.environments.fleet import Fleet, Member
 from skill_nodes.learning.transitions.trial import Run
 from skill_nodes.options import Observation
+from skill_nodes.options.concurrent import OUTRUN
 from skill_nodes.options.context import SkillRun
 
 _GLIMPSE_INTERVAL = 4
@@ -34,7 +35,7 @@ class Survey:
         self._open: dict[tuple[Member, str], Run] = defaultdict(Run)
         self._latest: dict[Member, tuple[str, Run]] = {}
         fleet.on_run = self._close
-        self.results = list(fleet.play(seeds, self._watch))
+        deque(fleet.play(seeds, self._watch), maxlen=0)
         self.steps = fleet.steps
 
     def hand_overs(self) -> list[HandOver]:
@@ -69,5 +70,5 @@ class Survey:
 
 
 def never_had_a_chance(member: Member, run: SkillRun) -> bool:
-    """Whether `run` began in a world that had already ended."""
-    return run.ticks == 0 and member.runtime.world.ending is not None
+    """Whether `run` began in a world that had already ended, or was cut short by a sibling."""
+    return run.outcome == OUTRUN or (run.ticks == 0 and member.runtime.world.ending is not None)

@@ -15,11 +15,15 @@ from skill_nodes.errors import InputError
 from skill_nodes.learning.checkpoint import Checkpoint
 from skill_nodes.learning.export import export_skill, require_writable
 from skill_nodes.learning.progress import run_training
-from skill_nodes.learning.reinforcement.trainer import TRAINING_SEEDS
+from skill_nodes.learning.reinforcement.trainer import EVALUATION_SEEDS, TRAINING_SEEDS
 from skill_nodes.learning.settings import use_device
 from skill_nodes.learning.transitions import knowledge
 from skill_nodes.learning.transitions.config import TransitionConfig
-from skill_nodes.learning.transitions.layout import with_placeholders, write_procedure
+from skill_nodes.learning.transitions.layout import (
+    was_written_here,
+    with_placeholders,
+    write_procedure,
+)
 from skill_nodes.learning.transitions.survey import Survey
 from skill_nodes.learning.transitions.trainer import TransitionTrainer
 from skill_nodes.options import SkillSpec
@@ -60,9 +64,19 @@ def train_transitions(
     if state is None:
         checkpoint.require_replaceable()
         survey = _survey(plain, robot, config)
-    found = state["found"] if state else _findings(plain, survey, skills)
+    found = state["found"] if state else _findings(plain, robot, survey, skills, config)
     if not found["skills"]:
         return {**found, "models": {}}
+    bridged = _specs(with_placeholders(loaded, found["skills"], config.max_steps), robot)
+    described = {name: repr(bridged[transition_name(name)]) for name in found["skills"]}
+    if state and (
+        set(skills or described) != set(found["skills"])
+        or state.get("specs", described) != described
+    ):
+        raise InputError(
+            f"{checkpoint.path} holds transitions to {', '.join(found['skills'])} as they saw and "
+            "acted then; undo the change, or train to another --out"
+        )
 
     with closing(TransitionTrainer(loaded, robot, found["skills"], config)) as trainer:
         if state is None:
@@ -72,12 +86,21 @@ def train_transitions(
             del survey, own  # They hold every observation of their episodes.
         else:
             trainer.restore(state)
-        run_training(trainer, checkpoint, config, "transitions", {"found": found})
+            began -= trainer.progress.cpu_seconds
+        run_training(
+            trainer, checkpoint, config, "transitions", {"found": found, "specs": described}
+        )
         figures = {**found, **trainer.progress.summary()}
         models = _export(trainer, out, {"algo": "transitions", "config": asdict(config), **figures})
-    write_procedure(out, procedure, models, config.max_steps)
+    if models:
+        write_procedure(out, procedure, models, config.max_steps)
     paths = {skill: str(path) for skill, path in models.items()}
-    return {**figures, "models": paths, "history": trainer.progress.history}
+    return {
+        **figures,
+        "models": paths,
+        "cpu_seconds": time.process_time() - began,
+        "history": trainer.progress.history,
+    }
 
 
 def _require_new_procedure(out: Path, base: str | Path) -> None:
@@ -85,7 +108,7 @@ def _require_new_procedure(out: Path, base: str | Path) -> None:
         raise InputError(f"{out} cannot be the new procedure; name a file that ends in .yaml")
     if out.resolve() == find_procedure(base).resolve():
         raise InputError(f"{out} is the procedure itself, which the new one extends; name another")
-    if out.exists() and not out.with_suffix(".training").is_dir():
+    if out.exists() and not was_written_here(out):
         raise InputError(f"{out} exists, and no earlier training wrote it; name another file")
     require_writable(out.with_suffix(".onnx"))
 
@@ -121,11 +144,23 @@ def _survey(procedure: Procedure, robot: str | None, config: TransitionConfig) -
         return Survey(fleet, range(first, first + count))
 
 
-def _findings(procedure: Procedure, survey: Survey, skills: Sequence[str]) -> dict[str, Any]:
+def _findings(
+    procedure: Procedure,
+    robot: str | None,
+    survey: Survey,
+    skills: Sequence[str],
+    config: TransitionConfig,
+) -> dict[str, Any]:
+    """The scores before are on the seeds of the evaluations, so that the two can be compared."""
+    count = config.evaluation_episodes
+    with closing(
+        Fleet(procedure, robot, min(count, config.environments), threads=config.threads)
+    ) as fleet:
+        results = list(fleet.play(range(EVALUATION_SEEDS, EVALUATION_SEEDS + count)))
     return {
         "hand_overs": [row._asdict() for row in survey.hand_overs()],
-        "success_before": fmean(result.success for result in survey.results),
-        "score_before": fmean(result.score for result in survey.results),
+        "success_before": fmean(result.success for result in results),
+        "score_before": fmean(result.score for result in results),
         "skills": list(dict.fromkeys(skills)) or knowledge.choose_targets(procedure, survey),
     }
 
@@ -134,6 +169,8 @@ def _export(trainer: TransitionTrainer, out: Path, provenance: dict[str, Any]) -
     trainer.take_best()
     models = {}
     for skill, method in trainer.methods.items():
+        if not trainer.has_tried(skill):  # Its policy is random, and must never drive an arm.
+            continue
         models[skill] = out.with_name(f"{out.stem}_{transition_name(skill)}.onnx")
         size, seen = method.problem.spec.observation_size, method.ppo.policy.standardize
         samples = seen.mean[:size] + seen.scale[:size] * torch.randn(_PARITY_SAMPLES, size)

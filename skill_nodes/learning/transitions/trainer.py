@@ -124,6 +124,9 @@ class TransitionTrainer:
             self._best = _weights(self._all)
         return self.progress.history[-1]
 
+    def has_tried(self, target: str) -> bool:
+        return any(f"training_success/{target}" in row for row in self.progress.history)
+
     def take_best(self) -> None:
         self._all.load_state_dict(self._best, strict=False)
 

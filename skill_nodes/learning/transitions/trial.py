@@ -34,10 +34,12 @@ class Run:
 
     def seen_by(self, transition: Skill) -> Floats:
         """One row per observation. `transition` must be prepared, and not running."""
+        if not self.observations:
+            return np.empty((0, transition.spec.observation_size), np.float32)
         subtask, layout = transition.subtask, Layout(transition.spec.observations)
         subtask.start(self.context.private_copy())
         rows = [layout.join(subtask.view(observation)) for observation in self.observations]
-        return np.array(rows, np.float32).reshape(-1, transition.spec.observation_size)
+        return np.array(rows, np.float32)
 
 
 class Ending(Enum):

@@ -5,7 +5,7 @@ environment: skill_nodes/WalkerHurdle-v0
 skills:
   # `obstacle` reads 5.1 and 5.2 until the next one is in sight, and again once it is cleared.
   forward:
-    option: {onnx: walker_forward.onnx}
+    option: {onnx: walker_bound.onnx}
     observe: {keep: [positions, velocities]}
     reward: observed
     succeed_when: {threshold: {of: obstacle, index: 0, below: 5}}
