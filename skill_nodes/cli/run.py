@@ -1,6 +1,7 @@
 """`skill-nodes run`: episodes of a procedure."""
 
 import argparse
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 from skill_nodes.cli import arguments
