@@ -19,7 +19,7 @@ demo: install
 	$(BIN)/skill-nodes demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -43,6 +43,8 @@ _OBJECTS = replace(
     target_rate=0.05,
     updates_per_step=1,
     evaluation_episodes=30,
+    # Of many evaluations, one reaches 27 of 30 by luck long before the policy is at 90%.
+    target_success=1.0,
 )
 CONFIGS = {
     "FetchReach": _REACH,
