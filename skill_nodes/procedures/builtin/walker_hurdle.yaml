@@ -26,6 +26,3 @@ transitions:
     option: {onnx: walker_hurdle_to_forward.onnx}
     observe: {keep: [positions, velocities, obstacle]}
     succeed_when: {steps: 150}
-  jump:
-    option: {onnx: walker_hurdle_to_jump.onnx}
-    succeed_when: {steps: 150}

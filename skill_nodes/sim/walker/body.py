@@ -67,7 +67,7 @@ class Walker(BatchedTask):
         scene.geom("floor").size = _FLOOR_REACH, 2, 1
         floor = scene.material("MatPlane")
         floor.texuniform, floor.texrepeat, floor.reflectance = True, (1, 1), 0
-        scene.camera("track").pos = 0.6, -3.6, 0.25
+        scene.camera("track").pos = 0.6, -3.8, -0.4
         return scene
 
     def place(self, slot: int, rng: np.random.Generator) -> None:
