@@ -78,6 +78,6 @@ class Checkpoint:
             raise InputError(f"{self.path} is damaged or not a checkpoint; delete it") from error
         if newer:
             raise InputError(f"{self.path} comes from a later release; upgrade skill-nodes")
-        if content.get("kind", ours := type(self._config).__name__) != ours:
+        if content.get("kind") != type(self._config).__name__:
             raise InputError(f"{self.path} belongs to another command; name another --out")
         return content

@@ -57,7 +57,7 @@ def train_transitions(
     use_device("cpu")
     loaded, plain = load_procedure(procedure), load_procedure(procedure, transitions=False)
     specs = _specs(plain, robot)
-    _specs(with_placeholders(loaded, skills, config.max_steps), robot)
+    _specs(with_placeholders(loaded, skills, config.max_steps), robot)  # Before the survey.
     own_tasks = _own_tasks(plain, specs, alone or {}, robot)
     checkpoint = Checkpoint(out.with_suffix(".training"), next(iter(specs.values())), config)
     state = checkpoint.load() if resume else None
@@ -67,12 +67,10 @@ def train_transitions(
     found = state["found"] if state else _findings(plain, robot, survey, skills, config)
     if not found["skills"]:
         return {**found, "models": {}}
-    bridged = _specs(with_placeholders(loaded, found["skills"], config.max_steps), robot)
-    described = {name: repr(bridged[transition_name(name)]) for name in found["skills"]}
-    if state and (
-        set(skills or described) != set(found["skills"])
-        or state.get("specs", described) != described
-    ):
+    wanted = with_placeholders(loaded, skills or found["skills"], config.max_steps)
+    bridged = _specs(wanted, robot)
+    described = {name: repr(bridged[transition_name(name)]) for name in skills or found["skills"]}
+    if state and state["specs"] != described:
         raise InputError(
             f"{checkpoint.path} holds transitions to {', '.join(found['skills'])} as they saw and "
             "acted then; undo the change, or train to another --out"
