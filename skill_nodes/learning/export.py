@@ -19,6 +19,8 @@ from skill_nodes.options.spec import SkillSpec
 from skill_nodes.skills import onnx_file
 from skill_nodes.skills.onnx_file import ModelInfo, OnnxOption
 
+PARITY_SAMPLES = 1000
+"""How many observations a network's file is checked on."""
 _OPSET = 18
 _PARITY_TOLERANCE = 1e-4
 

@@ -14,13 +14,12 @@ from skill_nodes.errors import FaultError, InputError
 from skill_nodes.learning import settings
 from skill_nodes.learning.cloning.examples import Examples, make_examples, split_by_episode
 from skill_nodes.learning.cloning.network import ClonedSkill
-from skill_nodes.learning.export import export_skill, require_writable
+from skill_nodes.learning.export import PARITY_SAMPLES, export_skill, require_writable
 from skill_nodes.learning.settings import BatchSize, Count, Horizon, Rate, Share, Widths
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.recording.episodes import read_runs
 
 _REPORT_INTERVAL = 250
-_PARITY_SAMPLES = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +84,7 @@ def clone(
         "validation_loss": _loss(network, held_out) if held_out else None,
     }
     provenance = {"algo": "bc", "config": asdict(config), **figures}
-    samples = examples.observations[torch.randperm(len(examples.observations))[:_PARITY_SAMPLES]]
+    samples = examples.observations[torch.randperm(len(examples.observations))[:PARITY_SAMPLES]]
     return {**figures, "onnx_error": export_skill(network, spec, out, samples, provenance)}
 
 

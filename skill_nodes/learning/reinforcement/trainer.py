@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 from skill_nodes.errors import FaultError
+from skill_nodes.learning.export import PARITY_SAMPLES
 from skill_nodes.learning.progress import Progress
 from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
 from skill_nodes.learning.reinforcement.config import TrainingConfig
@@ -32,7 +33,6 @@ EVALUATION_SEEDS = 2**40
 TRAINING_SEEDS = 2**41, 2**42
 _UPDATES_PER_ROUND = 50
 _RECENT_EPISODES = 100
-_PARITY_SAMPLES = 1000
 
 
 @dataclass
@@ -116,7 +116,7 @@ class Trainer:
         seen = [episode.observations for episode in episodes]
         if self._experience.own or self._experience.recorded:
             seen.append(
-                self._experience.sample(_PARITY_SAMPLES, np.random.default_rng(0))["observation"]
+                self._experience.sample(PARITY_SAMPLES, np.random.default_rng(0))["observation"]
             )
         return torch.from_numpy(np.concatenate(seen))
 

@@ -34,7 +34,7 @@ _STAYING_UP, _BEING_CLOSE = 0.1, 0.5
 
 
 class Gated(Method):
-    """Splits the paper's predictor in two, because one network does both jobs badly.
+    """Splits the paper's predictor in two: one network for the reward, and one for the stop.
 
     `closeness` gives the reward. It is fitted to blends of the skill's initiation states and the
     transition's latest ones, so it slopes the whole way between them, however far that is.

@@ -90,6 +90,7 @@ def gather(
     ]
     return Knowledge(
         np.concatenate([nothing, *openings]),
+        # Only the columns that hold stand-ins differ between two draws.
         np.asarray((seen(last) == seen(last)).all(0)),
         np.concatenate([anywhere, *good]),
         (

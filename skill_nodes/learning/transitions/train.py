@@ -13,7 +13,7 @@ import torch
 from skill_nodes.environments.fleet import Fleet
 from skill_nodes.errors import InputError
 from skill_nodes.learning.checkpoint import Checkpoint
-from skill_nodes.learning.export import export_skill, require_writable
+from skill_nodes.learning.export import PARITY_SAMPLES, export_skill, require_writable
 from skill_nodes.learning.progress import run_training
 from skill_nodes.learning.reinforcement.trainer import EVALUATION_SEEDS, TRAINING_SEEDS
 from skill_nodes.learning.settings import use_device
@@ -30,8 +30,6 @@ from skill_nodes.options import SkillSpec
 from skill_nodes.options.bridged import transition_name
 from skill_nodes.procedures.loading import find_procedure, load_procedure
 from skill_nodes.procedures.procedure import Procedure
-
-_PARITY_SAMPLES = 1000
 
 
 def train_transitions(
@@ -171,7 +169,7 @@ def _export(trainer: TransitionTrainer, out: Path, provenance: dict[str, Any]) -
             continue
         models[skill] = out.with_name(f"{out.stem}_{transition_name(skill)}.onnx")
         size, seen = method.problem.spec.observation_size, method.ppo.policy.standardize
-        samples = seen.mean[:size] + seen.scale[:size] * torch.randn(_PARITY_SAMPLES, size)
+        samples = seen.mean[:size] + seen.scale[:size] * torch.randn(PARITY_SAMPLES, size)
         export_skill(
             method, method.problem.spec, models[skill], method.decisive(samples), provenance
         )
