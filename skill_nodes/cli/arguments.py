@@ -2,7 +2,8 @@
 
 import argparse
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -21,10 +22,12 @@ _MAX_SEED = 2**62
 
 def whole_number(lowest: int, highest: int = 10**9) -> Callable[[str], int]:
     def parse(text: str) -> int:
-        if not text.isdecimal() or not lowest <= int(text) <= highest:
-            problem = f"expected a whole number from {lowest} to {highest}, not {text!r}"
-            raise argparse.ArgumentTypeError(problem)
-        return int(text)
+        with suppress(InvalidOperation):
+            number = Decimal(text)  # Reads 1e6 and 1_000_000, and rounds no seed.
+            if lowest <= number <= highest and number == int(number):
+                return int(number)
+        problem = f"expected a whole number from {lowest} to {highest}, not {text!r}"
+        raise argparse.ArgumentTypeError(problem)
 
     return parse
 
