@@ -47,4 +47,4 @@ def _discover(request: argparse.Namespace) -> Output:
         f"where each skill ends: {figures['picture']}",
         advice,
     ]
-    return Output("\n".join(lines), figures)
+    return Output("\n".join(lines), figures, exit_status=0 if figures["successes"] else 1)

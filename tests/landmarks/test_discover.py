@@ -61,6 +61,15 @@ def test_a_checkpoint_belongs_to_its_sketch_and_its_settings(found):
     assert "another config" in refusal(command, path, *rest, "--resume", "--method", "plain")
 
 
+def test_a_run_that_finds_no_chain_fails(tmp_path):
+    sketch = written(tmp_path, SMALL.replace("at_goal, above: 0", "at_goal, above: 9"))
+
+    finished = cli("discover", sketch, "--out", tmp_path / "out", "--steps", 200)
+
+    assert finished.status == 1
+    assert "go on with --resume" in finished.out + finished.err
+
+
 def test_a_procedure_of_the_users_own_is_not_overwritten(tmp_path):
     own = written(tmp_path, "version: 1\n", "procedure.yaml")
 
