@@ -18,6 +18,7 @@ _PARTS = {
     "core": ("running ONNX skills and reading bags", "numpy, onnxruntime, mcap, rosbags, msgspec"),
     "sim": ("simulation", "mujoco, gymnasium"),
     "train": ("training", "torch, onnx"),
+    "view": ("the live page, videos and reports", "av, jinja2, viser"),
     "ros": (
         "the ROS 2 nodes",
         "rclpy.node, skill_interfaces.action, diagnostic_msgs.msg, geometry_msgs.msg, "

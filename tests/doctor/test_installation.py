@@ -24,7 +24,7 @@ def test_a_healthy_installation_passes_every_check():
     statuses = {each["check"]: each["status"] for each in json.loads(finished.out)["findings"]}
     assert finished.status == 0, finished.out
     assert set(statuses.values()) == {"ok"}
-    assert {"python", "core", "sim", "train", "ros", "discovery"} <= statuses.keys()
+    assert {"python", "core", "sim", "train", "view", "ros", "discovery"} <= statuses.keys()
 
 
 def test_without_extras_it_says_how_to_install_them_and_still_checks_a_model(align_model):
