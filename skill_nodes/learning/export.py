@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from skill_nodes.errors import FaultError, InputError
+from skill_nodes.files import replacing
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.skills import onnx_file
 from skill_nodes.skills.onnx_file import ModelInfo, OnnxOption
@@ -65,13 +66,11 @@ def export_skill(
     model = _trace(network, samples, (*onnx_file.OUTPUTS, onnx_file.PROXIMITY)[: len(expected)])
     model.metadata_props.add(key=onnx_file.METADATA_KEY, value=msgspec.json.encode(info).decode())
 
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
+    with replacing(path) as draft:
         draft.write_bytes(onnx_file.seal(model.SerializeToString()))
         pairs = list(zip(OnnxOption(draft).run(samples.numpy()), expected, strict=False))
         if not all(np.allclose(*pair, _PARITY_TOLERANCE, _PARITY_TOLERANCE) for pair in pairs):
             raise FaultError("the exported model does not act as the trained one; nothing is saved")
-        draft.replace(path)
     return max(float(np.abs(exported - trained).max()) for exported, trained in pairs)
 
 
