@@ -8,6 +8,8 @@ import torch
 
 from skill_nodes import load_procedure
 from skill_nodes.learning.transitions.config import TransitionConfig
+from skill_nodes.learning.transitions.layout import with_placeholders
+from skill_nodes.learning.transitions.practice import Practice
 from skill_nodes.learning.transitions.trainer import TransitionTrainer
 from skill_nodes.learning.transitions.trial import Ending, Trial
 from tests.learning import latch
@@ -29,6 +31,13 @@ SETTINGS = [f"--set={name}={value}" for name, value in SMALL.items()]
 
 def run(procedure, *words, runtime="local", episodes=50):
     return cli_json("run", procedure, "--runtime", runtime, "--episodes", episodes, *words)
+
+
+def untrained(method, folder):
+    config = TransitionConfig(method=method, environments=1)
+    procedure = load_procedure(latch.write(folder))
+    with closing(TransitionTrainer(procedure, None, ["latch"], config)) as trainer:
+        return trainer.methods["latch"]
 
 
 @pytest.fixture(scope="module")
@@ -77,16 +86,42 @@ def test_a_run_resumes_only_with_its_own_settings(bridged):
     [("proximity", [0.25, 0.25, 0.75]), ("sparse", [0, 0, 0.75]), ("task", [0, 0, 1])],
 )
 def test_the_papers_rewards_for_two_steps_and_a_stop(method, expected, tmp_path):
-    config = TransitionConfig(method=method, environments=1)
-    procedure = load_procedure(latch.write(tmp_path))
-    with closing(TransitionTrainer(procedure, None, ["latch"], config)) as trainer:
-        learner = trainer.methods["latch"]
+    learner = untrained(method, tmp_path)
     learner.predict = lambda states: torch.tensor(states[:, 0])
     states, actions = np.float32([[0.25], [0.5], [0.75]]), np.float32([[0, -1], [0, -1]])
     trial = Trial(list(states), list(actions), ending=Ending.CHOSEN, success=True)
     (paid,) = learner.paid([trial])
     assert paid.rewards.tolist() == expected
     assert paid.actions[:, -1].tolist() == [-1, -1, 1]
+
+
+@pytest.mark.parametrize(("best_before_breaking", "rises"), [(0.01, True), (0.8, False)])
+def test_the_gate_falls_only_for_failures_that_a_stop_could_have_saved(
+    best_before_breaking, rises, tmp_path
+):
+    learner = untrained("gated", tmp_path)
+    learner.predict = lambda states: torch.tensor(states[:, 0]).logit()
+    chances = {Ending.CHOSEN: [0.5, 0.9], Ending.BROKEN: [best_before_breaking, 0.001]}
+    for ending in (Ending.CHOSEN, *[Ending.BROKEN] * 5):
+        states = list(np.float32(chances[ending])[:, None])
+        learner.submit(Trial(states, [np.float32([0])], ending=ending))
+    before = learner.gate.item()
+    learner.fit()
+    assert (learner.gate.item() > before) == rises
+
+
+def test_practice_goes_to_the_few_hand_overs_that_need_a_transition(tmp_path):
+    config = TransitionConfig(trial_share=1, **SMALL)
+    learner, trials = untrained("gated", tmp_path), []
+    # It passes nine hand-overs in ten at once, and gets nowhere with the rest.
+    learner.explore = lambda seen, _: (np.full_like(seen, -1 / 3), seen[:, 0] < 0.8)
+    learner.judged = trials.append
+    bridged = with_placeholders(load_procedure(latch.write(tmp_path)), ["latch"], 2)
+    practice = Practice(bridged, None, {"latch": learner}, config, np.random.default_rng(0))
+    with closing(practice.fleet):
+        for _ in range(400):
+            practice.tick()
+    assert np.mean([bool(trial.actions) for trial in trials]) > 0.25
 
 
 def test_the_papers_method_learns(tmp_path):

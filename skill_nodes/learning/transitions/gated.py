@@ -1,5 +1,6 @@
 """The default method: head for the skill's own states, and stop once it is likely to succeed."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -55,7 +56,7 @@ class Gated(Method):
         self.register_buffer("comparable", torch.ones(self.ppo.policy.feature_size))
         self._improve_predictor = self.ppo.optimizer(self.predictor.parameters())
         self._improve_closeness = self.ppo.optimizer(self.closeness.parameters())
-        self._hasty = self._late = self._unfitted = 0.0
+        self._unfitted = 0
 
     def prime(self, knowledge: Knowledge) -> None:
         super().prime(knowledge)
@@ -89,7 +90,6 @@ class Gated(Method):
         self.submit(trial)
         self.recent.add(trial.observations)
         if trial.ending is Ending.BROKEN:
-            self._late += self.config.trial_share
             self.verdicts.add(trial.observations[-1:], 0.0)
         return trial.probing or self.rng.random() < self.config.trial_share
 
@@ -98,23 +98,17 @@ class Gated(Method):
         states = [trial.observations[-1], *trial.sequel.seen_by(self.problem.skill)[1:]]
         self.verdicts.add(states, float(bool(trial.success)))
         self._unfitted += 1
-        if trial.success:
-            # Lucky successes would blur the aim, so they count only where nothing else is known.
-            if len(self.initiation) < _LANDMARKS:
-                self.initiation.add(states, 1.0)
-        elif trial.ending is Ending.CHOSEN:
-            self._hasty += 1
-        elif not trial.probing:
-            self._late += 1
+        # Lucky successes would blur the aim, so they count only where nothing else is known.
+        if trial.success and len(self.initiation) < _LANDMARKS:
+            self.initiation.add(states, 1.0)
 
     def learn(self) -> Losses:
         # A transition that stops at once gathers no steps, but its predictor may still be wrong.
         return super().learn() or (self.fit() if self._unfitted >= _VERDICTS_PER_FIT else {})
 
     def fit(self) -> Losses:
-        # Move the gate towards where as many failures come from stopping as from not stopping.
-        self.gate.add_(_GATE_STEP * np.sign(self._hasty - self._late)).clamp_(*_GATE_RANGE)
-        self._hasty = self._late = self._unfitted = 0.0
+        self.gate.add_(math.copysign(_GATE_STEP, self._gain_by_waiting())).clamp_(*_GATE_RANGE)
+        self._unfitted = 0
         losses: Losses = {}
         for _ in range(_FITS):
             if len(self.verdicts):
@@ -144,6 +138,21 @@ class Gated(Method):
                 steps = np.array(trial.observations), np.array(trial.actions), rewards
                 paid.append(Trajectory(*steps, trial.ending is not Ending.FORCED, None))
         return paid
+
+    @torch.no_grad()
+    def _gain_by_waiting(self) -> float:
+        """The chances that the pending trials ended with, less the best ones that they let pass.
+
+        Counting failures instead would move the gate for those that no choice could have saved.
+        """
+        trials = [trial for trial in self.pending if trial.actions and not trial.probing]
+        if not trials:
+            return 0.0
+        chances = per_trial(self.predict(all_observations(trials)).sigmoid(), trials)
+        return sum(
+            float(chance[-1] * (trial.ending is not Ending.BROKEN) - chance[:-1].max())
+            for trial, chance in zip(trials, chances, strict=True)
+        )
 
     def _steadiness(self, trials: Sequence[Trial]) -> Tensor:
         """From 0 to 1 for each input. One that swings to and fro says nothing about progress."""

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,10 +29,17 @@ _RECENT_TRIALS = 200
 _LEAST_NEED = 0.03
 
 
+class _Kind(NamedTuple):
+    """Of a hand-over. Where the transition stopped at once, its policy had nothing to learn."""
+
+    target: str
+    acted: bool
+
+
 class Practice:
     """Most of an episode is skills that already work, so members restart from stored hand-overs.
 
-    Those of the transitions that fail most are picked most. An episode that goes on stores more.
+    Those of the kinds that fail most are picked most. An episode that goes on stores more.
 
     A trial succeeds if its skill does, and the procedure then reaches the next transition or ends
     in success, with no failure between. A grasp that holds is worth nothing if it holds too badly
@@ -57,9 +64,10 @@ class Practice:
         self.fleet.on_run = self._note
         self.recent = {target: deque[bool](maxlen=_RECENT_TRIALS) for target in methods}
         self._trials: dict[Member, dict[str, Trial]] = defaultdict(dict)
-        self._stored: dict[Member, dict[str, deque[Snapshot]]] = defaultdict(dict)
+        self._verdicts: dict[_Kind, deque[bool]] = defaultdict(partial(deque, (), _RECENT_TRIALS))
+        self._stored: dict[Member, dict[_Kind, deque[Snapshot]]] = defaultdict(dict)
+        self._origins: dict[tuple[Member, str], Snapshot] = {}
         self._promising: dict[Member, list[tuple[str, Trial]]] = defaultdict(list)
-        self._restored: set[Member] = set()
 
     def tick(self) -> None:
         for member in self.fleet.members:
@@ -82,18 +90,18 @@ class Practice:
 
     def _restart(self, member: Member) -> None:
         self._trials[member].clear()
-        stored = self._stored[member]
+        stored = {kind: snapshots for kind, snapshots in self._stored[member].items() if snapshots}
         if not stored or self._rng.random() < _FRESH_SHARE:
             self.fleet.begin(member, int(self._rng.integers(*TRAINING_SEEDS)))
             return
-        needs = np.array([self._need(target) for target in stored])
+        needs = np.array([self._need(kind) for kind in stored])
         snapshots = list(stored.values())[self._rng.choice(len(needs), p=needs / needs.sum())]
-        member.runtime.restore(snapshots[self._rng.integers(len(snapshots))])
+        # It is stored again when the transition ends, as the kind that it has turned out to be.
+        member.runtime.restore(snapshots.popleft())
         member.playing = True
-        self._restored.add(member)
 
-    def _need(self, target: str) -> float:
-        recent = self.recent[target]
+    def _need(self, kind: _Kind) -> float:
+        recent = self._verdicts[kind]
         return _LEAST_NEED + (recent.count(False) + 1) / (len(recent) + 1)
 
     def _drive(self, target: str, members: Sequence[Member], seen: Floats) -> tuple[Any, Any]:
@@ -113,10 +121,7 @@ class Practice:
 
     def _open(self, member: Member, target: str) -> Trial:
         self._judge(self._promising.pop(member, ()), True)
-        if member not in self._restored:
-            stored = self._stored[member].setdefault(target, deque(maxlen=_STORED_PER_MEMBER))
-            stored.append(member.runtime.save())
-        self._restored.discard(member)
+        self._origins[member, target] = member.runtime.save()
         trial = self._trials[member][target] = Trial()
         return trial
 
@@ -134,9 +139,12 @@ class Practice:
                 self._judge([(target, trials.pop(target))], False)
             return
         self._end(trial, member, run)
+        kind = _Kind(target, bool(trial.actions))
+        stored = self._stored[member].setdefault(kind, deque(maxlen=_STORED_PER_MEMBER))
+        stored.append(self._origins.pop((member, target)))
         wanted = method.ended(trial)
         if trial.ending is Ending.BROKEN and wanted:
-            self.recent[target].append(False)
+            self._count(target, trial, False)
         if trial.ending is Ending.BROKEN or not wanted:
             del trials[target]
             member.playing &= wanted
@@ -146,7 +154,11 @@ class Practice:
             trial.success = success
             self._methods[target].judged(trial)
             if not trial.probing:
-                self.recent[target].append(success)
+                self._count(target, trial, success)
+
+    def _count(self, target: str, trial: Trial, success: bool) -> None:
+        self.recent[target].append(success)
+        self._verdicts[_Kind(target, bool(trial.actions))].append(success)
 
     @staticmethod
     def _end(trial: Trial, member: Member, run: SkillRun) -> None:
