@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,9 +16,12 @@ class ActionSpace(ABC):
 
     Attributes:
         groups: The actuator groups that every command drives. `prepare` sets them.
+        takes_batches: Whether `command` also maps many actions and observations, row by row,
+            in a world with one group. Training in a batched task is then much faster.
     """
 
     groups: tuple[str, ...]
+    takes_batches: ClassVar[bool] = False
 
     @abstractmethod
     def prepare(self, world: WorldSpec) -> ActionSpec:
@@ -33,6 +37,7 @@ class Actuators(ActionSpace):
     """Drives the groups `names` directly; by default, all of them."""
 
     names: Sequence[str] | None = None
+    takes_batches = True
 
     def prepare(self, world: WorldSpec) -> ActionSpec:
         self.groups = tuple(dict.fromkeys(self.names or world.groups))

@@ -18,7 +18,7 @@ class BatchedRollouts:
     """Gives the same episodes as `Rollouts`, for a skill that is the whole of `task`."""
 
     def __init__(self, problem: Problem, task: "BatchedTask") -> None:
-        self._task, self._names = task, list(problem.spec.observations)
+        self._problem, self._task = problem, task
         self._slots = np.arange(task.count)
         rows = task.count, task.max_steps + 1
         self._observations = np.zeros((*rows, problem.spec.observation_size), np.float32)
@@ -65,7 +65,9 @@ class BatchedRollouts:
         if not np.isfinite(actions).all():
             raise FaultError("the policy diverged to NaN; lower learning_rate")
         active = None if running.all() else np.flatnonzero(running).tolist()
-        rewards, terminated, truncated = task.step(actions.astype(float), active)
+        space, wanted = self._problem.skill.subtask.action, self._problem.to_environment(actions)
+        (torques,) = space.command(wanted, self._seen).values()
+        rewards, terminated, truncated = task.step(torques, active)
         self._actions[now], self._rewards[now] = actions, rewards
         self._lengths += running
         self._observations[now] = self._observe()
@@ -74,8 +76,9 @@ class BatchedRollouts:
             yield self._take(slot, terminated[slot], task.successes[slot] >= task.goal)
 
     def _observe(self) -> Floats:
-        seen = self._task.observe()
-        return np.concatenate([seen[name] for name in self._names], 1, dtype=np.float32)
+        self._seen = self._task.observe()
+        parts = [self._seen[name] for name in self._problem.spec.observations]
+        return np.concatenate(parts, 1, dtype=np.float32)
 
     def _take(self, slot: int, terminated: bool, success: bool | None) -> Trajectory:
         length, observations = self._lengths[slot], self._observations[slot]

@@ -12,7 +12,7 @@ from skill_nodes.environments.skill_env import SkillEnv
 from skill_nodes.errors import InputError
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight, find_judge
-from skill_nodes.options import Actuators, Drop, Keep, ObservedReward, Skill, Subtask
+from skill_nodes.options import Drop, Keep, ObservedReward, Skill, Subtask
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.sim.gymnasium_world import batch_like
@@ -91,10 +91,12 @@ class Problem:
             return batch_like(world, count, threads)
 
     def to_environment(self, action: Floats) -> Any:
+        """Continuous actions may come in a batch."""
         if self.choices:
             return int(action[0] + self.low[0])
         unit = action.clip(-1, 1).astype(np.float64)
-        unit[: len(self.low)] = self.low + (unit[: len(self.low)] + 1) / 2 * (self.high - self.low)
+        motion = unit[..., : len(self.low)]
+        motion[...] = self.low + (motion + 1) / 2 * (self.high - self.low)
         return unit
 
     def from_skill(self, actions: NDArray[Any], stop: bool = False) -> Floats:
@@ -127,9 +129,10 @@ class Problem:
 
 
 def _is_whole_task(procedure: Procedure) -> bool:
-    """Whether its one skill adds nothing to the environment but a choice of observations."""
+    """Whether its one skill adds nothing to the environment but a view and an action space."""
     if not isinstance(procedure.root, Skill) or procedure.root.observers:
         return False
     subtask = procedure.root.subtask
-    plain = Subtask(observe=subtask.observe, action=Actuators(), reward=[ObservedReward()])
-    return subtask == plain and all(isinstance(step, Keep | Drop) for step in subtask.observe)
+    plain = Subtask(observe=subtask.observe, action=subtask.action, reward=[ObservedReward()])
+    selects = all(isinstance(step, Keep | Drop) for step in subtask.observe)
+    return subtask == plain and selects and subtask.action.takes_batches
