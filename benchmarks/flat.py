@@ -8,8 +8,22 @@ from gymnasium.wrappers import FilterObservation, FlattenObservation
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
-from benchmarks.walker.primitives import PPO
 from skill_nodes import register_environments
+from skill_nodes.learning.reinforcement.config import TrainingConfig
+
+PPO = TrainingConfig(
+    algo="ppo",
+    hidden=(128, 64),
+    discount=0.99,
+    environments=64,
+    threads=1,
+    rollout_steps=8192,
+    batch_size=512,
+    epochs=4,
+    entropy_weight=0.002,
+    evaluate_every=1_000_000,
+    evaluation_episodes=64,
+)
 
 
 def make_flat_env(environment: str, names: list[str]) -> gymnasium.Env:

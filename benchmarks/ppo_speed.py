@@ -12,12 +12,14 @@ import torch
 from stable_baselines3 import PPO
 
 from benchmarks.flat import make_flat_envs
+from benchmarks.walker.primitives import whole_task
 from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.experience import Experience
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.trainer import Trainer
 
+TASK, SEEN = "skill_nodes/WalkerForward-v0", ["positions", "velocities"]
 ENVIRONMENTS, ROLLOUT, BATCH, EPOCHS, HIDDEN = 128, 16_384, 1024, 4, (128, 64)
 
 
@@ -39,7 +41,7 @@ def make_trainer(threads: int | None) -> Trainer:
         epochs=EPOCHS,
         hidden=HIDDEN,
     )
-    problem = Problem("walker_forward", "forward", None, config)
+    problem = Problem(whole_task("forward", TASK, SEEN), "forward", None, config)
     return Trainer(problem, config, Experience(problem, config, (), Path()), None)
 
 
@@ -80,7 +82,7 @@ def main() -> None:
     torch.set_num_threads(1)
     peer = PPO(
         "MlpPolicy",
-        make_flat_envs("skill_nodes/WalkerForward-v0", ["positions", "velocities"], ENVIRONMENTS),
+        make_flat_envs(TASK, SEEN, ENVIRONMENTS),
         n_steps=ROLLOUT // ENVIRONMENTS,
         batch_size=BATCH,
         n_epochs=EPOCHS,

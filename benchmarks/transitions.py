@@ -8,7 +8,7 @@ from statistics import fmean, pstdev
 
 from benchmarks import flat
 from benchmarks.learning import make_parser
-from benchmarks.walker.primitives import PPO, whole_task
+from benchmarks.walker.primitives import whole_task
 from skill_nodes import Procedure, load_procedure
 from skill_nodes.environments.fleet import Fleet
 from skill_nodes.learning.reinforcement.train import train
@@ -57,7 +57,8 @@ def measure(task: str, method: str, steps: int, seed: int, folder: Path) -> tupl
         scored, seconds = flat.trpo(plain.environment, names, steps, seed, UNSEEN_SEEDS)
         return scored, _cost(steps, seconds)
     whole, model = whole_task("flat", plain.environment, names), stem.with_suffix(".onnx")
-    figures = train(whole, "flat", model, replace(PPO, steps=steps, seed=seed), resume=resume)
+    config = replace(flat.PPO, steps=steps, seed=seed)
+    figures = train(whole, "flat", model, config, resume=resume)
     cost = _cost(figures["steps"], figures["training_cpu_seconds"])
     return scores(whole.with_models({"flat": model})), cost
 

@@ -1,131 +1,111 @@
-"""Cheaper and more forgiving versions of the primitives' tasks, to learn a gait in."""
+"""Cheaper and more forgiving versions of the Walker2d tasks, to learn a gait in."""
 
-import mujoco
 import numpy as np
+from gymnasium import spaces
 
 from skill_nodes.sim import walker
+from skill_nodes.sim.batched import Stepped
+from skill_nodes.sim.batched_envs import TaskEnv
+from skill_nodes.sim.walker.body import WANTED_SPEED, Walker
 from skill_nodes.sim.walker.obstacles import CEILING, CURB
-from skill_nodes.skills.walker import obstacle_waves
+from skill_nodes.skills.walker import curb_view, leg_points, servo_torques
+
+HOLD = 3
+"""Ticks of the task in one step of a draft."""
 
 
-def quick(task):
-    """`task` at a fifth of the cost: half as many physics steps, of a one-stage integrator."""
+def drafted(task, **changes):
+    """`task` with `changes` to its attributes, and with the targets of `Servos` as actions.
 
-    class Quick(task):
-        frame_skip = 2
+    Holding each for `HOLD` ticks lets a random one move a leg far enough to matter. One RK4 step
+    per tick costs a quarter of the task's four, and strays from them far less than Euler steps do.
+    """
+
+    class Draft(task):
+        frame_skip = 1
 
         def build(self):
             scene = super().build()
-            scene.option.timestep = 0.004
-            scene.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+            scene.option.timestep *= task.frame_skip
             return scene
 
-    return Quick
+        def observe(self):
+            seen = super().observe()
+            return {**seen, "curb": curb_view(seen)} if "obstacle" in seen else seen
+
+        def step(self, actions, slots=None):
+            targets, tick = actions.clip(-1, 1), super().step
+            ticks = [tick(servo_torques(targets, Walker.observe(self)), slots) for _ in range(HOLD)]
+            rewards, terminated, truncated = map(np.array, zip(*ticks, strict=True))
+            return Stepped(rewards.mean(0), terminated.any(0), truncated.any(0))
+
+    return type(task.__name__, (Draft,), changes)
 
 
-class _Shaped:
-    """Pays for keeping clear of the obstacle, which failing alone teaches far too slowly.
+class DraftEnv(TaskEnv):
+    """Names its actions as `Servos` does, so that what is learned here fits the shipped skills."""
 
-    Attributes:
-        solid: Whether the obstacle can still be touched.
-    """
+    def __init__(self, task):
+        super().__init__(task)
+        self._targets = self.action_space
+        self.action_space = spaces.Dict({"target": self._targets})
 
-    solid = False
+
+class _Ghostly:
+    """Its obstacles can be passed through at a cost, so that a near miss pays more than a crash."""
 
     def build(self):
         scene = super().build()
-        scene.body("obstacle_0").geoms[0].conaffinity = int(self.solid)
+        for index in range(len(self.obstacles)):
+            scene.body(f"obstacle_{index}").geoms[0].conaffinity = 0
         return scene
 
-    def judge(self, actions):
-        rewards, failed = super().judge(actions)
-        return rewards - self.intrusion_cost(), failed
 
+class GhostCurbs(_Ghostly, walker.Jump):
+    """A curb every 3 to 6 m. The legs pay for their depth under a tent that is pitched over it.
 
-class GhostCurb(_Shaped, walker.Jump):
-    """Knees, heels and toes pay for their depth under a tent that is pitched over the curb."""
+    The task's own reward is left out: it pays for rising above the curb, so for a late take-off,
+    and charges for tucked legs. Success is to finish, stay up and touch no curb.
+    """
 
-    max_steps = 500
-    weight, slope, peak = 8, 1.0, CURB.top + 0.16
+    obstacles, places, jitter = (CURB,) * 7, tuple(4.5 * np.arange(1, 8)), 0.75
+    tent_height, tent_slope = CURB.top + 0.2, 1.5
+    depth_cost, fall_cost = 6.0, 180.0
+    FOOT_RADIUS = 0.06
 
-    def intrusion_cost(self):
-        joints = self.sims.xanchor[:, [4, 5, 7, 8]]
-        points = np.concatenate([joints, np.stack(self.feet, 1)], 1)
-        away = abs(points[:, :, 0] - self.sims.mocap_pos[:, :1, 0]) - CURB.length / 2
-        tent = self.peak - self.slope * (away - 0.1).clip(0)
-        return self.weight * (tent - points[:, :, 2]).clip(0).sum(1)
-
-
-class SteepGhostCurb(GhostCurb):
-    weight, slope = 30, 1.5
-
-
-class RecurringCurb(SteepGhostCurb):
-    """Once passed, the curb comes up again 3 to 5 m ahead: three times the jumps for the steps."""
-
-    max_steps = 1000
-    FINISH = np.inf
-    weight, run_out = 50, 0.8
+    def __init__(self, count=1, threads=1):
+        super().__init__(count, threads)
+        self._touched = self.memory(dtype=bool)
 
     def judge(self, actions):
-        judged, centres = super().judge(actions), self.sims.mocap_pos[:, 0, 0]
-        passed = self.rear > centres + self.run_out
-        # The step count serves as a random number.
-        shift = passed * (self.run_out + 3 + 2 * (self.steps * 0.618 % 1))
-        centres += shift
-        self._edges[:, 0] += shift[:, None]
-        self._finish_lines[:, 0] += shift
-        self._foot_marks[passed] = self._torso_marks[passed] = 0
-        return judged
+        ahead, up = (
+            np.dstack([points, points[..., :2].mean(-1)])  # With the middle of each shin.
+            for points in leg_points(self.qpos[:, 1:])[:2]
+        )
+        curb = self._edges[self.slots, self.cleared, 1] - self.x
+        away = abs(ahead - curb[:, None, None]) - CURB.length / 2
+        depth = (self.tent_height - self.tent_slope * (away - 0.1).clip(0) - up).clip(0).sum((1, 2))
+        gaps = np.hypot(away.clip(0), (up - CURB.top).clip(0))
+        self._touched |= (gaps < self.FOOT_RADIUS).any((1, 2))
+        _, fallen = self.run(actions, False, 0.0)
+        lasted = (self.steps >= self.max_steps) & ~fallen
+        self.successes[:] = lasted & (self.rear > self.FINISH) & ~self._touched
+        speed = self.speed
+        progress = np.minimum(speed, 7 - speed).clip(max=WANTED_SPEED) / WANTED_SPEED
+        # Per metre and not per tick, or it would pay to dash through.
+        cost = self.depth_cost * depth * speed.clip(1, 5) / WANTED_SPEED + self.fall_cost * fallen
+        effort = 0.02 * np.square(actions).sum(1)
+        return 1 + 2 * progress + 0.1 * np.cos(self.qpos[:, 2]) - effort - cost, fallen
 
 
-class TimedCurb(RecurringCurb):
-    """Adds the waves that the shipped procedures compute, and asks for more height."""
-
-    weight, peak = 30, CURB.top + 0.3
-
-    def observe(self):
-        seen = super().observe()
-        return {**seen, "waves": obstacle_waves(seen)}
-
-
-class StrictCurb(TimedCurb):
-    """Only what comes near the curb itself pays, and a fall is no cheap way out."""
-
-    weight, slope, peak = 80, 4.0, CURB.top + 0.18
+class LowCrawl(walker.Crawl):
+    """The head pays for its height above a little under the ceiling, from the first metre."""
 
     def judge(self, actions):
         rewards, failed = super().judge(actions)
-        return rewards - 500 * failed, failed
-
-
-class WholeCurb(StrictCurb):
-    """It stays until it is all but cleared, as the real one does."""
-
-    run_out = 1.5
-
-
-class TakeOff(WholeCurb):
-    """A foot pays for standing within 1 m of the curb, from where the trailing leg cannot clear."""
-
-    max_steps = 700
-    weight = 40
-
-    def intrusion_cost(self):
-        heels = self.sims.xanchor[:, [5, 8]]
-        down = np.minimum(heels, np.stack(self.feet, 1))[:, :, 2] < 0.1
-        ahead = heels[:, :, 0] - self.sims.mocap_pos[:, :1, 0]
-        lateness = (ahead + 1.05).clip(0, 0.8) * (ahead < 0.2)
-        return super().intrusion_cost() + 50 * (down * lateness).sum(1)
-
-
-class GhostCeiling(_Shaped, walker.Crawl):
-    """The head pays for its height above a little under the ceiling, from the first step."""
-
-    def intrusion_cost(self):
         head = self.height + 0.2 * abs(np.cos(self.qpos[:, 2]))
-        return 10 * (head - (CEILING.bottom - 0.2)).clip(0) * self.x.clip(0, 1)
+        return rewards - 10 * (head - (CEILING.bottom - 0.2)).clip(0) * self.x.clip(0, 1), failed
 
 
-class ShapedCeiling(GhostCeiling):
-    solid = True
+class GhostCeiling(_Ghostly, LowCrawl):
+    pass

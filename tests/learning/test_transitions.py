@@ -111,7 +111,7 @@ def test_the_gate_falls_only_for_failures_that_a_stop_could_have_saved(
 
 
 def test_practice_goes_to_the_few_hand_overs_that_need_a_transition(tmp_path):
-    config = TransitionConfig(trial_share=1, **SMALL)
+    config = TransitionConfig(environments=1)
     learner, trials = untrained("gated", tmp_path), []
     # It passes nine hand-overs in ten at once, and gets nowhere with the rest.
     learner.explore = lambda seen, _: (np.full_like(seen, -1 / 3), seen[:, 0] < 0.8)
@@ -119,7 +119,7 @@ def test_practice_goes_to_the_few_hand_overs_that_need_a_transition(tmp_path):
     bridged = with_placeholders(load_procedure(latch.write(tmp_path)), ["latch"], 2)
     practice = Practice(bridged, None, {"latch": learner}, config, np.random.default_rng(0))
     with closing(practice.fleet):
-        for _ in range(400):
+        for _ in range(5000):
             practice.tick()
     assert np.mean([bool(trial.actions) for trial in trials]) > 0.25
 

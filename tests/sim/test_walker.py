@@ -113,13 +113,11 @@ def test_a_stream_is_cut_into_pieces_that_join_up():
     np.testing.assert_equal(joined, whole.observations[:11])
 
 
-@pytest.mark.parametrize(
-    ("name", "best"), [("walker_patrol", 5), ("walker_hurdle", 1), ("walker_obstacle_course", 1)]
-)
-def test_the_shipped_models_run_their_chain(name, best):
-    # Rounding differs between processors and the gaits are chaotic, so only the best of 8 counts.
+@pytest.mark.parametrize("name", ["walker_patrol", "walker_hurdle", "walker_obstacle_course"])
+def test_the_shipped_models_run_their_chain(name):
+    # Rounding differs between processors and the gaits are chaotic, so leave room for bad luck.
     with closing(Fleet(load_procedure(name), None, 8, threads=1)) as fleet:
-        assert any(result.score >= best for result in fleet.play(range(8)))
+        assert sum(result.success for result in fleet.play(range(8))) >= 3
 
 
 def test_a_walker_takes_the_same_steps_on_ros():

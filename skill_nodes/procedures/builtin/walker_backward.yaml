@@ -6,6 +6,7 @@ skills:
   backward:
     option: {onnx: walker_backward.onnx}
     observe: {keep: [positions, velocities]}
+    action: skill_nodes.skills.walker:Servos
     reward: observed
 
 procedure: backward

@@ -6,6 +6,7 @@ skills:
   balance:
     option: {onnx: walker_balance.onnx}
     observe: {keep: [positions, velocities]}
+    action: skill_nodes.skills.walker:Servos
     reward: observed
 
 procedure: balance

@@ -6,6 +6,7 @@ skills:
   crawl:
     option: {onnx: walker_crawl.onnx}
     observe: {keep: [positions, velocities]}
+    action: skill_nodes.skills.walker:Servos
     reward: observed
 
 procedure: crawl

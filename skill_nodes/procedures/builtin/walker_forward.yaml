@@ -6,6 +6,7 @@ skills:
   forward:
     option: {onnx: walker_forward.onnx}
     observe: {keep: [positions, velocities]}
+    action: skill_nodes.skills.walker:Servos
     reward: observed
 
 procedure: forward

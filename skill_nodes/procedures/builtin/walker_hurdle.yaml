@@ -5,16 +5,18 @@ environment: skill_nodes/WalkerHurdle-v0
 skills:
   # `obstacle` reads 5.1 and 5.2 until the next one is in sight, and again once it is cleared.
   forward:
-    option: {onnx: walker_bound.onnx}
+    option: {onnx: walker_forward.onnx}
     observe: {keep: [positions, velocities]}
+    action: skill_nodes.skills.walker:Servos
     reward: observed
     succeed_when: {threshold: {of: obstacle, index: 0, below: 5}}
 
   jump:
     option: {onnx: walker_jump.onnx}
     observe:
-      - compute: {name: waves, size: 6, function: skill_nodes.skills.walker:obstacle_waves}
-      - keep: [positions, velocities, obstacle, waves]
+      - compute: {name: curb, size: 21, function: skill_nodes.skills.walker:curb_view}
+      - keep: [positions, velocities, curb]
+    action: skill_nodes.skills.walker:Servos
     reward: observed
     succeed_when: {threshold: {of: obstacle, index: 0, above: 5}}
 
@@ -24,5 +26,7 @@ procedure:
 transitions:
   forward:
     option: {onnx: walker_hurdle_to_forward.onnx}
-    observe: {keep: [positions, velocities, obstacle]}
+    succeed_when: {steps: 150}
+  jump:
+    option: {onnx: walker_hurdle_to_jump.onnx}
     succeed_when: {steps: 150}

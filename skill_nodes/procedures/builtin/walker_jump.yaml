@@ -6,8 +6,9 @@ skills:
   jump:
     option: {onnx: walker_jump.onnx}
     observe:
-      - compute: {name: waves, size: 6, function: skill_nodes.skills.walker:obstacle_waves}
-      - keep: [positions, velocities, obstacle, waves]
+      - compute: {name: curb, size: 21, function: skill_nodes.skills.walker:curb_view}
+      - keep: [positions, velocities, curb]
+    action: skill_nodes.skills.walker:Servos
     reward: observed
 
 procedure: jump

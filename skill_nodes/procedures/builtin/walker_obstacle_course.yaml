@@ -5,24 +5,31 @@ environment: skill_nodes/WalkerObstacleCourse-v0
 skills:
   # `obstacle` reads 5.1 and 5.2 until the next one is in sight, and again once it is cleared.
   forward:
-    option: {onnx: walker_bound.onnx}
+    option: {onnx: walker_forward.onnx}
     observe: {keep: [positions, velocities]}
+    action: skill_nodes.skills.walker:Servos
     reward: observed
     succeed_when: {threshold: {of: obstacle, index: 0, below: 5}}
 
   jump:
     option: {onnx: walker_jump.onnx}
     observe:
-      - compute: {name: waves, size: 6, function: skill_nodes.skills.walker:obstacle_waves}
-      - keep: [positions, velocities, obstacle, waves]
+      - compute: {name: curb, size: 21, function: skill_nodes.skills.walker:curb_view}
+      - keep: [positions, velocities, curb]
+    action: skill_nodes.skills.walker:Servos
     reward: observed
     succeed_when: {threshold: {of: obstacle, index: 0, above: 5}}
 
   crawl:
     option: {onnx: walker_crawl.onnx}
     observe: {keep: [positions, velocities]}
+    action: skill_nodes.skills.walker:Servos
     reward: observed
-    succeed_when: {threshold: {of: obstacle, index: 0, above: 5}}
+    # Its gait leans far back. Tipped forward it may still scramble through, but cannot get up.
+    succeed_when:
+      all_of:
+        - threshold: {of: obstacle, index: 0, above: 5}
+        - threshold: {of: positions, index: 1, below: -1}
 
 procedure:
   repeat:
@@ -35,12 +42,11 @@ procedure:
 transitions:
   forward:
     option: {onnx: walker_obstacle_course_to_forward.onnx}
-    observe: &with_obstacle {keep: [positions, velocities, obstacle]}
     succeed_when: {steps: 150}
   jump:
     option: {onnx: walker_obstacle_course_to_jump.onnx}
     succeed_when: {steps: 150}
   crawl:
     option: {onnx: walker_obstacle_course_to_crawl.onnx}
-    observe: *with_obstacle
+    observe: {keep: [positions, velocities, obstacle]}
     succeed_when: {steps: 150}

@@ -7,18 +7,21 @@ skills:
   forward:
     option: {onnx: walker_forward.onnx}
     observe: {keep: [positions, velocities]}
+    action: skill_nodes.skills.walker:Servos
     reward: observed
     succeed_when: {threshold: {of: goal, below: 0}}
 
   backward:
     option: {onnx: walker_backward.onnx}
     observe: {keep: [positions, velocities]}
+    action: skill_nodes.skills.walker:Servos
     reward: observed
     succeed_when: {threshold: {of: goal, above: 0}}
 
   balance:
     option: {onnx: walker_balance.onnx}
     observe: {keep: [positions, velocities]}
+    action: skill_nodes.skills.walker:Servos
     reward: observed
     succeed_when:
       all_of:
