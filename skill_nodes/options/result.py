@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skill_nodes.options.context import Episode, SkillRun
-from skill_nodes.options.outcome import Outcome
+from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.world import Verdict
 
 
@@ -26,6 +26,11 @@ class EpisodeResult:
     ticks: int
     skills: tuple[SkillRun, ...]
     final_qpos: tuple[float, ...]
+
+    def credits(self, outcome: Outcome) -> bool:
+        """Whether a run that ended so succeeded, or ran until the episode ended in success."""
+        lasted = outcome.status is Status.PREEMPTED and outcome == self.outcome
+        return outcome.succeeded or (lasted and self.success)
 
 
 def conclude(

@@ -44,6 +44,10 @@ class RecordedRun:
     result: EpisodeResult | None
 
     @property
+    def succeeded(self) -> bool:
+        return self.result.credits(self.outcome) if self.result else self.outcome.succeeded
+
+    @property
     def terminated(self) -> bool:
         return self.complete and not self.outcome.truncated
 
@@ -164,7 +168,7 @@ def summarize(path: Path) -> dict[str, Any]:
         for name in bag.specs:
             tally = skills.setdefault(name, Counter(runs=0, succeeded=0, partial=0, steps=0))
             for run in bag.runs(name):
-                succeeded = run.complete and run.outcome.succeeded
+                succeeded = run.complete and run.succeeded
                 tally.update(runs=1, succeeded=succeeded, partial=not run.complete)
                 tally.update(steps=len(run.actions))
                 if not run.complete or run.result is None:

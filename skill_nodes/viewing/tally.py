@@ -24,7 +24,7 @@ class Tally:
 
     def add(self, run: SkillRun, result: EpisodeResult) -> None:
         self.runs += 1
-        self.succeeded += run.outcome.succeeded
+        self.succeeded += result.credits(run.outcome)
         self.achieved += result.success
         self.ticks += run.ticks
 

@@ -57,8 +57,8 @@ def clone(
     device = settings.use_device(config.device)
     runs = list(read_runs(bags, spec))
     if config.successes_only:
-        runs = [run for run in runs if run.outcome.succeeded and run.result and run.result.success]
-    if not any(run.outcome.succeeded for run in runs):
+        runs = [run for run in runs if run.succeeded and run.result and run.result.success]
+    if not any(run.succeeded for run in runs):
         raise InputError(
             f"skill {spec.skill!r} never succeeded in these bags, so a clone could not learn "
             "when to stop; record some successful runs"
