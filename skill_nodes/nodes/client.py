@@ -54,6 +54,7 @@ class StackClient:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self._executor.shutdown()
         self._sequencer.destroy()
         self.node.destroy_node()
         self._context.try_shutdown()
