@@ -47,8 +47,11 @@ class DraftEnv(TaskEnv):
 
     def __init__(self, task):
         super().__init__(task)
-        self._targets = self.action_space
-        self.action_space = spaces.Dict({"target": self._targets})
+        self.action_space = spaces.Dict({"target": self.action_space})
+
+    def step(self, action):
+        reward, terminated, truncated = self.task.step(np.array([action["target"]], float))
+        return self._observation(), reward.item(), terminated.item(), truncated.item(), self._info()
 
 
 class _Ghostly:

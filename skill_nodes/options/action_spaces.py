@@ -17,7 +17,8 @@ class ActionSpace(ABC):
     Attributes:
         groups: The actuator groups that every command drives. `prepare` sets them.
         takes_batches: Whether `command` also maps many actions and observations, row by row,
-            in a world with one group. Training in a batched task is then much faster.
+            in a world with one group. Training in a batched task is then much faster. A subclass
+            must say so again, since its `command` may not.
     """
 
     groups: tuple[str, ...]

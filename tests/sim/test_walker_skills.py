@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 from benchmarks.walker.primitives import STAGES, train_in_stages
-from skill_nodes import InputError
+from skill_nodes import InputError, load_procedure
+from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.options import WorldSpec
 from skill_nodes.sim import walker
 from skill_nodes.skills.walker import Servos, curb_view, leg_points, servo_torques
-from tests.support import cli_json
+from tests.support import cli, cli_json
 
 
 def scattered(count=32):
@@ -71,6 +73,27 @@ def test_the_servos_bring_the_joints_of_a_falling_walker_to_their_targets():
 def test_the_servos_refuse_another_robot():
     with pytest.raises(InputError, match="drives the Walker2d tasks, not 'jaco'"):
         Servos().prepare(WorldSpec("jaco", 125, {}, {}))
+
+
+def test_a_subclass_of_the_servos_is_not_given_batches_unasked():
+    class Own(Servos):
+        pass
+
+    def batch(space):
+        procedure = load_procedure("walker_forward")
+        procedure.skill("forward").subtask.action = space
+        return Problem(procedure, "forward", None, TrainingConfig(algo="ppo")).make_batch(1, 1)
+
+    assert (batch(Servos()).count, batch(Own())) == (1, None)
+
+
+def test_a_skill_that_lasts_to_a_successful_end_counts_as_a_success_and_can_be_cloned(tmp_path):
+    bag = tmp_path / "bag"
+    assert "balance  1/1" in cli("run", "walker_balance", "--runtime", "local", "--record", bag).out
+
+    words = "train", "walker_balance", "balance", "--algo", "bc", "--bags", bag, "--set=updates=1"
+
+    assert cli_json(*words, "--out", tmp_path / "clone.onnx")["steps"] == 1000
 
 
 def test_what_the_recipe_trains_fits_the_shipped_skill(tmp_path):

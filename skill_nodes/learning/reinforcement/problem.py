@@ -135,4 +135,4 @@ def _is_whole_task(procedure: Procedure) -> bool:
     subtask = procedure.root.subtask
     plain = Subtask(observe=subtask.observe, action=subtask.action, reward=[ObservedReward()])
     selects = all(isinstance(step, Keep | Drop) for step in subtask.observe)
-    return subtask == plain and selects and subtask.action.takes_batches
+    return subtask == plain and selects and vars(type(subtask.action)).get("takes_batches", False)

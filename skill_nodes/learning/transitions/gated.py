@@ -146,7 +146,7 @@ class Gated(Method):
         Counting failures instead would move the gate for those that no choice could have saved.
         """
         trials = [trial for trial in self.pending if trial.actions and not trial.probing]
-        if not trials:
+        if not trials:  # Then the gate rises, until some trials show whether waiting pays.
             return 0.0
         chances = per_trial(self.predict(all_observations(trials)).sigmoid(), trials)
         return sum(

@@ -8,6 +8,7 @@ skills:
     observe:
       keep: [joint_positions, joint_velocities, cube_pose, cube_velocity, hand_position]
     reward: observed
+    learnable: true
     fail_when: {threshold: {of: failed, above: 0}}
     succeed_when: {threshold: {of: held_steps, above: 49}}
 

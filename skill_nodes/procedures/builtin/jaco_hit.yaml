@@ -8,6 +8,7 @@ skills:
     observe:
       keep: [joint_positions, joint_velocities, ball_position, ball_velocity, hand_position]
     reward: observed
+    learnable: true
     fail_when: {threshold: {of: failed, above: 0}}
     succeed_when: {threshold: {of: progress, above: 4}}
 

@@ -8,6 +8,7 @@ skills:
     observe:
       keep: [joint_positions, joint_velocities, cube_pose, cube_velocity, hand_position]
     reward: observed
+    learnable: true
     fail_when: {threshold: {of: failed, above: 0}}
     # Until it has taken a step, the count is still that of the cube before.
     succeed_when:

@@ -9,6 +9,7 @@ skills:
     observe: &seen
       keep: [joint_positions, joint_velocities, ball_position, ball_velocity, hand_position]
     reward: observed
+    learnable: true
     fail_when: &failed {threshold: {of: failed, above: 0}}
     succeed_when:
       all_of:
@@ -19,6 +20,7 @@ skills:
     option: {onnx: jaco_hit.onnx}
     observe: *seen
     reward: observed
+    learnable: true
     fail_when: *failed
     succeed_when: {threshold: {of: progress, above: 4}}
 

@@ -8,5 +8,6 @@ skills:
     observe: {keep: [positions, velocities]}
     action: skill_nodes.skills.walker:Servos
     reward: observed
+    learnable: true
 
 procedure: backward

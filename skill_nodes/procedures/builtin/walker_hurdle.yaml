@@ -9,6 +9,7 @@ skills:
     observe: {keep: [positions, velocities]}
     action: skill_nodes.skills.walker:Servos
     reward: observed
+    learnable: true
     succeed_when: {threshold: {of: obstacle, index: 0, below: 5}}
 
   jump:
@@ -18,6 +19,7 @@ skills:
       - keep: [positions, velocities, curb]
     action: skill_nodes.skills.walker:Servos
     reward: observed
+    learnable: true
     succeed_when: {threshold: {of: obstacle, index: 0, above: 5}}
 
 procedure:

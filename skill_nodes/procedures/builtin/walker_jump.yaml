@@ -10,5 +10,6 @@ skills:
       - keep: [positions, velocities, curb]
     action: skill_nodes.skills.walker:Servos
     reward: observed
+    learnable: true
 
 procedure: jump

@@ -9,6 +9,7 @@ skills:
     observe: {keep: [positions, velocities]}
     action: skill_nodes.skills.walker:Servos
     reward: observed
+    learnable: true
     succeed_when: {threshold: {of: goal, below: 0}}
 
   backward:
@@ -16,6 +17,7 @@ skills:
     observe: {keep: [positions, velocities]}
     action: skill_nodes.skills.walker:Servos
     reward: observed
+    learnable: true
     succeed_when: {threshold: {of: goal, above: 0}}
 
   balance:
@@ -23,6 +25,7 @@ skills:
     observe: {keep: [positions, velocities]}
     action: skill_nodes.skills.walker:Servos
     reward: observed
+    learnable: true
     succeed_when:
       all_of:
         - steps: 100
