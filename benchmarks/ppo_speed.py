@@ -77,7 +77,7 @@ def collection_share(trainer: Trainer) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3, help="of one rollout for each contender")
+    parser.add_argument("--rounds", type=int, default=9, help="of one rollout for each contender")
     rounds = parser.parse_args().rounds
     torch.set_num_threads(1)
     peer = PPO(
