@@ -141,7 +141,7 @@ class Practice:
         self._end(trial, member, run)
         kind = _Kind(target, bool(trial.actions))
         stored = self._stored[member].setdefault(kind, deque(maxlen=_STORED_PER_MEMBER))
-        stored.append(self._origins.pop((member, target)))
+        stored.append(self._origins[member, target])
         wanted = method.ended(trial)
         if trial.ending is Ending.BROKEN and wanted:
             self._count(target, trial, False)
