@@ -19,6 +19,9 @@ gl.shaderSource = function (shader) {
 for (const name of ["drawArrays", "drawElements", "drawArraysInstanced", "drawElementsInstanced",
                     "clear", "blitFramebuffer", "generateMipmap"]) gl[name] = () => {};
 """
+# After an input, viser holds back the next ones for 50 ms and then sends only the newest. A timer
+# of the page's own runs out after that one, however slow or fast the page is.
+_AWAIT_THROTTLE = "new Promise(done => setTimeout(done, 50))"
 _TIP = 0.155
 """How far the handle's arrowheads are from its middle, in m."""
 _ON_SCREEN = """along => {
@@ -64,11 +67,13 @@ def visit(browser, url):
 
 def press(tab, name):
     tab.get_by_role("button", name=name, exact=True).dispatch_event("click")
+    tab.evaluate(_AWAIT_THROTTLE)
 
 
 def choose(tab, shown, option):
     tab.locator(f"input[value='{shown}']").first.dispatch_event("click")
     tab.get_by_role("option", name=option, exact=True).dispatch_event("click")
+    tab.evaluate(_AWAIT_THROTTLE)
 
 
 def tick_of(tab):
