@@ -6,7 +6,7 @@ from gymnasium import spaces
 from skill_nodes.sim import walker
 from skill_nodes.sim.batched import Stepped
 from skill_nodes.sim.batched_envs import TaskEnv
-from skill_nodes.sim.walker.body import WANTED_SPEED, Walker
+from skill_nodes.sim.walker.body import FELL, LOWEST_TORSO, WANTED_SPEED, Walker
 from skill_nodes.sim.walker.obstacles import CEILING, CURB
 from skill_nodes.skills.walker import curb_view, leg_points, servo_torques
 
@@ -50,8 +50,7 @@ class DraftEnv(TaskEnv):
         self.action_space = spaces.Dict({"target": self.action_space})
 
     def step(self, action):
-        reward, terminated, truncated = self.task.step(np.array([action["target"]], float))
-        return self._observation(), reward.item(), terminated.item(), truncated.item(), self._info()
+        return super().step(action["target"])
 
 
 class _Ghostly:
@@ -90,7 +89,8 @@ class GhostCurbs(_Ghostly, walker.Jump):
         depth = (self.tent_height - self.tent_slope * (away - 0.1).clip(0) - up).clip(0).sum((1, 2))
         gaps = np.hypot(away.clip(0), (up - CURB.top).clip(0))
         self._touched |= (gaps < self.FOOT_RADIUS).any((1, 2))
-        _, fallen = self.run(actions, False, 0.0)
+        fallen = self.height < LOWEST_TORSO
+        self.count_cleared(fallen)
         lasted = (self.steps >= self.max_steps) & ~fallen
         self.successes[:] = lasted & (self.rear > self.FINISH) & ~self._touched
         speed = self.speed
@@ -98,16 +98,17 @@ class GhostCurbs(_Ghostly, walker.Jump):
         # Per metre and not per tick, or it would pay to dash through.
         cost = self.depth_cost * depth * speed.clip(1, 5) / WANTED_SPEED + self.fall_cost * fallen
         effort = 0.02 * np.square(actions).sum(1)
-        return 1 + 2 * progress + 0.1 * np.cos(self.qpos[:, 2]) - effort - cost, fallen
+        return 1 + 2 * progress + 0.1 * np.cos(self.qpos[:, 2]) - effort - cost, {FELL: fallen}
 
 
 class LowCrawl(walker.Crawl):
     """The head pays for its height above a little under the ceiling, from the first metre."""
 
     def judge(self, actions):
-        rewards, failed = super().judge(actions)
+        rewards, failures = super().judge(actions)
         head = self.height + 0.2 * abs(np.cos(self.qpos[:, 2]))
-        return rewards - 10 * (head - (CEILING.bottom - 0.2)).clip(0) * self.x.clip(0, 1), failed
+        cost = 10 * (head - (CEILING.bottom - 0.2)).clip(0) * self.x.clip(0, 1)
+        return rewards - cost, failures
 
 
 class GhostCeiling(_Ghostly, LowCrawl):

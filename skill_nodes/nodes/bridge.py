@@ -130,6 +130,7 @@ class Bridge:
         message.values = array("d", self._layout.join(observation).tobytes())
         message.terminated = ending is not None and not ending.truncated
         message.truncated = ending is not None and ending.truncated
+        message.reason = ending.text if ending else ""
         self._ownership.observed(self.tick, time.monotonic())
         for lease in self._ownership.leases.values():
             if lease.paced:

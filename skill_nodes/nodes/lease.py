@@ -142,7 +142,7 @@ class LeaseHolder:
     def unpack(self, message: Any, episode: Episode) -> Observation:
         """The observation in `message`. It also moves `episode` to that tick."""
         episode.tick = message.tick
-        episode.ending = world_ending(message.terminated, message.truncated)
+        episode.ending = world_ending(message.terminated, message.truncated, message.reason)
         values = np.frombuffer(message.values)
         values.setflags(write=False)
         return self._layout.split(values)

@@ -47,6 +47,10 @@ class Threshold(Condition):
         return self.above < level < self.below
 
     def __str__(self) -> str:
+        if self.below == math.inf:
+            return f"{self.of} is above {self.above:g}"
+        if self.above == -math.inf:
+            return f"{self.of} is below {self.below:g}"
         return f"{self.of} is between {self.above:g} and {self.below:g}"
 
 

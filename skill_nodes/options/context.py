@@ -55,11 +55,11 @@ class Episode:
         return earlier
 
 
-def world_ending(terminated: bool, truncated: bool) -> Outcome | None:
+def world_ending(terminated: bool, truncated: bool, reason: str = "") -> Outcome | None:
     """The outcome of whatever still runs when a world ends by itself."""
     if not (terminated or truncated):
         return None
-    return Outcome(Status.PREEMPTED, "the environment ended", truncated=not terminated)
+    return Outcome(Status.PREEMPTED, reason or "the environment ended", truncated=not terminated)
 
 
 @dataclass(frozen=True)

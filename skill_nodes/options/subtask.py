@@ -62,7 +62,8 @@ class Subtask:
 
     def ending(self, parent: Observation, view: Observation, context: Context) -> Outcome | None:
         if self.fail_when and self.fail_when({**parent, **view}, context):
-            return Outcome.failure(str(self.fail_when))
+            ending = context.episode.ending  # A world that ends with it may know more of why.
+            return Outcome.failure(str(self.fail_when) + (f", and {ending.text}" if ending else ""))
         if self.succeed_when and self.succeed_when({**parent, **view}, context):
             return Outcome.success(str(self.succeed_when))
         return None

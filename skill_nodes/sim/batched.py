@@ -1,6 +1,7 @@
 """MuJoCo tasks whose rules are written once, as array operations over many simulations."""
 
 from abc import ABC, abstractmethod
+from functools import reduce
 from typing import Any, ClassVar, NamedTuple
 
 import mujoco
@@ -11,6 +12,12 @@ from numpy.typing import NDArray
 from skill_nodes.options.spec import Array
 
 Flags = NDArray[np.bool_]
+Failures = dict[str, Flags]
+"""Who has failed, by a phrase that says how. The first that applies is the one reported."""
+
+
+def any_of(failures: Failures) -> Flags:
+    return reduce(np.logical_or, failures.values())
 
 
 class Stepped(NamedTuple):
@@ -47,6 +54,7 @@ class BatchedTask(ABC):
         self.steps = self.memory(dtype=int)
         self.successes = self.memory(dtype=int)
         self._torques = self.sims.bind("ctrl")
+        self._failures: Failures = {}
 
     @abstractmethod
     def build(self) -> mujoco.MjSpec:
@@ -64,8 +72,8 @@ class BatchedTask(ABC):
         """Before each step: apply forces, or change `torques` in place."""
 
     @abstractmethod
-    def judge(self, actions: Array) -> tuple[Array, Flags]:
-        """After each step: count `successes`, and return the rewards and who has failed."""
+    def judge(self, actions: Array) -> tuple[Array, Failures]:
+        """After each step: count `successes`, and return the rewards and the failures."""
 
     def memory(self, *shape: int, dtype: type = float) -> NDArray[Any]:
         """A `[count, *shape]` array that resets clear and `save` includes. Change it in place."""
@@ -97,10 +105,15 @@ class BatchedTask(ABC):
         self.disturb(self._torques)
         self.sims.step(slots, self.frame_skip)
         self.steps += 1
-        rewards, failed = self.judge(actions)
+        rewards, self._failures = self.judge(actions)
+        failed = any_of(self._failures)
         # Succeeding by lasting to the end is no end state: no observation could foretell it.
         truncated = (self.steps >= self.max_steps) & ~failed
         return Stepped(rewards, (failed | (self.successes >= self.goal)) & ~truncated, truncated)
+
+    def failure(self, slot: int) -> str:
+        """How `slot` failed in the last step. Empty if it did not."""
+        return next((how for how, failed in self._failures.items() if failed[slot]), "")
 
     def save(self, slot: int) -> list[Any]:
         return [memory[slot].copy() for memory in self._memories]

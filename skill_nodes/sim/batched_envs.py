@@ -19,7 +19,7 @@ _PICTURE_SIZE = 360, 640
 
 
 class TaskEnv(gymnasium.Env[dict[str, Array], Any]):
-    """`info` holds `score`, the count of successes, and `is_success`.
+    """`info` holds `score`, the count of successes, `is_success` and, on a failure, `end_reason`.
 
     Args:
         task: A `BatchedTask` subclass, or its name as `module:Class`.
@@ -51,8 +51,11 @@ class TaskEnv(gymnasium.Env[dict[str, Array], Any]):
         return self._observation(), self._info()
 
     def step(self, action: Any) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
-        reward, terminated, truncated = self.task.step(_checked(action, self.action_space)[None])
-        return self._observation(), reward.item(), terminated.item(), truncated.item(), self._info()
+        reward, terminated, truncated = self.task.step(_checked(action, (self.model.nu,))[None])
+        info = self._info()
+        if failure := self.task.failure(0):
+            info["end_reason"] = failure
+        return self._observation(), reward.item(), terminated.item(), truncated.item(), info
 
     def make_batch(self, count: int, threads: int | None) -> BatchedTask:
         return _make(type(self.task), count, threads)
@@ -105,12 +108,15 @@ class TaskVectorEnv(VectorEnv[dict[str, Array], Any, Any]):
         return self.task.observe(), self._info()
 
     def step(self, actions: Any) -> tuple[dict[str, Array], Any, Any, Any, dict[str, Any]]:
-        rewards, terminated, truncated = self.task.step(_checked(actions, self.action_space))
+        rewards, terminated, truncated = self.task.step(_checked(actions, self.action_space.shape))
         for slot in np.flatnonzero(self._ended).tolist():
             self.task.reset(slot, self._generators[slot])
             rewards[slot] = terminated[slot] = truncated[slot] = False
-        self._ended = terminated | truncated
-        return self.task.observe(), rewards, terminated, truncated, self._info()
+        self._ended, info = terminated | truncated, self._info()
+        for slot in np.flatnonzero(terminated).tolist():
+            if failure := self.task.failure(slot):
+                self._add_info(info, {"end_reason": failure}, slot)
+        return self.task.observe(), rewards, terminated, truncated, info
 
     def _info(self) -> dict[str, Any]:
         scores, given = self.task.successes.copy(), np.ones(self.num_envs, bool)
@@ -131,8 +137,8 @@ def _spaces(task: BatchedTask) -> tuple[gymnasium.Space[Any], spaces.Box]:
     return spaces.Dict(seen), spaces.Box(-1, 1, (task.model.nu,), np.float32)
 
 
-def _checked(action: Any, space: gymnasium.Space[Any]) -> Array:
+def _checked(action: Any, shape: tuple[int, ...] | None) -> Array:
     values = np.asarray(action, np.float64)
-    if values.shape != space.shape or not np.isfinite(values).all():
-        raise InputError(f"an action must be finite numbers of shape {space.shape}, not {action}")
+    if values.shape != shape or not np.isfinite(values).all():
+        raise InputError(f"an action must be finite numbers of shape {shape}, not {action}")
     return values

@@ -27,8 +27,9 @@ class GymnasiumWorld(World):
 
     The actuator group is `action`, or the keys of a `Dict` space. A group that nobody drives gets
     the action nearest to zero. The score is `info["score"]` or else the sum of rewards, and
-    `info["is_success"]` or `info["success"]`, if present, judges the task. Models are made for
-    the environment's name or, if it has one, for `metadata["robot"]`.
+    `info["is_success"]` or `info["success"]`, if present, judges the task.
+    `info["end_reason"]`, if present, says why it has ended. Models are made for the environment's
+    name or, if it has one, for `metadata["robot"]`.
     """
 
     def __init__(self, environment: str | Callable[[], Any]) -> None:
@@ -74,7 +75,7 @@ class GymnasiumWorld(World):
         except Exception as error:
             raise self._fault(error) from error
         self._score += float(reward)
-        self.ending = world_ending(terminated, truncated)
+        self.ending = world_ending(terminated, truncated, str(self._info.get("end_reason") or ""))
         return observation
 
     def verdict(self) -> Verdict:

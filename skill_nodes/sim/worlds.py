@@ -40,7 +40,8 @@ class Worlds:
             actions[slot] = command.get("action", 0)
         rewards, terminated, truncated = task.step(actions.astype(float), list(commands))
         for slot in np.flatnonzero(terminated | truncated).tolist():
-            self.members[slot].ending = world_ending(terminated[slot], truncated[slot])
+            ending = world_ending(terminated[slot], truncated[slot], task.failure(slot))
+            self.members[slot].ending = ending
         seen = {**task.observe(), "reward": rewards[:, None]}
         return [_row(seen, slot) for slot in commands]
 

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+from skill_nodes import load_procedure
 from skill_nodes.errors import InputError
 from skill_nodes.options import Context
 from skill_nodes.options.context import Episode
@@ -12,6 +13,7 @@ from skill_nodes.sim.jaco.ball import Progress
 from skill_nodes.sim.jaco.cube import LAUNCH
 from skill_nodes.sim.registration import register_environments
 from skill_nodes.skills.jaco_home import ReturnHome
+from skill_nodes.skills.motion import Constant
 
 LIMP = np.zeros((1, 9))
 AWAY = 1.0, -1.0
@@ -96,10 +98,10 @@ def test_a_pick_fails_on_a_drop_or_after_200_steps():
     task = started(jaco.KeepPick)
     hold(task, 1)
     assert step_with_object(task, (*AWAY, 0.03))[1]
-    assert task.observe()["failed"] == 1
+    assert (task.observe()["failed"], task.failure(0)) == (1, "the cube was dropped")
     task = started(jaco.KeepPick)
     ends = [step_with_object(task, (*AWAY, 0.03))[1] for _ in range(200)]
-    assert ends.index(True) == 199
+    assert (ends.index(True), task.failure(0)) == (199, "the cube was not picked in time")
 
 
 def test_later_cubes_hover_for_fifty_steps_and_then_fly_as_the_first():
@@ -175,3 +177,10 @@ def test_returning_home_waits_if_asked_and_never_runs_past_100_steps():
         assert (option.termination(home), option.termination(away)) == stops
     with pytest.raises(InputError, match="from 0 to 100"):
         ReturnHome(wait=101)
+
+
+def test_a_skill_that_fails_with_its_task_says_how():
+    idle = load_procedure("jaco_catch")
+    idle.skill("catch").option = Constant()
+    result, _ = JobRunner(Job("jaco_catch"), idle).run(0)
+    assert result.outcome.text == "failed is above 0, and the cube reached the floor"

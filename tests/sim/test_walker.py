@@ -14,6 +14,7 @@ from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.rollouts import Rollouts
 from skill_nodes.sim import walker
+from skill_nodes.sim.walker.body import FELL
 from tests.support import cli_json
 
 register_environments()
@@ -34,7 +35,7 @@ def test_every_task_passes_the_checker_and_a_limp_walker_fails_it(name):
     env.reset(seed=0)
     while not any((stepped := env.step(STILL[0]))[2:4]):
         pass
-    assert stepped[2:] == (True, False, {"score": 0, "is_success": False})
+    assert stepped[2:] == (True, False, {"score": 0, "is_success": False, "end_reason": FELL})
 
 
 @pytest.mark.parametrize("name", ["Balance", "ObstacleCourse"])
@@ -46,7 +47,7 @@ def test_a_vector_of_environments_steps_as_single_ones_do(name):
     endings = 0
     for actions in rng.uniform(-1, 1, (150, 3, 6)):
         stepped = native.step(actions)
-        np.testing.assert_equal(stepped[:4], singles.step(actions)[:4])
+        np.testing.assert_equal(stepped, singles.step(actions))
         endings += stepped[2].sum()
     assert endings >= 2
 
@@ -59,13 +60,14 @@ def test_a_restored_slot_continues_exactly():
     np.testing.assert_equal(([task.step(each).rewards for each in actions], task.observe()), first)
 
 
-@pytest.mark.parametrize(("speed", "counts"), [(1.5, False), (3, True), (4.5, False)])
-def test_a_patrol_crossing_counts_only_at_a_run(speed, counts):
+@pytest.mark.parametrize(("speed", "failure"), [(1.5, "too slowly"), (3, ""), (4.5, "too fast")])
+def test_a_patrol_crossing_counts_only_at_a_run(speed, failure):
     task = begun(walker.Patrol)
     heading = np.sign(task.observe()["goal"].item())
     task.x[0], task.qvel[0, 0] = heading * 1.999, heading * speed
-    assert task.step(STILL).terminated.item() != counts
-    assert task.successes.item() == counts
+    assert task.step(STILL).terminated.item() == bool(failure)
+    assert task.successes.item() == (not failure)
+    assert task.failure(0).removeprefix("the walker crossed the line ") == failure
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -79,6 +81,7 @@ def test_obstacles_are_seen_then_fatal_to_touch_then_cleared(seed):
     assert far - near == pytest.approx(3 if seen["overhead"].item() else 0.2)
     task.x[0] += near + 0.05
     assert task.step(STILL).terminated.item()
+    assert task.failure(0) == "the walker touched an obstacle"
     task.restore(0, state)
     task.x[0] += far + 1.6
     assert not task.step(STILL).terminated.item()
@@ -125,3 +128,4 @@ def test_a_walker_takes_the_same_steps_on_ros():
     (local,), (ros,) = (cli_json(*words, runtime)["episodes"] for runtime in ("local", "ros"))
     assert ros == local
     assert [run["name"] for run in ros["skills"]][1] == "balance"
+    assert ros["text"].startswith("the walker ")

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from skill_nodes.options.spec import Array
-from skill_nodes.sim.batched import Flags
+from skill_nodes.sim.batched import Failures, Flags
 from skill_nodes.sim.jaco.scene import BALL_RADIUS, TARGET, TARGET_RADIUS, ball_scene
 from skill_nodes.sim.jaco.task import JOINTS, LIFTED_HEIGHT, JacoTask, column, length
 
@@ -50,7 +50,7 @@ class _BallTask(JacoTask):
     def observe(self) -> dict[str, Array]:
         return {**super().observe(), "progress": column(self.progress)}
 
-    def _rule_rise(self, hand_before: Array) -> tuple[Array, Flags]:
+    def _rule_rise(self, hand_before: Array) -> tuple[Array, Failures]:
         """From the floor to the apex."""
         height, near = self.place[:, 2], self.distance < _IN_HAND
         rising = self.progress < Progress.FALLING
@@ -70,10 +70,13 @@ class _BallTask(JacoTask):
         error = np.abs(height - APEX)
         valid = error <= _TOLERANCE
         rewards += peaked * (50 * (1 - error / 2) + 50 * valid)
-        dropped = gripped & (height <= LIFTED_HEIGHT)
-        return rewards, dropped | (rising & near & (height > RELEASE_HEIGHT)) | (peaked & ~valid)
+        return rewards, {
+            "the ball was dropped": gripped & (height <= LIFTED_HEIGHT),
+            "the ball was released too late": rising & near & (height > RELEASE_HEIGHT),
+            "the ball peaked at the wrong height": peaked & ~valid,
+        }
 
-    def _rule_hit(self) -> tuple[Array, Flags]:
+    def _rule_hit(self) -> tuple[Array, Failures]:
         """From the apex to the target."""
         height, miss = self.place[:, 2], length(self.place - TARGET)
         falling, flying = self.progress == Progress.FALLING, self.progress == Progress.TOUCHED
@@ -89,7 +92,10 @@ class _BallTask(JacoTask):
             + 1200 * succeeded
             + (flying & grounded) * 100 * (2 - self._closest)
         )
-        return rewards, grounded | (touched & ~valid)
+        return rewards, {
+            "the ball reached the floor": grounded,
+            "the ball was hit at the wrong height": touched & ~valid,
+        }
 
     def _advance(self, last: Progress, ready: Flags) -> Flags:
         """Move on those at `last` who are `ready`, and return them."""
@@ -106,13 +112,14 @@ class _BallTask(JacoTask):
 class Toss(_BallTask):
     """Pick the ball up and throw it straight up to 2 m."""
 
-    def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Flags]:
+    def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Failures]:
         falling = self.progress == Progress.FALLING
-        rewards, failed = self._rule_rise(hand_before)
+        rewards, failures = self._rule_rise(hand_before)
         down = falling & (self.place[:, 2] < RELEASE_HEIGHT)
         straight = np.abs(self.place[:, :2] - SPOT).max(1) < _TOLERANCE
-        caught = falling & ~down & (self.distance < _IN_HAND)
-        return rewards + 100 * self._finish(down & straight), failed | caught | (down & ~straight)
+        failures["the ball fell back into the hand"] = falling & ~down & (self.distance < _IN_HAND)
+        failures["the ball did not come straight down"] = down & ~straight
+        return rewards + 100 * self._finish(down & straight), failures
 
 
 class Hit(_BallTask):
@@ -126,7 +133,7 @@ class Hit(_BallTask):
         self.progress[slot] = Progress.FALLING
         self.shake(slot, rng, self.random_steps)
 
-    def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Flags]:
+    def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Failures]:
         return self._rule_hit()
 
 
@@ -135,7 +142,7 @@ class Serve(_BallTask):
 
     max_steps = 300
 
-    def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Flags]:
+    def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Failures]:
         hit_rewards, missed = self._rule_hit()
         toss_rewards, fumbled = self._rule_rise(hand_before)
-        return toss_rewards + hit_rewards, fumbled | missed
+        return toss_rewards + hit_rewards, {**fumbled, **missed}

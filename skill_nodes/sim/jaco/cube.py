@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from skill_nodes.options.spec import Array
-from skill_nodes.sim.batched import Flags
+from skill_nodes.sim.batched import Failures, Flags
 from skill_nodes.sim.jaco.scene import CUBE_HALF_SIDE, cube_scene
 from skill_nodes.sim.jaco.task import (
     HOLDING_DISTANCE,
@@ -91,7 +91,7 @@ class Pick(_CubeTask):
         self._hold_point[slot] = x, y, CUBE_HALF_SIDE + LIFT
         self._highest[slot] = CUBE_HALF_SIDE
 
-    def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Flags]:
+    def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Failures]:
         held = self.held
         succeeded = self.count_held(held)
         picked = self.held_steps > 0
@@ -105,7 +105,7 @@ class Pick(_CubeTask):
         )
         dropped = picked & (self.distance >= HOLDING_DISTANCE)
         self.respawn(succeeded)
-        return rewards, dropped
+        return rewards, {"the cube was dropped": dropped}
 
 
 class KeepPick(Pick):
@@ -116,9 +116,10 @@ class KeepPick(Pick):
     jitter = 0.005
     random_steps = 0
 
-    def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Flags]:
-        rewards, dropped = super().rule(hand_before, distance_before)
-        return rewards, dropped | ((self.age >= _STEPS_PER_PICK) & (self.successes < self.goal))
+    def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Failures]:
+        rewards, failures = super().rule(hand_before, distance_before)
+        late = (self.age >= _STEPS_PER_PICK) & (self.successes < self.goal)
+        return rewards, {**failures, "the cube was not picked in time": late}
 
 
 class Catch(_CubeTask):
@@ -159,11 +160,11 @@ class Catch(_CubeTask):
         age = self.age[:, None]
         self._force[:] = (age < _WAIT) * self._support + (age == _WAIT) * self._push
 
-    def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Flags]:
+    def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Failures]:
         held = self.held
         rewards = held * (100 + 4 * (1 - length(self.place - self.hold_point)))
         self.respawn(self.count_held(held))
-        return rewards, self.place[:, 2] <= LIFTED_HEIGHT
+        return rewards, {"the cube reached the floor": self.place[:, 2] <= LIFTED_HEIGHT}
 
 
 class KeepCatch(Catch):

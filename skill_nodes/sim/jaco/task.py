@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from skill_nodes.options.spec import Array
-from skill_nodes.sim.batched import BatchedTask, Flags
+from skill_nodes.sim.batched import BatchedTask, Failures, Flags, any_of
 from skill_nodes.sim.jaco.scene import GEARS, HAND_GEOMS
 
 JOINTS = len(GEARS)
@@ -46,7 +46,7 @@ class JacoTask(BatchedTask):
         """Place the object, and end with `shake`."""
 
     @abstractmethod
-    def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Flags]:
+    def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Failures]:
         """As `judge`, without the cost of effort."""
 
     def begin(self, slot: int, rng: np.random.Generator) -> None:
@@ -67,11 +67,12 @@ class JacoTask(BatchedTask):
             "failed": column(self.failed),
         }
 
-    def judge(self, actions: Array) -> tuple[Array, Flags]:
+    def judge(self, actions: Array) -> tuple[Array, Failures]:
         before = self.hand.copy(), self.distance.copy()
         self._measure(slice(None))
-        rewards, self.failed[:] = self.rule(*before)
-        return rewards - _EFFORT_COST * np.square(actions).sum(1), self.failed.copy()
+        rewards, failures = self.rule(*before)
+        self.failed[:] = any_of(failures)
+        return rewards - _EFFORT_COST * np.square(actions).sum(1), failures
 
     @property
     def held(self) -> Flags:

@@ -11,6 +11,7 @@ from skill_nodes.sim.batched import BatchedTask
 
 WANTED_SPEED = 3.0
 LOWEST_TORSO = 0.8
+FELL = "the walker fell"
 _WANTED_HEIGHT = 1.1
 _FASTEST_SEEN = 10.0
 _START_SPREAD = 0.01

@@ -3,8 +3,8 @@
 import numpy as np
 
 from skill_nodes.options.spec import Array
-from skill_nodes.sim.batched import Flags
-from skill_nodes.sim.walker.body import LOWEST_TORSO, Pushes, Walker
+from skill_nodes.sim.batched import Failures, any_of
+from skill_nodes.sim.walker.body import FELL, LOWEST_TORSO, Pushes, Walker
 
 
 class _Survival(Walker):
@@ -13,10 +13,11 @@ class _Survival(Walker):
     def motion_reward(self) -> Array:
         raise NotImplementedError
 
-    def judge(self, actions: Array) -> tuple[Array, Flags]:
+    def judge(self, actions: Array) -> tuple[Array, Failures]:
         fallen = self.height < LOWEST_TORSO
         self.successes[:] = (self.steps >= self.max_steps) & ~fallen
-        return self.upright_reward(actions, self.height_weight) + self.motion_reward(), fallen
+        rewards = self.upright_reward(actions, self.height_weight) + self.motion_reward()
+        return rewards, {FELL: fallen}
 
 
 class Forward(_Survival):
@@ -62,17 +63,20 @@ class Patrol(Walker):
     def observe(self) -> dict[str, Array]:
         return {**super().observe(), "goal": (self._heading * self.LINE - self.x)[:, None]}
 
-    def judge(self, actions: Array) -> tuple[Array, Flags]:
+    def judge(self, actions: Array) -> tuple[Array, Failures]:
         speed, (slowest, fastest) = self._heading * self.speed, self.CROSSING_SPEEDS
         crossing = self._heading * self.x > self.LINE
-        failed = (
-            (self.height < LOWEST_TORSO)
-            | (self.steps - self._leg_began >= self.LEG_STEPS)
-            | (crossing & ((speed < slowest) | (speed > fastest)))
-        )
-        crossed = crossing & ~failed
+        failures = {
+            FELL: self.height < LOWEST_TORSO,
+            "the walker did not reach the line in time": (
+                self.steps - self._leg_began >= self.LEG_STEPS
+            ),
+            "the walker crossed the line too slowly": crossing & (speed < slowest),
+            "the walker crossed the line too fast": crossing & (speed > fastest),
+        }
+        crossed = crossing & ~any_of(failures)
         self.successes += crossed
         self._heading[crossed] *= -1
         self._leg_began[crossed] = self.steps[crossed]
         rewards = self.upright_reward(actions, self.height_weight) + self.running_reward(speed)
-        return rewards + self.CROSSING_REWARD * crossed, failed
+        return rewards + self.CROSSING_REWARD * crossed, failures

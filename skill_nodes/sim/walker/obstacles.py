@@ -6,8 +6,8 @@ import mujoco
 import numpy as np
 
 from skill_nodes.options.spec import Array
-from skill_nodes.sim.batched import Flags
-from skill_nodes.sim.walker.body import LOWEST_TORSO, Pushes, Walker
+from skill_nodes.sim.batched import Failures, Flags, any_of
+from skill_nodes.sim.walker.body import FELL, LOWEST_TORSO, Pushes, Walker
 
 _NOTHING_NEAR = 5.1, 5.2
 _LOWEST_CRAWLING = 0.3
@@ -110,19 +110,27 @@ class _Track(Walker):
 
     def run(
         self, actions: Array, crawling: Flags | bool, height_weight: float | Array
-    ) -> tuple[Array, Flags]:
-        """Count the obstacles `cleared`, and return the rewards and who has failed."""
+    ) -> tuple[Array, Failures]:
+        """Count the obstacles `cleared`, and return the rewards and the failures."""
         touched = self._touches.any(1)
-        failed = touched | (self.height < np.where(crawling, _LOWEST_CRAWLING, LOWEST_TORSO))
+        failures = {
+            "the walker touched an obstacle": touched,
+            FELL: self.height < np.where(crawling, _LOWEST_CRAWLING, LOWEST_TORSO),
+        }
         rewards = self.upright_reward(actions, height_weight) + self.running_reward(self.speed)
         rewards -= _TOUCH_COST * touched
-        upcoming = self.slots, self.cleared
-        clearing = (self.rear > self._finish_lines[upcoming]) & ~failed
+        upcoming = self.slots, self.cleared.copy()
+        clearing = self.count_cleared(any_of(failures))
         bonus = self._curb_bonus(self._edges[upcoming]) + _CLEARING_REWARD * clearing
         rewards += bonus * ~self._overhead[upcoming]
-        self.cleared += clearing
         self._foot_marks[clearing] = self._torso_marks[clearing] = 0
-        return rewards, failed
+        return rewards, failures
+
+    def count_cleared(self, failed: Flags) -> Flags:
+        """Returns who has just cleared an obstacle."""
+        clearing: Flags = (self.rear > self._finish_lines[self.slots, self.cleared]) & ~failed
+        self.cleared += clearing
+        return clearing
 
     def _curb_bonus(self, edges: Array) -> Array:
         """Each of a curb's three marks pays once for the rear foot, and once for a rising torso."""
@@ -143,20 +151,20 @@ class Jump(_Track):
     def observe(self) -> dict[str, Array]:
         return {**super().observe(), "obstacle": self.obstacle_ahead()["obstacle"]}
 
-    def judge(self, actions: Array) -> tuple[Array, Flags]:
-        rewards, failed = self.run(actions, False, self.height_weight)
-        self.successes[:] = (self.rear > self.FINISH) & ~failed
-        return rewards + self.FINISH_REWARD * self.successes, failed
+    def judge(self, actions: Array) -> tuple[Array, Failures]:
+        rewards, failures = self.run(actions, False, self.height_weight)
+        self.successes[:] = (self.rear > self.FINISH) & ~any_of(failures)
+        return rewards + self.FINISH_REWARD * self.successes, failures
 
 
 class Crawl(_Track):
     pushes = Pushes(wrench=300)
     obstacles, places, jitter = (CEILING._replace(length=12.0),), (8.0,), 0.0
 
-    def judge(self, actions: Array) -> tuple[Array, Flags]:
-        rewards, failed = self.run(actions, True, 0.0)
-        self.successes[:] = (self.steps >= self.max_steps) & ~failed
-        return rewards, failed
+    def judge(self, actions: Array) -> tuple[Array, Failures]:
+        rewards, failures = self.run(actions, True, 0.0)
+        self.successes[:] = (self.steps >= self.max_steps) & ~any_of(failures)
+        return rewards, failures
 
 
 class Hurdle(_Track):
@@ -167,7 +175,7 @@ class Hurdle(_Track):
     def observe(self) -> dict[str, Array]:
         return {**super().observe(), "obstacle": self.obstacle_ahead()["obstacle"]}
 
-    def judge(self, actions: Array) -> tuple[Array, Flags]:
+    def judge(self, actions: Array) -> tuple[Array, Failures]:
         judged = self.run(actions, False, self.height_weight)
         self.successes[:] = self.cleared
         return judged
@@ -182,7 +190,7 @@ class ObstacleCourse(_Track):
     def observe(self) -> dict[str, Array]:
         return {**super().observe(), **self.obstacle_ahead()}
 
-    def judge(self, actions: Array) -> tuple[Array, Flags]:
+    def judge(self, actions: Array) -> tuple[Array, Failures]:
         crawling = self.near_ceiling()
         judged = self.run(actions, crawling, np.where(crawling, 0.0, self.height_weight))
         self.successes[:] = self.cleared
