@@ -49,10 +49,8 @@ class Member:
         runtime = self.runtime
         if runtime.outcome is None or run is not runtime.episode.runs[-1]:
             return run.outcome.succeeded
-        judged = runtime.world.verdict().success
-        if runtime.world.ending is None:
-            return run.outcome.succeeded and judged is not False
-        return run.outcome.succeeded or bool(judged)
+        unfinished = runtime.world.ending is None and runtime.world.verdict().success is False
+        return runtime.credits(run.outcome) and not unfinished
 
 
 class Fleet:

@@ -148,9 +148,7 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         self, view: Observation, reward: float, outcome: Outcome, run: int
     ) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self._state = "ended"
-        # An environment that ends by itself preempts the skill, and then its word counts.
-        judged = self.world.ending is not None and bool(self.world.verdict().success)
-        info: dict[str, Any] = {"is_success": outcome.succeeded or judged, "outcome": outcome}
+        info: dict[str, Any] = {"is_success": self._runtime.credits(outcome), "outcome": outcome}
         if self._later_phases:
             scored_so_far = self.world.verdict().score or 0.0
             if self._hand_overs.run_until_skill():

@@ -95,6 +95,11 @@ class LocalRuntime:
         """Ask the running skills once more whether they stop, without a step."""
         self.outcome = self._root.advance(self._observation)
 
+    def credits(self, outcome: Outcome) -> bool:
+        """Whether a run that has just ended so succeeded, or ended with its world in success."""
+        ended = self.world.ending is not None
+        return outcome.succeeded or (ended and bool(self.world.verdict().success))
+
     def finish(self) -> EpisodeResult:
         """Run the rest of the episode."""
         period = 1 / self.world.spec.rate

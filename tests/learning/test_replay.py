@@ -1,5 +1,7 @@
 """The replay table, hindsight relabelling, and recorded runs as steps."""
 
+from dataclasses import replace
+
 import gymnasium
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.recorded import as_trajectory
 from skill_nodes.learning.reinforcement.replay import Replay, Trajectory, as_rows, row_type
+from skill_nodes.options import Outcome
 from skill_nodes.recording.episodes import Bag
 from tests.learning.support import small, whole
 
@@ -168,3 +171,15 @@ def test_running_statistics_do_not_depend_on_the_batches(sizes):
 
     assert torch.allclose(standardize.mean, samples.mean(0), atol=1e-4)
     assert torch.allclose(standardize.variance, samples.var(0, correction=0), atol=1e-4)
+
+
+def test_a_run_that_was_taken_over_gets_no_credit_for_the_success_that_followed(align_bag):
+    run = next(Bag(align_bag).runs("align"))
+    problem = Problem("pick_place", "align", None, small(algo="iql", reward="skill"))
+    cut = Outcome.interruption("taken over")
+
+    taken_over = replace(run, outcome=cut)
+    lasted = replace(taken_over, result=replace(run.result, outcome=cut))
+
+    assert run.result.success
+    assert [as_trajectory(each, problem).success for each in (taken_over, lasted)] == [False, True]

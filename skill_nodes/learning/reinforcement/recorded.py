@@ -9,7 +9,6 @@ import numpy as np
 from skill_nodes.errors import InputError
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.replay import Trajectory
-from skill_nodes.options.outcome import Status
 from skill_nodes.recording.episodes import RecordedRun, read_runs
 
 
@@ -36,14 +35,9 @@ def as_trajectory(run: RecordedRun, problem: Problem) -> Trajectory:
     edges = list(range(ticks % problem.horizon, ticks + 1, problem.horizon))
     edges = edges if len(edges) > 1 else [0, ticks]
     observations = np.concatenate((run.observations, run.next_observations[-1:]))[edges]
-    paid, success = run.rewards.copy(), run.outcome.succeeded
-    # A run that its world cut short has no outcome of its own, so the episode's stands in.
-    if run.result is not None and (
-        problem.pays_procedure or run.outcome.status is Status.PREEMPTED
-    ):
-        success = run.result.success
+    paid, success = run.rewards.copy(), run.succeeded
     if run.result is not None and problem.pays_procedure:
-        paid[:-1], paid[-1] = 0, run.result.score
+        paid[:-1], paid[-1], success = 0, run.result.score, run.result.success
     actions = [problem.from_skill(run.actions[start:end]) for start, end in pairwise(edges)]
     rewards = [paid[start:end].sum() for start, end in pairwise(edges)]
     if problem.stops and run.outcome.succeeded:
