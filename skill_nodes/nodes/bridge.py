@@ -96,7 +96,7 @@ class Bridge:
 
     def _on_beat(self, now: float) -> None:
         self._ownership.expire(now, self._node.patience)
-        if self._realtime and not self._pacer.paused:
+        if self._realtime and not self._pacer.paused and self._world.ending is None:
             self._pacer.ticked(now)
             self._step(self._ownership.fresh(now, self._period))
         else:

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from urllib.request import urlopen
 
 import psutil
 import pytest
@@ -88,6 +89,17 @@ def test_sim_starts_what_serve_does_refuses_a_twin_and_stops_cleanly(launch):
     assert "ROS_STATIC_PEERS" not in environment
     assert (twin_status, "namespace:=" in refusal) == (1, True)
     assert (status, output.count("finished cleanly")) == (0, len(plans)), output
+
+
+@pytest.mark.parametrize("transitions", [True, False])
+def test_sim_serves_the_page_and_the_transitions_that_are_asked_for(launch, transitions):
+    words = "procedure:=walker_hurdle", f"transitions:={transitions}", "view:=true", "port:=0"
+    with launch("sim", *words) as process:
+        with urlopen(process.read_until("The live page is at").split()[-1]) as page:
+            assert page.status == 200
+        skills = {name for name in process.nodes() if name.startswith("skill_")}
+
+    assert ("skill_jump" in skills, "skill_to_jump" in skills) == (True, transitions)
 
 
 def test_an_including_file_keeps_its_arguments_and_a_dead_node_ends_all(launch, tmp_path):

@@ -132,6 +132,22 @@ def test_closing_the_page_during_a_take_over_stops_the_served_arm(browser, tmp_p
     assert np.abs(run.actions[:, 2]).max() == pytest.approx(0.002)
 
 
+def test_a_served_world_that_has_ended_is_still_shown_and_starts_again(
+    browser, tmp_path, monkeypatch
+):
+    procedure = tmp_path / "brief.yaml"
+    procedure.write_text(
+        "version: 1\nenvironment: {CartPole-v1: {max_episode_steps: 1}}\n"
+        "skills: {idle: {option: constant}}\nprocedure: idle"
+    )
+    with private_domain() as domain:
+        monkeypatch.setenv("ROS_DOMAIN_ID", str(domain))
+        with viewing(browser, "serve", procedure) as (_, tab):
+            assert tick_of(tab) == 1
+            press(tab, "Start")
+            tab.wait_for_selector(".total:has-text('of 1 episodes')")
+
+
 def test_the_board_shows_the_termination_probability_of_a_running_skill():
     board = Board(unlucky().root)
     board.note_skill(SkillStatus("back", 1, 0, 5, 0.25, 0, None))
