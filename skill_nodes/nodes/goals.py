@@ -23,7 +23,7 @@ _RESULT_TIMEOUT = 4
 _LAST_WORDS = 0.1
 """How long results get to reach their clients at shutdown, in s."""
 _OVERLAP = 0.25
-"""How long a goal waits for the one before it to end, as after a cancel, in s."""
+"""How long a goal waits for the one before it to end or to be canceled, in s."""
 # Seconds of silence after which a client asks again. Feedback comes at least once a second.
 _ASK_AGAIN = 1.5
 _ASK_AGAIN_IN_DOUBT = 0.2
@@ -81,8 +81,11 @@ class GoalServer:
             raise InterruptedGoalError(f"{self._node.get_name()} is shutting down")
 
     async def _execute(self, goal: Any) -> Any:
-        give_up = time.monotonic() + _OVERLAP
-        while self.busy and time.monotonic() < give_up:
+        arrived = time.monotonic()
+        while self.busy:
+            longest = self._node.patience if self._goal.is_cancel_requested else _OVERLAP
+            if time.monotonic() - arrived > longest:
+                break
             await asyncio.sleep(0)  # Yields to rclpy's executor; no event loop is involved.
         if self.busy or self._node.stopping:
             goal.abort()

@@ -61,9 +61,11 @@ def test_cancels_that_race_acceptance_all_work(bed, server):
 def test_a_goal_sent_right_after_a_cancel_is_not_refused_as_busy(bed):
     first = bed.send("out", ENDLESS)
     bed.until(lambda: first.call.feedback)
-    with bed.frozen("skill_out"):
-        first.call.cancel()
-        second = bed.send("out", distance=1)
+    with bed.frozen("bridge"):  # So that the first goal is slow to end.
+        with bed.frozen("skill_out"):
+            first.call.cancel()
+            second = bed.send("out", distance=1)
+        bed.pause(0.4)
 
     assert bed.result(second).outcome.status == msg.Outcome.SUCCEEDED
 
