@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 from action_msgs.msg import GoalStatus
+from rclpy.qos import QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from skill_interfaces import msg
@@ -66,8 +67,7 @@ def test_every_cancel_ends_the_goal_and_stops_the_arm(probe, server):
     goal.cancel_goal_async()
 
     assert probe.result(goal).status == GoalStatus.STATUS_CANCELED
-    probe.pause(0.2)
-    assert not probe.applied[-1].groups
+    probe.until(lambda: not probe.applied[-1].groups)
 
 
 @pytest.mark.parametrize(("rival", "reason"), [("grasp", "owned by"), ("approach", "busy")])
@@ -110,7 +110,8 @@ def test_a_reset_aborts_the_goal_under_way(probe):
 
 
 def test_the_sequencer_announces_each_skill_while_state_and_time_are_published(probe):
-    active = probe.listen(String, "sequencer/active_skill", LATCHED)
+    every_name = QoSProfile(depth=100, durability=LATCHED.durability)
+    active = probe.listen(String, "sequencer/active_skill", every_name)
     states, clocks = probe.listen(JointState, "joint_states"), probe.listen(Clock, "clock")
     probe.until(lambda: active and states and clocks)
 

@@ -46,10 +46,15 @@ def pause_step_and_reset(tab):
         tab.wait_for_timeout(400)
         return tick_of(tab) == before
 
-    eventually(still)
-    tick = tick_of(tab)
-    press(tab, "Step")
-    eventually(lambda: tick_of(tab) == tick + 1)
+    def steps_once():
+        eventually(still)
+        tick = tick_of(tab)
+        press(tab, "Step")
+        eventually(lambda: tick_of(tab) > tick)
+        return tick_of(tab) == tick + 1
+
+    # A page that lags can look still before it has drawn the last ticks.
+    assert steps_once() or steps_once()
     press(tab, "Reset")
     eventually(lambda: tick_of(tab) == 0)
 
@@ -88,7 +93,7 @@ def test_dragging_the_gripper_takes_over_and_records_a_demonstration(browser, tm
         drag_handle(tab, 0.05)
         see(tab, "reach", "running by hand")
         began = tick_of(tab)
-        eventually(lambda: tick_of(tab) > began + 25)
+        eventually(lambda: tick_of(tab) > began + 50)
         press(tab, "Succeeded")
         assert "success 1/1" in process.communicate(timeout=60)[0]
 
