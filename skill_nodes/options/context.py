@@ -59,7 +59,8 @@ def world_ending(terminated: bool, truncated: bool, reason: str = "") -> Outcome
     """The outcome of whatever still runs when a world ends by itself."""
     if not (terminated or truncated):
         return None
-    return Outcome(Status.PREEMPTED, reason or "the environment ended", truncated=not terminated)
+    usual = "the environment ended" if terminated else "the environment's time ran out"
+    return Outcome(Status.PREEMPTED, reason or usual, truncated=not terminated)
 
 
 @dataclass(frozen=True)

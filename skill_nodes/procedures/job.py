@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from skill_nodes.errors import require_extra
+from skill_nodes.errors import InputError, require_extra
+from skill_nodes.options.bridged import transition_name
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.loading import load_procedure
@@ -52,7 +53,14 @@ class Job:
 
     def load(self) -> Procedure:
         """The procedure, without the models."""
-        return load_procedure(self.procedure, self.transitions)
+        procedure = load_procedure(self.procedure, self.transitions)
+        left_out = set(map(transition_name, procedure.skills)) - procedure.skills.keys()
+        if not self.transitions and (unused := left_out & self.use.keys()):
+            raise InputError(
+                f"{min(unused)} is a transition, and those are turned off; "
+                "turn them on, or give it no model"
+            )
+        return procedure
 
     def require_ready(self, prepared: Procedure) -> None:
         """Stop if a model or the live page's libraries are missing, or the bag's place is taken."""

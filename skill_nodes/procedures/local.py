@@ -96,9 +96,8 @@ class LocalRuntime:
         self.outcome = self._root.advance(self._observation)
 
     def credits(self, outcome: Outcome) -> bool:
-        """Whether a run that has just ended so succeeded, or ended with its world in success."""
-        ended = self.world.ending is not None
-        return outcome.succeeded or (ended and bool(self.world.verdict().success))
+        """`EpisodeResult.credits`, for a run that has just ended in an episode that may go on."""
+        return outcome.succeeded or (self.outcome is not None and self.finish().credits(outcome))
 
     def finish(self) -> EpisodeResult:
         """Run the rest of the episode."""

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
@@ -75,7 +76,7 @@ class GymnasiumWorld(World):
         except Exception as error:
             raise self._fault(error) from error
         self._score += float(reward)
-        self.ending = world_ending(terminated, truncated, str(self._info.get("end_reason") or ""))
+        self.ending = world_ending(terminated, truncated, self._end_reason())
         return observation
 
     def verdict(self) -> Verdict:
@@ -99,6 +100,10 @@ class GymnasiumWorld(World):
 
     def close(self) -> None:
         self.env.close()
+
+    def _end_reason(self) -> str:
+        reason = self._info.get("end_reason")
+        return "" if reason is None else str(reason.name if isinstance(reason, Enum) else reason)
 
     def _fault(self, error: Exception) -> FaultError:
         return FaultError(f"{describe(error)}, in environment {self.spec.robot!r}")

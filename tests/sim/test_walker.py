@@ -15,7 +15,7 @@ from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.rollouts import Rollouts
 from skill_nodes.sim import walker
 from skill_nodes.sim.walker.body import FELL
-from tests.support import cli_json
+from tests.support import REPOSITORY, cli_json, refusal
 
 register_environments()
 STILL = np.zeros((1, 6))
@@ -129,3 +129,14 @@ def test_a_walker_takes_the_same_steps_on_ros():
     assert ros == local
     assert [run["name"] for run in ros["skills"]][1] == "balance"
     assert ros["text"].startswith("the walker ")
+
+
+def test_a_crossing_that_does_not_count_is_blamed_on_the_runner(monkeypatch):
+    monkeypatch.setattr(walker.Patrol, "CROSSING_SPEEDS", (0, 0.1))
+    (episode,) = cli_json("run", "walker_patrol", "--runtime", "local")["episodes"]
+    assert (len(episode["skills"]), episode["text"]) == (1, "the walker crossed the line too fast")
+
+
+def test_a_model_for_a_transition_that_is_turned_off_is_refused():
+    use = f"to_jump={REPOSITORY}/models/walker_hurdle_to_jump.onnx"
+    assert "turned off" in refusal("run", "walker_hurdle", "--no-transitions", "--use", use)

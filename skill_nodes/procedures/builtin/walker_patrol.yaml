@@ -3,14 +3,14 @@ version: 1
 environment: skill_nodes/WalkerPatrol-v0
 
 skills:
-  # `goal` is the signed distance to the next line, so it changes sign at a crossing.
+  # `goal` is the signed distance to the next line, so a crossing that counts flips it to ±4.
   forward:
     option: {onnx: walker_forward.onnx}
     observe: {keep: [positions, velocities]}
     action: skill_nodes.skills.walker:Servos
     reward: observed
     learnable: true
-    succeed_when: {threshold: {of: goal, below: 0}}
+    succeed_when: {threshold: {of: goal, below: -2}}
 
   backward:
     option: {onnx: walker_backward.onnx}
@@ -18,7 +18,7 @@ skills:
     action: skill_nodes.skills.walker:Servos
     reward: observed
     learnable: true
-    succeed_when: {threshold: {of: goal, above: 0}}
+    succeed_when: {threshold: {of: goal, above: 2}}
 
   balance:
     option: {onnx: walker_balance.onnx}
