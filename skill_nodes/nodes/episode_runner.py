@@ -51,7 +51,7 @@ class EpisodeRunner(StackNode):
         if recorded:
             self._wait_until_written(before.episodes + count, before.steps + steps)
             print(f"recorded to {self._written.bag}")
-        print(f"success {successes}/{count} ({successes / count:.0%})")
+        print(f"success {successes}/{count} ({successes / count:.0%})", flush=True)
 
     def _run(self, seed: int) -> EpisodeResult:
         call = GoalCall(self._sequencer, action.RunProcedure.Goal(seed=seed))

@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import rclpy
@@ -17,12 +18,14 @@ from rclpy.signals import SignalHandlerOptions
 from skill_nodes.errors import InputError, SkillNodesError
 from skill_nodes.nodes.environment import PARENT_VARIABLE, configure_transport
 from skill_nodes.nodes.executor import LeanExecutor
+from skill_nodes.nodes.exiting import exit_within
 
 T = TypeVar("T")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 POLL_PERIOD = 0.05
 """The longest that a node sleeps before it looks at its deadlines and signals, in s."""
 DEFAULT_PATIENCE = 5.0
+_CPU_SECONDS_TO_EXIT = 2
 
 
 class StoppedError(Exception):
@@ -103,20 +106,21 @@ def run_node(make_node: Callable[[], StackNode]) -> None:
     early: list[int] = []
     for number in stop_signals:
         signal.signal(number, lambda number, _: early.append(number))
-    status, node = 0, None
+    status, node = 1, None
     try:
         node = make_node()
         for number in stop_signals:
             signal.signal(number, node.request_stop)
         if early:
             node.request_stop()
-        node.work()
-    except StoppedError:
-        pass
+        with suppress(StoppedError):
+            node.work()
+        status = 0
     except SkillNodesError as error:
         print(f"error: {error}", file=sys.stderr)
         status = error.exit_status
     finally:
+        exit_within(_CPU_SECONDS_TO_EXIT, status)
         if node is not None:
             node.destroy_node()
         rclpy.try_shutdown()
