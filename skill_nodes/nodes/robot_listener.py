@@ -12,6 +12,9 @@ from skill_nodes.nodes.process import StoppedError, run_node
 from skill_nodes.robots.inspection import Endpoint, Survey, TimedSensors
 
 _LISTENING_TIME = 2.0
+_DISCOVERY_TIME = 4.0
+"""In s. A node, such as a rival for the arm, may go unseen until it next announces itself, which
+with Fast DDS is every 3 s."""
 _POLL_PERIOD = 0.005
 
 
@@ -26,9 +29,10 @@ class RobotListener(HardwareNode):
         self._hardware = hardware = self.hardware_setting(None)
         self._sensors = sensors = TimedSensors(hardware)
         self._driver = DriverTopics(self, hardware, dry_run=True)
+        all_announced = time.monotonic() + _DISCOVERY_TIME
         self._listen(self.patience, until=self._has_found_all)
         start = time.monotonic()
-        end = self._listen(_LISTENING_TIME)
+        end = self._listen(max(_LISTENING_TIME, all_announced - start))
         topics = [*self._sensor_topics(), hardware.arm.topic, hardware.gripper.topic]
         survey = Survey(
             topics={topic: self.resolve_topic_name(topic) for topic in topics},
