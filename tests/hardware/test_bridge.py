@@ -133,6 +133,7 @@ class TestTrajectoryMode:
         qpos = cell.qpos()
         np.testing.assert_allclose(seen["joint_positions"], qpos[:7], atol=0.005)
         np.testing.assert_allclose(seen["block_pose"], qpos[-7:], atol=0.02)
+        assert seen["gripper_position"] > 0.5
 
     def test_the_speed_scale_changes_while_a_goal_runs(self, cell):
         goal = cell.start_turning()

@@ -67,7 +67,10 @@ def test_every_cancel_ends_the_goal_and_stops_the_arm(probe, server):
     goal.cancel_goal_async()
 
     assert probe.result(goal).status == GoalStatus.STATUS_CANCELED
-    probe.until(lambda: not probe.applied[-1].groups)
+    probe.pause(0.2)
+    probe.applied.clear()  # A bridge that was held up may not have ticked since.
+    probe.until(lambda: probe.applied)
+    assert not probe.applied[-1].groups
 
 
 @pytest.mark.parametrize(("rival", "reason"), [("grasp", "owned by"), ("approach", "busy")])
