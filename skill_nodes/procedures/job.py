@@ -54,8 +54,10 @@ class Job:
     def load(self) -> Procedure:
         """The procedure, without the models."""
         procedure = load_procedure(self.procedure, self.transitions)
+        if self.transitions:
+            return procedure
         left_out = set(map(transition_name, procedure.skills)) - procedure.skills.keys()
-        if not self.transitions and (unused := left_out & self.use.keys()):
+        if unused := left_out & self.use.keys():
             raise InputError(
                 f"{min(unused)} is a transition, and those are turned off; "
                 "turn them on, or give it no model"

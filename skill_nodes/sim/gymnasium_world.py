@@ -76,7 +76,8 @@ class GymnasiumWorld(World):
         except Exception as error:
             raise self._fault(error) from error
         self._score += float(reward)
-        self.ending = world_ending(terminated, truncated, self._end_reason())
+        reason = self._end_reason() if terminated or truncated else ""
+        self.ending = world_ending(terminated, truncated, reason)
         return observation
 
     def verdict(self) -> Verdict:

@@ -119,10 +119,10 @@ class _Track(Walker):
         }
         rewards = self.upright_reward(actions, height_weight) + self.running_reward(self.speed)
         rewards -= _TOUCH_COST * touched
-        upcoming = self.slots, self.cleared.copy()
+        upcoming = self.slots, self.cleared
+        bonus, is_curb = self._curb_bonus(self._edges[upcoming]), ~self._overhead[upcoming]
         clearing = self.count_cleared(any_of(failures))
-        bonus = self._curb_bonus(self._edges[upcoming]) + _CLEARING_REWARD * clearing
-        rewards += bonus * ~self._overhead[upcoming]
+        rewards += (bonus + _CLEARING_REWARD * clearing) * is_curb
         self._foot_marks[clearing] = self._torso_marks[clearing] = 0
         return rewards, failures
 
