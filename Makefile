@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INTERFACES := $(shell find ros_ws/src/skill_interfaces -type f)
 
-.PHONY: install demo test lint format
+.PHONY: install demo test lint style types pytest format
 
 install: .venv/installed
 
@@ -18,14 +18,24 @@ install: .venv/installed
 demo: install
 	$(BIN)/skill-nodes demo
 
-test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+# mypy is slow and uses one core, so it runs beside the tests.
+test: style
+	$(MAKE) --no-print-directory --jobs 2 types pytest
 
-lint: install
+lint: style types
+
+style: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+types: install
+	nice $(BIN)/mypy
+
+# Under PYTHONDONTWRITEBYTECODE, every node that a test starts would compile the package anew.
+pytest: install
+	$(BIN)/python -m compileall -q skill_nodes
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 format: install
 	$(BIN)/ruff format .
