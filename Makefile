@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INTERFACES := $(shell find ros_ws/src/skill_interfaces -type f)
+INTERFACES := $(shell find ros_ws/src/skill_interfaces ros_ws/wheels -type f)
 
 .PHONY: install demo test lint style types pytest format
 

@@ -3,6 +3,7 @@
 FROM ros:jazzy AS base
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends python3-venv \
+        ros-jazzy-control-msgs ros-jazzy-controller-manager-msgs ros-jazzy-tf2-msgs \
     && rm -rf /var/lib/apt/lists/*
 # rclpy comes from the system, so the environment must see the system's packages.
 RUN python3 -m venv --system-site-packages /opt/skill-nodes/venv

@@ -1,0 +1,2 @@
+project(control_msgs)
+generate_for_rclpy(sensor_msgs std_msgs trajectory_msgs)

@@ -1,0 +1,2 @@
+project(controller_manager_msgs)
+generate_for_rclpy()
