@@ -10,6 +10,7 @@ import torch
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.options import SkillSpec
+from skill_nodes.versions import require_readable
 
 FORMAT_VERSION = 1
 
@@ -73,11 +74,10 @@ class Checkpoint:
     def _read(self) -> dict[str, Any]:
         try:
             content: dict[str, Any] = torch.load(self.path, "cpu", weights_only=True)
-            newer = content["format_version"] > FORMAT_VERSION
+            version = content["format_version"]
         except Exception as error:  # The archive and its reader share no narrower base.
             raise InputError(f"{self.path} is damaged or not a checkpoint; delete it") from error
-        if newer:
-            raise InputError(f"{self.path} comes from a later release; upgrade skill-nodes")
+        require_readable(self.path, version, FORMAT_VERSION)
         if content.get("kind") != type(self._config).__name__:
             raise InputError(f"{self.path} belongs to another command; name another --out")
         return content

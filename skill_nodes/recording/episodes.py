@@ -15,6 +15,7 @@ from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.spec import Array, SkillSpec
 from skill_nodes.recording import messages
+from skill_nodes.recording.decoding import decode
 from skill_nodes.recording.reader import BagReader, find_bags
 from skill_nodes.recording.storage.records import Channel, RawMessage
 
@@ -83,7 +84,7 @@ class Bag:
         unfinished: dict[tuple[int, int], dict[int, Any]] = {}
         for message in BagReader(self.folder).messages(wanted):
             with self._blaming(message):
-                step = messages.decode(message.data, message.type)
+                step = decode(message)
                 key = step.episode, step.run
                 if step.index in unfinished.get(key, ()):
                     yield self._run(unfinished.pop(key))
@@ -100,7 +101,7 @@ class Bag:
             raise within(f"cannot read {message.topic} in {self.folder}", error) from error
 
     def _index(self, message: RawMessage) -> None:
-        decoded = messages.decode(message.data, message.type)
+        decoded = decode(message)
         if skill := _skill_of(message, "spec"):
             spec = messages.spec_from_text(decoded.data)
             self.specs.setdefault(skill, spec).require_match(spec, "a later part of it")

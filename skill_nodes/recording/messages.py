@@ -14,13 +14,13 @@ import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from skill_nodes.errors import InputError
 from skill_nodes.options.context import SkillRun
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import decode_payload, encode_payload
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.spec import Layout, SkillSpec
 from skill_nodes.options.step import Step
+from skill_nodes.versions import require_readable
 
 FORMAT_VERSION = 1
 STEP_TYPE = "skill_interfaces/msg/Step"
@@ -64,11 +64,7 @@ def spec_text(spec: SkillSpec) -> str:
 
 def spec_from_text(text: str) -> SkillSpec:
     fields = msgspec.json.decode(text, type=dict[str, Any])
-    if fields.get("format_version") != FORMAT_VERSION:
-        raise InputError(
-            f"its format version is {fields.get('format_version')}, but this release reads "
-            f"{FORMAT_VERSION}; upgrade skill-nodes"
-        )
+    require_readable("the bag", fields.get("format_version"), FORMAT_VERSION)
     return msgspec.convert(fields.get("spec"), SkillSpec)
 
 
@@ -137,10 +133,6 @@ def encode_episode(result: EpisodeResult) -> bytes:
         ],
         final_qpos=np.array(result.final_qpos, dtype=np.float64),
     )
-
-
-def decode(data: bytes, message_type: str) -> Any:
-    return typestore().deserialize_cdr(data, message_type)
 
 
 def _encode(message_type: str, **fields: Any) -> bytes:

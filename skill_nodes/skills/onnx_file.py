@@ -16,6 +16,7 @@ from skill_nodes.errors import InputError
 from skill_nodes.files import read_file
 from skill_nodes.options import Chunk, Observation, Option, SkillSpec
 from skill_nodes.options.spec import Layout
+from skill_nodes.versions import require_readable
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1 << 30
@@ -122,11 +123,7 @@ class OnnxOption(Option):
                     f"{self.path} holds no skill spec; give it one with `skill-nodes wrap`"
                 )
             version = msgspec.json.decode(text, type=_Versioned).format_version
-            if version > FORMAT_VERSION:
-                raise InputError(
-                    f"{self.path} has format version {version}, but this release reads up to "
-                    f"{FORMAT_VERSION}; upgrade skill-nodes"
-                )
+            require_readable(self.path, version, FORMAT_VERSION)
             info = msgspec.json.decode(text, type=ModelInfo)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise self._damaged() from error

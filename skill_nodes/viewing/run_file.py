@@ -13,6 +13,7 @@ from skill_nodes.files import read_file
 from skill_nodes.options.context import SkillRun
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.result import EpisodeResult
+from skill_nodes.versions import require_readable
 from skill_nodes.viewing.replay import Replay
 
 FORMAT_VERSION = 1
@@ -79,8 +80,8 @@ def read_run(path: Path) -> tuple[Replay, list[EpisodeResult]]:
         # From bytes, this also reads the BOM and the UTF-16 that Windows shells write.
         fields = json.loads(read_file(path, MAX_BYTES, kind="run"))
         version = msgspec.convert(fields, dict[str, Any]).get("format_version")
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            raise InputError(f"{path} comes from a later release; upgrade skill-nodes")
+        if version is not None:
+            require_readable(path, version, FORMAT_VERSION)
         run = msgspec.convert(fields, _Run)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InputError(

@@ -22,7 +22,10 @@ CREATE INDEX timestamp_idx ON messages (timestamp ASC);
 def write_bag(
     folder, messages, storage="mcap", *, splits=1, zstd=None, version=9, silent=(), **options
 ):
-    """`messages` are (topic, type, time, data). `silent` topics are (topic, type) and get none."""
+    """`messages` are (topic, type, time, data). `silent` topics are (topic, type) and get none.
+
+    No definitions are stored.
+    """
     folder.mkdir(parents=True)
     topics = list(dict.fromkeys([*(message[:2] for message in messages), *silent]))
     if zstd == "message":
@@ -69,7 +72,7 @@ def write_mcap(path, topics, messages, compression=CompressionType.NONE, **optio
             name: writer.register_channel(name, "cdr", writer.register_schema(kind, "", b""))
             for name, kind in topics
         }
-        for topic, _, time, data in messages:
+        for topic, _, time, data, *_ in messages:
             writer.add_message(channels[topic], time, data, time)
         writer.finish()
 
@@ -83,6 +86,6 @@ def fill(database, topics, messages):
     database.executescript(f"PRAGMA synchronous = OFF; {TABLES}")
     ids = {name: number for number, (name, _) in enumerate(topics, 1)}
     database.executemany("INSERT INTO topics VALUES (NULL, ?, ?, 'cdr')", topics)
-    rows = [(ids[topic], time, data) for topic, _, time, data in messages]
+    rows = [(ids[topic], time, data) for topic, _, time, data, *_ in messages]
     database.executemany("INSERT INTO messages VALUES (NULL, ?, ?, ?)", rows)
     database.commit()

@@ -14,6 +14,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 
 from skill_nodes.errors import InputError
 from skill_nodes.recording import messages
+from skill_nodes.recording.decoding import decode
 from skill_nodes.recording.episodes import Bag, read_runs
 from skill_nodes.recording.reader import read_messages
 from skill_nodes.recording.storage import records
@@ -21,7 +22,7 @@ from tests.recording.rosbag2_forms import fill, write_bag
 from tests.support import REPOSITORY, cli, cli_json, refusal
 
 MESSAGES = [
-    (*topic, 1000 + number, b"\0\1\0\0" + number.to_bytes(4) * 20)
+    (*topic, 1000 + number, b"\0\1\0\0" + number.to_bytes(4) * 20, None)
     for number in range(600)
     for topic in [("/odd", "acme/msg/Odd") if number % 3 else ("/camera", "acme/msg/Image")]
 ]
@@ -103,7 +104,7 @@ def test_what_another_library_wrote_reads(tmp_path, plugin, mode):
 
     [message] = read_messages(tmp_path / "bag")
 
-    assert (message.time, messages.decode(message.data, message.type).data) == (7, "hi")
+    assert (message.time, decode(message).data) == (7, "hi")
 
 
 @pytest.mark.parametrize(
@@ -176,7 +177,7 @@ def test_a_file_cut_anywhere_gives_a_sound_beginning(tmp_path, storage):
 @storages
 def test_a_compressed_file_cut_short_gives_a_sound_beginning(tmp_path, storage):
     noise = np.random.default_rng(0)
-    written = [(*message[:3], message[3] + noise.bytes(1000)) for message in MESSAGES]
+    written = [(*message[:3], message[3] + noise.bytes(1000), None) for message in MESSAGES]
     path = write_bag(tmp_path / "bag", written, storage, zstd="file") / f"take_0.{storage}.zstd"
     path.write_bytes(path.read_bytes()[:400_000])
 

@@ -19,6 +19,7 @@ from skill_nodes.recording.storage.records import (
     Channel,
     CutShortError,
     RawMessage,
+    Schema,
     require_bounded,
     unpack,
 )
@@ -33,18 +34,23 @@ _NEEDED = frozenset({Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE, Opcode.CHUNK
 
 def read_mcap(path: Path) -> Iterator[Channel | RawMessage]:
     types: dict[int, str] = {}
-    channels: dict[int, Channel] = {}
+    schemas: dict[int, Schema] = {}
+    channels: dict[int, tuple[Channel, Schema | None]] = {}
     for opcode, body in _unchunked(path):
         if opcode == Opcode.MESSAGE:
             channel_id, time = _MESSAGE.unpack_from(body)
-            yield RawMessage(*channels[channel_id], time, body[_MESSAGE.size :])
+            source, stored = channels[channel_id]
+            yield RawMessage(*source, time, body[_MESSAGE.size :], stored)
         elif opcode == Opcode.SCHEMA:
             schema = records.Schema.read(_stream(body))
             types[schema.id] = schema.name
+            if schema.data:
+                schemas[schema.id] = Schema(schema.encoding, schema.data)
         elif opcode == Opcode.CHANNEL:
             channel = records.Channel.read(_stream(body))
-            channels[channel.id] = Channel(channel.topic, types.get(channel.schema_id, ""))
-            yield channels[channel.id]
+            source = Channel(channel.topic, types.get(channel.schema_id, ""))
+            channels[channel.id] = source, schemas.get(channel.schema_id)
+            yield source
 
 
 def _unchunked(path: Path) -> Iterator[tuple[int, bytes]]:

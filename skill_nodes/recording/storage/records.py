@@ -16,6 +16,13 @@ _BLOCK_BYTES = 1 << 16
 _OPENERS: dict[str, Any] = {"zstd": zstandard.open, "lz4": lz4.frame.open}
 
 
+class Schema(NamedTuple):
+    """The definition of a message type and of those inside it, as a bag stores it."""
+
+    encoding: str
+    definition: bytes
+
+
 class Channel(NamedTuple):
     """Announces a topic, which may never get a message."""
 
@@ -24,12 +31,13 @@ class Channel(NamedTuple):
 
 
 class RawMessage(NamedTuple):
-    """`time` is when it was recorded, in ns, and `data` is CDR."""
+    """`time` is when it was recorded, in ns, and `data` is CDR. Some bags store no `schema`."""
 
     topic: str
     type: str
     time: int
     data: bytes
+    schema: Schema | None = None
 
 
 class CutShortError(Exception):

@@ -1,4 +1,4 @@
-"""Reads a sqlite3 storage file. The columns used here are in every version of rosbag2."""
+"""Reads a sqlite3 storage file. Only its definitions are not in every version of rosbag2."""
 
 import os
 import shutil
@@ -14,6 +14,7 @@ from skill_nodes.recording.storage.records import (
     Channel,
     CutShortError,
     RawMessage,
+    Schema,
     TooLargeError,
 )
 
@@ -72,9 +73,19 @@ def _rows(uri: str) -> Iterator[Channel | RawMessage]:
         topics = database.execute("SELECT id, name, type FROM topics")
         channels = {key: Channel(str(name), str(kind)) for key, name, kind in topics}
         yield from channels.values()
+        schemas = _schemas(database) if ("message_definitions",) in tables else {}
         query = "SELECT topic_id, timestamp, CAST(data AS BLOB) FROM messages ORDER BY id"
         try:
             for key, time, data in database.execute(query):
-                yield RawMessage(*channels[key], int(time), data or b"")
+                channel = channels[key]
+                yield RawMessage(*channel, int(time), data or b"", schemas.get(channel.type))
         except sqlite3.DataError as error:
             raise TooLargeError from error
+
+
+def _schemas(database: sqlite3.Connection) -> dict[str, Schema]:
+    rows = database.execute(
+        "SELECT topic_type, encoding, CAST(encoded_message_definition AS BLOB) "
+        "FROM message_definitions"
+    )
+    return {str(kind): Schema(str(encoding), text) for kind, encoding, text in rows if text}
