@@ -51,8 +51,9 @@ def _info(request: argparse.Namespace) -> Output:
         columns = ("runs", "succeeded", "partial", "steps")
         rows = [(name, *map(tally.get, columns)) for name, tally in summary["skills"].items()]
         parts.append(table(("skill", *columns), rows))
+    unjudged = f" and {summary['unjudged']} unjudged" if summary["unjudged"] else ""
     parts.append(
-        f"{summary['episodes']} episodes, {summary['successes']} of them successful; "
+        f"{summary['episodes']} episodes, {summary['successes']} of them successful{unjudged}; "
         f"{summary['partial_episodes']} partial"
     )
     return Output(_with_warnings(parts, summary["warnings"]), summary)

@@ -75,7 +75,7 @@ def _lines(batch: "Batch") -> list[str]:
         for name, tally in by_skill(batch.results).items()
     ]
     lines = [table(("skill", "succeeded", "mean ticks"), rows), ""]
-    failures = [result for result in batch.results if not result.success]
+    failures = [result for result in batch.results if result.failed]
     for result in failures[:_FAILURES_SHOWN]:
         lines.append(f"seed {result.seed}: {cause_of_failure(result)}")
     if len(failures) > _FAILURES_SHOWN:

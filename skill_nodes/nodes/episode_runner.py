@@ -40,18 +40,19 @@ class EpisodeRunner(StackNode):
         self.create_subscription(msg.RecorderStatus, STATUS, self._on_status, LATCHED)
         self.wait_for(self._sequencer.server_is_ready, "the sequencer")
         self.wait_for(lambda: self._written or not recorded, "the recorder")
-        before, successes, steps = self._written, 0, 0
+        before, successes, unjudged, steps = self._written, 0, 0, 0
 
         for seed in range(first, first + count):
             result = self._run(seed)
             successes += result.success
+            unjudged += not result.judged
             steps += sum(run.ticks for run in result.skills if run.name in learnable)
-            verdict = "success" if result.success else f"failure {result.outcome.text}".rstrip()
-            print(f"seed {seed}: {verdict}", flush=True)
+            print(f"seed {seed}: {_verdict(result)}", flush=True)
         if recorded:
             self._wait_until_written(before.episodes + count, before.steps + steps)
             print(f"recorded to {self._written.bag}")
-        print(f"success {successes}/{count} ({successes / count:.0%})", flush=True)
+        rate = f"{unjudged} unjudged" if unjudged else f"{successes / count:.0%}"
+        print(f"success {successes}/{count} ({rate})", flush=True)
 
     def _run(self, seed: int) -> EpisodeResult:
         call = GoalCall(self._sequencer, action.RunProcedure.Goal(seed=seed))
@@ -83,6 +84,12 @@ class EpisodeRunner(StackNode):
 
     def _on_status(self, status: Any) -> None:
         self._written = status
+
+
+def _verdict(result: EpisodeResult) -> str:
+    if result.failed:
+        return f"failure {result.outcome.text}".rstrip()
+    return "success" if result.success else "unjudged"
 
 
 def main() -> None:

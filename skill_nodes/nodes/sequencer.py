@@ -63,7 +63,7 @@ class Sequencer(StackNode):
     def _carry_out(self, goal: Any) -> tuple[Any, bool]:
         episode, result = Episode(goal.seed), action.RunProcedure.Result()
         self._first_tick = 0
-        verdict, qpos = Verdict(success=False), list[float]()
+        verdict, qpos, real = Verdict(success=False), list[float](), False
         try:
             try:
                 outcome = self._run(goal, episode)
@@ -73,7 +73,7 @@ class Sequencer(StackNode):
             finally:
                 # This also stops every skill's commands at once, acknowledged goal or not.
                 self._lease.release()
-            verdict, qpos = judgement
+            verdict, qpos, real = judgement
         except InterruptedGoalError as reason:
             outcome = Outcome.interruption(str(reason))
         except Exception as error:  # Users' conditions run here, and may raise anything.
@@ -82,9 +82,11 @@ class Sequencer(StackNode):
         self._root.preempt(Outcome.interruption(outcome.text))
         self._announce()
         ticks = episode.tick - self._first_tick
-        result.episode = _episode_message(conclude(episode, ticks, outcome, verdict, qpos))
+        concluded = conclude(episode, ticks, outcome, verdict, qpos, real=real)
+        result.episode = _episode_message(concluded)
         self._episodes.publish(result.episode)
-        return result, result.episode.success
+        # An unjudged episode was carried out, so its goal succeeds.
+        return result, not concluded.failed
 
     def _run(self, goal: Any, episode: Episode) -> Outcome:
         arguments = decode_payload(goal.arguments)
@@ -126,10 +128,12 @@ class Sequencer(StackNode):
 
         self._lease.wait_until(ready_or_raise)
 
-    def _ask_judge(self) -> tuple[Verdict, list[float]]:
+    def _ask_judge(self) -> tuple[Verdict, list[float], bool]:
+        """The verdict, the final positions, and whether the world is a real arm."""
         answer = self._call(self._judge, srv.Judge.Request())
         score = None if math.isnan(answer.score) else answer.score
-        return Verdict(answer.success if answer.judged else None, score), answer.qpos.tolist()
+        verdict = Verdict(answer.success if answer.judged else None, score)
+        return verdict, answer.qpos.tolist(), answer.real
 
     def _call(self, client: Any, request: Any) -> Any:
         future = client.call_async(request)
@@ -171,6 +175,7 @@ def _episode_message(result: EpisodeResult) -> Any:
         ticks=result.ticks,
         skills=runs,
         final_qpos=result.final_qpos,
+        judged=result.judged,
     )
 
 

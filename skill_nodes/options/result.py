@@ -14,8 +14,10 @@ class EpisodeResult:
 
     Attributes:
         outcome: What the procedure says of itself.
-        success: What the task's judge says; without a judge, whether `outcome` succeeded.
+        success: What the judge says. In a simulation without one, whether `outcome` succeeded.
         score: The task's own; without one, 1 for success and 0 otherwise.
+        judged: False if it ran to its end on a real arm and nothing judged it. Such an episode
+            is neither a success nor a failure.
     """
 
     id: int
@@ -26,6 +28,11 @@ class EpisodeResult:
     ticks: int
     skills: tuple[SkillRun, ...]
     final_qpos: tuple[float, ...]
+    judged: bool = True
+
+    @property
+    def failed(self) -> bool:
+        return self.judged and not self.success
 
     def credits(self, outcome: Outcome) -> bool:
         """Whether a run that ended so succeeded, or ran until the episode ended in success."""
@@ -34,10 +41,23 @@ class EpisodeResult:
 
 
 def conclude(
-    episode: Episode, ticks: int, outcome: Outcome, verdict: Verdict, qpos: Sequence[float]
+    episode: Episode,
+    ticks: int,
+    outcome: Outcome,
+    verdict: Verdict,
+    qpos: Sequence[float],
+    *,
+    real: bool = False,
 ) -> EpisodeResult:
-    success = outcome.succeeded if verdict.success is None else verdict.success
+    """On a `real` arm a procedure can prove its own failure, but only a verdict proves success."""
+    if verdict.success is not None:
+        success, judged = verdict.success, True
+    elif real:
+        success, judged = False, not outcome.succeeded
+    else:
+        success, judged = outcome.succeeded, True
     score = float(success) if verdict.score is None else verdict.score
+    runs = tuple(episode.runs)
     return EpisodeResult(
-        episode.id, episode.seed, outcome, success, score, ticks, tuple(episode.runs), tuple(qpos)
+        episode.id, episode.seed, outcome, success, score, ticks, runs, tuple(qpos), judged
     )

@@ -14,7 +14,7 @@ from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_
 from rosbags.typesys.store import Typestore
 
 from skill_nodes.errors import InputError
-from skill_nodes.recording.messages import typestore
+from skill_nodes.recording.messages import EPISODE_TYPE, typestore
 from skill_nodes.recording.storage.records import RawMessage, Schema
 
 MAX_SCHEMA_BYTES = 64 << 10
@@ -22,14 +22,17 @@ _IDL_HEADER = re.compile(r"^={80}\nIDL: .*\n", re.MULTILINE)
 
 
 class AddedField(NamedTuple):
-    """A field that the first release lacked, and the value that it has in bags from before it."""
+    """A field that the first release lacked, and its value in bags from before it.
+
+    None leaves the value to the reader, who has the rest of the bag to go by.
+    """
 
     type: str
     name: str
     value: Any
 
 
-ADDED_FIELDS: tuple[AddedField, ...] = ()
+ADDED_FIELDS: tuple[AddedField, ...] = (AddedField(EPISODE_TYPE, "judged", None),)
 """Oldest first. Add a field at the end of its message, so that lengths tell the layouts apart."""
 
 

@@ -16,6 +16,7 @@ from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.spec import Array, SkillSpec
 from skill_nodes.recording import messages
 from skill_nodes.recording.decoding import decode
+from skill_nodes.recording.first_release import infer_judged
 from skill_nodes.recording.reader import BagReader, find_bags
 from skill_nodes.recording.storage.records import Channel, RawMessage
 
@@ -49,6 +50,11 @@ class RecordedRun:
         return self.result.credits(self.outcome) if self.result else self.outcome.succeeded
 
     @property
+    def unjudged(self) -> bool:
+        """Whether its episode ran to the end, and nothing judged it."""
+        return self.result is not None and not self.result.judged
+
+    @property
     def terminated(self) -> bool:
         return self.complete and not self.outcome.truncated
 
@@ -68,10 +74,14 @@ class Bag:
         self.folder = folder
         self.specs: dict[str, SkillSpec] = {}
         self.results: dict[int, EpisodeResult] = {}
+        self._judged_unstated: set[int] = set()
         reader = BagReader(folder)
         for message in reader.messages(_is_indexed):
             with self._blaming(message):
                 self._index(message)
+        robots = {spec.robot for spec in self.specs.values()}
+        for episode in self._judged_unstated:
+            self.results[episode] = infer_judged(self.results[episode], robots, folder)
         self.topics, self.types, self.warnings = reader.counts, reader.types, reader.warnings
 
     def runs(self, skill: str) -> Iterator[RecordedRun]:
@@ -107,6 +117,8 @@ class Bag:
             self.specs.setdefault(skill, spec).require_match(spec, "a later part of it")
         else:
             self.results[decoded.id] = messages.episode_from(decoded)
+            if decoded.judged is None:
+                self._judged_unstated.add(decoded.id)
 
     def _run(self, by_index: dict[int, Any]) -> RecordedRun:
         steps = [by_index[index] for index in sorted(by_index)]
@@ -179,6 +191,7 @@ def summarize(path: Path) -> dict[str, Any]:
         "types": dict(sorted(pair for bag in bags for pair in bag.types.items())),
         "episodes": len(results),
         "successes": sum(result.success for result in results),
+        "unjudged": sum(not result.judged for result in results),
         "partial_episodes": len(partial),
         "skills": {name: dict(tally) for name, tally in skills.items()},
         "warnings": [warning for bag in bags for warning in bag.warnings],

@@ -94,6 +94,7 @@ def episode_from(message: Any) -> EpisodeResult:
         ticks=message.ticks,
         skills=tuple(runs),
         final_qpos=tuple(message.final_qpos.tolist()),
+        judged=bool(message.judged),
     )
 
 
@@ -132,6 +133,7 @@ def encode_episode(result: EpisodeResult) -> bytes:
             for run in result.skills
         ],
         final_qpos=np.array(result.final_qpos, dtype=np.float64),
+        judged=result.judged,
     )
 
 

@@ -23,7 +23,7 @@ class Board:
         self._rows = outline(root)
         self._latest: SkillStatus | None = None
         self._results: deque[EpisodeResult] = deque(maxlen=_EPISODES_SHOWN)
-        self._episodes = self._successes = 0
+        self._episodes = self._successes = self._unjudged = 0
 
     def note_skill(self, status: SkillStatus) -> None:
         if any(result.id == status.episode for result in self._results):
@@ -37,6 +37,7 @@ class Board:
         self._results.appendleft(result)
         self._episodes += 1
         self._successes += result.success
+        self._unjudged += not result.judged
         # A skill that has died tells nobody how it ended.
         outcomes = {run.name: run.outcome for run in result.skills}
         for name, status in self.statuses.items():
@@ -51,6 +52,7 @@ class Board:
             results=self._results,
             episodes=self._episodes,
             successes=self._successes,
+            unjudged=self._unjudged,
             cause=cause_of_failure,
         )
 

@@ -114,13 +114,14 @@ def _episodes_section(source: Path, episodes: _Episodes) -> dict[str, object]:
     strays = defaultdict(list)
     for run in episodes.strays:
         strays[run.name].append(run.outcome.succeeded)
-    drawn = sorted(results, key=lambda result: (result.success, result.seed))[:TIMELINE_EPISODES]
+    drawn = sorted(results, key=lambda result: (not result.failed, result.seed))[:TIMELINE_EPISODES]
     lengths = [max(result.ticks, sum(run.ticks for run in result.skills)) for result in drawn]
     return {
         "kind": "episodes",
         "source": source,
         "count": len(results),
         "successes": sum(result.success for result in results),
+        "unjudged": sum(not result.judged for result in results),
         "mean_score": fmean(result.score for result in results) if results else None,
         "skills": skills,
         "colours": {name: number for number, name in enumerate(skills)},

@@ -40,6 +40,7 @@ class _Episode(_Ended):
     success: bool
     score: float
     skills: list[_Skill]
+    judged: bool = True  # The first release, which did not say, saved simulated runs alone.
 
 
 class _Run(msgspec.Struct):
@@ -54,6 +55,7 @@ def run_data(
         {
             "seed": result.seed,
             "success": result.success,
+            "judged": result.judged,
             "score": result.score,
             **_outcome_data(result.outcome),
             "ticks": result.ticks,
@@ -68,6 +70,7 @@ def run_data(
     return {
         "format_version": FORMAT_VERSION,
         "success_rate": fmean(result.success for result in results),
+        "unjudged": sum(not result.judged for result in results),
         "mean_score": fmean(result.score for result in results),
         "ticks_per_second": ticks_per_second,
         "replay": msgspec.to_builtins(replay),
@@ -100,6 +103,7 @@ def _result(number: int, episode: _Episode) -> EpisodeResult:
         ticks=episode.ticks,
         skills=tuple(SkillRun(run.name, run.as_outcome(), run.ticks) for run in episode.skills),
         final_qpos=(),
+        judged=episode.judged,
     )
 
 

@@ -15,17 +15,20 @@ class Tally:
 
     Attributes:
         achieved: How many of them were part of a successful episode.
+        unjudged: How many were part of an episode that nothing judged.
     """
 
     runs: int = 0
     succeeded: int = 0
     achieved: int = 0
+    unjudged: int = 0
     ticks: int = 0
 
     def add(self, run: SkillRun, result: EpisodeResult) -> None:
         self.runs += 1
         self.succeeded += result.credits(run.outcome)
         self.achieved += result.success
+        self.unjudged += not result.judged
         self.ticks += run.ticks
 
 
@@ -51,7 +54,7 @@ def by_cause(results: Iterable[EpisodeResult]) -> dict[str, list[int]]:
     """The seeds that failed for each cause, the commonest cause first."""
     seeds: dict[str, list[int]] = defaultdict(list)
     for result in results:
-        if not result.success:
+        if result.failed:
             seeds[cause_of_failure(result)].append(result.seed)
     return dict(sorted(seeds.items(), key=lambda pair: -len(pair[1])))
 

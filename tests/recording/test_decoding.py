@@ -33,7 +33,8 @@ def rewritten(folder, old, new, plugin=StoragePlugin.MCAP):
                 links[raw.topic] = writer.add_connection(raw.topic, raw.type, typestore=store)
             message = decoding.decode(raw)
             fields = {name: getattr(message, name) for name in dir(message) if name[0] != "_"}
-            data = store.serialize_cdr(SimpleNamespace(**fields, operator="nobody"), raw.type)
+            fields |= {"judged": True, "operator": "nobody"}
+            data = store.serialize_cdr(SimpleNamespace(**fields), raw.type)
             writer.write(links[raw.topic], raw.time, data)
     return folder
 

@@ -1,5 +1,7 @@
 """The first release's bags give the values that it read from them."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -44,7 +46,8 @@ def test_a_bag_gives_every_episode_and_step(name, definitions, tmp_path):
         result = run.result
         assert (result.seed, [skill.ticks for skill in result.skills]) == (seed, ticks)
         assert (result.ticks, result.outcome.succeeded) == (sum(ticks), True)
-        assert (result.success, result.score) == (True, 1)
+        judged = name != "hardware"  # That release called it a success, though nothing had looked.
+        assert (result.judged, result.success, result.score) == (judged, judged, float(judged))
         assert result.final_qpos[:1] == pytest.approx(qpos, abs=1e-6)
         assert (run.terminated, run.succeeded) == (True, True)
         assert len(run.actions) == {skill.name: skill.ticks for skill in result.skills}["align"]
@@ -54,6 +57,12 @@ def test_a_bag_gives_every_episode_and_step(name, definitions, tmp_path):
 @pytest.mark.parametrize("name", ["local", "ros"])
 def test_a_bag_still_says_how_to_replay_it(name):
     assert Replay.read(BAGS / name).command(8) == "skill-nodes run pick_place --seed 8 --view"
+
+
+def test_a_simulated_bag_without_its_replay_file_is_not_taken_for_a_real_arms(tmp_path):
+    shutil.copy(BAGS / "ros/bag_0.mcap", tmp_path)
+
+    assert [result.success for result in Bag(tmp_path).results.values()] == [True, True]
 
 
 def test_old_and_new_bags_train_together(tmp_path):

@@ -98,6 +98,7 @@ def test_a_runs_json_reaches_a_report(tmp_path):
 
     assert (replay.procedure, replay.robot) == ("pick_place", "jaco")
     assert [(r.seed, r.success, r.ticks) for r in results] == [(7, True, 358), (8, True, 334)]
+    assert all(result.judged for result in results)
     assert [run.ticks for run in results[0].skills] == [56, 117, 71, 114]
     assert results[0].skills[2].outcome.data == {"resting_height": 0.01998668730237554}
     assert "2 of 2 episodes succeeded" in (tmp_path / "report.html").read_text()

@@ -17,7 +17,7 @@ from skill_nodes.learning.cloning.network import ClonedSkill
 from skill_nodes.learning.export import PARITY_SAMPLES, export_skill, require_writable
 from skill_nodes.learning.settings import BatchSize, Count, Horizon, Rate, Share, Widths
 from skill_nodes.options.spec import SkillSpec
-from skill_nodes.recording.episodes import read_runs
+from skill_nodes.recording.episodes import RecordedRun, read_runs
 
 _REPORT_INTERVAL = 250
 
@@ -57,7 +57,7 @@ def clone(
     device = settings.use_device(config.device)
     runs = list(read_runs(bags, spec))
     if config.successes_only:
-        runs = [run for run in runs if run.succeeded and run.result and run.result.success]
+        runs = _successful(runs)
     if not any(run.succeeded for run in runs):
         raise InputError(
             f"skill {spec.skill!r} never succeeded in these bags, so a clone could not learn "
@@ -86,6 +86,16 @@ def clone(
     provenance = {"algo": "bc", "config": asdict(config), **figures}
     samples = examples.observations[torch.randperm(len(examples.observations))[:PARITY_SAMPLES]]
     return {**figures, "onnx_error": export_skill(network, spec, out, samples, provenance)}
+
+
+def _successful(runs: Sequence[RecordedRun]) -> list[RecordedRun]:
+    kept = [run for run in runs if run.succeeded and run.result and run.result.success]
+    if not kept and any(run.unjudged for run in runs):
+        raise InputError(
+            "successes_only leaves nothing, because the finished episodes in these bags are "
+            "unjudged; leave that setting out, or record with a judge"
+        )
+    return kept
 
 
 def _fit(

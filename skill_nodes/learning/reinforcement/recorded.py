@@ -16,6 +16,12 @@ def read_trajectories(bags: Sequence[Path], problem: Problem) -> Iterator[Trajec
     """One run in memory at a time. Bags with nothing to learn from are refused at their end."""
     count, promising = 0, False
     for run in read_runs(bags, problem.spec):
+        if run.unjudged and problem.pays_procedure:
+            # Paying 0 would call it a failure, and leaving it out would keep the failures alone.
+            raise InputError(
+                "these bags hold unjudged episodes, which have no score to learn from; record "
+                "with a judge, set reward=skill, or clone them with --algo bc"
+            )
         if run.result is not None or not problem.pays_procedure:
             trajectory = as_trajectory(run, problem)
             # Many environments know no success, only rewards.

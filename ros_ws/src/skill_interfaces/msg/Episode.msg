@@ -2,8 +2,9 @@
 uint64 id
 uint64 seed
 Outcome outcome  # What the procedure says of itself.
-bool success     # What the task's judge says; without a judge, whether the outcome succeeded.
+bool success     # What the judge says. In a simulation without one, whether the outcome succeeded.
 float64 score
 uint32 ticks
 SkillRun[] skills
 float64[] final_qpos
+bool judged      # False if it ran to its end on a real arm and nothing judged it. Then success is false.
