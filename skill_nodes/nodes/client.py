@@ -8,13 +8,11 @@ from typing import Any, Self
 import rclpy
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
 from skill_interfaces import action, msg
 
 from skill_nodes.errors import FaultError
-from skill_nodes.nodes.environment import configure_transport
 from skill_nodes.nodes.goals import GoalCall, raise_reported
-from skill_nodes.nodes.process import LATCHED, POLL_PERIOD
+from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, start_ros
 from skill_nodes.nodes.recorder import STATUS
 from skill_nodes.nodes.stack import Stack
 from skill_nodes.options.payload import encode_payload
@@ -30,14 +28,8 @@ class StackClient:
 
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
-        configure_transport()
         self._context = rclpy.Context()
-        rclpy.init(
-            args=[],
-            context=self._context,
-            domain_id=stack.domain,
-            signal_handler_options=SignalHandlerOptions.NO,
-        )
+        start_ros(args=[], context=self._context, domain_id=stack.domain)
         self.node = rclpy.create_node(
             f"client_{os.getpid()}",
             context=self._context,

@@ -10,6 +10,8 @@ from skill_nodes.errors import FaultError, InputError
 
 PARENT_VARIABLE = "SKILL_NODES_PARENT"
 """The ID of the process whose death ends the node, so that none is ever left behind."""
+EXECUTOR_VARIABLE = "SKILL_NODES_EXECUTOR"
+"""`public` keeps the nodes to rclpy's public interface, even where the `lean` executor works."""
 _PRIVATE_DOMAINS = range(40, 101)
 _RANGE_VARIABLE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 _WAYS_OUT = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY")

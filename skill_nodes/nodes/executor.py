@@ -1,88 +1,68 @@
-"""An executor that is cheap enough for a hand-over to fit into one tick."""
+"""Runs callbacks through rclpy's public interface alone. `lean_executor` is the quicker way."""
 
-from collections.abc import Callable, Coroutine
-from typing import Any
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Protocol
+from weakref import WeakSet
 
-from rclpy.executors import SingleThreadedExecutor, await_or_execute
-from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.context import Context
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.node import Node
-from rclpy.waitable import NumberOfEntities
 
 
-class LeanExecutor(SingleThreadedExecutor):
-    """Spins one node from one thread, and handles all that is ready in each turn.
+class Executor(Protocol):
+    """What the nodes ask of an executor. A callback's exception passes to the caller."""
 
-    rclpy's own executor builds a new wait set twice for every message and once more for every
-    task. Over the twenty turns of a hand-over, that takes longer than a tick at 50 Hz.
+    def add_node(self, node: Node) -> bool: ...
+
+    def turn(self, timeout: float) -> bool:
+        """Wait up to `timeout` s, and serve each entity that is ready. Returns whether any was."""
+
+    def turn_for(self, subscription: Any, timeout: float) -> None:
+        """Like `turn`, but all else may be left waiting. The callback takes only the message."""
+
+    def drain(self, subscriptions: Sequence[Any]) -> None:
+        """Like `turn_for`, for what they hold already. A flood cannot keep the caller here."""
+
+
+class PublicExecutor(SingleThreadedExecutor):
+    """rclpy's own executor, driven a whole turn at a time.
+
+    Its `spin_once` runs one callback, and starts over whenever the timeout changes. Before rclpy
+    7.1.9 it would then poll a waiting coroutine again and again, and never get to the messages.
     """
 
-    def __init__(self, node: Node) -> None:
-        super().__init__(context=node.context)
-        self._node = node
-        self._coroutines: list[Coroutine[Any, Any, Any]] = []
-        self._wait_set: Any = None
-        self.add_node(node)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context=context)
+        self._begun: WeakSet[Any] = WeakSet()
 
-    def wake(self) -> None:
-        """The node calls this whenever it gains or loses an entity."""
-        self._wait_set = None
+    def turn(self, timeout: float) -> bool:
+        worked, give_up = False, time.monotonic() + timeout
+        with suppress(TimeoutException):
+            while not worked and time.monotonic() < give_up:
+                worked = self._run_next(timeout)
+        # Without a timeout, rclpy offers each ready entity once and then raises.
+        with suppress(TimeoutException):
+            while True:
+                worked |= self._run_next(0.0)
+        return worked
 
-    def create_task(self, callback: Callable[..., Any], *arguments: Any) -> None:
-        self._coroutines.append(await_or_execute(callback, *arguments))
+    def turn_for(self, subscription: Any, timeout: float) -> None:
+        self.turn(timeout)
 
-    def spin_once(self, timeout_sec: float) -> None:
-        worked = self._resume()
-        wait_set = self._wait_set or self._rebuild()
-        wait_set.clear_entities()
-        for _, entities, add, _ in self._kinds:
-            for entity in entities:
-                add(entity.handle)
-        for waitable in self._waitables:
-            waitable.add_to_wait_set(wait_set)
-        wait_set.wait(0 if worked else int(timeout_sec * 1e9))
+    def drain(self, subscriptions: Sequence[Any]) -> None:
+        for _ in range(max(subscription.qos_profile.depth for subscription in subscriptions)):
+            if not self.turn(0.0):
+                return
 
-        for kind, entities, _, take in self._kinds:
-            if ready := wait_set.get_ready_entities(kind):
-                for entity in entities:
-                    if entity.handle.pointer in ready and (handler := take(entity)):
-                        self._coroutines.append(handler())
-        for waitable in self._waitables:
-            if waitable.is_ready(wait_set):
-                self._coroutines.append(waitable.execute(waitable.take_data()))
-        self._resume()
-
-    def _resume(self) -> bool:
-        """Run each coroutine until it waits or ends. Returns whether any has ended."""
-        index, ended = 0, False
-        while index < len(self._coroutines):  # They may add more.
-            try:
-                self._coroutines[index].send(None)
-                index += 1
-            except StopIteration:
-                del self._coroutines[index]
-                ended = True
-        return ended
-
-    def _rebuild(self) -> Any:
-        node = self._node
-        subscriptions, timers = list(node.subscriptions), list(node.timers)
-        clients, services = list(node.clients), list(node.services)
-        self._waitables = list(node.waitables)
-        own = NumberOfEntities(len(subscriptions), 0, len(timers), len(clients), len(services))
-        count = sum((waitable.get_num_entities() for waitable in self._waitables), own)
-        self._wait_set = wait_set = rclpy_implementation.WaitSet(
-            count.num_subscriptions,
-            count.num_guard_conditions,
-            count.num_timers,
-            count.num_clients,
-            count.num_services,
-            count.num_events,
-            node.context.handle,
-        )
-        self._kinds = [
-            ("subscription", subscriptions, wait_set.add_subscription, self._take_subscription),
-            ("timer", timers, wait_set.add_timer, self._take_timer),
-            ("client", clients, wait_set.add_client, self._take_client),
-            ("service", services, wait_set.add_service, self._take_service),
-        ]
-        return wait_set
+    def _run_next(self, timeout: float) -> bool:
+        """Returns False if it only found a coroutine that still waits."""
+        task, _, _ = self.wait_for_ready_callbacks(timeout_sec=timeout)
+        task()
+        if task.done():
+            task.result()  # It raises what the callback raised.
+            return True
+        new = task not in self._begun
+        self._begun.add(task)
+        return new

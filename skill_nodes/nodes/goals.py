@@ -1,6 +1,5 @@
-"""Action servers and clients in which every goal comes to an end."""
+"""Goals as their clients see them, and the errors that travel in results."""
 
-import asyncio
 import os
 import time
 from collections.abc import Callable
@@ -8,22 +7,15 @@ from functools import partial
 from typing import Any
 
 from action_msgs.msg import GoalStatus
-from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.client import ClientGoalHandle
 from rclpy.task import Future
 from skill_interfaces import msg
 from unique_identifier_msgs.msg import UUID
 
 from skill_nodes.errors import FaultError, InputError, describe
-from skill_nodes.nodes.lease import InterruptedGoalError
-from skill_nodes.nodes.process import StackNode
 
-# Seconds for which a finished goal is kept. Every kept goal slows all later ones.
-_RESULT_TIMEOUT = 4
-_LAST_WORDS = 0.1
-"""How long results get to reach their clients at shutdown, in s."""
-_OVERLAP = 0.25
-"""How long a goal waits for the one before it to end or to be canceled, in s."""
+_RESEND_WITHIN = 4.0
+"""A goal that got lost is sent again only while it is this young, in s."""
 # Seconds of silence after which a client asks again. Feedback comes at least once a second.
 _ASK_AGAIN = 1.5
 _ASK_AGAIN_IN_DOUBT = 0.2
@@ -38,69 +30,6 @@ def raise_reported(error: Any) -> None:
     """Raise the exception that an Error message stands for, if any."""
     if error.code != msg.Error.NONE:
         raise (InputError if error.code == msg.Error.BAD_INPUT else FaultError)(error.text)
-
-
-class GoalServer:
-    """Carries out one goal at a time, outside any callback. Goals that overlap it are aborted."""
-
-    def __init__(self, node: StackNode, action: Any, name: str) -> None:
-        self._node = node
-        self._action = action
-        self._name = name
-        self._goal: Any = None
-        self._done = Future()
-        self._server = ActionServer(
-            node,
-            action,
-            name,
-            self._execute,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
-            result_timeout=_RESULT_TIMEOUT,
-        )
-
-    @property
-    def busy(self) -> bool:
-        return self._goal is not None
-
-    def serve(self, carry_out: Callable[[Any], tuple[Any, bool]]) -> None:
-        """Until the node stops, give each request to `carry_out`: it returns result and success."""
-        while not self._node.stopping:
-            self._node.spin_once()
-            if self.busy and not self._done.done():
-                self._done.set_result(carry_out(self._goal.request))
-        self._node.spin_for(_LAST_WORDS)
-
-    def publish_feedback(self, **fields: Any) -> None:
-        self._goal.publish_feedback(self._action.Feedback(**fields))
-
-    def check(self) -> None:
-        """Raise if the present goal must end."""
-        if self._goal.is_cancel_requested:
-            raise InterruptedGoalError("it was canceled")
-        if self._node.stopping:
-            raise InterruptedGoalError(f"{self._node.get_name()} is shutting down")
-
-    async def _execute(self, goal: Any) -> Any:
-        arrived = time.monotonic()
-        while self.busy:
-            longest = self._node.patience if self._goal.is_cancel_requested else _OVERLAP
-            if time.monotonic() - arrived > longest:
-                break
-            await asyncio.sleep(0)  # Yields to rclpy's executor; no event loop is involved.
-        if self.busy or self._node.stopping:
-            goal.abort()
-            refusal = FaultError(f"{self._name} is busy with another goal; wait or cancel that one")
-            return self._action.Result(error=error_message(refusal))
-        self._goal, self._done = goal, Future()
-        result, succeeded = await self._done
-        if succeeded:
-            goal.succeed()
-        elif goal.is_cancel_requested:
-            goal.canceled()
-        else:
-            goal.abort()
-        self._goal = None
-        return result
 
 
 class GoalCall:
@@ -145,8 +74,7 @@ class GoalCall:
                 request.cancel()
 
     def _young(self) -> bool:
-        """Whether it is too early for a server to have carried out the goal and forgotten it."""
-        return time.monotonic() - self._began < _RESULT_TIMEOUT
+        return time.monotonic() - self._began < _RESEND_WITHIN
 
     def _send(self) -> None:
         """The ID stays the same, so a server never takes the goal twice."""
@@ -179,9 +107,7 @@ class GoalCall:
         """To an `early` question, "unknown" means that the goal had not arrived."""
         if self.result is not None:
             return
-        if reply.status == GoalStatus.STATUS_UNKNOWN:
-            if early:
-                self.heard, self._lost = time.monotonic(), True
-                return
-            reply.result.error = error_message(FaultError("the goal was lost; did a node restart?"))
+        if early and reply.status == GoalStatus.STATUS_UNKNOWN:
+            self.heard, self._lost = time.monotonic(), True
+            return
         self.result, self.status = reply.result, reply.status

@@ -1,5 +1,6 @@
 """The life of a node's process: parameters, one thread, and an orderly end."""
 
+import math
 import os
 import signal
 import sys
@@ -10,15 +11,19 @@ from typing import Any, TypeVar
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
+from rclpy.subscription import Subscription
 
-from skill_nodes.errors import InputError, SkillNodesError
-from skill_nodes.nodes.environment import PARENT_VARIABLE, configure_transport
-from skill_nodes.nodes.executor import LeanExecutor
+from skill_nodes.errors import InputError, SkillNodesError, describe, require_choice
+from skill_nodes.nodes.environment import EXECUTOR_VARIABLE, PARENT_VARIABLE, configure_transport
+from skill_nodes.nodes.executor import Executor, PublicExecutor
 from skill_nodes.nodes.exiting import exit_within
+from skill_nodes.nodes.lean_executor import lean_executor
 
 T = TypeVar("T")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -26,6 +31,8 @@ POLL_PERIOD = 0.05
 """The longest that a node sleeps before it looks at its deadlines and signals, in s."""
 DEFAULT_PATIENCE = 5.0
 _CPU_SECONDS_TO_EXIT = 2
+_MOST_TURNS = 128
+"""A turn takes one message from each topic, so this empties a queue of that depth."""
 
 
 class StoppedError(Exception):
@@ -37,27 +44,45 @@ class StackNode(Node):
 
     Nothing blocks inside a callback, so nothing can deadlock and no state needs a lock.
 
+    A callback may be a coroutine that awaits a future, and others run meanwhile.
+
     Attributes:
         patience: How long another node may stay silent before it counts as dead, in s.
     """
 
     def __init__(self, name: str) -> None:
+        self._callbacks = ReentrantCallbackGroup()
         super().__init__(name)
-        self._spinner = LeanExecutor(self)
+        self.spinner = self._choose_executor()
         self._signalled = False
         self._parent = int(os.environ.get(PARENT_VARIABLE, 0))
+        self.add_pre_set_parameters_callback(self._widen_integers)
         self.patience = self.setting(
             "patience", DEFAULT_PATIENCE, "Seconds of silence before another node counts as dead"
         )
+        if not 0 < self.patience < math.inf:
+            raise InputError(f"parameter 'patience' must be above 0 s, not {self.patience}")
+
+    @property
+    def default_callback_group(self) -> ReentrantCallbackGroup:
+        """In rclpy's exclusive group, a callback that awaits a reply would keep that reply out."""
+        return self._callbacks
 
     def setting(self, name: str, default: T, description: str, read_only: bool = True) -> T:
-        """Declare a parameter, and return its value at start-up."""
+        """Declare a parameter, and return its value at start-up. An integer may give a float."""
         descriptor = ParameterDescriptor(description=description, read_only=read_only)
         try:
             value: T = self.declare_parameter(name, default, descriptor).value
         except InvalidParameterTypeException as error:
-            kind = type(default).__name__
-            raise InputError(f"parameter {name!r} must be a {kind} such as {default!r}") from error
+            untyped = ParameterDescriptor(dynamic_typing=True)
+            given = self.declare_parameter(name, default, untyped).value
+            if not (isinstance(default, float) and type(given) is int):
+                wanted = f"a {type(default).__name__} such as {default!r}"
+                raise InputError(f"parameter {name!r} must be {wanted}, not {given!r}") from error
+            self.undeclare_parameter(name)
+            value = self.declare_parameter(
+                name, float(given), descriptor, ignore_override=True
+            ).value
         return value
 
     def procedure_setting(self) -> str:
@@ -74,7 +99,13 @@ class StackNode(Node):
         self._signalled = True
 
     def spin_once(self, timeout: float = POLL_PERIOD) -> None:
-        self._spinner.spin_once(timeout_sec=max(timeout, 0.0))
+        self.spinner.turn(max(timeout, 0.0))
+
+    def catch_up(self) -> None:
+        """Handle all that has arrived, without waiting. A flood cannot keep the caller here."""
+        for _ in range(_MOST_TURNS):
+            if not self.spinner.turn(0.0):
+                return
 
     def spin_for(self, seconds: float) -> None:
         end = time.monotonic() + seconds
@@ -96,18 +127,52 @@ class StackNode(Node):
         """Serve until `stopping`, then leave the arm stopped and files closed."""
         raise NotImplementedError
 
+    def _choose_executor(self) -> Executor:
+        wanted = os.environ.get(EXECUTOR_VARIABLE) or "lean"
+        require_choice(f"value of {EXECUTOR_VARIABLE}", wanted, ("lean", "public"))
+        if wanted == "lean":
+            try:
+                return lean_executor(self)
+            except Exception as error:  # Private parts of rclpy may change in any way.
+                self.get_logger().warning(
+                    f"using rclpy's own, slower executor; the lean one failed: {describe(error)}"
+                )
+        executor = PublicExecutor(self.context)
+        executor.add_node(self)
+        return executor
+
+    def _widen_integers(self, parameters: list[Parameter]) -> list[Parameter]:
+        def widened(parameter: Parameter) -> Parameter:
+            name, value = parameter.name, parameter.value
+            holds_float = self.has_parameter(name) and type(self.get_parameter(name).value) is float
+            as_float = holds_float and type(value) is int
+            return Parameter(name, value=float(value)) if as_float else parameter
+
+        return [widened(parameter) for parameter in parameters]
+
+
+def start_ros(**options: Any) -> None:
+    """`rclpy.init` with `options`, on a ROS 2 that can run the nodes."""
+    # This came with the same release as the discovery range.
+    if not hasattr(Subscription, "CallbackType"):
+        raise InputError(
+            "this ROS 2 is Humble or older: it ignores ROS_AUTOMATIC_DISCOVERY_RANGE, which keeps "
+            "a run off the network, and does not tell when a message arrived; use Jazzy or newer"
+        )
+    configure_transport()
+    # rclpy's own handlers would close the context before a stop could be published.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO, **options)
+
 
 def run_node(make_node: Callable[[], StackNode]) -> None:
     """The `main` of every node."""
-    configure_transport()
-    # rclpy's own handlers would close the context before a stop could be published.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     stop_signals = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
     early: list[int] = []
     for number in stop_signals:
         signal.signal(number, lambda number, _: early.append(number))
     status, node = 1, None
     try:
+        start_ros()
         node = make_node()
         for number in stop_signals:
             signal.signal(number, node.request_stop)

@@ -1,7 +1,7 @@
 """Writes the learnable skills' steps and every episode's result to a bag."""
 
 import time
-from collections.abc import Iterator
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,7 @@ class Recorder(StackNode):
         folder = self.setting("bag", "", "A new folder to record into")
         if not folder:
             raise InputError("set the parameter `bag` to a new folder")
+        self._batch: dict[Topic, list[bytes]] = defaultdict(list)
         # Discovery keeps this order, so a spec's arrival proves that its steps will arrive too.
         self._sources = {
             **self._subscribe(msg.Step, [messages.steps_topic(skill.name) for skill in skills]),
@@ -77,7 +78,7 @@ class Recorder(StackNode):
             topic: self.create_subscription(
                 message_type,
                 topic.name,
-                lambda data, topic=topic: self._bag.write(topic, data),
+                lambda data, topic=topic: self._batch[topic].append(data),
                 qos,
                 raw=True,
             )
@@ -90,9 +91,9 @@ class Recorder(StackNode):
     def _record_batch(self) -> None:
         time.sleep(POLL_PERIOD)
         # Results are taken first and written last, so that none is stored ahead of its steps.
-        batch = {topic: list(_take_all(self._sources[topic])) for topic in reversed(self._sources)}
+        self.spinner.drain(list(reversed(self._sources.values())))
         for topic in self._sources:
-            for data in batch[topic]:
+            for data in self._batch.pop(topic, ()):
                 self._bag.write(topic, data)
         self._bag.flush()
         counts = self._bag.counts
@@ -105,11 +106,6 @@ class Recorder(StackNode):
             self._status.publish(status)
             self._reported = status
         self.spin_once(0)
-
-
-def _take_all(subscription: Any) -> Iterator[bytes]:
-    while taken := subscription.handle.take_message(subscription.msg_type, True):
-        yield taken[0]
 
 
 def main() -> None:

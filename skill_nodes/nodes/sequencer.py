@@ -9,7 +9,8 @@ from skill_interfaces import action, msg, srv
 from std_msgs.msg import String
 
 from skill_nodes.errors import FaultError
-from skill_nodes.nodes.goals import GoalServer, error_message, raise_reported
+from skill_nodes.nodes.goal_server import GoalServer
+from skill_nodes.nodes.goals import error_message, raise_reported
 from skill_nodes.nodes.lease import InterruptedGoalError, LeaseHolder
 from skill_nodes.nodes.process import LATCHED, StackNode, run_node
 from skill_nodes.nodes.recorder import ACTIVE_SKILL, RECORDING_QOS
@@ -57,8 +58,9 @@ class Sequencer(StackNode):
             self.wait_for(remote.client.server_is_ready, f"skill {remote}")
         for service in (self._reset, self._judge):
             self.wait_for(service.service_is_ready, service.srv_name)
-        self._goals = GoalServer(self, action.RunProcedure, "sequencer/run")
-        self._goals.serve(self._carry_out)
+        self._goals = GoalServer(self)
+        self._goals.offer(self, action.RunProcedure, "sequencer/run", self._carry_out)
+        self._goals.serve()
 
     def _carry_out(self, goal: Any) -> tuple[Any, bool]:
         episode, result = Episode(goal.seed), action.RunProcedure.Result()

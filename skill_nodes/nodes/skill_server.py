@@ -10,7 +10,8 @@ from std_msgs.msg import String
 
 from skill_nodes.errors import InputError
 from skill_nodes.nodes import page_link as link
-from skill_nodes.nodes.goals import GoalServer, error_message
+from skill_nodes.nodes.goal_server import GoalServer
+from skill_nodes.nodes.goals import error_message
 from skill_nodes.nodes.hot_swap import HotSwap
 from skill_nodes.nodes.lease import InterruptedGoalError, LeaseHolder
 from skill_nodes.nodes.process import LATCHED, StackNode, run_node
@@ -57,8 +58,9 @@ class SkillServer(StackNode):
         self._own_observers = skill.observers
         # Short of `patience`, so that the cause is told before the node counts as dead.
         self._time_limit = TimeLimit(0.8 * self.patience)
-        self._goals = GoalServer(self, action.RunSkill, f"skills/{name}/run")
-        self._goals.serve(self._carry_out)
+        self._goals = GoalServer(self)
+        self._goals.offer(self, action.RunSkill, f"skills/{name}/run", self._carry_out)
+        self._goals.serve()
 
     def _carry_out(self, goal: Any) -> tuple[Any, bool]:
         skill, result = self._skill, action.RunSkill.Result()

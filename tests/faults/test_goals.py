@@ -82,7 +82,7 @@ def test_a_dead_skill_stops_the_arm_and_ends_the_procedure(bed):
 
 
 def test_after_a_restart_a_lost_goal_is_sent_again_unless_it_had_begun(bed, monkeypatch):
-    monkeypatch.setattr(goals, "_RESULT_TIMEOUT", 60)  # However long the restart takes.
+    monkeypatch.setattr(goals, "_RESEND_WITHIN", 60)  # However long the restart takes.
     begun = bed.send("out", ENDLESS)
     bed.until(lambda: begun.call.feedback)
     bed.end("skill_out", signal.SIGKILL)
