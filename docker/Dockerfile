@@ -26,8 +26,10 @@ RUN . /opt/ros/jazzy/setup.sh \
 # A new named volume takes its owner from the folder that it covers.
 RUN install docker/with-ros /usr/local/bin/with-ros \
     && useradd --create-home --uid 10001 skills \
-    && install --directory --owner skills --group skills /data /data/bags /data/models
-ENV ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST \
+    && install --directory --owner skills --group skills /data /data/bags /data/models \
+        /home/skills/.ros /home/skills/.ros/skill_nodes
+ENV ROS_HOME=/home/skills/.ros \
+    ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST \
     FASTDDS_BUILTIN_TRANSPORTS=UDPv4 \
     OPENBLAS_NUM_THREADS=1
 ENTRYPOINT ["with-ros"]
@@ -35,6 +37,8 @@ ENTRYPOINT ["with-ros"]
 
 # No torch and no MuJoCo.
 FROM base AS robot
+# A latched stop is kept here. Mount a named volume, or a new container starts without the stop.
+VOLUME /home/skills/.ros/skill_nodes
 USER skills
 WORKDIR /data
 CMD ["skill-nodes", "serve", "pick_place", "--hardware", "--dry-run"]

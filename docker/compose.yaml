@@ -149,6 +149,8 @@ services:
     build: {context: .., dockerfile: docker/Dockerfile, target: robot}
     networks: []
     network_mode: host
+    # The last one keeps a latched stop when the container is restarted or replaced.
+    volumes: ["bags:/data/bags", "models:/data/models", "state:/home/skills/.ros/skill_nodes"]
     environment:
       ROS_DOMAIN_ID: ${ROS_DOMAIN_ID:-0}
     command: skill-nodes serve pick_place --robot=${ROBOT:-} --hardware --dry-run
@@ -163,3 +165,4 @@ networks:
 volumes:
   bags:
   models:
+  state:
