@@ -12,8 +12,8 @@ from skill_nodes.doctor.findings import Finding, caught, error, ok, warning
 from skill_nodes.errors import SkillNodesError
 from skill_nodes.nodes.environment import configured_domain, confine_to_localhost, open_to_network
 from skill_nodes.nodes.graph import NodePlan
-from skill_nodes.robots.hardware import ArmController, GripperController, Hardware
-from skill_nodes.robots.inspection import Stream, Survey
+from skill_nodes.robots.hardware.inspection import Stream, Survey
+from skill_nodes.robots.hardware.profile import ArmController, GripperController, Hardware
 from skill_nodes.robots.kinematics import tool_state
 
 _JOINT_STATE = "sensor_msgs/msg/JointState"

@@ -11,12 +11,12 @@ from std_srvs.srv import Trigger
 
 from skill_nodes.errors import InputError
 from skill_nodes.nodes.bridge import Bridge
-from skill_nodes.nodes.driver_topics import DriverTopics
-from skill_nodes.nodes.hardware_diagnostics import Diagnostics
+from skill_nodes.nodes.hardware.diagnostics import Diagnostics
+from skill_nodes.nodes.hardware.driver import DriverTopics
 from skill_nodes.nodes.process import StackNode, run_node
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.robots.hardware import Hardware, load_hardware
-from skill_nodes.robots.real_arm import RealArm
+from skill_nodes.robots.hardware.real_arm import RealArm
 
 STOP = "bridge/stop"
 RESET_STOP = "bridge/reset_stop"

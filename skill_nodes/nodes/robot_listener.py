@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from skill_nodes.nodes.driver_topics import DriverTopics
+from skill_nodes.nodes.hardware.driver import DriverTopics
 from skill_nodes.nodes.hardware_bridge import HardwareNode
 from skill_nodes.nodes.process import StoppedError, run_node
-from skill_nodes.robots.inspection import Endpoint, Survey, TimedSensors
+from skill_nodes.robots.hardware.inspection import Endpoint, Survey, TimedSensors
 
 _LISTENING_TIME = 2.0
 _DISCOVERY_TIME = 4.0

@@ -16,11 +16,11 @@ from skill_interfaces import srv
 from std_msgs.msg import Header
 
 from skill_nodes.errors import InputError
-from skill_nodes.nodes.driver_topics import Inbox, command_topics, seconds
+from skill_nodes.nodes.hardware.driver import Inbox, command_topics, seconds
 from skill_nodes.nodes.hardware_bridge import HardwareNode
 from skill_nodes.nodes.process import run_node
 from skill_nodes.procedures.loading import load_procedure
-from skill_nodes.robots.limits import Waypoint
+from skill_nodes.robots.hardware.limits import Waypoint
 
 _STEPS_PER_JOINT_STATE = 2
 _STEPS_PER_POSE = 6

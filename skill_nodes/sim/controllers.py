@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from skill_nodes.options.spec import Array
-from skill_nodes.robots.limits import Waypoint
+from skill_nodes.robots.hardware.limits import Waypoint
 
 _AT_REST = float(np.finfo(np.float32).eps)
 

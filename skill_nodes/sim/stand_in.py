@@ -13,7 +13,7 @@ from skill_nodes.errors import InputError, unknown
 from skill_nodes.options.poses import multiply
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.hardware import Hardware
-from skill_nodes.robots.limits import Waypoint
+from skill_nodes.robots.hardware.limits import Waypoint
 from skill_nodes.sim.arm_world import ArmWorld
 from skill_nodes.sim.controllers import ForwardController, TrajectoryController
 from skill_nodes.sim.scene import PHYSICS_STEP

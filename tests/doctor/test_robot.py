@@ -14,7 +14,7 @@ from skill_nodes.nodes.environment import private_domain
 from skill_nodes.nodes.graph import NodePlan
 from skill_nodes.nodes.stack import Stack
 from skill_nodes.robots.hardware import load_hardware
-from skill_nodes.robots.inspection import Endpoint, Stream, Survey
+from skill_nodes.robots.hardware.inspection import Endpoint, Stream, Survey
 
 SAWYER = load_hardware("sawyer")
 PROFILE = (Path(robots.__file__).with_name("hardware_profiles") / "sawyer.yaml").read_text()

@@ -4,7 +4,7 @@ import numpy as np
 
 from skill_nodes.options.world import World
 from skill_nodes.procedures.loading import load_procedure
-from skill_nodes.robots.real_arm import RealArm
+from skill_nodes.robots.hardware.real_arm import RealArm
 from skill_nodes.sim.stand_in import DelayLine, Flaws, StandIn
 
 

@@ -6,7 +6,7 @@ import pytest
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.local import LocalRuntime
 from skill_nodes.robots.hardware import load_hardware
-from skill_nodes.robots.limits import Waypoint
+from skill_nodes.robots.hardware.limits import Waypoint
 from tests.hardware.bench import Bench
 
 TURN = {"arm": np.array([0, 0, 0, 0, 0, 0, 1.0])}

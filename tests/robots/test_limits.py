@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skill_nodes.robots.hardware import load_hardware
+from skill_nodes.robots.hardware.limits import Limiter
 from skill_nodes.robots.kinematics import tool_pose
-from skill_nodes.robots.limits import Limiter
 from skill_nodes.robots.profile import robot_names
 
 PERIOD = 0.02

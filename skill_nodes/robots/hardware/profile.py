@@ -15,7 +15,7 @@ from skill_nodes.yaml_files.document import Document
 
 HARDWARE_VERSION = 1
 MAX_OBJECTS = 32
-_DEFAULTS = Path(__file__).with_name("hardware_profiles")
+_DEFAULTS = Path(__file__).parents[1] / "hardware_profiles"
 _TOPIC = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 _MAX_TOPIC_LENGTH = 200
 _OBJECT = re.compile(r"[A-Za-z]\w*", re.ASCII)

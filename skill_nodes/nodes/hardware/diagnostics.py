@@ -5,7 +5,7 @@ import time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from skill_nodes.robots.real_arm import RealArm
+from skill_nodes.robots.hardware.real_arm import RealArm
 
 _PERIOD = 1.0
 

@@ -15,7 +15,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from skill_nodes.nodes.fast_lane import tick_qos
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.hardware import Hardware
-from skill_nodes.robots.limits import Waypoint
+from skill_nodes.robots.hardware.limits import Waypoint
 from skill_nodes.robots.sensors import Sensors
 
 _JOINT_STATE_DEPTH = 100

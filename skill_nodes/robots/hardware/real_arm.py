@@ -11,8 +11,8 @@ import numpy as np
 from skill_nodes.options.spec import Array, Command, Observation
 from skill_nodes.options.world import World
 from skill_nodes.robots.hardware import Hardware
+from skill_nodes.robots.hardware.limits import CRUISE_TICKS, Limiter, Waypoint
 from skill_nodes.robots.kinematics import tool_state
-from skill_nodes.robots.limits import CRUISE_TICKS, Limiter, Waypoint
 from skill_nodes.robots.sensors import Sensors
 
 _COMMAND_LAG = 0.1

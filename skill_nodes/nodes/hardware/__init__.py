@@ -1,0 +1,1 @@
+"""The ROS side of a real arm: the topics, services and actions of its driver."""
