@@ -9,7 +9,9 @@ from typing import TypeAlias
 
 Vector: TypeAlias = tuple[float, float, float]
 Quaternion: TypeAlias = tuple[float, float, float, float]
+Pose: TypeAlias = tuple[float, ...]
 POSE_SIZE = 7
+IDENTITY: Pose = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0)
 
 
 def multiply(first: Sequence[float], second: Sequence[float]) -> Quaternion:
@@ -60,6 +62,17 @@ def relative(pose: Sequence[float], frame: Sequence[float]) -> tuple[Vector, Qua
     x, y, z, qw, qx, qy, qz = frame
     to_frame, offset = (qw, -qx, -qy, -qz), (pose[0] - x, pose[1] - y, pose[2] - z)
     return rotate(to_frame, offset), multiply(to_frame, pose[3:])
+
+
+def compose(frame: Sequence[float], pose: Sequence[float]) -> Pose:
+    """`pose`, which is given in `frame`, in whatever `frame` is given in."""
+    x, y, z = rotate(frame[3:], pose[:3])
+    return frame[0] + x, frame[1] + y, frame[2] + z, *multiply(frame[3:], pose[3:])
+
+
+def invert(pose: Sequence[float]) -> Pose:
+    position, rotation = relative(IDENTITY, pose)
+    return position + rotation
 
 
 def rotation_between(start: Sequence[float], end: Sequence[float]) -> Vector:

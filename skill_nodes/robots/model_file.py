@@ -1,38 +1,26 @@
-"""Reads an arm from an MJCF or URDF file."""
+"""Reads an MJCF or URDF file into MuJoCo."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
 
 from skill_nodes.errors import InputError, require_choice
-from skill_nodes.files import read_file
 from skill_nodes.options.poses import relative
-from skill_nodes.robots.parts import Link
+from skill_nodes.robots.model_xml import read_xml
+from skill_nodes.robots.parts import Geometry, Link
 
-MAX_BYTES = 16 << 20
-"""Of the file itself, without its meshes and includes."""
 _HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
-
-
-class Survey(NamedTuple):
-    """What a model says of the joints that lead to its tool. Limits are by name, where stated."""
-
-    joints: tuple[str, ...]
-    chain: tuple[Link, ...]
-    range: dict[str, tuple[float, float]]
-    speed: dict[str, float]
-    torque: dict[str, float]
 
 
 def read_model(path: Path) -> mujoco.MjSpec:
     """The model in an MJCF or URDF file. Every link of a URDF stays a body of its own."""
-    root = _parse(path)
+    root = read_xml(path)
     with refusing(path):
         if any(element.tag in ("include", "model") for element in root.iter()):
             if path.suffix != ".xml":
@@ -52,28 +40,21 @@ def read_model(path: Path) -> mujoco.MjSpec:
     return model
 
 
-def survey(path: Path, tool_body: str, fingers: tuple[str, ...]) -> Survey:
-    """Measure the arm that carries `tool_body`, and check that it has the joints `fingers`."""
+def measure_mjcf(path: Path, tool_body: str) -> Geometry:
+    """The arm that carries `tool_body`. An MJCF states no speeds."""
     with refusing(path):
         model = read_model(path).compile()
     require_choice("body", tool_body, [model.body(i).name for i in range(1, model.nbody)])
     joints = _joints_above(model, tool_body)
     names = tuple(joint.name for joint in joints)
-    others = [model.joint(i).name for i in range(model.njnt) if model.joint(i).name not in names]
-    for finger in fingers:
-        require_choice("gripper joint", finger, others)
-
-    stated = {
-        joint.get("name", ""): float(limit.get("velocity") or 0)
-        for joint in _parse(path).findall("joint")
-        for limit in joint.findall("limit")
-    }
-    return Survey(
+    every_joint = [model.joint(i).name for i in range(model.njnt)]
+    return Geometry(
         names,
         _chain(model, joints, tool_body),
         range={joint.name: tuple(joint.range.tolist()) for joint in joints if joint.limited[0]},
-        speed={name: speed for name, speed in stated.items() if speed > 0},
+        speed={},
         torque={joint.name: most for joint in joints if (most := _torque(model, joint.id)) > 0},
+        other_joints=tuple(name for name in every_joint if name not in names),
     )
 
 
@@ -85,20 +66,6 @@ def refusing(what: object) -> Iterator[None]:
     except ValueError as error:
         complaint = "; ".join(filter(None, str(error).removeprefix("Error: ").splitlines()))
         raise InputError(f"MuJoCo refuses {what}: {complaint}") from error
-
-
-def _parse(path: Path) -> ElementTree.Element:
-    try:
-        if not path.is_file():
-            raise InputError(f"there is no model file {path}", ("model",))
-        root = ElementTree.fromstring(read_file(path, MAX_BYTES))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise InputError(f"{path} is neither MJCF nor URDF: {error}", ("model",)) from error
-    if any("xacro" in element.tag for element in root.iter()):
-        raise InputError(f"{path} holds xacro macros; expand them with `xacro` first", ("model",))
-    return root
 
 
 def _find_mesh(name: str, folder: Path) -> Path:

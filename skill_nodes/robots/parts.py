@@ -1,6 +1,7 @@
 """The parts of an arm's profile."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from skill_nodes.errors import InputError
 
@@ -21,6 +22,17 @@ class Link:
     position: tuple[float, float, float] = (0, 0, 0)
     rotation: tuple[float, float, float, float] = (1, 0, 0, 0)
     slides: bool = False
+
+
+class Geometry(NamedTuple):
+    """What a model says of the joints that lead to its tool. Limits are by name, where stated."""
+
+    joints: tuple[str, ...]
+    chain: tuple[Link, ...]
+    range: dict[str, tuple[float, float]]
+    speed: dict[str, float]
+    torque: dict[str, float]
+    other_joints: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,10 +7,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NewType
 
-from skill_nodes.errors import InputError, choose, require_choice, require_extra
+from skill_nodes.errors import InputError, choose, require_choice
 from skill_nodes.options.poses import POSE_SIZE
 from skill_nodes.options.spec import ActionSpec, WorldSpec
-from skill_nodes.robots.parts import NO_GRIPPER, UNLIMITED, Gripper, Joint, Link, Tool
+from skill_nodes.robots.model_xml import read_xml
+from skill_nodes.robots.parts import NO_GRIPPER, UNLIMITED, Geometry, Gripper, Joint, Link, Tool
+from skill_nodes.robots.urdf import Urdf
 from skill_nodes.yaml_files.builder import Builder
 from skill_nodes.yaml_files.document import Document, file_path
 
@@ -86,13 +88,10 @@ class _Settings:
     joints: tuple[str, ...] = ()
     chain: tuple[Link, ...] = ()
 
-    def measured_in(self, file: Path) -> "_Settings":
-        """These settings, with the gaps filled from a model file."""
-        if find_spec("mujoco") is None:
-            require_extra("sim")
-        from skill_nodes.robots.model_file import survey
-
-        found = survey(file, self.tool.body, self.gripper.joints + self.gripper.mirrored)
+    def filled_from(self, found: Geometry) -> "_Settings":
+        """These settings, with the gaps filled from a model."""
+        for finger in self.gripper.joints + self.gripper.mirrored:
+            require_choice("gripper joint", finger, found.other_joints)
         names = found.joints
         if self.joints not in ((), names):
             problem = f"the joints that carry the tool are {', '.join(names)}"
@@ -106,7 +105,20 @@ class _Settings:
             torque=self.torque or tuple(found.torque.get(name, _USUAL_TORQUE) for name in names),
         )
 
-    def arm_joints(self) -> tuple[Joint, ...]:
+    def profile(self, name: str, model: str | Path) -> Profile:
+        if self.rate <= 0:
+            raise InputError("rate must be above zero", ("rate",))
+        return Profile(
+            name=name,
+            model=model,
+            rate=self.rate,
+            joints=self._arm_joints(),
+            gripper=self.gripper,
+            tool=self.tool,
+            chain=self.chain,
+        )
+
+    def _arm_joints(self) -> tuple[Joint, ...]:
         for name in self.range:
             require_choice("joint", name, self.joints)
         gains = self.servo_gain or tuple(_GAIN_PER_TORQUE * torque for torque in self.torque)
@@ -149,6 +161,14 @@ def load_profile(robot: str | Path) -> Profile:
     return _shipped(located) if located in robot_names() else _read(Path(located))
 
 
+def measured_profile(name: str, geometry: Geometry, tool: Tool, rate: float) -> Profile:
+    """Of an arm that is known by its geometry alone, and so cannot be simulated."""
+    ranges = (geometry.range.get(joint, UNLIMITED) for joint in geometry.joints)
+    home = tuple(min(max(low, 0.0), high) for low, high in ranges)
+    settings = _Settings(model="", tool=tool, home=home, rate=rate)
+    return settings.filled_from(geometry).profile(name, settings.model)
+
+
 @cache
 def _shipped(name: str) -> Profile:
     return _read(_PROFILES / f"{name}.yaml")
@@ -162,17 +182,22 @@ def _read(path: Path) -> Profile:
         model: str | Path = settings.model.lower()
         if model not in robot_names():
             model = path.parent / file_path(settings.model)
-            settings = settings.measured_in(model)
+            settings = settings.filled_from(_measure(model, settings.tool.body))
         elif len(settings.chain) != len(settings.joints) + 1:
             raise InputError(f"to change the {model}, edit a copy of {_PROFILES / model}.yaml")
-        if settings.rate <= 0:
-            raise InputError("rate must be above zero", ("rate",))
-        return Profile(
-            name=settings.name or path.stem,
-            model=model,
-            rate=settings.rate,
-            joints=settings.arm_joints(),
-            gripper=settings.gripper,
-            tool=settings.tool,
-            chain=settings.chain,
+        return settings.profile(settings.name or path.stem, model)
+
+
+def _measure(model: Path, tool_body: str) -> Geometry:
+    root = read_xml(model)
+    if root.tag == "robot":
+        return Urdf(root, str(model)).measure(tool_body)
+    if find_spec("mujoco") is None:
+        raise InputError(
+            f"only MuJoCo can read {model}; run `pip install mujoco`, name a URDF, or let "
+            "`skill-nodes connect` write a hardware profile that uses the driver's own model",
+            ("model",),
         )
+    from skill_nodes.robots.model_file import measure_mjcf
+
+    return measure_mjcf(model, tool_body)

@@ -7,7 +7,7 @@ import types
 import typing
 from collections import abc
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -104,7 +104,7 @@ class Builder:
             return {key: self.build(value, (*parts, Any, Any)[1]) for key, (_, value) in entries}
         if origin in (str, bool, int, float):
             return _scalar(node, origin)
-        if hasattr(origin, "__dataclass_fields__"):
+        if isinstance(origin, type) and is_dataclass(origin):
             return self.call(origin, node, self.document.entries(node))
         return self._untyped(node)
 
@@ -112,6 +112,9 @@ class Builder:
         if type(None) in choices and is_null(node):
             return None
         typed = [choice for choice in choices if choice is not type(None)]
+        # Settings are meant for the dataclass, and nothing else is, so errors speak of that one.
+        has_settings = isinstance(node, MappingNode)
+        typed = [choice for choice in typed if is_dataclass(choice) == has_settings] or typed
         for choice in typed[:-1]:
             try:
                 return self._convert(node, choice)
