@@ -16,26 +16,31 @@ from skill_nodes.cli.episodes import run_episodes
 from skill_nodes.nodes.client import StackClient
 from skill_nodes.nodes.environment import confine_to_localhost, private_domain
 from skill_nodes.nodes.graph import NodePlan, OnHardware, plan_nodes
-from skill_nodes.nodes.hardware_bridge import RESET_STOP
+from skill_nodes.nodes.hardware.bridge import RESET_STOP
 from skill_nodes.nodes.stack import Stack
 from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.robots.profile import DEFAULT_ROBOT, robot_names
 
 RECORDED_SEEDS = range(100)
 FIRST_UNSEEN_SEED = 1_000_000
-SETTLING = 0.6
-"""For the bridge to let go of the arm, or to hear of a new scene, in s."""
+SETTLING = 0.8
+"""For the bridge to let go of the arm, in s."""
 
 
 @contextmanager
-def rehearsal(job: Job, hardware: Path | None = None, **flaws: float) -> Iterator[StackClient]:
-    """The nodes of `job` on the hardware bridge, with the stand-in as their driver."""
+def rehearsal(
+    job: Job, hardware: Path | None = None, driver: Path | None = None, **flaws: float
+) -> Iterator[StackClient]:
+    """Starts the nodes of `job` on the hardware bridge, with the stand-in as their driver.
+
+    `driver` is a hardware profile for the stand-in, if that differs from the bridge's.
+    """
     confine_to_localhost()
     plans = plan_nodes(job.procedure, job.robot, use=job.use, hardware=OnHardware(hardware))
     cell = {name: plans[0].parameters[name] for name in ("procedure", "robot", "hardware")}
+    cell |= {"hardware": str(driver)} if driver else {}
     plans.append(NodePlan("stand_in_driver", "stand_in", {**cell, **flaws}))
     with private_domain() as domain, Stack(plans, domain) as stack, StackClient(stack) as client:
-        client.wait_until_ready()
         yield client
 
 
@@ -51,8 +56,7 @@ def ask(client: StackClient, kind: Any, name: str, **fields: Any) -> Any:
 def set_table(client: StackClient, seed: int) -> None:
     time.sleep(SETTLING)
     ask(client, srv.Reset, "stand_in/reset", seed=seed)
-    ask(client, Trigger, RESET_STOP)
-    time.sleep(SETTLING)
+    client.wait_until(lambda: ask(client, Trigger, RESET_STOP).success, "the bridge", 30)
 
 
 def main() -> None:
@@ -95,6 +99,7 @@ def _measure(name: str, model: Path, episodes: int, request: argparse.Namespace)
     simulated = run_episodes(job, "local", seeds).successes
     failures = Counter[str]()
     with rehearsal(job, request.hardware, delay=request.delay) as client:
+        client.wait_until_ready()
         for seed in seeds:
             set_table(client, seed)
             outcome = client.run(seed).outcome

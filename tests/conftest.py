@@ -1,4 +1,5 @@
 import os
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -8,6 +9,9 @@ from tests.support import cli_json
 
 confine_to_localhost()
 os.environ.pop("ROS_DOMAIN_ID", None)
+# A stop that a test latches must reach neither another test run nor the user's own arm.
+_ros_home = tempfile.TemporaryDirectory(prefix="skill-nodes-ros-")
+os.environ["ROS_HOME"] = _ros_home.name
 
 settings.register_profile(
     "seeded",

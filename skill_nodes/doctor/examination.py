@@ -3,10 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skill_nodes.doctor.findings import Finding, caught, error
 from skill_nodes.doctor.installation import check_installation
-from skill_nodes.errors import SkillNodesError
+from skill_nodes.errors import FaultError, SkillNodesError
+
+if TYPE_CHECKING:
+    from skill_nodes.robots.hardware import Hardware
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +46,6 @@ def run_checks(concerns: Concerns) -> Iterator[Finding]:
 
 
 def check_concerns(concerns: Concerns, has_ros: bool) -> Iterator[Finding]:
-    from skill_nodes.doctor.robot import check_robot
     from skill_nodes.doctor.skills import check_skills
     from skill_nodes.procedures.loading import load_procedure
     from skill_nodes.robots.hardware import load_hardware
@@ -56,9 +59,29 @@ def check_concerns(concerns: Concerns, has_ros: bool) -> Iterator[Finding]:
     except SkillNodesError as raised:
         yield caught("files", raised, "correct the file or its name")
         return
-    if procedure:
-        yield from check_skills(procedure, concerns.robot, hardware, concerns.use)
+    of_robot: list[Finding] = []
     if hardware and has_ros:
-        yield from check_robot(hardware, concerns.profile, concerns.namespace, concerns.network)
+        hardware, of_robot = _check_robot(hardware, concerns)
     elif hardware:
-        yield error("robot", "it cannot be heard without ROS 2", "mend `ros` as said above")
+        of_robot = [error("robot", "it cannot be heard without ROS 2", "mend `ros` as said above")]
+    if procedure and not (hardware and hardware.awaited_description):
+        yield from check_skills(procedure, concerns.robot, hardware, concerns.use)
+    yield from of_robot
+
+
+def _check_robot(hardware: "Hardware", concerns: Concerns) -> tuple["Hardware", list[Finding]]:
+    """The findings, and `hardware` with the arm that its driver describes, if it waits for that."""
+    from skill_nodes.doctor.children import nobody_heard
+    from skill_nodes.doctor.robot import examine, survey_robot
+
+    try:
+        survey = survey_robot(hardware, concerns.profile, concerns.namespace, concerns.network)
+        if not survey.endpoints:
+            raise nobody_heard(concerns.network)
+        if topic := hardware.awaited_description:
+            if survey.urdf is None:
+                raise FaultError(f"no URDF comes on {topic}; start robot_state_publisher")
+            hardware = hardware.described_by(survey.urdf)
+    except SkillNodesError as raised:
+        return hardware, [caught("robot", raised, "mend what the node says above")]
+    return hardware, list(examine(survey, hardware))

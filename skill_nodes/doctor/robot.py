@@ -7,13 +7,14 @@ from pathlib import Path
 
 import msgspec
 
-from skill_nodes.doctor.children import report_of
+from skill_nodes.doctor.children import report_of, set_discovery
 from skill_nodes.doctor.findings import Finding, caught, error, ok, warning
 from skill_nodes.errors import SkillNodesError
-from skill_nodes.nodes.environment import configured_domain, confine_to_localhost, open_to_network
+from skill_nodes.nodes.environment import configured_domain
 from skill_nodes.nodes.graph import NodePlan
+from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.inspection import Stream, Survey
-from skill_nodes.robots.hardware.profile import ArmController, GripperController, Hardware
+from skill_nodes.robots.hardware.sections import COMMAND_TYPES, ArmController, GripperController
 from skill_nodes.robots.kinematics import tool_state
 
 _JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -22,28 +23,12 @@ _GRIPPER_SLACK = 0.1
 _FURTHEST_OBJECT = 10.0
 
 
-def check_robot(
-    hardware: Hardware, path: Path | None, namespace: str, network: bool
-) -> Iterator[Finding]:
-    """`path` is the file that `hardware` came from, unless it is the robot's default."""
-    if network:
-        open_to_network()
-    else:
-        confine_to_localhost()
-    parameters = {"robot": hardware.robot, "hardware": str(path.resolve()) if path else ""}
-    plan = NodePlan("robot_listener", f"doctor_{os.getpid()}", {**parameters})
-    try:
-        domain = configured_domain() or 0
-        survey = msgspec.json.decode(report_of(plan, domain, namespace), type=Survey)
-    except SkillNodesError as raised:
-        yield caught("robot", raised, "mend what the node says above")
-        return
-    if survey.endpoints:
-        yield from examine(survey, hardware)
-        return
-    reach = "ROS_AUTOMATIC_DISCOVERY_RANGE" if network else "add --network for another machine"
-    fix = f"start the robot's driver; check ROS_DOMAIN_ID{' and' if network else ', and'} {reach}"
-    yield error("robot", f"no other node is heard in ROS domain {domain}", fix)
+def survey_robot(hardware: Hardware, path: Path | None, namespace: str, network: bool) -> Survey:
+    """Listen to the driver. `path` is the file of `hardware`, unless that is a robot's default."""
+    set_discovery(network)
+    source = {"hardware": str(path.resolve())} if path else {"robot": str(hardware.robot)}
+    plan = NodePlan("robot_listener", f"doctor_{os.getpid()}", {**source})
+    return msgspec.json.decode(report_of(plan, configured_domain() or 0, namespace), type=Survey)
 
 
 def examine(survey: Survey, hardware: Hardware) -> Iterator[Finding]:
@@ -55,16 +40,25 @@ def examine(survey: Survey, hardware: Hardware) -> Iterator[Finding]:
     yield from absent
     if survey.joint_names:
         yield from _arm(survey, hardware)
-        yield from _gripper(survey, hardware)
+        if hardware.gripper:
+            yield from _gripper(survey, hardware, hardware.gripper)
     elif not absent:
         yield _undelivered("joint states")
     for name in hardware.objects:
         yield from _object(survey, hardware, name)
-    yield from _controller("arm", survey, hardware.arm)
-    yield from _controller("gripper", survey, hardware.gripper)
+    yield from _controller("arm", survey, hardware.arm, hardware.arm.topic)
+    if gripper := hardware.gripper:
+        yield from _controller("gripper", survey, gripper, gripper.address)
+    try:
+        hardware.require_stoppable()
+    except SkillNodesError as raised:
+        yield caught("arm timeout", raised, "use `mode: trajectory`")
 
 
 def _arm(survey: Survey, hardware: Hardware) -> Iterator[Finding]:
+    if survey.contradiction:
+        yield error("arm joints", survey.contradiction, "leave one source of each joint running")
+        return
     yield (finding := _joints("arm", survey, hardware.arm.joints, hardware))
     if finding.status == "error":
         return
@@ -86,8 +80,7 @@ def _arm(survey: Survey, hardware: Hardware) -> Iterator[Finding]:
         )
 
 
-def _gripper(survey: Survey, hardware: Hardware) -> Iterator[Finding]:
-    gripper = hardware.gripper
+def _gripper(survey: Survey, hardware: Hardware, gripper: GripperController) -> Iterator[Finding]:
     yield (finding := _joints("gripper", survey, gripper.joints, hardware))
     for name in gripper.joints if finding.status != "error" else ():
         position = survey.joints[name].values[0]
@@ -106,7 +99,8 @@ def _joints(group: str, survey: Survey, names: tuple[str, ...], hardware: Hardwa
 
 def _object(survey: Survey, hardware: Hardware, name: str) -> Iterator[Finding]:
     check, stream = f"{name} pose", survey.objects[name]
-    if absence := _absence(check, survey, hardware.objects[name], _POSE, f"`objects.{name}`"):
+    topic = hardware.pose_topics.get(name)
+    if topic and (absence := _absence(check, survey, topic, _POSE, f"`objects.{name}`")):
         yield absence
         return
     yield _rate(check, {name: stream}, "objects", hardware)
@@ -121,9 +115,12 @@ def _rate(check: str, streams: Mapping[str, Stream], kind: str, hardware: Hardwa
     rate, silence = streams[name].rate, max(each.longest_silence for each in streams.values())
     too_slow, faster = rate * limit < 1, f"publish it faster, or raise `stale_after.{kind}`"
     if complaint := streams[name].complaint:
-        reframe = "publish it in the arm's base frame, or correct `base_frame`"
+        reframe = "publish the transform to the arm's base on TF, or correct `base_frame`"
         fix = reframe if "frame" in complaint else "mend the node that publishes it"
         return (error if too_slow else warning)(check, f"{name} is unusable: {complaint}", fix)
+    if (lateness := streams[name].lateness) > limit:
+        text = f"{name} comes {lateness:.2g} s off its stamp, and is stale after {limit:g} s"
+        return error(check, text, "publish it sooner, or synchronise its clock with the driver's")
     if not rate:
         return _undelivered(check)
     if too_slow:
@@ -140,26 +137,34 @@ def _rate(check: str, streams: Mapping[str, Stream], kind: str, hardware: Hardwa
 
 
 def _controller(
-    group: str, survey: Survey, controller: ArmController | GripperController
+    group: str, survey: Survey, controller: ArmController | GripperController, address: str
 ) -> Iterator[Finding]:
-    check, topic = f"{group} controller", survey.topics[controller.topic]
-    trajectory = controller.mode == "trajectory"
-    kind = "trajectory_msgs/msg/JointTrajectory" if trajectory else "std_msgs/msg/Float64MultiArray"
-    settings = f"`{group}.topic` and `{group}.mode`"
-    absence = _absence(check, survey, controller.topic, kind, settings, publishes=False)
-    yield absence or ok(check, f"{', '.join(_nodes(survey, topic, False))} listens on {topic}")
-    if rivals := [node for node in _nodes(survey, topic, True) if node != "bridge"]:
-        yield warning(check, f"{', '.join(rivals)} publishes on {topic}", "stop it before `serve`")
-    if controller.mode == "velocity":
-        text = "a velocity controller keeps its last command if the bridge is killed"
-        yield warning(check, text, "use `mode: trajectory`, or a driver with a timeout of its own")
+    check, name, kind = (
+        f"{group} controller",
+        survey.topics[address],
+        COMMAND_TYPES[controller.mode],
+    )
+    if group in survey.unready:
+        yield error(check, survey.unready[group], "activate it, or name the one that is active")
+    elif not controller.topic:
+        servers = survey.action_servers().get((name, kind))
+        fix = f"start its node, or correct --namespace or `{group}.action` and `{group}.mode`"
+        unserved = error(check, f"no node serves {kind} on {name}", fix)
+        yield ok(check, f"{', '.join(servers)} serves {name}") if servers else unserved
+    elif absence := _absence(
+        check, survey, address, kind, f"`{group}.topic` and `{group}.mode`", publishes=False
+    ):
+        yield absence
+    else:
+        yield ok(check, f"{', '.join(_listeners(survey, name))} listens on {name}")
 
 
 def _absence(
     check: str, survey: Survey, topic: str, kind: str, settings: str, publishes: bool = True
 ) -> Finding | None:
     """Unless some node publishes, or else subscribes to, `topic` with the type `kind`."""
-    name, ends = survey.topics[topic], [e for e in survey.endpoints if e.publishes == publishes]
+    name = survey.topics[topic]
+    ends = [end for end in survey.endpoints if end.publishes] if publishes else survey.listeners()
     types = sorted({end.type for end in ends if end.topic == name})
     if kind in types:
         return None
@@ -175,7 +180,5 @@ def _undelivered(check: str) -> Finding:
     return error(check, "the topic has a publisher, but no message arrives", fix)
 
 
-def _nodes(survey: Survey, topic: str, publishes: bool) -> list[str]:
-    return sorted(
-        {e.node for e in survey.endpoints if (e.topic, e.publishes) == (topic, publishes)}
-    )
+def _listeners(survey: Survey, topic: str) -> list[str]:
+    return sorted({end.node for end in survey.listeners() if end.topic == topic})

@@ -1,97 +1,19 @@
 """The bridge to a real arm. Skills cannot tell it from the bridge to a simulation."""
 
-import time
-from pathlib import Path
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from sensor_msgs.msg import JointState
-from skill_interfaces import msg
-from std_srvs.srv import Trigger
 
 from skill_nodes.errors import InputError
-from skill_nodes.nodes.bridge import Bridge
-from skill_nodes.nodes.hardware.diagnostics import Diagnostics
-from skill_nodes.nodes.hardware.driver import DriverTopics
-from skill_nodes.nodes.process import StackNode, run_node
+from skill_nodes.nodes.hardware.bridge import RealBridge
+from skill_nodes.nodes.hardware.node import HardwareNode
+from skill_nodes.nodes.process import run_node
 from skill_nodes.procedures.loading import load_procedure
-from skill_nodes.robots.hardware import Hardware, load_hardware
+from skill_nodes.robots.hardware.latch import Latch
+from skill_nodes.robots.hardware.live_sensors import LiveSensors
 from skill_nodes.robots.hardware.real_arm import RealArm
 
-STOP = "bridge/stop"
-RESET_STOP = "bridge/reset_stop"
-SETPOINT = "bridge/setpoint"
-
-
-class _RealBridge(Bridge):
-    """Grants no lease while something hinders the arm, and ends those that it had granted."""
-
-    def __init__(self, node: StackNode, arm: RealArm) -> None:
-        super().__init__(node, arm, realtime=True)
-        self._arm = arm
-        self._diagnostics = Diagnostics(node, arm)
-        self._setpoint = node.create_publisher(JointState, SETPOINT, 10)
-        node.create_service(Trigger, STOP, self._on_stop)
-        node.create_service(Trigger, RESET_STOP, self._on_reset_stop)
-
-    def serve(self) -> None:
-        try:
-            super().serve()
-        finally:
-            while not self._arm.idle:
-                self._arm.sense()
-                self._arm.step({})
-                time.sleep(self._period)
-
-    def after_tick(self, moved: bool) -> None:
-        self._diagnostics.update()
-        if self._setpoint.get_subscription_count():
-            _, position, velocity = self._arm.motion.at(self._period)
-            state = JointState(
-                name=self._arm.hardware.arm.joints,
-                position=position.tolist(),
-                velocity=velocity.tolist(),
-            )
-            state.header.stamp = self._node.get_clock().now().to_msg()
-            self._setpoint.publish(state)
-
-    def _on_beat(self, now: float) -> None:
-        self._arm.sense()
-        if self._arm.hindrance:
-            self._ownership.end_all(self._refusal())
-        super()._on_beat(now)
-
-    def _on_command(self, command: Any) -> None:
-        if command.kind == msg.Command.CLAIM and self._arm.hindrance:
-            self._ownership.end(command.lease, self._refusal())
-        super()._on_command(command)
-
-    def _on_stop(self, request: Any, response: Any) -> Any:
-        self._arm.latch = self._arm.latch or f"a stop was requested on {STOP}"
-        self._ownership.end_all(self._refusal())
-        response.success, response.message = True, self._refusal()
-        return response
-
-    def _on_reset_stop(self, request: Any, response: Any) -> Any:
-        self._arm.latch = None
-        response.success = self._arm.hindrance is None
-        response.message = (
-            "ready" if response.success else f"no stop is latched, but {self._arm.hindrance}"
-        )
-        return response
-
-    def _refusal(self) -> str:
-        advice = f" (call {RESET_STOP} to go on)" if self._arm.latch else ""
-        return f"the arm is stopped: {self._arm.hindrance}{advice}"
-
-
-class HardwareNode(StackNode):
-    """A node that is configured by a hardware profile."""
-
-    def hardware_setting(self, default_robot: str | None) -> Hardware:
-        robot = self.setting("robot", "", "The arm; empty for that of the profile or the procedure")
-        path = self.setting("hardware", "", "A hardware profile; empty for the robot's default")
-        return load_hardware(robot, Path(path)) if path else load_hardware(robot or default_robot)
+_FINDING_TIME = 2.0
 
 
 class HardwareBridge(HardwareNode):
@@ -103,11 +25,28 @@ class HardwareBridge(HardwareNode):
         if procedure.environment:
             raise InputError("this procedure runs in an environment, so it cannot drive an arm")
         hardware = self.hardware_setting(procedure.robot)
+        from skill_nodes.nodes.hardware.driver import CommandingDriver, ListeningDriver
+
+        hardware.require_stoppable()
+        if topic := hardware.awaited_description:
+            urdfs = self.listen_for_urdf(topic)
+            self.wait_for(lambda: urdfs, f"the arm's URDF on {self.resolve_topic_name(topic)}")
+            hardware = hardware.described_by(urdfs[-1])
         procedure.prepare(hardware.world_spec())
         dry_run = self.setting("dry_run", False, "Compute every command, and send none")
-        self._arm = RealArm(hardware, DriverTopics(self, hardware, dry_run), dry_run)
+        make_driver = ListeningDriver if dry_run else CommandingDriver
+        driver = make_driver(self, hardware, LiveSensors(hardware))
+        arm_topic = self.resolve_topic_name(hardware.arm.topic)
+        latch = Latch.of_arm(self.context.get_domain_id(), arm_topic)
+        self._arm = RealArm(hardware, driver, latch, dry_run)
         self._declare_speed_scale()
-        _RealBridge(self, self._arm).serve()
+        # A client takes the bridge's appearance to mean "ready", so let a running driver be found.
+        self.spin_until(self._has_found_driver, _FINDING_TIME)
+        RealBridge(self, self._arm).serve()
+
+    def _has_found_driver(self) -> bool:
+        self._arm.sense(in_use=False)
+        return self._arm.obstacle is None
 
     def _declare_speed_scale(self) -> None:
         # Dynamic typing lets users write 0 and 1 as whole numbers.

@@ -2,20 +2,20 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from skill_nodes.nodes.hardware.driver import DriverTopics
-from skill_nodes.nodes.hardware_bridge import HardwareNode
-from skill_nodes.nodes.process import StoppedError, run_node
-from skill_nodes.robots.hardware.inspection import Endpoint, Survey, TimedSensors
+from skill_nodes.errors import InputError
+from skill_nodes.nodes.hardware.discovery import DISCOVERY_TIME, endpoints
+from skill_nodes.nodes.hardware.node import HardwareNode
+from skill_nodes.nodes.process import run_node
+from skill_nodes.robots.hardware import Hardware
+from skill_nodes.robots.hardware.inspection import Survey, TimedSensors
 
 _LISTENING_TIME = 2.0
-_DISCOVERY_TIME = 4.0
-"""In s. A node, such as a rival for the arm, may go unseen until it next announces itself, which
-with Fast DDS is every 3 s."""
-_POLL_PERIOD = 0.005
+_POLL_PERIOD = 0.01
 
 
 class RobotListener(HardwareNode):
@@ -26,59 +26,53 @@ class RobotListener(HardwareNode):
 
     def work(self) -> None:
         report = Path(self.setting("report", "", "The file to write"))
-        self._hardware = hardware = self.hardware_setting(None)
-        self._sensors = sensors = TimedSensors(hardware)
-        self._driver = DriverTopics(self, hardware, dry_run=True)
-        all_announced = time.monotonic() + _DISCOVERY_TIME
-        self._listen(self.patience, until=self._has_found_all)
-        start = time.monotonic()
-        end = self._listen(max(_LISTENING_TIME, all_announced - start))
-        topics = [*self._sensor_topics(), hardware.arm.topic, hardware.gripper.topic]
-        survey = Survey(
-            topics={topic: self.resolve_topic_name(topic) for topic in topics},
-            endpoints=self._endpoints(),
+        hardware, urdf = self.hardware_setting(None), None
+        self._all_announced = time.monotonic() + DISCOVERY_TIME
+        if topic := hardware.awaited_description:
+            urdfs = self.listen_for_urdf(topic)
+            self.spin_until(lambda: urdfs, self.patience)
+            urdf = urdfs[-1] if urdfs else None
+            with suppress(InputError):  # The doctor finds the same in the URDF, and says so.
+                hardware = hardware.described_by(urdf) if urdf else hardware
+        survey = (
+            Survey({}, endpoints(self)) if hardware.awaited_description else self._hear(hardware)
+        )
+        report.write_bytes(msgspec.json.encode(msgspec.structs.replace(survey, urdf=urdf)))
+
+    def _hear(self, hardware: Hardware) -> Survey:
+        from skill_nodes.nodes.hardware.driver import ListeningDriver
+
+        sensors = TimedSensors(hardware)
+        driver = ListeningDriver(self, hardware, sensors)
+
+        def listen(seconds: float, until: Callable[[], bool] = lambda: False) -> float:
+            """Returns the time up to which every message has been read."""
+            end = time.monotonic() + seconds
+            while True:
+                now = time.monotonic()
+                driver.update(in_use=False)
+                sensors.locate_objects(now)
+                if now > end or until():
+                    return now
+                self.spin_until(lambda: False, _POLL_PERIOD)
+
+        def has_heard_all() -> bool:
+            readings = (*sensors.objects.values(), sensors.joints[hardware.arm.joints[0]])
+            return all(reading.heard > 0 for reading in readings)
+
+        start = listen(self.patience, until=has_heard_all)
+        end = listen(max(_LISTENING_TIME, self._all_announced - start))
+        names = [*hardware.joint_states, *hardware.pose_topics.values(), hardware.arm.topic]
+        names += [hardware.gripper.address] if hardware.gripper else []
+        return Survey(
+            topics={name: self.resolve_topic_name(name) for name in names},
+            endpoints=endpoints(self),
             joint_names=sorted(sensors.joint_names),
             joints={name: sensors.stream(it, start, end) for name, it in sensors.joints.items()},
             objects={name: sensors.stream(it, start, end) for name, it in sensors.objects.items()},
+            unready=driver.unready(),
+            contradiction=sensors.contradiction(end),
         )
-        report.write_bytes(msgspec.json.encode(survey))
-
-    def _listen(self, seconds: float, until: Callable[[], bool] = lambda: False) -> float:
-        """Returns the time up to which every message has been read."""
-        end = time.monotonic() + seconds
-        while not self.stopping:
-            now = time.monotonic()
-            self._driver.read(self._sensors)
-            if now > end or until():
-                return now
-            time.sleep(_POLL_PERIOD)
-        raise StoppedError
-
-    def _sensor_topics(self) -> list[str]:
-        return [*self._hardware.joint_states, *self._hardware.objects.values()]
-
-    def _has_found_all(self) -> bool:
-        objects, controllers = self._sensors.objects, (self._hardware.arm, self._hardware.gripper)
-        return (
-            bool(self._sensors.joint_names)
-            and all(reading.complaint or reading.heard > 0 for reading in objects.values())
-            and all(map(self.count_publishers, self._sensor_topics()))
-            and all(self.count_subscribers(controller.topic) for controller in controllers)
-        )
-
-    def _endpoints(self) -> list[Endpoint]:
-        endpoints = []
-        for topic, _ in self.get_topic_names_and_types():
-            for publishes, infos in (
-                (True, self.get_publishers_info_by_topic(topic)),
-                (False, self.get_subscriptions_info_by_topic(topic)),
-            ):
-                endpoints += [
-                    Endpoint(topic, info.topic_type, info.node_name, publishes)
-                    for info in infos
-                    if info.node_name != self.get_name()
-                ]
-        return endpoints
 
 
 def main() -> None:

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from skill_nodes.errors import InputError, require_extra
 from skill_nodes.nodes.environment import reserve
 from skill_nodes.nodes.graph import NodePlan, OnHardware, plan_nodes
+from skill_nodes.nodes.hardware import require_driver_types
 from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.recording.writer import require_unused
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.viewing.replay import Replay
 
@@ -32,7 +34,7 @@ def plan_job(job: Job, hardware: OnHardware | None = None) -> list[NodePlan]:
 def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePlan]:
     """The nodes for `job`, after finding every mistake that can be found without them."""
     if hardware is None:
-        procedure = JobRunner(job).procedure
+        job.require_ready(JobRunner(job).procedure)
     else:
         if job.view:
             raise InputError("the live page shows a simulation, not a real arm; leave it out")
@@ -41,11 +43,17 @@ def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePla
             raise InputError("this procedure runs in an environment, so it cannot run on hardware")
         robot = job.robot if hardware.profile else job.robot or procedure.robot
         arm = load_hardware(robot, hardware.profile)
-        procedure.with_models(job.use).prepare(arm.world_spec())
+        arm.require_stoppable()
+        procedure.with_models(job.use)
         if job.record:
             procedure.learnable_skills()
-    job.require_ready(procedure)
+            require_unused(job.record)
+        if not arm.awaited_description:  # Otherwise the nodes check, once the driver has told.
+            procedure.prepare(arm.world_spec())
+            procedure.require_runnable()
     require_extra("ros")
+    if hardware:
+        require_driver_types()
     return plan_job(job, hardware)
 
 

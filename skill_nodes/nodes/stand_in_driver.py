@@ -1,31 +1,36 @@
 """Stands in for a real arm's driver and tracker, so that the hardware bridge can be rehearsed.
 
-To the bridge it offers the standard topics alone. `stand_in/reset` and `stand_in/judge` are for
+To the bridge it offers the standard interfaces alone. `stand_in/reset` and `stand_in/judge` are for
 whoever would set a real table and look at it afterwards.
 """
 
 import math
 import time
+from collections import deque
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, TransformStamped
+from rclpy.task import Future
 from sensor_msgs.msg import JointState
 from skill_interfaces import srv
 from std_msgs.msg import Header
+from std_srvs.srv import Trigger
 
 from skill_nodes.errors import InputError
-from skill_nodes.nodes.hardware.driver import Inbox, command_topics, seconds
-from skill_nodes.nodes.hardware_bridge import HardwareNode
+from skill_nodes.nodes.hardware.listening import time_message
+from skill_nodes.nodes.hardware.node import HardwareNode
 from skill_nodes.nodes.process import run_node
 from skill_nodes.procedures.loading import load_procedure
-from skill_nodes.robots.hardware.limits import Waypoint
+from skill_nodes.robots.hardware.sections import TfFrame
 
 _STEPS_PER_JOINT_STATE = 2
 _STEPS_PER_POSE = 6
 _MAX_CATCH_UP = 0.5
 """After a longer stall the physics skips the rest, in s."""
+_SETTLING = 0.4
+"""A reset is answered this many s late, once a bridge has seen the arm rest in its new place."""
 
 
 class StandInDriver(HardwareNode):
@@ -37,8 +42,10 @@ class StandInDriver(HardwareNode):
     def work(self) -> None:
         procedure = load_procedure(self.procedure_setting())
         self._hardware = hardware = self.hardware_setting(procedure.robot)
+        hardware.profile  # noqa: B018  It refuses an arm that only a running driver describes.
         # This also says how to install MuJoCo, so the imports that need it come after.
-        world = procedure.make_world(hardware.robot)
+        world = procedure.make_world(str(hardware.robot))
+        from skill_nodes.nodes.hardware.stand_in_controllers import StandInControllers
         from skill_nodes.sim.arm_world import ArmWorld
         from skill_nodes.sim.scene import PHYSICS_STEP
         from skill_nodes.sim.stand_in import DelayLine, Flaws, StandIn
@@ -46,29 +53,34 @@ class StandInDriver(HardwareNode):
         if not isinstance(world, ArmWorld):
             raise InputError("this procedure has no arm to stand in for")
         usual = asdict(Flaws()).items()
-        flaws = Flaws(*(self.setting(name, value, "In s, rad or m") for name, value in usual))
-        self._arm = StandIn(hardware, world, flaws)
+        flaws = Flaws(**{name: self.setting(name, value, "From 0 to 1") for name, value in usual})
+        self._epoch = time.time() - time.monotonic()
+        self._arm = StandIn(hardware, world, flaws, now=time.time())
         rng = np.random.default_rng(0)
-        self._inward = DelayLine[tuple[str, Any]](flaws, rng)
-        self._outward = DelayLine[list[tuple[Any, Any]]](flaws, rng)
+        inward = DelayLine[tuple[str, Any]](0, flaws.jitter, rng)
+        self._outward = DelayLine[list[tuple[Any, Any]]](0, flaws.jitter, rng)
+        self._controllers = StandInControllers(self, hardware, self._arm, inward)
+        self._resets: deque[tuple[float, Future]] = deque()
         self._connect()
         self._run(PHYSICS_STEP)
 
     def _connect(self) -> None:
+        from tf2_msgs.msg import TFMessage
+
         hardware = self._hardware
-        self._inboxes = {
-            group: Inbox(self, message_type, topic, 10)
-            for group, (message_type, topic) in command_topics(hardware).items()
-        }
         self._joint_states = [
             self.create_publisher(JointState, topic, 10) for topic in hardware.joint_states
         ]
         self._poses = {
-            name: self.create_publisher(PoseStamped, topic, 10)
-            for name, topic in hardware.objects.items()
+            name: self.create_publisher(TFMessage, "/tf", 10)
+            if isinstance(source, TfFrame)
+            else self.create_publisher(PoseStamped, source, 10)
+            for name, source in hardware.objects.items()
         }
         self.create_service(srv.Reset, "stand_in/reset", self._on_reset)
         self.create_service(srv.Judge, "stand_in/judge", self._on_judge)
+        if hardware.judge and hardware.judge.service:
+            self.create_service(Trigger, hardware.judge.service, self._on_users_judge)
 
     def _run(self, period: float) -> None:
         """`now` is the time of the physics. After a stall it catches up before it reports again."""
@@ -76,58 +88,55 @@ class StandInDriver(HardwareNode):
         steps = joints_due = poses_due = 0
         while not self.stopping:
             time.sleep(max(now + period - time.monotonic(), 0))
-            for group, inbox in self._inboxes.items():
-                for message, heard in inbox:
-                    self._inward.put((group, message), heard)
             present = time.monotonic()
+            self.catch_up()
             now = max(now, present - _MAX_CATCH_UP)
             while now + period <= present:
                 now += period
-                for group, message in self._inward.due(now):
-                    self._obey(group, message)
-                self._arm.step()
+                self._controllers.obey(now)
+                self._arm.step(self._epoch + now)
                 steps += 1
             if steps >= joints_due:
-                self._outward.put(self._measure(poses=steps >= poses_due), now)
                 joints_due = steps + _STEPS_PER_JOINT_STATE
+                self._outward.put(self._joint_reports(), now)
                 if steps >= poses_due:
                     poses_due = steps + _STEPS_PER_POSE
-                    self.spin_once(0)
-            for readings in self._outward.due(present):
-                for publisher, reading in readings:
-                    publisher.publish(reading)
+                    self._outward.put([*map(self._pose_report, self._poses)], now)
+            for reports in self._outward.due(present):
+                for publisher, report in reports:
+                    publisher.publish(report)
+            while self._resets and self._resets[0][0] < now:
+                self._resets.popleft()[1].set_result(None)
 
-    def _obey(self, group: str, message: Any) -> None:
-        try:
-            if hasattr(message, "points"):
-                self._arm.follow(group, message.joint_names, list(map(_waypoint, message.points)))
-            else:
-                self._arm.forward(group, np.array(message.data))
-        except ValueError as error:
-            self.get_logger().error(
-                f"refused a command for the {group}: {error}", throttle_duration_sec=1
-            )
-
-    def _measure(self, poses: bool) -> list[tuple[Any, Any]]:
-        """Messages, each with its publisher."""
-        stamp = self.get_clock().now().to_msg()
-        header = Header(stamp=stamp, frame_id=self._hardware.base_frame)
-        readings = []
-        for index, (names, positions, velocities) in enumerate(self._arm.joint_states()):
+    def _joint_reports(self) -> list[tuple[Any, Any]]:
+        """Messages, each with its publisher. Of several topics, the last has the fingers."""
+        header, topics = Header(stamp=time_message(self._arm.now)), self._joint_states
+        reports = self._controllers.reports(header.stamp)
+        for names, positions, velocities in self._arm.joint_states(apart=len(topics) > 1):
             state = JointState(
                 header=header, name=names, position=positions.tolist(), velocity=velocities.tolist()
             )
-            readings.append((self._joint_states[index % len(self._joint_states)], state))
-        for name, publisher in self._poses.items() if poses else ():
-            x, y, z, qw, qx, qy, qz = map(float, self._arm.pose(name))
-            pose = Pose(
-                position=Point(x=x, y=y, z=z), orientation=Quaternion(w=qw, x=qx, y=qy, z=qz)
-            )
-            readings.append((publisher, PoseStamped(header=header, pose=pose)))
-        return readings
+            reports.append((topics[0 if names[0] in self._hardware.arm.joints else -1], state))
+        return reports
 
-    def _on_reset(self, request: Any, response: Any) -> Any:
+    def _pose_report(self, name: str) -> tuple[Any, Any]:
+        seen_at, (x, y, z, qw, qx, qy, qz) = self._arm.pose(name)
+        header = Header(stamp=time_message(seen_at), frame_id=self._hardware.base_frame)
+        publisher, turn = self._poses[name], Quaternion(w=qw, x=qx, y=qy, z=qz)
+        source = self._hardware.objects[name]
+        if not isinstance(source, TfFrame):
+            pose = Pose(position=Point(x=x, y=y, z=z), orientation=turn)
+            return publisher, PoseStamped(header=header, pose=pose)
+        edge = TransformStamped(header=header, child_frame_id=source.frame)
+        shift, edge.transform.rotation = edge.transform.translation, turn
+        shift.x, shift.y, shift.z = x, y, z
+        return publisher, publisher.msg_type(transforms=[edge])
+
+    async def _on_reset(self, request: Any, response: Any) -> Any:
         self._arm.reset(request.seed)
+        settled = Future()
+        self._resets.append((time.monotonic() + _SETTLING, settled))
+        await settled
         return response
 
     def _on_judge(self, request: Any, response: Any) -> Any:
@@ -137,10 +146,8 @@ class StandInDriver(HardwareNode):
             judged=success is not None, success=bool(success), score=math.nan, qpos=world.qpos()
         )
 
-
-def _waypoint(point: Any) -> Waypoint:
-    velocities = point.velocities or [0.0] * len(point.positions)
-    return Waypoint(seconds(point.time_from_start), np.array(point.positions), np.array(velocities))
+    def _on_users_judge(self, request: Any, response: Any) -> Any:
+        return Trigger.Response(success=bool(self._arm.world.verdict().success))
 
 
 def main() -> None:

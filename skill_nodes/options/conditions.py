@@ -191,6 +191,18 @@ class AnyOf(_Combination):
         return " or ".join(map(str, self.conditions))
 
 
+OBSERVED_CONDITIONS: dict[str, Callable[..., Condition]] = {
+    "threshold": Threshold,
+    "outside_workspace": OutsideWorkspace,
+    "near_joint_limit": NearJointLimit,
+    "holds": Holds,
+    "not": Not,
+    "all_of": AllOf,
+    "any_of": AnyOf,
+}
+"""By their words in a file: those that need nothing but an observation."""
+
+
 def pick_indices(name: str, index: int | Sequence[int] | None, sizes: Sizes) -> list[int]:
     """`index` as a list of valid positions in the observation `name`. None picks them all."""
     size = size_of(name, sizes)

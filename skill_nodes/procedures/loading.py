@@ -11,10 +11,10 @@ from skill_nodes.errors import InputError, choose, within
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.procedures.yaml_format import read_procedure
 from skill_nodes.yaml_files.document import file_path
+from skill_nodes.yaml_files.imports import import_from, is_users
 
 _BUILTIN = Path(__file__).with_name("builtin")
 MAX_EXTENSIONS = 8
-_user_folders: set[Path] = set()
 _ADVICE = "open files and connections in an option's `prepare`, not its constructor"
 
 
@@ -73,7 +73,7 @@ def portable(value: object) -> bytes:
     """`value` pickled for a worker, with the code of modules that lie beside procedure files."""
     for module in list(sys.modules.values()):
         file = getattr(module, "__dict__", {}).get("__file__")
-        if file and module.__name__ not in ("__main__", "skill_nodes") and _is_users(Path(file)):
+        if file and module.__name__ not in ("__main__", "skill_nodes") and is_users(Path(file)):
             cloudpickle.register_pickle_by_value(module)
     try:
         return bytes(cloudpickle.dumps(value))
@@ -87,20 +87,3 @@ def _copied(procedure: Procedure) -> Procedure:
         return copy.deepcopy(procedure, {id(observer): observer for observer in observers})
     except TypeError as error:
         raise within(f"the procedure cannot be copied ({_ADVICE})", error) from error
-
-
-def import_from(folder: Path) -> None:
-    """Let the modules in `folder` win over namesakes beside other procedures, and over no more."""
-    others = _user_folders - {folder}
-    for name in (path.stem for path in folder.glob("*.py")):
-        file = getattr(sys.modules.get(name), "__file__", None)
-        if file and Path(file).parent in others:
-            del sys.modules[name]
-    _user_folders.add(folder)
-    places = [index for index, entry in enumerate(sys.path) if Path(entry) in _user_folders]
-    if not places or Path(sys.path[places[0]]) != folder:
-        sys.path.insert(places[0] if places else len(sys.path), str(folder))
-
-
-def _is_users(file: Path) -> bool:
-    return (file.parents[1] if file.name == "__init__.py" else file.parent) in _user_folders

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from skill_nodes import options
+from skill_nodes.options.conditions import OBSERVED_CONDITIONS
 from skill_nodes.skills.goals import Goal, GoalReached
 from skill_nodes.skills.motion import Constant, MoveTo
 from skill_nodes.skills.offset import Offset
@@ -62,17 +63,11 @@ SUBTASK_PARTS: dict[type, Family] = {
     options.Condition: Family(
         "condition",
         {
-            "threshold": options.Threshold,
-            "outside_workspace": options.OutsideWorkspace,
-            "near_joint_limit": options.NearJointLimit,
+            **OBSERVED_CONDITIONS,
             "steps": options.Steps,
             "previous": options.Previous,
             "flag": options.Flag,
-            "holds": options.Holds,
             "goal_reached": GoalReached,
-            "not": options.Not,
-            "all_of": options.AllOf,
-            "any_of": options.AnyOf,
         },
     ),
     options.Reward: Family(

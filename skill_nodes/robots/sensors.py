@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skill_nodes.options.poses import IDENTITY, Pose
 from skill_nodes.options.spec import Array, Observation
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.kinematics import tool_pose
@@ -20,7 +21,8 @@ class Reading:
     Attributes:
         source: What should report it, in words.
         stale_after: In s.
-        heard: When the values arrived, in monotonic s.
+        heard: When the values were measured, as well as that is known, in monotonic s.
+        lateness: How old the last message already was when it was sent, in s.
         stamp: The sender's own time for them, in s; 0 if it gives none.
         complaint: Why the last message was of no use, if it was not.
     """
@@ -29,6 +31,7 @@ class Reading:
     stale_after: float
     values: tuple[float, ...]
     heard: float = -math.inf
+    lateness: float = 0.0
     stamp: float = 0.0
     complaint: str | None = None
 
@@ -47,29 +50,35 @@ class Reading:
             return None
         if self.complaint:
             return f"{self.source} is unusable: {self.complaint}"
+        if self.lateness > self.stale_after / 2:
+            return (
+                f"{self.source} is stale: it comes {self.lateness:.2g} s off its stamp, and may be "
+                f"{self.stale_after:g} s old; is it late, or is its clock not synchronised?"
+            )
         if self.heard == -math.inf:
             return f"nothing has been heard of {self.source}"
         return f"{self.source} is stale: silent for over {self.stale_after:g} s"
 
 
 class Sensors:
-    """Joints are matched by name, whatever their order and however messages divide them.
-
-    Ages are counted from arrival, so the driver's clock need not agree with this machine's.
-    """
+    """Joints are matched by name, whatever their order and however messages divide them."""
 
     def __init__(self, hardware: Hardware) -> None:
         self._hardware = hardware
         stale_after, topics = hardware.stale_after, " or ".join(hardware.joint_states)
         limits = dict.fromkeys(hardware.arm.joints, stale_after.arm)
-        limits |= dict.fromkeys(hardware.gripper.joints, stale_after.gripper)
+        limits |= dict.fromkeys(hardware.finger_joints, stale_after.gripper)
         self.joints = {
             name: Reading(f"joint {name} on {topics}", limit, (0.0, 0.0))
             for name, limit in limits.items()
         }
         self.objects = {
-            name: Reading(f"the {name} pose on {topic}", stale_after.objects, (0, 0, 0, 1, 0, 0, 0))
-            for name, topic in hardware.objects.items()
+            name: Reading(
+                f"the {name} pose on {hardware.pose_topics.get(name, 'TF')}",
+                stale_after.objects,
+                IDENTITY,
+            )
+            for name in hardware.objects
         }
 
     def hear_joints(
@@ -100,13 +109,12 @@ class Sensors:
     ) -> None:
         """Take the pose of an object: x, y, z and a quaternion w, x, y, z."""
         reading, base = self.objects[name], self._hardware.base_frame
-        length = math.hypot(*pose[3:])
         if frame.lstrip("/") != base.lstrip("/"):
             reading.complaint = f"its frame is {frame!r}, not {base!r}"
-        elif abs(length - 1) > _QUATERNION_TOLERANCE:
+        elif (unit := unit_pose(pose)) is None:
             reading.complaint = "its orientation is not a unit quaternion"
         else:
-            reading.take((*pose[:3], *(part / length for part in pose[3:])), stamp, heard)
+            reading.take(unit, stamp, heard)
 
     def problem(self, now: float) -> str | None:
         """The first reason not to trust the readings at `now`, in monotonic s."""
@@ -124,17 +132,21 @@ class Sensors:
 
     def observation(self) -> Observation:
         """A simulation's, up to the Jacobian. It means nothing while there is a `problem`."""
-        gripper = self._hardware.gripper
-        fingers = [self.joints[name].values[0] for name in gripper.joints]
         positions, velocities = self.arm()
-        objects = {
-            f"{name}_pose": np.array(reading.values, dtype=np.float64)
-            for name, reading in self.objects.items()
-        }
-        return {
-            "joint_positions": positions,
-            "joint_velocities": velocities,
-            "gripper_position": np.array([gripper.closure(sum(fingers) / len(fingers))]),
-            "tool_pose": np.array(tool_pose(self._hardware.profile, positions.tolist())),
-            **objects,
-        }
+        observation = {"joint_positions": positions, "joint_velocities": velocities}
+        if gripper := self._hardware.gripper:
+            fingers = [self.joints[name].values[0] for name in gripper.joints]
+            closure = gripper.closure(sum(fingers) / len(fingers))
+            observation["gripper_position"] = np.array([closure])
+        observation["tool_pose"] = np.array(tool_pose(self._hardware.profile, positions.tolist()))
+        for name, reading in self.objects.items():
+            observation[f"{name}_pose"] = np.array(reading.values, dtype=np.float64)
+        return observation
+
+
+def unit_pose(pose: Sequence[float]) -> Pose | None:
+    """`pose` with its quaternion normalised. None if that is too far off to be a rotation."""
+    length = math.hypot(*pose[3:])
+    if abs(length - 1) > _QUATERNION_TOLERANCE:
+        return None
+    return *pose[:3], *(part / length for part in pose[3:])

@@ -1,5 +1,9 @@
-"""Controllers that behave as those of ros2_control do with their default settings."""
+"""Controllers that behave as those of ros2_control do with their default settings.
 
+Times are in s on the driver's clock.
+"""
+
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -12,18 +16,28 @@ _AT_REST = float(np.finfo(np.float32).eps)
 
 
 class TrajectoryController:
-    """Follows the newest trajectory along cubic splines, then holds its last point.
+    """A JointTrajectoryController on a position interface: cubic splines, then the last point.
 
-    Like JointTrajectoryController, it starts each trajectory from the measured state.
+    Until a trajectory's first point is due, it moves there from the state that it measured when
+    the trajectory came. It joins each trajectory at the present, and only then scales its time.
+
+    Attributes:
+        reference: The setpoint of the last `update`.
     """
 
     def __init__(self, joints: Sequence[str], position: Array) -> None:
+        self.reference = Waypoint(0.0, position.copy(), np.zeros_like(position))
         self._joints = list(joints)
-        self._waypoints = [Waypoint(0.0, position.copy(), np.zeros_like(position))]
+        self._waypoints = [self.reference]
+        self._new: tuple[list[Waypoint], float] | None = None
+        self._time = 0.0
 
-    def accept(self, names: Sequence[str], points: Sequence[Waypoint], measured: Waypoint) -> None:
-        """Start on `points` at the time of `measured`. Raises ValueError where the original would
-        log an error and go on with the old trajectory.
+    def accept(
+        self, names: Sequence[str], points: Sequence[Waypoint], start: float, now: float
+    ) -> None:
+        """Take `points`, which count from `start` or, if that is 0, from the next update.
+
+        Raises ValueError where the original would log an error and go on with the old trajectory.
         """
         if sorted(names) != sorted(self._joints):
             raise ValueError(f"its joints must be {', '.join(self._joints)}")
@@ -33,29 +47,46 @@ class TrajectoryController:
             raise ValueError("each point needs a position and a velocity for every joint")
         if np.abs(points[-1].velocity).max() > _AT_REST:
             raise ValueError("it must end at rest")
+        if start and start + points[-1].time < now:
+            raise ValueError("it ends in the past")
         order = [list(names).index(name) for name in self._joints]
-        self._waypoints = [measured] + [
-            Waypoint(measured.time + at.time, at.position[order], at.velocity[order])
-            for at in points
-        ]
+        self._new = [Waypoint(t, at[order], speed[order]) for t, at, speed in points], start
 
-    def sample(self, time: float) -> Waypoint:
+    def update(self, measured: Waypoint, period: float, scaling: float = 1.0) -> Array:
+        """The position to command at the time of `measured`, which is for one `period` later."""
+        self._time += scaling * period
+        if self._new:
+            (points, start), self._new = self._new, None
+            # Counted from here, since a date leaves a float too few digits for a spline.
+            self._time, offset = 0.0, start - measured.time if start else 0.0
+            self._waypoints = [point._replace(time=offset + point.time) for point in points]
+            if self._waypoints[0].time > 0:
+                self._waypoints.insert(0, measured._replace(time=0.0))
+        self.reference = self._sample(self._time)
+        return self._sample(self._time + period).position
+
+    def _sample(self, time: float) -> Waypoint:
         for before, after in pairwise(self._waypoints):
-            if before.time <= time < after.time:
+            if time < after.time:
                 return _cubic(before, after, time)
         return self._waypoints[-1]
 
 
 class ForwardController:
-    """Passes on the newest values. It has no timeout: the last ones stay in force for ever."""
+    """Passes on the newest values. It has no timeout of its own.
+
+    Attributes:
+        heard: When they came.
+    """
 
     def __init__(self, values: Array) -> None:
         self.values = values.copy()
+        self.heard = -math.inf
 
-    def accept(self, values: Array) -> None:
+    def accept(self, values: Array, now: float) -> None:
         if len(values) != len(self.values) or not np.isfinite(values).all():
             raise ValueError(f"it needs {len(self.values)} finite values")
-        self.values = values
+        self.values, self.heard = values, now
 
 
 def _cubic(before: Waypoint, after: Waypoint, time: float) -> Waypoint:

@@ -4,13 +4,13 @@ import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import mujoco
 import numpy as np
 
 from skill_nodes.errors import InputError, unknown
-from skill_nodes.options.poses import multiply
+from skill_nodes.options.poses import Pose, multiply
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.limits import Waypoint
@@ -20,24 +20,28 @@ from skill_nodes.sim.scene import PHYSICS_STEP
 
 T = TypeVar("T")
 _POSITION_GAIN = 20.0
-"""In 1/s. It turns the trajectory controller's position error into a velocity for the servos."""
+"""In 1/s. It turns a drive's position error into a velocity for the servos."""
 
 
 @dataclass(frozen=True)
 class Flaws:
-    """What a real link and real sensors add. Noises are standard deviations.
+    """What a real arm, a real link and real sensors add. Noises are standard deviations.
 
     Attributes:
-        delay: Of every reading, and again of every command, in s.
-        jitter: Up to this much more delay, drawn for each message, in s.
+        delay: From the controllers to the drives, and again from the sensors back, in s.
+        lag: The time constant with which the drives follow, in s.
+        jitter: Each ROS message takes up to this long, in s.
         joint_noise: In rad, and a hundred times that in rad/s. For fingers, a share of the travel.
         pose_noise: In m along each axis, and ten times that in rad about each.
+        speed_scaling: How fast the arm's trajectories are played, as by a UR's speed slider.
     """
 
     delay: float = 0.02
+    lag: float = 0.0
     jitter: float = 0.005
     joint_noise: float = 1e-4
     pose_noise: float = 5e-4
+    speed_scaling: float = 1.0
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -46,27 +50,42 @@ class Flaws:
 
 
 class DelayLine(Generic[T]):
-    """Holds messages back by the delay and the jitter, and keeps their order."""
+    """Holds messages back by `delay` and up to `jitter` more, in s, and keeps their order."""
 
-    def __init__(self, flaws: Flaws, rng: np.random.Generator) -> None:
-        self._flaws = flaws
+    def __init__(self, delay: float, jitter: float, rng: np.random.Generator) -> None:
+        self._delay, self._jitter = delay, jitter
         self._rng = rng
         self._held: deque[tuple[float, T]] = deque()
 
     def put(self, message: T, now: float) -> None:
-        due = now + self._flaws.delay + self._rng.uniform(0, self._flaws.jitter)
-        self._held.append((due, message))
+        self._held.append((now + self._delay + self._rng.uniform(0, self._jitter), message))
 
     def due(self, now: float) -> Iterator[T]:
         while self._held and self._held[0][0] <= now:
             yield self._held.popleft()[1]
 
 
-class StandIn:
-    """Physics, controllers and noisy sensors, with no clock of their own."""
+class _Snapshot(NamedTuple):
+    """The true state at one step. `objects` has a row for the pose of each."""
 
-    def __init__(self, hardware: Hardware, world: ArmWorld, flaws: Flaws, seed: int = 0) -> None:
+    arm: Waypoint
+    closure: float
+    objects: Array
+
+
+class StandIn:
+    """Physics, controllers and noisy sensors. The controllers see the state late, as real ones do.
+
+    Attributes:
+        now: The driver's time at the last step, in s.
+    """
+
+    def __init__(
+        self, hardware: Hardware, world: ArmWorld, flaws: Flaws, seed: int = 0, now: float = 0.0
+    ) -> None:
         self.world = world
+        self.now = now
+        self.speed_scaling = flaws.speed_scaling
         self._hardware = hardware
         self._flaws = flaws
         self._rng = np.random.default_rng(seed)
@@ -75,6 +94,8 @@ class StandIn:
         self._positions = [joint.qposadr[0] for joint in joints]
         self._velocities = [joint.dofadr[0] for joint in joints]
         self._fingers = [model.joint(name).qposadr[0] for name in profile.gripper.joints]
+        if hardware.gripper and not self._fingers:
+            raise InputError(f"the {profile.name} has no fingers to simulate; remove `gripper`")
         present = [
             name.removesuffix("_pose")
             for name in world.spec.observations
@@ -83,81 +104,130 @@ class StandIn:
         for name in hardware.objects:
             if name not in present:
                 raise unknown("simulated object", name, present)
+        self._bodies = [model.body(name).id for name in hardware.objects]
         self.reset(seed)
 
     def reset(self, seed: int) -> None:
         """Draw a new scene and put the arm at its start, as an operator would."""
         self.world.reset(seed)
-        arm, gripper = self._hardware.arm, self._hardware.gripper
-        position, fingers = self._arm_state().position, self._finger_state().position
+        arm, gripper, start = self._hardware.arm, self._hardware.gripper, self._snapshot()
+        length = 1 + round(self._flaws.delay / PHYSICS_STEP)
+        self._states = deque([start] * length, length)
+        self._drive = start.arm.position if arm.mode == "trajectory" else start.arm.velocity
+        self._commands = deque([(self._drive, start.closure)] * length, length)
         self._controllers: dict[str, TrajectoryController | ForwardController] = {
-            "arm": TrajectoryController(arm.joints, position)
+            "arm": TrajectoryController(arm.joints, self._drive)
             if arm.mode == "trajectory"
-            else ForwardController(np.zeros_like(position)),
-            "gripper": TrajectoryController(gripper.joints, fingers)
-            if gripper.mode == "trajectory"
-            else ForwardController(fingers),
+            else ForwardController(self._drive)
         }
+        if gripper:
+            fingers = self._finger_state().position
+            self._controllers["gripper"] = (
+                TrajectoryController(gripper.joints, fingers)
+                if gripper.mode == "trajectory"
+                else ForwardController(fingers)
+            )
 
-    def follow(self, group: str, names: Sequence[str], points: Sequence[Waypoint]) -> None:
+    @property
+    def setpoint(self) -> Waypoint:
+        """That of the arm's trajectory controller."""
+        controller = self._controllers["arm"]
+        assert isinstance(controller, TrajectoryController)
+        return controller.reference
+
+    def follow(
+        self, group: str, names: Sequence[str], points: Sequence[Waypoint], start: float = 0.0
+    ) -> None:
         """Give a trajectory to the controller of `arm` or `gripper`."""
         controller = self._controllers[group]
         assert isinstance(controller, TrajectoryController)
-        controller.accept(
-            names, points, self._arm_state() if group == "arm" else self._finger_state()
-        )
+        controller.accept(names, points, start, self.now)
 
     def forward(self, group: str, values: Array) -> None:
         """Give values to the forward controller of `arm` or `gripper`."""
         controller = self._controllers[group]
         assert isinstance(controller, ForwardController)
-        controller.accept(values)
+        controller.accept(values, self.now)
 
-    def step(self) -> None:
-        """Run the controllers and the physics for PHYSICS_STEP."""
+    def step(self, now: float) -> None:
+        """Run the controllers at the driver's time `now`, and the physics for PHYSICS_STEP."""
+        self.now = now
+        self._states.append(self._snapshot())
+        self._commands.append((self._arm_command(), self._finger_command()))
+        command, closure = self._commands[0]
+        before, lag = self._drive, self._flaws.lag
+        self._drive = command + (before - command) * (math.exp(-PHYSICS_STEP / lag) if lag else 0)
+
         data, joints = self.world.data, len(self._positions)
-        arm, gripper = self._controllers["arm"], self._controllers["gripper"]
-        if isinstance(arm, ForwardController):
-            data.ctrl[:joints] = arm.values
+        if self._hardware.arm.mode == "velocity":
+            data.ctrl[:joints] = self._drive
         else:
-            error = arm.sample(data.time).position - data.qpos[self._positions]
-            data.ctrl[:joints] = (
-                arm.sample(data.time + PHYSICS_STEP).velocity + _POSITION_GAIN * error
-            )
-        if isinstance(gripper, ForwardController):
-            fingers = gripper.values
-        else:
-            fingers = gripper.sample(data.time + PHYSICS_STEP).position
-        closure = self._hardware.gripper.closure(fingers.mean())
+            error = before - data.qpos[self._positions]
+            data.ctrl[:joints] = (self._drive - before) / PHYSICS_STEP + _POSITION_GAIN * error
         data.ctrl[joints : joints + len(self._fingers)] = closure
         mujoco.mj_step(self.world.model, data)
 
-    def joint_states(self) -> list[tuple[list[str], Array, Array]]:
-        """Names, positions and velocities, in a random order and split at random in two."""
-        gripper, arm, fingers = self._hardware.gripper, self._arm_state(), self._finger_state()
-        names = [*self._hardware.arm.joints, *gripper.joints]
+    def joint_states(self, apart: bool = False) -> list[tuple[list[str], Array, Array]]:
+        """Names, positions and velocities, in a random order and split at random in two.
+
+        With `apart`, the arm's come first and the fingers' second.
+        """
+        arm, fingers = self._states[0].arm, self._finger_state()
+        names, count = (
+            [*self._hardware.arm.joints, *self._hardware.finger_joints],
+            len(arm.position),
+        )
         scale = np.ones(len(names))
-        scale[len(arm.position) :] = gripper.closed - gripper.open
+        if gripper := self._hardware.gripper:
+            scale[count:] = gripper.closed - gripper.open
         noise = self._rng.normal(0, self._flaws.joint_noise, (2, len(names))) * scale
         positions = np.concatenate([arm.position, fingers.position]) + noise[0]
         velocities = np.concatenate([arm.velocity, fingers.velocity]) + 100 * noise[1]
-        parts = np.split(self._rng.permutation(len(names)), [self._rng.integers(1, len(names))])
-        return [([names[i] for i in part], positions[part], velocities[part]) for part in parts]
+        order = np.arange(len(names)) if apart else self._rng.permutation(len(names))
+        parts = np.split(order, [count if apart else self._rng.integers(len(names))])
+        return [([names[i] for i in at], positions[at], velocities[at]) for at in parts if len(at)]
 
-    def pose(self, name: str) -> list[float]:
-        """Of an object, as a tracker would report it."""
-        body = self.world.data.body(name)
+    def pose(self, name: str) -> tuple[float, Pose]:
+        """When an object was seen and where, as a tracker would report it."""
+        seen = self._states[0]
+        true = seen.objects[list(self._hardware.objects).index(name)]
         shift, tilt = self._rng.normal(0, self._flaws.pose_noise, (2, 3))
-        turn = multiply([1.0, *(10 * tilt / 2)], body.xquat)
-        return [*(body.xpos + shift), *(part / math.hypot(*turn) for part in turn)]
+        turn = np.array(multiply([1.0, *(10 * tilt / 2)], true[3:].tolist()))
+        return seen.arm.time, (*(true[:3] + shift).tolist(), *(turn / math.hypot(*turn)).tolist())
 
-    def _arm_state(self) -> Waypoint:
-        data = self.world.data
-        return Waypoint(data.time, data.qpos[self._positions], data.qvel[self._velocities])
+    def closure(self) -> float:
+        """Of the fingers as measured, from 0 (open) to 1 (closed)."""
+        return self._states[0].closure
+
+    def _arm_command(self) -> Array:
+        controller = self._controllers["arm"]
+        if isinstance(controller, TrajectoryController):
+            measured = self._states[0].arm._replace(time=self.now)
+            return controller.update(measured, PHYSICS_STEP, self.speed_scaling)
+        # The timeout is the driver's, as the profile declares it.
+        lapsed = self.now - controller.heard > (self._hardware.arm.timeout or math.inf)
+        return np.zeros_like(controller.values) if lapsed else controller.values
+
+    def _finger_command(self) -> float:
+        if (gripper := self._hardware.gripper) is None:
+            return 0.0
+        controller = self._controllers["gripper"]
+        if isinstance(controller, TrajectoryController):
+            return gripper.closure(controller.update(self._finger_state(), PHYSICS_STEP).mean())
+        return gripper.closure(controller.values.mean())
+
+    def _snapshot(self) -> _Snapshot:
+        data, own = self.world.data, self._hardware.profile.gripper
+        fingers = data.qpos[self._fingers].mean() if self._fingers else own.open
+        return _Snapshot(
+            Waypoint(self.now, data.qpos[self._positions], data.qvel[self._velocities]),
+            (fingers - own.open) / (own.closed - own.open),
+            np.hstack([data.xpos[self._bodies], data.xquat[self._bodies]]),
+        )
 
     def _finger_state(self) -> Waypoint:
         """In the driver's units. Like many grippers, this one measures no velocity."""
-        data, own, gripper = self.world.data, self._hardware.profile.gripper, self._hardware.gripper
-        closure = (data.qpos[self._fingers].mean() - own.open) / (own.closed - own.open)
-        positions = np.full(len(gripper.joints), gripper.position(closure))
-        return Waypoint(data.time, positions, np.zeros_like(positions))
+        gripper = self._hardware.gripper
+        position = gripper.position(self.closure()) if gripper else 0.0
+        positions = np.full(len(self._hardware.finger_joints), position)
+        return Waypoint(self.now, positions, np.zeros_like(positions))

@@ -25,6 +25,7 @@ ENDPOINTS = [
     Endpoint("/joint_states", STATE, "driver", True),
     Endpoint(ARM, TRAJECTORY, "arm_controller", False),
     Endpoint(ARM, TRAJECTORY, "bridge", True),
+    Endpoint(ARM, TRAJECTORY, "bridge", False),
     Endpoint("/gripper_controller/joint_trajectory", TRAJECTORY, "gripper_controller", False),
     Endpoint("/objects/block/pose", POSE, "tracker", True),
     Endpoint("/objects/target/pose", POSE, "tracker", True),
@@ -107,7 +108,7 @@ def test_a_running_driver_fails_a_profile_that_is_not_its_own(listen):
     findings = listen(profile.replace("gripper:\n  mode: trajectory", "gripper:\n  mode: position"))
 
     assert "elbow not among right_gripper_l_finger_joint, right_j0" in findings["arm joints"].text
-    assert "its frame is 'base', not 'world'" in findings["block pose"].text
+    assert "no way from its frame 'base' to 'world'" in findings["block pose"].text
     assert "not a std_msgs/msg/Float64MultiArray" in findings["gripper controller"].text
     assert findings["gripper joints"].status != "error"
 
@@ -127,7 +128,9 @@ def test_a_running_driver_fails_a_profile_that_is_not_its_own(listen):
         ({"joint_names": []}, "error", "FASTDDS_BUILTIN_TRANSPORTS"),
         ({"endpoints": ENDPOINTS[:-1]}, "error", "no node publishes /objects/target/pose"),
         ({"endpoints": ENDPOINTS[:1] + ENDPOINTS[2:]}, "error", f"no node listens on {ARM}"),
-        ({"endpoints": [*ENDPOINTS, Endpoint(ARM, TRAJECTORY, "servo", True)]}, "warning", "servo"),
+        (block(lateness=4), "error", "4 s off its stamp"),
+        ({"unready": {"arm": "the controller is not ready"}}, "error", "activate it"),
+        ({"contradiction": "joint right_j0 has two sources"}, "error", "one source"),
         (
             {"endpoints": [Endpoint("/left/joint_states", STATE, "driver", True), *ENDPOINTS[1:]]},
             "error",
@@ -145,10 +148,10 @@ def test_each_fault_gives_one_finding_with_a_fix(change, status, said):
     assert said in f"{finding.text} {finding.fix}"
 
 
-def test_a_velocity_controller_gets_a_warning():
+def test_a_velocity_controller_without_a_timeout_is_an_error():
     hardware = replace(SAWYER, arm=replace(SAWYER.arm, mode="velocity"))
 
-    assert "keeps its last command" in problems(examine(HEALTHY, hardware))[-1].text
+    assert "would keep moving" in problems(examine(HEALTHY, hardware))[-1].text
 
 
 def test_a_model_is_checked_against_the_skill_on_that_robot(align_model, tmp_path):

@@ -1,32 +1,55 @@
 """The bridge's arm wired straight to the stand-in, on the clock of the physics."""
 
+import math
+import tempfile
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
 import numpy as np
 
 from skill_nodes.options.world import World
 from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.robots.hardware.clocks import Envelope
+from skill_nodes.robots.hardware.latch import Latch
+from skill_nodes.robots.hardware.live_sensors import LiveSensors
 from skill_nodes.robots.hardware.real_arm import RealArm
+from skill_nodes.sim.scene import PHYSICS_STEP
 from skill_nodes.sim.stand_in import DelayLine, Flaws, StandIn
 
 
 class Bench(World):
     """
     Attributes:
-        sent: Every command that left the bridge.
+        sent: The group of every command that left the bridge.
+        setpoints: The position of the arm's trajectory controller at every step of the physics.
         deaf, mute: Make the stand-in ignore commands, or report nothing.
+        wraps: Report angles within ±π.
+        tells_state: Whether the controller reports its own state.
+        offset, pace: The driver's clock reads `offset + pace * now`.
+        rival_is: What `rival` says.
     """
 
-    def __init__(self, hardware, flaws=None, dry_run=False):
+    def __init__(self, hardware, flaws=None, dry_run=False, **habits):
+        if hardware.gripper:
+            hardware = replace(hardware, gripper=replace(hardware.gripper, mode="position"))
         self.spec = hardware.world_spec()
         self.hardware, self.flaws, self.dry_run = hardware, flaws or Flaws(), dry_run
         self.world = load_procedure("pick_place").make_world(hardware.robot)
-        self.deaf = self.mute = False
+        self.deaf = self.mute = self.wraps = False
+        self.tells_state, self.offset, self.pace, self.rival_is = True, 1.8e9, 1.0, None
+        vars(self).update(habits)
+        self._folder = tempfile.TemporaryDirectory()
 
     def reset(self, seed):
-        self.stand_in = StandIn(self.hardware, self.world, self.flaws, seed)
-        self.arm = RealArm(self.hardware, self, self.dry_run, lambda: self.now)
+        self.stand_in = StandIn(self.hardware, self.world, self.flaws, seed, self.offset)
+        self.sensors = LiveSensors(self.hardware)
+        latch = Latch(Path(self._folder.name, "stop"))
+        latch.reset()
+        self.arm = RealArm(self.hardware, self, latch, self.dry_run, lambda: self.now)
         rng = np.random.default_rng(seed)
-        self.inward, self.outward = DelayLine(self.flaws, rng), DelayLine(self.flaws, rng)
-        self.sent = []
+        self.inward, self.outward = (DelayLine(0, self.flaws.jitter, rng) for _ in range(2))
+        self.sent, self.setpoints, self._sequence = [], [], count(1)
         return self.run({}, ticks=5)
 
     def step(self, command):
@@ -39,15 +62,20 @@ class Bench(World):
 
     def coast(self, seconds):
         """Let time pass with no tick of the bridge."""
-        for _ in range(round(seconds / 0.01)):
+        stand_in, by_trajectory = self.stand_in, self.hardware.arm.mode == "trajectory"
+        for _ in range(round(seconds / (2 * PHYSICS_STEP))):
             for _ in range(2):
                 for obey, *command in self.inward.due(self.now):
                     if not self.deaf:
                         obey(*command)
-                self.stand_in.step()
-            poses = {name: self.stand_in.pose(name) for name in self.hardware.objects}
+                stand_in.step(self.offset + self.pace * (self.now + PHYSICS_STEP))
+                if by_trajectory:
+                    self.setpoints.append(stand_in.setpoint.position)
+            poses = {name: stand_in.pose(name) for name in self.hardware.objects}
+            setpoint = stand_in.setpoint if by_trajectory and self.tells_state else None
             if not self.mute:
-                self.outward.put((self.now, self.stand_in.joint_states(), poses), self.now)
+                report = self.now, stand_in.now, stand_in.joint_states(), poses, setpoint
+                self.outward.put(report, self.now)
 
     def verdict(self):
         return self.world.verdict()
@@ -60,21 +88,41 @@ class Bench(World):
     def speed(self):
         return np.abs(self.world.data.qvel[: len(self.hardware.arm.joints)]).max()
 
-    def read(self, sensors):
-        for stamp, states, poses in self.outward.due(self.now):
-            for state in states:
-                sensors.hear_joints(*state, stamp, self.now)
-            for name, pose in poses.items():
-                sensors.hear_pose(name, self.hardware.base_frame, pose, stamp, self.now)
+    def update(self, in_use):
+        sensors, scaling = self.sensors, self.stand_in.speed_scaling
+        for departed, stamp, states, poses, setpoint in self.outward.due(self.now):
+            envelope = Envelope("joint_states", stamp, stamp, departed)
+            if setpoint:
+                sensors.receive_controller(setpoint.position, setpoint.velocity, scaling, envelope)
+            for names, positions, velocities in states:
+                if self.wraps:
+                    positions = [math.remainder(angle, math.tau) for angle in positions]
+                numbered = envelope._replace(sequence=next(self._sequence))
+                sensors.receive_joints(names, positions, velocities, numbered)
+            for name, (seen, pose) in poses.items():
+                frame = self.hardware.base_frame
+                sensors.receive_pose(name, frame, pose, envelope._replace(stamp=seen))
 
     def problem(self):
         return None
 
-    def follow(self, group, joints, points):
-        self._send(self.stand_in.follow, group, joints, points)
+    def rival(self):
+        return self.rival_is
 
-    def forward(self, group, values):
-        self._send(self.stand_in.forward, group, values)
+    def follow(self, points, start):
+        if self.wraps and not self.tells_state:  # Such a driver takes commands modulo a turn too.
+            away = self.stand_in.setpoint.position - points[0].position
+            turns = math.tau * np.round(away / math.tau)
+            points = [point._replace(position=point.position + turns) for point in points]
+        self._send(self.stand_in.follow, "arm", self.hardware.arm.joints, points, start)
+
+    def forward(self, velocities):
+        self._send(self.stand_in.forward, "arm", velocities)
+
+    def grip(self, position):
+        self._send(
+            self.stand_in.forward, "gripper", np.full(len(self.hardware.finger_joints), position)
+        )
 
     def _send(self, obey, group, *command):
         self.sent.append(group)

@@ -25,7 +25,9 @@ OPENERS = {
     "recording.importing.mapping.MAPPING_VERSION": lambda: load_mapping(
         Path("mapping.yaml"), None, None
     ),
-    "robots.hardware.HARDWARE_VERSION": lambda: load_hardware(path=Path("hardware_jaco.yaml")),
+    "robots.hardware.profile.HARDWARE_VERSION": lambda: load_hardware(
+        path=Path("hardware_jaco.yaml")
+    ),
 }
 
 

@@ -24,7 +24,6 @@ from skill_nodes.options import (
     Subtask,
 )
 from skill_nodes.options.world import World
-from skill_nodes.procedures.loading import import_from
 from skill_nodes.procedures.procedure import MAX_SKILLS
 from skill_nodes.procedures.vocabulary import CONTROL_FLOW
 from skill_nodes.procedures.yaml_format import FAMILIES, make_procedure
@@ -32,6 +31,7 @@ from skill_nodes.robots.profile import RobotName, locate_robot
 from skill_nodes.skills.motion import Constant
 from skill_nodes.yaml_files.builder import Builder
 from skill_nodes.yaml_files.document import Document
+from skill_nodes.yaml_files.imports import import_from
 
 FORMAT_VERSION = 1
 MAX_SKILLS_PER_LANDMARK = 16

@@ -31,15 +31,19 @@ class Diagnostics:
         values = {
             "mode": arm.hardware.arm.mode,
             "dry_run": str(arm.dry_run).lower(),
-            "stop_latched": str(arm.latch is not None).lower(),
+            "stop_latched": str(arm.stopped is not None).lower(),
             "speed_scale": f"{arm.speed_scale:g}",
             **{f"age of {name} (s)": f"{age:.3f}" for name, age in arm.sensors.ages(now).items()},
         }
+        if (lag := arm.stream.lag()) is not None:
+            values["lag (s)"] = f"{lag:.2f}"
+        if controller := arm.sensors.controller:
+            values["speed_scaling"] = f"{controller.scaling:g}"
         status = DiagnosticStatus(
             level=level,
             name=f"{self._node.get_fully_qualified_name().lstrip('/')}: arm",
             message=summary,
-            hardware_id=arm.hardware.robot,
+            hardware_id=arm.spec.robot,
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )
         report = DiagnosticArray(status=[status])
@@ -61,8 +65,8 @@ class Diagnostics:
 def _summarize(arm: RealArm) -> tuple[bytes, str]:
     if arm.hindrance:
         return DiagnosticStatus.ERROR, arm.hindrance
-    if arm.motion.held_back_by:
-        return DiagnosticStatus.WARN, f"held back by {arm.motion.held_back_by}"
+    if arm.stream.motion.held_back_by:
+        return DiagnosticStatus.WARN, f"held back by {arm.stream.motion.held_back_by}"
     if arm.dry_run:
         return DiagnosticStatus.WARN, "dry run: nothing is sent to the arm"
     return DiagnosticStatus.OK, "ready"

@@ -1,117 +1,113 @@
-"""An arm's driver, reached over the standard topics of ros2_control."""
+"""An arm's driver, reached over the standard interfaces of ros2_control."""
 
 import time
-from collections import deque
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from builtin_interfaces.msg import Duration
-from geometry_msgs.msg import PoseStamped
-from rclpy.node import Node
-from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
-
-from skill_nodes.nodes.fast_lane import tick_qos
+from skill_nodes.nodes.hardware.discovery import controller_of
+from skill_nodes.nodes.hardware.manager import ControllerManager
+from skill_nodes.nodes.hardware.outlets import INTERFACES, CommandTopic, GripperAction
+from skill_nodes.nodes.hardware.readings import Readings
+from skill_nodes.nodes.hardware.rivals import Rivals
+from skill_nodes.nodes.process import StackNode
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.limits import Waypoint
-from skill_nodes.robots.sensors import Sensors
+from skill_nodes.robots.hardware.live_sensors import LiveSensors
 
-_JOINT_STATE_DEPTH = 100
-"""Enough that a slow gripper's message outlasts a tick among those of an arm at 1 kHz."""
-
-
-class Inbox:
-    """The newest `depth` messages of a topic, kept until a tick asks for them."""
-
-    def __init__(self, node: Node, message_type: Any, topic: str, depth: int) -> None:
-        self._depth = depth
-        self._kept: deque[tuple[Any, float]] = deque(maxlen=depth)
-        self._subscription = node.create_subscription(
-            message_type, topic, self._keep, tick_qos(depth)
-        )
-
-    def __iter__(self) -> Iterator[tuple[Any, float]]:
-        """Each message once, with the time of its arrival in monotonic s."""
-        # If this process was held up, the sender must not look silent for want of an executor turn.
-        subscription = self._subscription
-        for _ in range(self._depth):
-            taken = subscription.handle.take_message(subscription.msg_type, False)
-            if taken is None:
-                break
-            self._keep(*taken)
-        while self._kept:
-            yield self._kept.popleft()
-
-    def _keep(self, message: Any, details: dict[str, int]) -> None:
-        # A middleware that does not note the arrival gives 0.
-        arrival = details["received_timestamp"]
-        waited = max(time.time_ns() - arrival, 0) / 1e9 if arrival else 0.0
-        self._kept.append((message, time.monotonic() - waited))
+_GRAPH_PERIOD = 0.2
+_DEAD_AFTER = 1.0
+"""A controller that is silent for so many s has stopped, and is not merely held up."""
 
 
-def command_topics(hardware: Hardware) -> dict[str, tuple[Any, str]]:
-    """The message type and the topic of each actuator group's controller."""
-    return {
-        group: (JointTrajectory if each.mode == "trajectory" else Float64MultiArray, each.topic)
-        for group, each in (("arm", hardware.arm), ("gripper", hardware.gripper))
-    }
+class ListeningDriver:
+    """A `Driver` that has no publisher and no action client, and so cannot move anything."""
 
-
-class DriverTopics:
-    """A `Driver`. In a dry run it has no publishers at all."""
-
-    def __init__(self, node: Node, hardware: Hardware, dry_run: bool) -> None:
-        self._joint_states = [
-            Inbox(node, JointState, topic, _JOINT_STATE_DEPTH) for topic in hardware.joint_states
-        ]
-        self._poses = {
-            name: Inbox(node, PoseStamped, topic, 4) for name, topic in hardware.objects.items()
+    def __init__(self, node: StackNode, hardware: Hardware, sensors: LiveSensors) -> None:
+        self.sensors = sensors
+        self._readings = Readings(node, hardware, sensors)
+        self._node = node
+        addresses = {"arm": hardware.arm.topic}
+        if hardware.gripper:
+            addresses["gripper"] = hardware.gripper.address
+        places = {
+            group: controller_of(node.resolve_topic_name(at)) for group, at in addresses.items()
         }
-        # Reliable suits every subscriber, and with a depth of 1 no outdated command is repeated.
-        self._publishers = {
-            group: node.create_publisher(message_type, topic, 1)
-            for group, (message_type, topic) in command_topics(hardware).items()
-            if not dry_run
-        }
+        managers = {at: ControllerManager(node, at) for at in {at for at, _ in places.values()}}
+        self._managers = list(managers.values())
+        self._controllers = {group: (managers[at], name) for group, (at, name) in places.items()}
+        self._graph_due = 0.0
 
-    def read(self, sensors: Sensors) -> None:
-        for inbox in self._joint_states:
-            for state, heard in inbox:
-                stamp = seconds(state.header.stamp)
-                sensors.hear_joints(state.name, state.position, state.velocity, stamp, heard)
-        for name, inbox in self._poses.items():
-            for message, heard in inbox:
-                header, at, turn = message.header, message.pose.position, message.pose.orientation
-                pose = at.x, at.y, at.z, turn.w, turn.x, turn.y, turn.z
-                sensors.hear_pose(name, header.frame_id, pose, seconds(header.stamp), heard)
+    def update(self, in_use: bool) -> None:
+        self._node.catch_up()
+        now = time.monotonic()
+        for manager in self._managers:
+            manager.poll(now)
+        if now >= self._graph_due:
+            self._graph_due = now + _GRAPH_PERIOD
+            self._follow_graph()
+        self._readings.read_controller()
+
+    def unready(self) -> dict[str, str]:
+        """Why the controller of `arm` or `gripper` is not ready, for each that is not."""
+        problems = {group: at.problem(name) for group, (at, name) in self._controllers.items()}
+        return {group: problem for group, problem in problems.items() if problem}
 
     def problem(self) -> str | None:
-        for publisher in self._publishers.values():
-            if not publisher.get_subscription_count():
-                kind = publisher.msg_type.__name__
-                return f"no controller listens for {kind} on {publisher.topic_name}"
+        return next(iter(self.unready().values()), None)
+
+    def rival(self) -> str | None:
         return None
 
-    def follow(self, group: str, joints: Sequence[str], points: Sequence[Waypoint]) -> None:
-        # No stamp means "start on arrival", which needs no agreement between clocks.
-        message = JointTrajectory(joint_names=joints, points=list(map(_point, points)))
-        self._publishers[group].publish(message)
+    def follow(self, points: Sequence[Waypoint], start: float) -> None:
+        pass
 
-    def forward(self, group: str, values: Array) -> None:
-        self._publishers[group].publish(Float64MultiArray(data=values.tolist()))
+    def forward(self, velocities: Array) -> None:
+        pass
+
+    def grip(self, position: float) -> None:
+        pass
+
+    def _follow_graph(self) -> None:
+        manager, name = self._controllers["arm"]
+        self._readings.follow_graph(manager.type_of(name))
 
 
-def seconds(stamp: Any) -> float:
-    """Of a Time or a Duration message."""
-    return float(stamp.sec + stamp.nanosec / 1e9)
+class CommandingDriver(ListeningDriver):
+    """A `Driver` that moves the arm and its gripper."""
 
+    def __init__(self, node: StackNode, hardware: Hardware, sensors: LiveSensors) -> None:
+        super().__init__(node, hardware, sensors)
+        self._arm = CommandTopic(node, hardware.arm)
+        self._outlets: list[CommandTopic | GripperAction] = [self._arm]
+        if gripper := hardware.gripper:
+            outlet = GripperAction if gripper.takes_goals else CommandTopic
+            self._gripper = outlet(node, gripper)
+            self._outlets.append(self._gripper)
+        self._rivals = Rivals(node, INTERFACES[hardware.arm.mode], hardware.arm.topic)
 
-def _point(waypoint: Waypoint) -> Any:
-    whole, nanoseconds = divmod(round(waypoint.time * 1e9), 10**9)
-    return JointTrajectoryPoint(
-        positions=waypoint.position.tolist(),
-        velocities=waypoint.velocity.tolist(),
-        time_from_start=Duration(sec=whole, nanosec=nanoseconds),
-    )
+    def update(self, in_use: bool) -> None:
+        super().update(in_use)
+        controller = self.sensors.controller
+        dead = controller is not None and time.monotonic() - controller.heard > _DEAD_AFTER
+        self._rivals.update(in_use, controller_alive=not dead)
+
+    def problem(self) -> str | None:
+        problems = [super().problem(), *(outlet.problem() for outlet in self._outlets)]
+        return next(filter(None, problems), None)
+
+    def rival(self) -> str | None:
+        return self._rivals.rival()
+
+    def follow(self, points: Sequence[Waypoint], start: float) -> None:
+        self._arm.follow(points, start)
+
+    def forward(self, velocities: Array) -> None:
+        self._arm.forward(velocities)
+
+    def grip(self, position: float) -> None:
+        self._gripper.grip(position)
+
+    def _follow_graph(self) -> None:
+        super()._follow_graph()
+        for outlet in self._outlets:
+            outlet.follow_graph()

@@ -68,7 +68,7 @@ def import_bags(
         is_split = bag.is_file() and bag.with_name(METADATA).exists()
         if out.resolve().is_relative_to((bag.parent if is_split else bag).resolve()):
             raise InputError(f"{out} is inside the folder of the bag {bag}; choose one beside it")
-    replay = Replay(skill, mapping.world_spec())
+    replay = Replay(skill, mapping.hardware.world_spec())
     try:
         require_unused(out)
         out.parent.mkdir(parents=True, exist_ok=True)

@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-import msgspec
-
 from skill_nodes.errors import InputError
-from skill_nodes.options.spec import WorldSpec
 from skill_nodes.robots.hardware import Hardware, Staleness, load_hardware
+from skill_nodes.robots.hardware.sections import GripperController
 from skill_nodes.yaml_files.builder import Builder
 from skill_nodes.yaml_files.document import Document
 
@@ -86,19 +84,6 @@ class TopicMapping:
             problem = f"mode {self.arm.mode} is in rad already; remove `scale`"
             raise InputError(problem, ("arm", "scale"))
 
-    @property
-    def has_gripper(self) -> bool:
-        return self.gripper.mode != "none"
-
-    def world_spec(self) -> WorldSpec:
-        spec = self.hardware.world_spec()
-        if self.has_gripper:
-            return spec
-        seen = {
-            name: size for name, size in spec.observations.items() if name != "gripper_position"
-        }
-        return msgspec.structs.replace(spec, observations=seen, groups={"arm": spec.groups["arm"]})
-
 
 def load_mapping(path: Path, robot: str | None, default_robot: str | None = None) -> TopicMapping:
     """The file must agree with `robot`. `default_robot` counts only if nothing else names one."""
@@ -122,25 +107,45 @@ def load_mapping(path: Path, robot: str | None, default_robot: str | None = None
         else:
             cell = load_hardware(robot or asked or default_robot)
         arm, gripper = arm or ArmSource(), gripper or GripperSource()
+        gripper = replace(gripper, mode=gripper.mode or _usual_mode(cell.gripper))
         cell = _with(
-            cell,
+            replace(cell, gripper=_recorded_gripper(cell.gripper, gripper), judge=None),
             base_frame=base_frame,
             joint_states=joint_states,
             objects=objects,
             stale_after=stale_after,
             arm=_with(cell.arm, topic=arm.topic, joints=arm.joints),
-            gripper=_with(cell.gripper, **{**vars(gripper), "mode": None}),
         )
+        if on_tf := cell.objects.keys() - cell.pose_topics.keys():
+            problem = f"the {min(on_tf)} is a TF frame, and poses are imported from topics alone"
+            raise InputError(f"{problem}; give `objects` a PoseStamped topic for each")
         return TopicMapping(
             hardware=cell,
             arm=replace(arm, mode=arm.mode or cell.arm.mode),
-            gripper=replace(gripper, mode=gripper.mode or cell.gripper.mode),
+            gripper=gripper,
             episodes=episodes or Marks(),
         )
 
     document = Document(path)
     builder = Builder(document)
     return builder.call(mapping, document.root, builder.top_level(MAPPING_VERSION))
+
+
+def _usual_mode(gripper: GripperController | None) -> Any:
+    """An action's goals are not in a bag, so such a gripper is judged by its fingers."""
+    return "none" if gripper is None else "measured" if gripper.takes_goals else gripper.mode
+
+
+def _recorded_gripper(
+    gripper: GripperController | None, source: GripperSource
+) -> GripperController | None:
+    if source.mode == "none":
+        return None
+    if gripper is None:
+        raise InputError("the hardware profile has no `gripper`; add it there", ("gripper",))
+    if gripper.takes_goals:
+        gripper = replace(gripper, mode="position", topic=gripper.action, action="", effort=None)
+    return _with(gripper, **{**vars(source), "mode": None})
 
 
 def _with(settings: T, **changes: Any) -> T:

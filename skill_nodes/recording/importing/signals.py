@@ -42,8 +42,7 @@ class Signals:
     def __init__(self, path: Path, mapping: TopicMapping, groups: Sequence[str]) -> None:
         self.mapping = mapping
         self._hardware = hardware = mapping.hardware
-        fingers = hardware.gripper.joints if mapping.has_gripper else ()
-        self.joints = {name: Samples() for name in (*hardware.arm.joints, *fingers)}
+        self.joints = {name: Samples() for name in (*hardware.arm.joints, *hardware.finger_joints)}
         self.poses = {name: Samples() for name in hardware.objects}
         self.arm, self.gripper = Samples(), Samples()
         self.trajectories: list[Trajectory] = []
@@ -61,14 +60,14 @@ class Signals:
         hardware, mapping = self._hardware, self.mapping
         joint_states = Source("joint_states", _JOINT_STATE, self._take_joint_state)
         sources = dict.fromkeys(hardware.joint_states, joint_states)
-        for name, topic in hardware.objects.items():
+        for name, topic in hardware.pose_topics.items():
             sources[topic] = Source("objects", _POSE, partial(self._take_pose, name))
         if "arm" in groups and mapping.arm.mode != "measured":
             sources[hardware.arm.topic] = {
                 "twist": Source("arm", _TWIST, self._take_twist),
                 "trajectory": Source("arm", _TRAJECTORY, self._take_trajectory),
             }.get(str(mapping.arm.mode), Source("arm", _ARRAY, self._take_joint_values))
-        if "gripper" in groups and mapping.gripper.mode != "measured":
+        if hardware.gripper and "gripper" in groups and mapping.gripper.mode != "measured":
             types = _TRAJECTORY if mapping.gripper.mode == "trajectory" else _ARRAY
             sources[hardware.gripper.topic] = Source("gripper", types, self._take_gripper, True)
         for mark in self.marks:
@@ -169,6 +168,7 @@ class Signals:
 
     def _take_gripper(self, heard: Heard) -> None:
         message, gripper = heard.message, self._hardware.gripper
+        assert gripper is not None
         if hasattr(message, "data"):
             positions = _one_per_joint(message.data, gripper.joints)
         elif message.points:

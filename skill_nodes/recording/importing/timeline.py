@@ -42,7 +42,7 @@ class Timeline:
 
     def __init__(self, signals: Signals, groups: Sequence[str]) -> None:
         self._mapping, self._hardware = signals.mapping, signals.mapping.hardware
-        self._groups, self._world = groups, signals.mapping.world_spec()
+        self._groups, self._world = groups, self._hardware.world_spec()
         self._period = 1 / self._world.rate
         self._joints = {name: samples.series() for name, samples in signals.joints.items()}
         self._poses = {name: samples.series() for name, samples in signals.poses.items()}
@@ -93,9 +93,9 @@ class Timeline:
             return reduce(or_, (~self._joints[name].covers(times, limit) for name in joints))
 
         missing = {"the arm's joint states": silent(hardware.arm.joints, stale.arm)}
-        if self._mapping.has_gripper:
-            missing["the gripper's joint states"] = silent(hardware.gripper.joints, stale.gripper)
-        for name, topic in hardware.objects.items():
+        if self._hardware.gripper:
+            missing["the gripper's joint states"] = silent(hardware.finger_joints, stale.gripper)
+        for name, topic in hardware.pose_topics.items():
             missing[topic] = ~self._poses[name].covers(times, stale.objects)
         return missing
 
@@ -106,7 +106,7 @@ class Timeline:
             "joint_velocities": np.column_stack([joint.linear(times)[:, 1] for joint in arm]),
             **{f"{name}_pose": series.poses(times) for name, series in self._poses.items()},
         }
-        if self._mapping.has_gripper:
+        if self._hardware.gripper:
             seen["gripper_position"] = self._closure(times)
         return seen
 
@@ -116,6 +116,7 @@ class Timeline:
 
     def _closure(self, times: Array) -> Array:
         gripper = self._hardware.gripper
+        assert gripper is not None
         fingers = np.mean([self._joints[name].linear(times)[:, :1] for name in gripper.joints], 0)
         closure: Array = np.vectorize(gripper.closure)(fingers)
         return closure

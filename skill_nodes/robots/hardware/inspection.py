@@ -6,8 +6,10 @@ from itertools import pairwise
 
 import msgspec
 
-from skill_nodes.robots.hardware import Hardware
-from skill_nodes.robots.sensors import Reading, Sensors
+from skill_nodes.robots.hardware.clocks import Envelope
+from skill_nodes.robots.hardware.live_sensors import LiveSensors
+from skill_nodes.robots.hardware.profile import Hardware
+from skill_nodes.robots.sensors import Reading
 
 
 class Stream(msgspec.Struct, frozen=True):
@@ -18,12 +20,14 @@ class Stream(msgspec.Struct, frozen=True):
         longest_silence: In s.
         values: The last usable ones.
         complaint: Why a reading was of no use, if any was not.
+        lateness: How far the last one was off its stamp, in s.
     """
 
     rate: float
     longest_silence: float
     values: tuple[float, ...]
     complaint: str | None = None
+    lateness: float = 0.0
 
 
 class Endpoint(msgspec.Struct, frozen=True):
@@ -39,18 +43,38 @@ class Survey(msgspec.Struct, frozen=True):
     """What a listener learned of a running robot.
 
     Attributes:
-        topics: The full name of each topic of the hardware profile.
+        topics: The full name of each topic and action of the hardware profile.
         joint_names: Every name in the joint states, known or not.
+        unready: Why the controller of `arm` or `gripper` is not ready, for each that is not.
+        contradiction: Why the arm's joints cannot be trusted though they are reported, if so.
+        urdf: For a profile that takes its arm from the driver.
     """
 
     topics: dict[str, str]
     endpoints: list[Endpoint]
-    joint_names: list[str]
-    joints: dict[str, Stream]
-    objects: dict[str, Stream]
+    joint_names: list[str] = []
+    joints: dict[str, Stream] = {}
+    objects: dict[str, Stream] = {}
+    unready: dict[str, str] = {}
+    contradiction: str | None = None
+    urdf: str | None = None
+
+    def listeners(self) -> list[Endpoint]:
+        """The subscriptions, but for those with which a bridge watches its own topic for rivals."""
+        senders = {(end.topic, end.node) for end in self.endpoints if end.publishes}
+        return [end for end in self.endpoints if (end.topic, end.node) not in senders]
+
+    def action_servers(self) -> dict[tuple[str, str], list[str]]:
+        """The nodes that serve each action, by its name and type."""
+        servers = defaultdict(list)
+        for end in self.endpoints:
+            name, feedback, _ = end.topic.partition("/_action/feedback")
+            if feedback and end.publishes:
+                servers[name, end.type.removesuffix("_FeedbackMessage")].append(end.node)
+        return dict(servers)
 
 
-class TimedSensors(Sensors):
+class TimedSensors(LiveSensors):
     """Also notes when each usable reading arrived."""
 
     def __init__(self, hardware: Hardware) -> None:
@@ -59,15 +83,14 @@ class TimedSensors(Sensors):
         self._arrivals: defaultdict[str, list[float]] = defaultdict(list)
         self._complaints: dict[str, str] = {}
 
-    def hear_joints(
+    def receive_joints(
         self,
         names: Sequence[str],
         positions: Sequence[float],
         velocities: Sequence[float],
-        stamp: float,
-        heard: float,
+        envelope: Envelope,
     ) -> None:
-        super().hear_joints(names, positions, velocities, stamp, heard)
+        super().receive_joints(names, positions, velocities, envelope)
         self.joint_names.update(names)
         for name in self.joints.keys() & names:
             self._note(self.joints[name])
@@ -82,11 +105,15 @@ class TimedSensors(Sensors):
         """Of the readings from `start` to `end`, in monotonic s."""
         arrivals = [time for time in self._arrivals[reading.source] if start <= time <= end]
         silence = max(later - earlier for earlier, later in pairwise([start, *arrivals, end]))
-        complaint = self._complaints.get(reading.source)
-        return Stream(len(arrivals) / (end - start), silence, reading.values, complaint)
+        # A pose may wait a moment for its transform. That is a complaint only if none gets through.
+        complaint = self._complaints.get(reading.source) or (
+            None if arrivals else reading.complaint
+        )
+        rate = len(arrivals) / (end - start)
+        return Stream(rate, silence, reading.values, complaint, reading.lateness)
 
     def _note(self, reading: Reading) -> None:
         if reading.complaint:
             self._complaints[reading.source] = reading.complaint
         else:
-            self._arrivals[reading.source].append(reading.heard)
+            self._arrivals[reading.source].append(reading.heard + reading.lateness)

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from skill_nodes.options.spec import Array
-from skill_nodes.robots.hardware import Hardware
+from skill_nodes.robots.hardware.profile import Hardware
 from skill_nodes.robots.kinematics import tool_pose
 
-CRUISE_TICKS = 3
+_CRUISE_TICKS = 3
 """A motion begins to brake this many ticks after its start, so one late tick causes no jolt."""
-_SHORTEST_BRAKING = 1e-4
+SHORTEST_SEGMENT = 1e-4
 """In s. Controllers refuse a trajectory with two points at one time."""
 _CHECK_SPACING = 0.05
 """In rad. Between two checks, a tool 1 m from the joint leaves the straight line by 0.3 mm."""
@@ -65,6 +65,8 @@ class Limiter:
         self._profile, limits = hardware.profile, hardware.limits
         self._names = hardware.arm.joints
         self._period = 1 / self._profile.rate
+        # A velocity stays in force until the driver's timeout, so there must be room for that.
+        self._cruise_time = max(_CRUISE_TICKS * self._period, hardware.arm.timeout or 0.0)
         own_speeds = [joint.speed for joint in self._profile.joints]
         self._speed = np.minimum(own_speeds, limits.speed or own_speeds)
         self._acceleration = np.array(limits.acceleration)
@@ -97,12 +99,12 @@ class Limiter:
     def _cruise(self, start: Waypoint, wanted: Array) -> Motion:
         change = _within(wanted - start.velocity, self._acceleration * self._period)
         ramped = start.then(self._period, start.velocity + change)
-        cruised = ramped.then((CRUISE_TICKS - 1) * self._period, ramped.velocity)
+        cruised = ramped.then(self._cruise_time - self._period, ramped.velocity)
         return Motion((start, ramped, cruised, self._rest_after(cruised)))
 
     def _rest_after(self, moving: Waypoint) -> Waypoint:
         duration = float(np.max(np.abs(moving.velocity) / self._acceleration))
-        return moving.then(max(duration, _SHORTEST_BRAKING), np.zeros_like(moving.velocity))
+        return moving.then(max(duration, SHORTEST_SEGMENT), np.zeros_like(moving.velocity))
 
     def _broken_limit(self, motion: Motion) -> str | None:
         start, ramped, *_, rest = (waypoint.position for waypoint in motion.waypoints)

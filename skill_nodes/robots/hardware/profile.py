@@ -2,116 +2,48 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from skill_nodes.errors import InputError, unknown
+from skill_nodes.options.conditions import OBSERVED_CONDITIONS, Condition
 from skill_nodes.options.spec import WorldSpec
-from skill_nodes.robots.profile import DEFAULT_ROBOT, Profile, RobotName, load_profile, locate_robot
-from skill_nodes.yaml_files.builder import Builder
+from skill_nodes.robots.hardware.sections import (
+    ArmController,
+    DescribedRobot,
+    GripperController,
+    Judge,
+    Limits,
+    Staleness,
+    TfFrame,
+)
+from skill_nodes.robots.model_xml import parse_xml
+from skill_nodes.robots.parts import NO_GRIPPER, Geometry, Gripper
+from skill_nodes.robots.profile import (
+    DEFAULT_ROBOT,
+    Profile,
+    RobotName,
+    load_profile,
+    locate_robot,
+    measured_profile,
+)
+from skill_nodes.robots.urdf import Urdf
+from skill_nodes.yaml_files.builder import Builder, Family
 from skill_nodes.yaml_files.document import Document
+from skill_nodes.yaml_files.imports import import_from
 
 HARDWARE_VERSION = 1
 MAX_OBJECTS = 32
-_DEFAULTS = Path(__file__).parents[1] / "hardware_profiles"
+SHIPPED = Path(__file__).parents[1] / "hardware_profiles"
 _TOPIC = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 _MAX_TOPIC_LENGTH = 200
 _OBJECT = re.compile(r"[A-Za-z]\w*", re.ASCII)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ArmController:
-    """The controller that moves the arm.
-
-    Attributes:
-        mode: `trajectory` sends JointTrajectory; `velocity` sends Float64MultiArray in rad/s.
-        joints: The driver's names, from the base to the wrist.
-    """
-
-    mode: Literal["trajectory", "velocity"] = "trajectory"
-    topic: str
-    joints: tuple[str, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class GripperController:
-    """The controller that moves the fingers.
-
-    Attributes:
-        mode: `trajectory` sends JointTrajectory; `position` sends Float64MultiArray.
-        joints: The driver's names. All get the same position.
-        open: The position of each joint when open, in the driver's units.
-        closed: The same when closed on nothing.
-    """
-
-    mode: Literal["trajectory", "position"] = "trajectory"
-    topic: str
-    joints: tuple[str, ...]
-    open: float
-    closed: float
-
-    def __post_init__(self) -> None:
-        if not self.joints:
-            raise InputError("name at least one joint of the gripper", ("joints",))
-        if self.open == self.closed:
-            raise InputError("`open` and `closed` must differ", ("closed",))
-
-    def position(self, closure: float) -> float:
-        """The driver's position for a closure from 0 (open) to 1 (closed)."""
-        return self.open + closure * (self.closed - self.open)
-
-    def closure(self, position: float) -> float:
-        return (position - self.open) / (self.closed - self.open)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Workspace:
-    """The box that the grasp point stays in, as its corners in the base frame, in m."""
-
-    low: tuple[float, float, float]
-    high: tuple[float, float, float]
-
-    def __post_init__(self) -> None:
-        if any(low >= high for low, high in zip(self.low, self.high, strict=True)):
-            raise InputError("each value of `low` must be below that of `high`", ("low",))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Limits:
-    """What the bridge never commands. The robot's own ranges and speeds hold as well.
-
-    Attributes:
-        acceleration: In rad/s², one value or one per joint. Stops brake at this rate too.
-        speed: In rad/s, one value or one per joint.
-        range: In rad, by the driver's joint name.
-        following_error: How far a joint may stray from its trajectory, in rad.
-    """
-
-    acceleration: tuple[float, ...]
-    workspace: Workspace
-    speed: tuple[float, ...] | None = None
-    range: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    following_error: float = 0.1
-
-    def __post_init__(self) -> None:
-        _require_positive(acceleration=min(self.acceleration, default=0))
-        _require_positive(following_error=self.following_error)
-        if self.speed is not None:
-            _require_positive(speed=min(self.speed, default=0))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Staleness:
-    """How long each kind of sensor may stay silent before the arm is stopped, in s."""
-
-    arm: float = 0.1
-    gripper: float = 0.25
-    objects: float = 0.25
-
-    def __post_init__(self) -> None:
-        _require_positive(**vars(self))
+class _MeasuredRobot(DescribedRobot):
+    geometry: Geometry
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,34 +51,78 @@ class Hardware:
     """One arm, its driver and its cell.
 
     Attributes:
-        robot: The name of a shipped arm, or the path of an arm's profile.
-        base_frame: The driver's name for the arm's base. Object poses must be in this frame.
+        robot: The name of a shipped arm, the path of an arm's profile, or where its URDF comes.
+        base_frame: The driver's name for the arm's base. Skills see every pose in this frame.
         joint_states: The JointState topics that between them hold every joint.
-        objects: The PoseStamped topic of each object that skills see as `<name>_pose`.
+        objects: The PoseStamped topic or the TF frame of each object, seen as `<name>_pose`.
     """
 
-    robot: RobotName
+    robot: RobotName | DescribedRobot
     base_frame: str
     joint_states: tuple[str, ...] = ("joint_states",)
     arm: ArmController
-    gripper: GripperController
-    objects: Mapping[str, str] = field(default_factory=dict)
+    gripper: GripperController | None = None
+    objects: Mapping[str, str | TfFrame] = field(default_factory=dict)
     limits: Limits
     stale_after: Staleness = field(default_factory=Staleness)
+    judge: Judge | None = None
 
     def __post_init__(self) -> None:
-        self._check_joints()
-        self._check_limits()
+        _require_distinct("joint", [*self.arm.joints, *self.finger_joints])
         self._check_objects()
+        if not self.awaited_description:
+            self._check_against_robot()
+        self._check_limits()
         self._check_topics()
+
+    @property
+    def awaited_description(self) -> str | None:
+        """The topic whose URDF must be given to `described_by` before the arm is known."""
+        if isinstance(self.robot, DescribedRobot) and not isinstance(self.robot, _MeasuredRobot):
+            return self.robot.description
+        return None
+
+    def described_by(self, urdf: str) -> "Hardware":
+        robot = self.robot
+        assert isinstance(robot, DescribedRobot)
+        source = f"the URDF on {robot.description}"
+        try:
+            geometry = Urdf(parse_xml(urdf, source), source).measure(
+                robot.tool.body, self.base_frame.lstrip("/")
+            )
+            if geometry.joints != self.arm.joints:
+                raise InputError(f"the joints that carry the tool are {', '.join(geometry.joints)}")
+        except InputError as error:
+            settings = "`base_frame`, `robot.tool` and `arm.joints`"
+            raise InputError(f"{error}; {settings} must fit {source}") from error
+        return replace(self, robot=_MeasuredRobot(**{**vars(robot), "geometry": geometry}))
 
     @cached_property
     def profile(self) -> Profile:
-        return load_profile(self.robot)
+        robot = self.robot
+        if isinstance(robot, _MeasuredRobot):
+            return measured_profile(robot.name, robot.geometry, robot.tool, robot.rate)
+        if isinstance(robot, DescribedRobot):
+            raise InputError(
+                f"the model of the {robot.name} comes from a running driver, and none is at hand "
+                "here; set the hardware profile's `robot` to an arm's profile such as arm.yaml"
+            )
+        return load_profile(robot)
+
+    @property
+    def finger_joints(self) -> tuple[str, ...]:
+        return self.gripper.joints if self.gripper else ()
+
+    @property
+    def pose_topics(self) -> dict[str, str]:
+        """By object, for those that are not TF frames."""
+        return {name: topic for name, topic in self.objects.items() if isinstance(topic, str)}
 
     def world_spec(self) -> WorldSpec:
         """The same as that of a simulation with the same objects, in the same order."""
-        return self.profile.world_spec(tuple(self.objects))
+        hand = self.gripper
+        fitted = Gripper(joints=hand.joints, open=hand.open, closed=hand.closed) if hand else None
+        return replace(self.profile, gripper=fitted or NO_GRIPPER).world_spec(tuple(self.objects))
 
     def joint_ranges(self) -> list[tuple[float, float]]:
         """The part of each joint's own range that `limits` leaves, in rad."""
@@ -156,14 +132,26 @@ class Hardware:
             ranges.append((max(low, joint.range[0]), min(high, joint.range[1])))
         return ranges
 
-    def _check_joints(self) -> None:
+    def require_stoppable(self) -> None:
+        """Refuse to drive an arm that would go on moving without the bridge."""
+        if self.arm.mode == "velocity" and self.arm.timeout is None:
+            raise InputError(
+                "in `mode: velocity` the arm would keep moving if the bridge died; use `mode: "
+                "trajectory`, or a driver that stops by itself, and give its delay as `arm.timeout`"
+            )
+
+    def _check_against_robot(self) -> None:
         count, named = len(self.profile.joints), len(self.arm.joints)
         if named != count:
             problem = f"a {self.profile.name} has {count} joints, not {named}"
             raise InputError(problem, ("arm", "joints"))
-        if not self.profile.gripper.joints:
-            raise InputError("the hardware bridge needs an arm with a gripper", ("robot",))
-        _require_distinct("joint", [*self.arm.joints, *self.gripper.joints])
+        for name, (low, high) in zip(self.arm.joints, self.joint_ranges(), strict=True):
+            if low >= high:
+                problem = f"the range of {name} leaves it no room; write [low, high] in rad"
+                raise InputError(problem, ("range", name))
+        if self.judge and self.judge.condition:
+            spec = self.world_spec()
+            self.judge.condition.prepare(spec.observations, spec)
 
     def _check_limits(self) -> None:
         count = len(self.arm.joints)
@@ -174,10 +162,6 @@ class Hardware:
         for name in self.limits.range:
             if name not in self.arm.joints:
                 raise unknown("joint", name, self.arm.joints)
-        for name, (low, high) in zip(self.arm.joints, self.joint_ranges(), strict=True):
-            if low >= high:
-                problem = f"the range of {name} leaves it no room; write [low, high] in rad"
-                raise InputError(problem, ("range", name))
 
     def _check_objects(self) -> None:
         if len(self.objects) > MAX_OBJECTS:
@@ -190,12 +174,15 @@ class Hardware:
     def _check_topics(self) -> None:
         if not self.joint_states:
             raise InputError("name at least one topic of joint states", ("joint_states",))
-        topics = [*self.joint_states, self.arm.topic, self.gripper.topic, *self.objects.values()]
-        for topic in topics:
-            if len(topic) > _MAX_TOPIC_LENGTH or not _TOPIC.fullmatch(topic):
-                problem = f"{topic!r} is not a ROS topic; write one like /arm/joint_states"
-                raise InputError(problem, (topic,))
-        _require_distinct("topic", topics)
+        names = [*self.joint_states, self.arm.topic, *self.pose_topics.values()]
+        names += [self.gripper.address] if self.gripper else []
+        names += [self.judge.service] if self.judge and self.judge.service else []
+        names += [self.robot.description] if isinstance(self.robot, DescribedRobot) else []
+        for name in names:
+            if len(name) > _MAX_TOPIC_LENGTH or not _TOPIC.fullmatch(name):
+                problem = f"{name!r} is not a ROS topic; write one like /arm/joint_states"
+                raise InputError(problem, (name,))
+        _require_distinct("topic", names)
 
 
 def load_hardware(robot: str | None = None, path: Path | None = None) -> Hardware:
@@ -203,21 +190,19 @@ def load_hardware(robot: str | None = None, path: Path | None = None) -> Hardwar
     robot = locate_robot(robot) if robot else None
     if robot and not path and Path(robot).is_absolute():
         raise InputError(
-            f"no hardware profile is shipped for {robot}; edit a copy of "
-            f"{_DEFAULTS / DEFAULT_ROBOT}.yaml, and name that"
+            f"no hardware profile is shipped for {robot}; write one with `skill-nodes connect`, "
+            f"or edit a copy of {SHIPPED / DEFAULT_ROBOT}.yaml, and name that"
         )
-    document = Document(path.expanduser() if path else _DEFAULTS / f"{robot or DEFAULT_ROBOT}.yaml")
-    builder = Builder(document, readers={RobotName: locate_robot})
+    document = Document(path.expanduser() if path else SHIPPED / f"{robot or DEFAULT_ROBOT}.yaml")
+    if document.path.resolve().parent != SHIPPED.resolve():
+        import_from(document.path.resolve().parent)  # A judge may name a function beside the file.
+    families: dict[type, Family] = {Condition: Family("condition", OBSERVED_CONDITIONS)}
+    builder = Builder(document, families, {RobotName: locate_robot})
     hardware = builder.call(Hardware, document.root, builder.top_level(HARDWARE_VERSION))
     if robot not in (None, hardware.robot):
-        raise InputError(f"{path} is for a {hardware.robot}, not a {robot}; leave the robot out")
+        own = getattr(hardware.robot, "name", hardware.robot)
+        raise InputError(f"{path} is for a {own}, not a {robot}; leave the robot out")
     return hardware
-
-
-def _require_positive(**values: float) -> None:
-    for name, value in values.items():
-        if value <= 0:
-            raise InputError(f"{name} must be above zero", (name,))
 
 
 def _require_distinct(kind: str, names: list[str]) -> None:

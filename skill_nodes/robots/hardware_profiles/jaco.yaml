@@ -25,6 +25,8 @@ objects:
   target: objects/target/pose
 limits:
   acceleration: [3, 3, 3, 2, 2, 2]
+  # Speeds from which it can stop within 0.15 s. Any faster, and skills overshoot.
+  speed: [0.45, 0.45, 0.45, 0.3, 0.3, 0.3]
   # The floor is where the fingertips meet the table.
   workspace: {low: [0.25, -0.45, 0.005], high: [0.8, 0.45, 0.6]}
   following_error: 0.1

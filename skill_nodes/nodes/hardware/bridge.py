@@ -1,0 +1,101 @@
+"""The bridge's rules for a real arm."""
+
+import math
+import time
+from typing import Any
+
+from sensor_msgs.msg import JointState
+from skill_interfaces import msg
+from std_srvs.srv import Trigger
+
+from skill_nodes.errors import FaultError, describe
+from skill_nodes.nodes.bridge import Bridge
+from skill_nodes.nodes.hardware.diagnostics import Diagnostics
+from skill_nodes.nodes.hardware.judge import ServiceJudge
+from skill_nodes.nodes.process import StackNode
+from skill_nodes.options.world import Verdict
+from skill_nodes.robots.hardware.real_arm import RealArm
+
+STOP = "bridge/stop"
+RESET_STOP = "bridge/reset_stop"
+SETPOINT = "bridge/setpoint"
+
+
+class RealBridge(Bridge):
+    """Grants no lease while something hinders the arm, and ends those that it had granted."""
+
+    def __init__(self, node: StackNode, arm: RealArm) -> None:
+        super().__init__(node, arm, realtime=True)
+        self._arm = arm
+        judge = arm.hardware.judge
+        self._judge = ServiceJudge(node, judge.service) if judge and judge.service else None
+        self._diagnostics = Diagnostics(node, arm)
+        self._setpoint = node.create_publisher(JointState, SETPOINT, 10)
+        node.create_service(Trigger, STOP, self._on_stop)
+        node.create_service(Trigger, RESET_STOP, self._on_reset_stop)
+
+    def serve(self) -> None:
+        try:
+            super().serve()
+        finally:
+            while not self._arm.stream.idle:
+                self._arm.sense()
+                self._arm.step({})
+                time.sleep(self._period)
+
+    def after_tick(self, moved: bool) -> None:
+        self._diagnostics.update()
+        if self._judge:
+            self._judge.poll()
+        if self._setpoint.get_subscription_count():
+            _, position, velocity = self._arm.stream.motion.at(self._period)
+            state = JointState(
+                name=self._arm.hardware.arm.joints,
+                position=position.tolist(),
+                velocity=velocity.tolist(),
+            )
+            state.header.stamp = self._node.get_clock().now().to_msg()
+            self._setpoint.publish(state)
+
+    def _on_beat(self, now: float) -> None:
+        self._arm.sense(in_use=bool(self._ownership.leases))
+        if self._arm.hindrance:
+            self._ownership.end_all(self._refusal())
+        super()._on_beat(time.monotonic())
+
+    def _on_command(self, command: Any) -> None:
+        if command.kind == msg.Command.CLAIM and self._arm.hindrance:
+            self._ownership.end(command.lease, self._refusal())
+        super()._on_command(command)
+
+    async def _on_judge(self, request: Any, response: Any) -> Any:
+        try:
+            verdict = await self._judge.verdict() if self._judge else self._arm.verdict()
+        except Exception as error:  # A user's condition may raise anything.
+            self._node.get_logger().error(f"the judge failed: {describe(error)}")
+            verdict = Verdict()
+        response.real, response.judged = True, verdict.success is not None
+        response.success, response.score = bool(verdict.success), math.nan
+        response.qpos = self._arm.qpos()
+        return response
+
+    def _on_stop(self, request: Any, response: Any) -> Any:
+        self._arm.stop(f"a stop was requested on {STOP}")
+        self._ownership.end_all(self._refusal())
+        response.success, response.message = True, self._refusal()
+        return response
+
+    def _on_reset_stop(self, request: Any, response: Any) -> Any:
+        try:
+            self._arm.reset_stop()
+        except FaultError as error:
+            response.message = str(error)
+            return response
+        hindrance = self._arm.hindrance
+        response.success = hindrance is None
+        response.message = f"no stop is latched, but {hindrance}" if hindrance else "ready"
+        return response
+
+    def _refusal(self) -> str:
+        advice = f" (call {RESET_STOP} to go on)" if self._arm.stopped else ""
+        return f"the arm is stopped: {self._arm.hindrance}{advice}"

@@ -1,0 +1,74 @@
+"""What the ROS graph says of a driver. Every name here is fully qualified."""
+
+from typing import Any
+
+from rclpy.node import Node, NodeNameNonExistentError
+
+from skill_nodes.robots.hardware.inspection import Endpoint
+
+DISCOVERY_TIME = 4.0
+"""In s. A node may go unseen until it next announces itself, which with Fast DDS is every 3 s."""
+JOINT_STATE = "sensor_msgs/msg/JointState"
+
+
+def controller_of(address: str) -> tuple[str, str]:
+    """The namespace and the name of the controller that a topic or an action lies under."""
+    namespace, _, name = address.rpartition("/")[0].rpartition("/")
+    return namespace, name
+
+
+def node_of(endpoint: Any) -> str:
+    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
+
+
+def endpoints(node: Node) -> list[Endpoint]:
+    """Every publisher and subscription but those of `node`."""
+    found = []
+    for topic, _ in node.get_topic_names_and_types():
+        for publishes, infos in (
+            (True, node.get_publishers_info_by_topic(topic)),
+            (False, node.get_subscriptions_info_by_topic(topic)),
+        ):
+            found += [
+                Endpoint(topic, info.topic_type, info.node_name, publishes)
+                for info in infos
+                if info.node_name != node.get_name()
+            ]
+    return found
+
+
+def listeners(node: Node, topic: str, type_name: str) -> set[str]:
+    """The nodes that might obey commands on `topic`: not those that send some, or record them."""
+    senders = set(map(node_of, node.get_publishers_info_by_topic(topic)))
+    return {
+        node_of(endpoint)
+        for endpoint in node.get_subscriptions_info_by_topic(topic)
+        if endpoint.topic_type == type_name and not endpoint.node_name.startswith("rosbag2")
+    } - senders
+
+
+def sources_of(node: Node, topic: str) -> set[str] | None:
+    """The topics on which the joint states of `topic` come first hand. None if nobody publishes it.
+
+    joint_state_publisher repeats its sources' last values under new stamps for ever, so a dead
+    driver behind it looks alive. Those sources are read in its place.
+    """
+    publishers = node.get_publishers_info_by_topic(topic)
+    sources: set[str] = set()
+    for publisher in publishers:
+        if (repeated := _repeated_by(node, publisher)) is None:
+            return {topic}
+        sources |= repeated - {topic}
+    return sources if publishers else None
+
+
+def _repeated_by(node: Node, publisher: Any) -> set[str] | None:
+    """The sources of a joint_state_publisher, even a renamed one. None for any other node."""
+    name, namespace = publisher.node_name, publisher.node_namespace
+    try:
+        inputs = dict(node.get_subscriber_names_and_types_by_node(name, namespace))
+    except (NodeNameNonExistentError, RuntimeError):  # Not yet announced, or not a ROS node.
+        return None
+    sources = {topic for topic, types in inputs.items() if JOINT_STATE in types}
+    reads_model = any(topic.endswith("robot_description") for topic in inputs)
+    return sources if "joint_state_publisher" in name or (sources and reads_model) else None

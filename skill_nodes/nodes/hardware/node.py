@@ -1,0 +1,40 @@
+"""What the nodes that face a driver have in common."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from std_msgs.msg import String
+
+from skill_nodes.nodes.hardware import require_driver_types
+from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode, StoppedError
+from skill_nodes.robots.hardware import Hardware, load_hardware
+
+
+class HardwareNode(StackNode):
+    """A node that is configured by a hardware profile."""
+
+    def hardware_setting(self, default_robot: str | None) -> Hardware:
+        require_driver_types()
+        robot = self.setting("robot", "", "The arm; empty for that of the profile or the procedure")
+        path = self.setting("hardware", "", "A hardware profile; empty for the robot's default")
+        return load_hardware(robot, Path(path)) if path else load_hardware(robot or default_robot)
+
+    def spin_until(self, ready: Callable[[], object], seconds: float) -> None:
+        """Until `ready()`, or for so many `seconds`."""
+        end = time.monotonic() + seconds
+        while not ready() and (left := end - time.monotonic()) > 0:
+            if self.stopping:
+                raise StoppedError
+            self.spin_once(min(left, POLL_PERIOD))
+
+    def listen_for_urdf(self, topic: str) -> list[str]:
+        """A list that will hold each URDF that is published on `topic`."""
+        texts: list[str] = []
+
+        def keep(message: Any) -> None:
+            texts.append(message.data)
+
+        self.create_subscription(String, topic, keep, LATCHED)
+        return texts

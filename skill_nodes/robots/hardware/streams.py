@@ -1,0 +1,149 @@
+"""Turns a wanted velocity on each tick into what the arm's controller is sent."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from skill_nodes.options.spec import Array
+from skill_nodes.robots.hardware.limits import Limiter, Motion
+from skill_nodes.robots.hardware.live_sensors import LiveSensors
+from skill_nodes.robots.hardware.profile import Hardware
+
+_COMMAND_LAG = 0.1
+"""How long the arm may take to act on a command, in s."""
+_TRAIL = 1.0
+"""How long setpoints are remembered at least, in s."""
+_REPEATS = 3
+"""How often a velocity of zero is sent. If all are lost, the driver's timeout stops the arm."""
+
+
+class Stream(ABC):
+    """The setpoints of an arm. An idle one is sent nothing, so that other programs may move it.
+
+    Attributes:
+        motion: The newest plan. It begins where the next command will act.
+    """
+
+    def __init__(
+        self, hardware: Hardware, sensors: LiveSensors, clock: Callable[[], float]
+    ) -> None:
+        self._sensors = sensors
+        self._clock = clock
+        self._period = 1 / hardware.profile.rate
+        self._limiter = Limiter(hardware)
+        self._lag_allowed = hardware.stale_after.arm + _COMMAND_LAG
+        self._trail: deque[tuple[float, Array]] = deque()
+        self._idle_from = -math.inf
+        self.motion = self._resting()
+
+    @property
+    def idle(self) -> bool:
+        """Whether the arm has had time to come to rest."""
+        return self._clock() >= self._idle_from
+
+    @abstractmethod
+    def step(self, wanted: Array | None, scale: float) -> None:
+        """Approach `scale` of the joint velocities `wanted`, or brake without any."""
+
+    def let_go(self) -> None:
+        """Leave the controller alone as soon as is safe: it may no longer have our last command."""
+        self.step(None, 1)
+
+    def halt(self) -> None:  # noqa: B027
+        """Stop pushing an arm that does not follow. Braking does, where velocities are sent."""
+
+    def following_errors(self) -> Array:
+        """How far each joint is from all the places where it was lately told to be, in rad."""
+        return np.abs(self._beyond_trail(self._lag_allowed))
+
+    def lag(self) -> float | None:
+        """How far the readings are behind the setpoint, in s. Only a moving arm shows it."""
+        if self.idle or not self._trail or not self.motion.waypoints[0].velocity.any():
+            return None
+        times, positions = zip(*self._trail, strict=True)
+        distances = np.abs(np.array(positions) - self._sensors.arm()[0]).max(axis=1)
+        return float(times[-1] - times[::-1][distances[::-1].argmin()])
+
+    def _plan(self, position: Array, velocity: Array, wanted: Array | None, scale: float) -> Motion:
+        if wanted is None:
+            return self._limiter.brake(position, velocity)
+        return self._limiter.follow(position, velocity, wanted, scale)
+
+    def _resting(self) -> Motion:
+        position = self._sensors.arm()[0]
+        return self._limiter.brake(position, np.zeros_like(position))
+
+    def _note_setpoint(self, now: float, position: Array) -> None:
+        self._trail.append((now, position))
+        while len(self._trail) > 1 and self._trail[1][0] < now - max(_TRAIL, self._lag_allowed):
+            self._trail.popleft()
+
+    def _beyond_trail(self, seconds: float) -> Array:
+        """How far the arm is outside the span of the setpoints of the last `seconds`."""
+        measured, lately = self._sensors.arm()[0], []
+        for time, position in reversed(self._trail):
+            lately.append(position)
+            if time < self._trail[-1][0] - seconds:
+                break
+        span = lately or [measured]
+        return np.asarray(measured - np.clip(measured, np.min(span, 0), np.max(span, 0)))
+
+
+class VelocityStream(Stream):
+    """For a forward velocity controller, whose driver stops by itself after a timeout.
+
+    Limits are checked from where the velocities sent so far will take the arm, not from the
+    readings, which are behind by an unknown lag.
+    """
+
+    def __init__(
+        self,
+        hardware: Hardware,
+        sensors: LiveSensors,
+        clock: Callable[[], float],
+        send: Callable[[Array], None],
+    ) -> None:
+        super().__init__(hardware, sensors, clock)
+        self._send = send
+        hardware.require_stoppable()
+        self._timeout = hardware.arm.timeout or 0.0
+        self._velocity = np.zeros(len(hardware.arm.joints))
+        self._repeats = 0
+
+    def step(self, wanted: Array | None, scale: float) -> None:
+        now = self._clock()
+        position = self._reckon(now)
+        self.motion = self._plan(position, self._velocity, wanted, scale)
+        if wanted is not None or self._velocity.any():
+            self._repeats = _REPEATS
+            self._idle_from = now + _TRAIL
+        self._velocity = self.motion.at(self._period).velocity
+        if self._repeats:
+            self._repeats -= 1
+            self._send(self._velocity)
+
+    def _reckon(self, now: float) -> Array:
+        if self.idle:
+            self._trail.clear()
+            position = self._sensors.arm()[0]
+        else:
+            then, position = self._trail[-1]
+            position = position + self._velocity * min(now - then, self._timeout)
+            if now - then > self._timeout:
+                self._velocity = np.zeros_like(position)
+        self._note_setpoint(now, position)
+        # What no lag explains is drift: a drive that runs a little fast or slow.
+        if (drift := self._beyond_trail(_TRAIL)).any():
+            self._trail = deque((time, setpoint + drift) for time, setpoint in self._trail)
+        return self._trail[-1][1]
+
+
+class DryStream(Stream):
+    """Computes each command from where the arm really is, and sends none."""
+
+    def step(self, wanted: Array | None, scale: float) -> None:
+        velocity = self.motion.at(self._period).velocity
+        self.motion = self._plan(self._sensors.arm()[0], velocity, wanted, scale)
