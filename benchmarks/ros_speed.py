@@ -1,6 +1,7 @@
-"""Ticks per second of the `ros` runtime while recording, early and late, beside a ping-pong."""
+"""Ticks per second of the `ros` runtime while recording, early and late, on each executor."""
 
 import argparse
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.baselines import ping_pongs_per_second
+from skill_nodes.nodes.environment import EXECUTOR_VARIABLE
 from skill_nodes.nodes.runtime import RosRuntime
 from skill_nodes.procedures.job import Job
 from skill_nodes.recording.episodes import summarize
@@ -22,15 +24,17 @@ def main() -> None:
     parser.add_argument("--model", type=Path, help="an ONNX file to serve as align")
     request = parser.parse_args()
 
-    with tempfile.TemporaryDirectory() as folder:
-        use = {"align": request.model} if request.model else {}
-        job = Job("pick_place", use=use, record=Path(folder))
-        with RosRuntime(job) as runtime:
-            _measure(runtime, "at first")
-            for _ in runtime.run(range(WINDOW, request.episodes)):
-                pass
-            _measure(runtime, f"after {max(request.episodes, WINDOW)} episodes")
-        print("recorded:", summarize(job.record)["skills"])
+    use = {"align": request.model} if request.model else {}
+    for executor in ("lean", "public"):
+        os.environ[EXECUTOR_VARIABLE] = executor
+        with tempfile.TemporaryDirectory() as folder:
+            job = Job("pick_place", use=use, record=Path(folder))
+            with RosRuntime(job) as runtime:
+                _measure(runtime, f"{executor}, at first")
+                for _ in runtime.run(range(WINDOW, request.episodes)):
+                    pass
+                _measure(runtime, f"{executor}, after {max(request.episodes, WINDOW)} episodes")
+            print("recorded:", summarize(job.record)["skills"])
 
 
 def _measure(runtime: RosRuntime, when: str) -> None:

@@ -1,11 +1,9 @@
 """`skill-nodes serve`: a procedure's nodes, waiting for goals."""
 
 import argparse
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from skill_nodes.cli import arguments
-from skill_nodes.cli.output import Output
 from skill_nodes.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,7 +30,8 @@ def register(commands: arguments.Commands) -> None:
     parser.set_defaults(handler=_serve)
 
 
-def _serve(request: argparse.Namespace) -> Output:
+def _serve(request: argparse.Namespace) -> NoReturn:
+    """It ends by Ctrl-C, or with the fault of a node that has ended."""
     from skill_nodes.nodes import environment, serving
     from skill_nodes.procedures.job import Job
 
@@ -58,12 +57,11 @@ def _serve(request: argparse.Namespace) -> Output:
     stack = Stack(plans, domain, namespace, serving.clock_remappings(plans, namespace))
     lock = serving.reserve_names(domain, namespace, "a --namespace")
 
-    with suppress(KeyboardInterrupt), lock, stack:
+    with lock, stack:
         with StackClient(stack) as client:
             client.wait_until_ready()
         print(serving.ready_text(plans, domain, namespace), flush=True)
         stack.watch()
-    return Output("stopped")
 
 
 def _hardware(request: argparse.Namespace) -> "OnHardware | None":

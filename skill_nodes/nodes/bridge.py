@@ -63,7 +63,7 @@ class Bridge:
                 timeout = min(due - time.monotonic(), held, POLL_PERIOD)
                 driving = any(lease.groups for lease in ownership.leases.values())
                 (self._lane if driving and not self._realtime else node).spin_once(timeout)
-                now = time.monotonic()
+                now = node.silence.listen()
                 ready = not self._realtime and ownership.all_answered()
                 held = self._pacer.delay(now) if ready else math.inf
                 if not held:
@@ -95,7 +95,9 @@ class Bridge:
             raise FaultError(reason) from error
 
     def _on_beat(self, now: float) -> None:
-        self._ownership.expire(now, self._node.patience)
+        # A bridge that was frozen itself has yet to listen for that long.
+        if self._node.silence.since(-math.inf) > self._node.patience:
+            self._ownership.expire(now, self._node.patience)
         if self._realtime and not self._pacer.paused and self._world.ending is None:
             self._pacer.ticked(now)
             self._step(self._ownership.fresh(now, self._period))
@@ -110,6 +112,7 @@ class Bridge:
         command = {group: values for lease in obeyed for group, values in lease.command.items()}
         observation = self._world.step(command)
         self.tick += 1
+        self._ownership.moved(obeyed)
         self._show(observation)
         if self._applied.get_subscription_count():
             owners = [lease for lease in obeyed for _ in lease.command]
@@ -166,8 +169,10 @@ class Bridge:
         return True
 
     def _tell(self, lease: Lease) -> None:
-        self._message.lease = lease.id
-        self._outlets[lease.holder].publish(self._message)
+        message = self._message
+        message.lease, message.answered = lease.id, lease.answered_by_tick
+        message.obeyed, message.lost_ticks = lease.obeyed, lease.lost_ticks
+        self._outlets[lease.holder].publish(message)
 
     def _tell_ended(self, lease: Lease, reason: str) -> None:
         ending = msg.Observation(lease=lease.id, reason=reason, fault=self._failed)

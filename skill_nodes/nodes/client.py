@@ -14,6 +14,7 @@ from skill_nodes.errors import FaultError
 from skill_nodes.nodes.goals import GoalCall, raise_reported
 from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, start_ros
 from skill_nodes.nodes.recorder import STATUS
+from skill_nodes.nodes.silence import Silence
 from skill_nodes.nodes.stack import Stack
 from skill_nodes.options.payload import encode_payload
 from skill_nodes.options.result import EpisodeResult
@@ -24,10 +25,15 @@ _PATIENCE = 15.0
 
 
 class StackClient:
-    """A node in `stack`'s namespace. Every wait ends if one of the stack's processes does."""
+    """A node in `stack`'s namespace. Every wait ends if one of the stack's processes does.
+
+    Attributes:
+        recordable_steps: How many steps the episodes that it has concluded give a recorder.
+    """
 
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
+        self.recordable_steps = 0
         self._context = rclpy.Context()
         start_ros(args=[], context=self._context, domain_id=stack.domain)
         self.node = rclpy.create_node(
@@ -39,6 +45,7 @@ class StackClient:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._sequencer = ActionClient(self.node, action.RunProcedure, "sequencer/run")
+        self._silence = Silence(_PATIENCE)
         self._recorded: Any = None
         self.node.create_subscription(msg.RecorderStatus, STATUS, self._on_status, LATCHED)
 
@@ -56,10 +63,10 @@ class StackClient:
         self._executor.spin_once(timeout_sec=timeout)
 
     def wait_until(self, ready: Callable[[], object], what: str, timeout: float) -> None:
-        give_up = time.monotonic() + timeout
+        began = time.monotonic()
         while not ready():
-            if time.monotonic() > give_up:
-                raise FaultError(f"gave up waiting for {what} after {timeout:g} s")
+            if self._silence.since(began) > timeout:
+                raise self._fault(f"gave up waiting for {what} after {timeout:g} s")
             self.spin_once()
 
     def wait_until_ready(self) -> None:
@@ -75,11 +82,12 @@ class StackClient:
     def conclude(self, call: GoalCall) -> EpisodeResult | None:
         """The episode's result once it is there."""
         if call.poll() is None:
-            if time.monotonic() - call.heard > _PATIENCE:
+            if self._silence.since(call.heard) > _PATIENCE:
                 call.abandon()
-                raise FaultError(f"the sequencer has been silent for {_PATIENCE:g} s")
+                raise self._fault(f"the sequencer has been silent for {_PATIENCE:g} s")
             return None
         raise_reported(call.result.error)
+        self.recordable_steps += call.result.recordable_steps
         return episode_from(call.result.episode)
 
     def run(self, seed: int, arguments: Mapping[str, Any] | None = None) -> EpisodeResult:
@@ -93,6 +101,10 @@ class StackClient:
             return bool(self._recorded.episodes >= episodes and self._recorded.steps >= steps)
 
         self.wait_until(written, f"the recorder to write all {steps} steps", _PATIENCE)
+
+    def _fault(self, problem: str) -> FaultError:
+        frozen = "".join(f"; {plan} is frozen" for plan in self.stack.frozen())
+        return FaultError(problem + frozen)
 
     def _on_status(self, status: Any) -> None:
         self._recorded = status

@@ -12,7 +12,6 @@ from skill_nodes.nodes.goals import GoalCall, raise_reported
 from skill_nodes.nodes.process import LATCHED, StackNode, StoppedError, run_node
 from skill_nodes.nodes.recorder import STATUS
 from skill_nodes.options.result import EpisodeResult
-from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording.messages import episode_from
 
 _CANCEL_PATIENCE = 2.0
@@ -25,31 +24,28 @@ class EpisodeRunner(StackNode):
         # The sequencer needs `patience` to notice a dead node, and its report names the culprit.
         self._silence = 3 * self.patience
         self._written: Any = None
+        self._steps = 0
 
     def work(self) -> None:
-        procedure = self.procedure_setting()
         count = self.setting("episodes", 1, "How many episodes to run")
         first = self.setting("seed", 0, "Episode i uses seed + i")
         recorded = self.setting("recorded", False, "Wait for a recorder, before and after")
         if count < 1 or first < 0:
             raise InputError("`episodes` must be at least 1, and `seed` at least 0")
-        skills = load_procedure(procedure).learnable_skills() if recorded else []
-        learnable = {skill.name for skill in skills}
 
         self._sequencer = ActionClient(self, action.RunProcedure, "sequencer/run")
         self.create_subscription(msg.RecorderStatus, STATUS, self._on_status, LATCHED)
         self.wait_for(self._sequencer.server_is_ready, "the sequencer")
         self.wait_for(lambda: self._written or not recorded, "the recorder")
-        before, successes, unjudged, steps = self._written, 0, 0, 0
+        before, successes, unjudged = self._written, 0, 0
 
         for seed in range(first, first + count):
             result = self._run(seed)
             successes += result.success
             unjudged += not result.judged
-            steps += sum(run.ticks for run in result.skills if run.name in learnable)
             print(f"seed {seed}: {_verdict(result)}", flush=True)
         if recorded:
-            self._wait_until_written(before.episodes + count, before.steps + steps)
+            self._wait_until_written(before.episodes + count, before.steps + self._steps)
             print(f"recorded to {self._written.bag}")
         rate = f"{unjudged} unjudged" if unjudged else f"{successes / count:.0%}"
         print(f"success {successes}/{count} ({rate})", flush=True)
@@ -57,7 +53,7 @@ class EpisodeRunner(StackNode):
     def _run(self, seed: int) -> EpisodeResult:
         call = GoalCall(self._sequencer, action.RunProcedure.Goal(seed=seed))
         while call.poll() is None:
-            silent = time.monotonic() - call.heard > self._silence
+            silent = self.silence.since(call.heard) > self._silence
             if self.stopping or silent:
                 # The arm must not go on for a client that has left.
                 call.cancel()
@@ -67,6 +63,7 @@ class EpisodeRunner(StackNode):
                 raise FaultError(f"the sequencer has been silent for {self._silence:g} s")
             self.spin_once()
         raise_reported(call.result.error)
+        self._steps += call.result.recordable_steps
         return episode_from(call.result.episode)
 
     def _wait_until_written(self, episodes: int, steps: int) -> None:

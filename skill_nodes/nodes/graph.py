@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_nodes.errors import InputError
+from skill_nodes.nodes.hosting import share_processes
 from skill_nodes.procedures.job import View
 from skill_nodes.procedures.loading import builtin_names, find_procedure, load_procedure
 
-Parameters = dict[str, str | bool | int | float]
+Parameters = dict[str, str | bool | int | float | list[str]]
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,17 @@ class NodePlan:
     executable: str
     name: str
     parameters: Parameters
+
+    def __str__(self) -> str:
+        if "skills" not in self.parameters:
+            return f"the node {self.name}"
+        return f"the process {self.name} ({', '.join(f'skill_{name}' for name in self.skills)})"
+
+    @property
+    def skills(self) -> list[str]:
+        """Those that it serves."""
+        named = self.parameters.get("skills") or self.parameters.get("skill", [])
+        return named if isinstance(named, list) else [str(named)]
 
     def program(self) -> list[str]:
         """The command line that starts it, up to its ROS arguments."""
@@ -103,9 +115,14 @@ def plan_nodes(
     if record is not None:
         bag = {"bag": str(record.resolve()), "replay": replay}
         plans.append(NodePlan("recorder", "recorder", {**flow, **bag}))
-    for name in loaded.skills:
-        own = {"skill": name, "model": str(models.get(name, ""))}
-        plans.append(NodePlan("skill_server", f"skill_{name}", {**shared, **own}))
+    for number, names in enumerate(share_processes(loaded.root), 1):
+        files = [str(models.get(name, "")) for name in names]
+        if len(names) == 1:
+            own: Parameters = {"skill": names[0], "model": files[0]}
+            plans.append(NodePlan("skill_server", f"skill_{names[0]}", {**shared, **own}))
+        else:
+            own = {"skills": names, "models": files}
+            plans.append(NodePlan("skill_server", f"skills_{number}", {**shared, **own}))
     plans.append(NodePlan("sequencer", "sequencer", flow))
     if view is not None:
         page: Parameters = {"robot": bridge["robot"], "port": view.port, "serving": view.serving}

@@ -1,21 +1,24 @@
 """Changes the option behind a served skill, without a restart."""
 
 from collections import deque
+from collections.abc import Callable
 from copy import copy
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from rcl_interfaces.msg import SetParametersResult
+from rcl_interfaces.srv import SetParameters, SetParametersAtomically
+from rclpy.clock import Clock, ClockType
 from rclpy.parameter import Parameter
+from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from skill_nodes.errors import InputError, describe
-from skill_nodes.nodes.process import StackNode
+from skill_nodes.errors import describe
+from skill_nodes.nodes.model_check import ModelCheck, load_checked
+from skill_nodes.nodes.process import POLL_PERIOD, StackNode
 from skill_nodes.options.option import Option
 from skill_nodes.options.skill import Skill
 from skill_nodes.skills.declared_model import require_runnable
-from skill_nodes.skills.onnx_file import OnnxOption
 
 _DESCRIPTION = "An ONNX file to serve from the next goal on; empty for the skill's own option"
 _KEPT = 10
@@ -24,43 +27,78 @@ _KEPT = 10
 
 class _Choice(NamedTuple):
     model: str
-    option: Option
+    option: Callable[[], Option]
 
 
 class HotSwap:
     """The parameter `model` and the service `roll_back` of a prepared `skill`.
 
     A file is checked when it is set, and a goal under way keeps the option that it began with.
+    Loading a model holds the GIL, so during a goal another process does the checking, and this
+    one loads the model once that goal is over.
+
+    Args:
+        busy: Whether this process has a goal.
     """
 
-    def __init__(self, node: StackNode, skill: Skill) -> None:
+    def __init__(self, node: StackNode, skill: Skill, busy: Callable[[], bool]) -> None:
         self._node = node
         self._skill = skill
         self._own = copy(skill)
+        self._busy = busy
+        self._checks: dict[str, ModelCheck] = {}
         model = node.setting("model", "", _DESCRIPTION, read_only=False)
         self._choices = deque([self._load(model)], maxlen=_KEPT)
         node.add_on_set_parameters_callback(self._on_set)
+        for service in node.services:
+            if service.srv_type in (SetParameters, SetParametersAtomically):
+                service.callback = self._checking_first(service.callback)
         node.create_service(Trigger, f"skills/{skill.name}/roll_back", self._on_roll_back)
 
     def apply(self) -> None:
         """Put the newest choice behind the skill. Call this between goals."""
-        option = self._choices[-1].option
+        option = self._choices[-1].option()
         if option is not self._skill.option:
             self._skill.use(option)
 
     def _load(self, model: str) -> _Choice:
         if not model:
             require_runnable(self._own)
-            return _Choice(model, self._own.option)
-        path = Path(model).expanduser()
-        if not path.is_file():  # Reading a pipe or a device could block the node for ever.
-            raise InputError(f"there is no model file {path.absolute()}")
-        option = OnnxOption(path)
-        copy(self._skill).use(option)  # On a copy, because the skill itself may be running.
-        blank = np.zeros((1, self._skill.spec.observation_size))
-        if not all(np.isfinite(output).all() for output in option.run(blank)):
-            raise InputError(f"{path} gives NaN or infinity; train it again")
-        return _Choice(model, option)
+            return _Choice(model, lambda: self._own.option)
+        if check := self._checks.get(model):
+            check.require_passed()
+            return _Choice(model, lambda: check.option)
+        option = load_checked(Path(model), self._skill.spec, self._skill.chunks)
+        return _Choice(model, lambda: option)
+
+    def _checking_first(self, set_parameters: Callable[[Any, Any], Any]) -> Any:
+        """A parameter callback cannot wait, but the service that leads to it can."""
+
+        async def callback(request: Any, response: Any) -> Any:
+            models = {
+                each.value.string_value for each in request.parameters if each.name == "model"
+            }
+            checks = {model: await self._check(model) for model in models if model and self._busy()}
+            self._checks = checks
+            try:
+                return set_parameters(request, response)
+            finally:
+                self._checks = {}
+
+        return callback
+
+    async def _check(self, model: str) -> ModelCheck:
+        check, over = ModelCheck(Path(model), self._skill.spec, self._skill.chunks), Future()
+
+        def look() -> None:
+            if check.poll() and not over.done():
+                over.set_result(None)
+
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        timer = self._node.create_timer(POLL_PERIOD, look, clock=steady)
+        await over
+        self._node.destroy_timer(timer)
+        return check
 
     def _on_set(self, parameters: list[Any]) -> Any:
         models = [parameter.value for parameter in parameters if parameter.name == "model"]

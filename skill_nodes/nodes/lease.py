@@ -12,7 +12,7 @@ import numpy as np
 from skill_interfaces import msg
 from std_msgs.msg import String
 
-from skill_nodes.errors import FaultError
+from skill_nodes.errors import FaultError, describe
 from skill_nodes.nodes.fast_lane import FastLane, tick_qos
 from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode
 from skill_nodes.options.context import Episode, world_ending
@@ -86,6 +86,11 @@ class LeaseHolder:
     def realtime(self) -> bool:
         return self._descriptions[-1].realtime
 
+    @property
+    def silence(self) -> float:
+        """For how long the bridge has not answered, in s."""
+        return self._node.silence.since(self._heard)
+
     def greet(self) -> None:
         """Returns once the bridge has answered, which proves that a restarted one is discovered."""
         self._begin(msg.Command(kind=msg.Command.PING))
@@ -108,6 +113,11 @@ class LeaseHolder:
         message.values = array("d", b"".join([command[group].tobytes() for group in self._groups]))
         self._send()
 
+    def settled(self) -> bool:
+        """Whether `latest` tells what became of the last command. The next must wait for that."""
+        latest = self.latest
+        return bool(latest.answered >= self._command.tick or latest.terminated or latest.truncated)
+
     def confirm(self) -> None:
         """Ask the bridge whether the lease still holds, and raise if not."""
         asked = time.monotonic()
@@ -126,7 +136,10 @@ class LeaseHolder:
         give_up = time.monotonic() + _BRIEFLY
         while not ready() and time.monotonic() < give_up:
             self._repeat()
-            self._spinner.spin_once(POLL_PERIOD)
+            try:
+                self._spinner.spin_once(POLL_PERIOD)
+            except Exception as error:  # No callback may cut the cleaning up short.
+                self._node.get_logger().error(describe(error), throttle_duration_sec=1)
 
     def wait_until(self, ready: Callable[[], object]) -> None:
         """Spin until `ready()`, keeping the lease alive. Raises if it ends first."""
@@ -135,7 +148,7 @@ class LeaseHolder:
             if self._ending is not None:
                 kind = FaultError if self._ending.fault else InterruptedGoalError
                 raise kind(self._ending.reason)
-            if time.monotonic() - self._heard > self._node.patience:
+            if self.silence > self._node.patience:
                 raise FaultError(f"the bridge has been silent for {self._node.patience:g} s")
             self._repeat()
 
@@ -178,3 +191,5 @@ class LeaseHolder:
             self._ending = self._ending or message
         elif self.latest is None or message.tick > self.latest.tick:
             self.latest = message
+            if self._command.kind == msg.Command.DRIVE and message.answered < self._command.tick:
+                self._send()  # It may have been lost, and can still drive the next tick.

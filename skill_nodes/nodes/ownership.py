@@ -22,6 +22,9 @@ class Lease:
     Attributes:
         heard: When its holder last spoke, in monotonic s.
         answered: The newest tick for which it has sent a command.
+        answered_by_tick: What `answered` was when the world last moved.
+        obeyed: Whether its command drove that tick.
+        lost_ticks: On how many ticks it had no fresh command.
     """
 
     id: int
@@ -32,6 +35,9 @@ class Lease:
     heard: float = 0.0
     answered: int = -1
     command: Command = field(default_factory=dict)
+    answered_by_tick: int = -1
+    obeyed: bool = False
+    lost_ticks: int = 0
 
 
 class Ownership:
@@ -113,6 +119,13 @@ class Ownership:
         if tick == 0:
             self._observed.clear()
         self._observed.append((tick, now))
+
+    def moved(self, obeyed: Sequence[Lease]) -> None:
+        """Note that the world has moved by a tick, under the commands of `obeyed`."""
+        driving = {lease.id for lease in obeyed}
+        for lease in self.leases.values():
+            lease.answered_by_tick, lease.obeyed = lease.answered, lease.id in driving
+            lease.lost_ticks += not lease.obeyed
 
     def all_answered(self) -> bool:
         """Whether a lockstep world may move on."""

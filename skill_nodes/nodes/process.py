@@ -24,6 +24,7 @@ from skill_nodes.nodes.environment import EXECUTOR_VARIABLE, PARENT_VARIABLE, co
 from skill_nodes.nodes.executor import Executor, PublicExecutor
 from skill_nodes.nodes.exiting import exit_within
 from skill_nodes.nodes.lean_executor import lean_executor
+from skill_nodes.nodes.silence import Silence
 
 T = TypeVar("T")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -46,14 +47,25 @@ class StackNode(Node):
 
     A callback may be a coroutine that awaits a future, and others run meanwhile.
 
+    Args:
+        host: Another node of this process. This one shares its executor, and stops with it.
+        settings: With a `host`, values for this node's parameters alone.
+
     Attributes:
         patience: How long another node may stay silent before it counts as dead, in s.
     """
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, host: "StackNode | None" = None, **settings: str) -> None:
         self._callbacks = ReentrantCallbackGroup()
-        super().__init__(name)
-        self.spinner = self._choose_executor()
+        super().__init__(
+            name,
+            # The name on the command line is the host's.
+            cli_args=["--ros-args", "-r", f"__node:={name}"] if host else None,
+            parameter_overrides=[Parameter(key, value=value) for key, value in settings.items()],
+        )
+        self._host = host
+        self.spinner: Executor = host.spinner if host else self._choose_executor()
+        self.spinner.add_node(self)
         self._signalled = False
         self._parent = int(os.environ.get(PARENT_VARIABLE, 0))
         self.add_pre_set_parameters_callback(self._widen_integers)
@@ -62,6 +74,7 @@ class StackNode(Node):
         )
         if not 0 < self.patience < math.inf:
             raise InputError(f"parameter 'patience' must be above 0 s, not {self.patience}")
+        self.silence = Silence(self.patience)
 
     @property
     def default_callback_group(self) -> ReentrantCallbackGroup:
@@ -93,6 +106,8 @@ class StackNode(Node):
 
     @property
     def stopping(self) -> bool:
+        if self._host:
+            return self._host.stopping
         return self._signalled or (self._parent != 0 and os.getppid() != self._parent)
 
     def request_stop(self, *signal_details: Any) -> None:
@@ -137,9 +152,7 @@ class StackNode(Node):
                 self.get_logger().warning(
                     f"using rclpy's own, slower executor; the lean one failed: {describe(error)}"
                 )
-        executor = PublicExecutor(self.context)
-        executor.add_node(self)
-        return executor
+        return PublicExecutor(self.context)
 
     def _widen_integers(self, parameters: list[Parameter]) -> list[Parameter]:
         def widened(parameter: Parameter) -> Parameter:

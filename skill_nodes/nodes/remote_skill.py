@@ -1,6 +1,5 @@
 """A skill in another process, as one more phase of the sequencer's tree."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -29,6 +28,7 @@ class RemoteSkill(Phase):
 
     Attributes:
         call: The goal under way, if any.
+        timely_steps: Of all its goals so far.
     """
 
     def __init__(
@@ -41,6 +41,7 @@ class RemoteSkill(Phase):
     ) -> None:
         self.name = name
         self.call: GoalCall | None = None
+        self.timely_steps = 0
         self.client = ActionClient(node, action.RunSkill, f"skills/{name}/run")
         self._node = node
         self._lease = lease
@@ -57,8 +58,14 @@ class RemoteSkill(Phase):
     def check_alive(self) -> None:
         """A dead server sends no result, so silence must end the wait."""
         call, patience = self.call, self._node.patience
-        if call and call.poll() is None and time.monotonic() - call.heard > patience:
-            raise FaultError(f"skill {self} has been silent for {patience:g} s; is it running?")
+        if not call or call.poll() is not None or self._node.silence.since(call.heard) <= patience:
+            return
+        # A skill that waits for a silent bridge is silent too, and the lease will name the bridge.
+        if self._lease.silence < patience / 2:
+            raise FaultError(
+                f"skill {self} has been silent for {patience:g} s; "
+                f"is the node skill_{self.name} running?"
+            )
 
     def start(self, observation: Observation, context: Context) -> None:
         self._episode = episode = context.episode
@@ -81,6 +88,7 @@ class RemoteSkill(Phase):
         if result is None or result.last_observation.tick > self._episode.tick:
             return None
         self.call = None
+        self.timely_steps += result.timely_steps
         raise_reported(result.error)
         outcome = outcome_from(result.outcome)
         self._episode.add_run(SkillRun(self.name, outcome, result.ticks))
@@ -96,7 +104,9 @@ class RemoteSkill(Phase):
         call.cancel()
         self._lease.wait_briefly(call.poll)
         call.abandon()
-        self._episode.add_run(SkillRun(self.name, outcome, call.result.ticks if call.result else 0))
+        result = call.result or action.RunSkill.Result()
+        self.timely_steps += result.timely_steps
+        self._episode.add_run(SkillRun(self.name, outcome, result.ticks))
 
     def _settled(self) -> bool:
         """Whether the skill has acted or ended at this tick, or real time has moved past it."""

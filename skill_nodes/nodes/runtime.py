@@ -34,8 +34,7 @@ class RosRuntime:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._recorded = {skill.name for skill in job.load().skills.values() if skill.learnable}
-        self._episodes = self._steps = 0
+        self._episodes = 0
         with ExitStack() as owned:
             self.client = owned.enter_context(private_stack(job))
             self.client.wait_until_ready()
@@ -55,10 +54,9 @@ class RosRuntime:
         for seed in seeds:
             result = self.client.run(seed, self._job.arguments)
             self._episodes += 1
-            self._steps += sum(run.ticks for run in result.skills if run.name in self._recorded)
             yield result
         if self._job.record:
-            self.client.wait_until_recorded(self._episodes, self._steps)
+            self.client.wait_until_recorded(self._episodes, self.client.recordable_steps)
 
     def run_one(self, seed: int) -> EpisodeResult:
         (result,) = self.run([seed])

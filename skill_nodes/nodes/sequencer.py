@@ -53,6 +53,7 @@ class Sequencer(StackNode):
             for name, skill in procedure.skills.items()
         }
         self._remotes = list(remotes.values())
+        self._learnable = [remote for skill, remote in remotes.items() if skill.learnable]
         self._root = procedure.root.replace_leaves(remotes.__getitem__)  # type: ignore[arg-type]
         for remote in self._remotes:
             self.wait_for(remote.client.server_is_ready, f"skill {remote}")
@@ -64,7 +65,7 @@ class Sequencer(StackNode):
 
     def _carry_out(self, goal: Any) -> tuple[Any, bool]:
         episode, result = Episode(goal.seed), action.RunProcedure.Result()
-        self._first_tick = 0
+        self._first_tick, earlier_steps = 0, self._recordable_steps()
         verdict, qpos, real = Verdict(success=False), list[float](), False
         try:
             try:
@@ -86,9 +87,14 @@ class Sequencer(StackNode):
         ticks = episode.tick - self._first_tick
         concluded = conclude(episode, ticks, outcome, verdict, qpos, real=real)
         result.episode = _episode_message(concluded)
+        result.recordable_steps = self._recordable_steps() - earlier_steps
         self._episodes.publish(result.episode)
         # An unjudged episode was carried out, so its goal succeeds.
         return result, not concluded.failed
+
+    def _recordable_steps(self) -> int:
+        """Of all goals so far."""
+        return sum(remote.timely_steps for remote in self._learnable)
 
     def _run(self, goal: Any, episode: Episode) -> Outcome:
         arguments = decode_payload(goal.arguments)
@@ -139,11 +145,11 @@ class Sequencer(StackNode):
 
     def _call(self, client: Any, request: Any) -> Any:
         future = client.call_async(request)
-        give_up = time.monotonic() + self.patience
+        asked = time.monotonic()
         try:
             while not future.done():
                 self._goals.check()
-                if time.monotonic() > give_up:
+                if self.silence.since(asked) > self.patience:
                     raise FaultError(f"the bridge did not answer {client.srv_name}; is it running?")
                 self.spin_once()
         finally:

@@ -73,7 +73,7 @@ def reserve_names(domain: int, namespace: str, remedy: str) -> socket.socket:
 
 def ready_text(plans: Sequence[NodePlan], domain: int, namespace: str) -> str:
     prefix = f"/{namespace.strip('/')}".rstrip("/")
-    skills = [plan.parameters["skill"] for plan in plans if plan.executable == "skill_server"]
+    skills = [name for plan in plans for name in plan.skills]
     lines = [
         f"Ready in ROS domain {domain}. Ctrl-C stops. Actions:",
         f"  {prefix}/sequencer/run  skill_interfaces/action/RunProcedure",

@@ -5,21 +5,21 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import Self
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import NoReturn, Self
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.nodes.environment import PARENT_VARIABLE
-from skill_nodes.nodes.forking import Forked, can_fork, fork_all
 from skill_nodes.nodes.graph import NodePlan
 
 _NAMESPACE = re.compile(r"/?([A-Za-z](_?[A-Za-z0-9])*/?)?(/[A-Za-z](_?[A-Za-z0-9])*)*")
-_WORTH_FORKING = 3
-"""Fewer nodes start as quickly side by side."""
 _GRACE = 5.0
 """How long a node gets to end before it is killed, in s."""
+BRAKING_GRACE = 30.0
+"""The same for the bridge to a real arm, which brakes first."""
 
 
 class Stack:
@@ -44,19 +44,13 @@ class Stack:
         self.plans = {plan.name: plan for plan in plans}
         self.domain = domain
         self.namespace = namespace.strip("/")
-        self.processes: dict[str, subprocess.Popen[bytes] | Forked] = {}
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self._remappings = remappings
 
     def __enter__(self) -> Self:
-        commands = {name: self._command(name) for name in self.plans}
-        alike = {name: command for name, command in commands.items() if can_fork(command)}
         try:
-            if len(alike) >= _WORTH_FORKING:
-                forked = fork_all([*alike.values()], self._environment())
-                self.processes.update(zip(alike, forked, strict=True))
             for name in self.plans:
-                if name not in self.processes:
-                    self.start(name)
+                self.start(name)
         except BaseException:
             self.close()
             raise
@@ -81,9 +75,20 @@ class Stack:
             if (status := process.poll()) is not None:
                 how = f"exit status {status}" if status >= 0 else signal.Signals(-status).name
                 kind = InputError if status == InputError.exit_status else FaultError
-                raise kind(f"the node {name} ended with {how}")
+                raise kind(f"{self.plans[name]} ended with {how}")
 
-    def watch(self) -> None:
+    def frozen(self) -> list[NodePlan]:
+        """The nodes that a signal has stopped."""
+        report = os.WSTOPPED | os.WNOHANG | os.WNOWAIT | os.WEXITED
+        return [
+            self.plans[name]
+            for name, process in self.processes.items()
+            if process.poll() is None
+            and (state := os.waitid(os.P_PID, process.pid, report))
+            and state.si_code == os.CLD_STOPPED
+        ]
+
+    def watch(self) -> NoReturn:
         """Wait until a node ends, which raises."""
         while True:
             self.check()
@@ -92,19 +97,22 @@ class Stack:
     def close(self) -> None:
         """The nodes that drive go first; the bridge and the recorder see them out."""
         drivers = {"sequencer", "skill_server"}
-        for first in (True, False):
-            wave = [
-                process
-                for name, process in self.processes.items()
-                if (self.plans[name].executable in drivers) == first
-            ]
-            for process in wave:
-                process.terminate()
-            for process in wave:
-                with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
-                    process.wait(_GRACE)
-                process.kill()
-                process.wait()
+        first = [name for name in self.processes if self.plans[name].executable in drivers]
+        with _interrupts_deferred():
+            self._end(first)
+            self._end([name for name in self.processes if name not in first])
+
+    def _end(self, names: Sequence[str]) -> None:
+        for name in names:
+            self.processes[name].terminate()
+            self.processes[name].send_signal(signal.SIGCONT)  # Or a frozen one would not hear it.
+        began = time.monotonic()
+        for name in names:
+            process, brakes = self.processes[name], self.plans[name].executable == "hardware_bridge"
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(began + (BRAKING_GRACE if brakes else _GRACE) - time.monotonic())
+            process.kill()
+            process.wait()
 
     def _command(self, name: str) -> list[str]:
         return self.plans[name].command(self.namespace, *self._remappings)
@@ -116,3 +124,19 @@ class Stack:
             PARENT_VARIABLE: str(os.getpid()),
             "OPENBLAS_NUM_THREADS": "1",
         }
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Meanwhile, Ctrl-C and its like wait, so that they cannot cut short the nodes' end."""
+    heard: list[int] = []
+    in_main = threading.current_thread() is threading.main_thread()  # No other is interrupted.
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if in_main else ()
+    before = {each: signal.signal(each, lambda number, _: heard.append(number)) for each in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if heard:
+        signal.raise_signal(heard[0])

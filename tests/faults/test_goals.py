@@ -11,6 +11,7 @@ from benchmarks.faults.bed import ENDLESS
 from benchmarks.faults.rail import BREAKING_SEED
 from skill_nodes.nodes import goals
 from tests.nodes.probe import Probe
+from tests.support import eventually
 
 
 def velocities(bed):
@@ -39,13 +40,31 @@ def test_a_goal_that_was_given_up_cannot_drive_beside_its_successor(bed):
     assert velocities(bed) == {-1}
 
 
-def test_a_goal_may_last_longer_than_results_are_kept(bed):
+def test_a_result_can_be_fetched_long_after_its_goal_and_after_others(bed):
     probe = Probe(bed.client)
-    goal = probe.send("out", arguments='{"distance": 215}')
+    goal = probe.send("out", arguments='{"distance": 30}')
     probe.until(lambda: goal.status == GoalStatus.STATUS_SUCCEEDED)
-    probe.pause(0.2)
+    for _ in range(50):
+        bed.result(bed.send("out", distance=0))
 
     assert probe.result(goal).result.outcome.status == msg.Outcome.SUCCEEDED
+
+
+@pytest.mark.parametrize(
+    ("node", "named"), [("bridge", "the bridge"), ("sequencer", "sequencer")], ids=str
+)
+def test_a_frozen_node_is_the_one_that_is_blamed(bed, node, named):
+    goal = bed.send("sequencer", ENDLESS)
+    bed.until_moving()
+
+    with bed.frozen(node):
+        assert [plan.name for plan in eventually(bed.stack.frozen)] == [node]
+        bed.pause(bed.patience + 0.5)
+
+    reason = bed.result(goal).episode.outcome.text
+    assert named in reason
+    assert "skill" not in reason
+    assert node == "bridge" or "bridge" not in reason
 
 
 @pytest.mark.parametrize("server", ["out", "sequencer"])

@@ -93,12 +93,14 @@ def test_the_watchdog_stops_the_arm_when_its_owner_freezes(probe):
 
     process.send_signal(signal.SIGSTOP)
     try:
-        probe.until(lambda: not probe.applied[-1].groups)
+        probe.until(lambda: sum(not tick.groups for tick in probe.applied[-15:]) == 15)
     finally:
         process.send_signal(signal.SIGCONT)
 
     assert max(tick.tick - answered for tick in probe.applied for answered in tick.answered) <= 3
-    assert probe.result(goal).status == GoalStatus.STATUS_SUCCEEDED
+    response = probe.result(goal)
+    assert response.status == GoalStatus.STATUS_ABORTED
+    assert "skill 'approach' came too late" in response.result.outcome.text
 
 
 def test_a_reset_aborts_the_goal_under_way(probe):

@@ -85,6 +85,18 @@ def test_a_model_set_during_a_goal_serves_from_the_next(probe, tmp_path):
     assert probe.velocities() == {SCRIPTED}
 
 
+def test_during_a_goal_a_file_is_refused_with_the_reason_or_kept_as_it_was_checked(probe, tmp_path):
+    model, answers = tmp_path / "model.onnx", []
+
+    def set_both():
+        answers.extend(probe.set_model(write_model(model, each)) for each in (0.5, np.nan))
+
+    assert probe.velocities(meanwhile=set_both) == {SCRIPTED}
+    assert [answer.successful for answer in answers] == [True, False]
+    assert "model.onnx gives NaN" in answers[1].reason
+    assert probe.velocities() == {0.5}
+
+
 def test_each_roll_back_undoes_one_change_even_if_the_file_was_overwritten(probe, tmp_path):
     model = tmp_path / "model.onnx"
     for velocity in (0.5, 0.25):

@@ -19,5 +19,5 @@ def test_serve_lists_its_actions_refuses_a_twin_and_stops_cleanly():
             process.kill()
 
     assert "/skills/align/run" in "".join(banner)
-    assert (twin.returncode, process.returncode) == (2, 0)
+    assert (twin.returncode, process.returncode) == (2, 130)
     assert "--namespace" in refused

@@ -130,7 +130,7 @@ def test_closing_the_page_during_a_take_over_stops_the_served_arm(browser, tmp_p
             tab.close()
             (result,) = eventually(lambda: Bag(tmp_path / "bag").results).values()
             process.send_signal(signal.SIGINT)
-            assert process.wait(60) == 0
+            assert process.wait(60) == 130
 
     assert (result.outcome, [run.name for run in result.skills]) == (LOST, ["reach"])
     (run,) = Bag(tmp_path / "bag").runs("reach")

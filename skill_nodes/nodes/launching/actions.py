@@ -27,8 +27,11 @@ from skill_nodes.errors import FaultError, InputError
 from skill_nodes.nodes import environment, serving
 from skill_nodes.nodes.graph import NodePlan, Parameters
 from skill_nodes.nodes.launching.arguments import Arguments
+from skill_nodes.nodes.stack import BRAKING_GRACE
 
 _START_PATIENCE = 120.0
+_TIME_TO_BRAKE = {"sigkill_timeout": str(BRAKING_GRACE)}
+"""Whatever timeouts the launch is given, it must not kill a bridge that still brakes."""
 Then = Callable[[], list[Action]]
 """Gives the actions that follow."""
 OnExit = Callable[[Any, LaunchContext], list[Action]]
@@ -60,7 +63,6 @@ class LaunchedStack:
     def run(self, seeds: range, then: Then = list) -> list[Action]:
         """Run an episode for each seed, end the nodes, and only then go on."""
         parameters: Parameters = {
-            "procedure": self._plans[0].parameters["procedure"],
             "episodes": len(seeds),
             "seed": seeds.start,
             "recorded": any(plan.executable == "recorder" for plan in self._plans),
@@ -108,17 +110,18 @@ class LaunchedStack:
             remappings=[tuple(rule.split(":=")) for rule in rules],
             output="screen",
             on_exit=on_exit,
+            **_TIME_TO_BRAKE if plan.executable == "hardware_bridge" else {},
         )
 
     def _member(self, plan: NodePlan) -> Node:
         def leave() -> list[Action]:
             if self._afterwards is None:
-                raise FaultError(f"{plan.name} ended unasked, so every other node is ended too")
+                raise FaultError(f"{plan} ended unasked, so every other node is ended too")
             del self._running[plan.name]
             return [] if self._running else self._afterwards()
 
         # A node handles SIGTERM until its work is done, so it dies of one only while Python exits.
-        return self._node(plan, _on_success(plan.name, leave, (0, -signal.SIGTERM)))
+        return self._node(plan, _on_success(str(plan), leave, (0, -signal.SIGTERM)))
 
 
 def run_command(words: Sequence[object], then: Then = list) -> list[Action]:

@@ -7,3 +7,8 @@ uint64 tick       # Control periods since the last reset.
 float64[] values  # The observations, joined in the order of bridge/description.
 bool terminated   # The world reached an end state.
 bool truncated    # The world ran out of time.
+
+# What became of this lease's commands, up to the tick that led here.
+int64 answered -1  # The newest observation whose answer the bridge had. -1 for none.
+bool obeyed        # That answer drove the tick. Otherwise it was too old, and the groups stopped.
+uint64 lost_ticks  # On how many ticks since the claim the groups stopped for want of an answer.

@@ -1,0 +1,161 @@
+"""One skill behind the action `skills/<name>/run`."""
+
+import secrets
+import time
+from typing import Any
+
+from skill_interfaces import action, msg
+from std_msgs.msg import String
+
+from skill_nodes.errors import InputError
+from skill_nodes.nodes import page_link as link
+from skill_nodes.nodes.goal_server import GoalServer
+from skill_nodes.nodes.goals import error_message
+from skill_nodes.nodes.hot_swap import HotSwap
+from skill_nodes.nodes.lease import InterruptedGoalError, LeaseHolder
+from skill_nodes.nodes.process import LATCHED, StackNode
+from skill_nodes.nodes.punctuality import Punctuality
+from skill_nodes.nodes.step_publisher import StepPublisher
+from skill_nodes.nodes.time_limit import TimeLimit
+from skill_nodes.options.context import Context, Episode
+from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.payload import decode_payload
+from skill_nodes.options.skill import Skill
+from skill_nodes.recording import messages
+from skill_nodes.viewing.state import FRAME_PERIOD
+from skill_nodes.viewing.take_over import Hand, Takeable, can_take_over
+
+_FEEDBACK_PERIOD = 0.1
+
+
+class ServedSkill:
+    """Offers the prepared `skill` to `goals`, from `node`. Construction waits for a bridge."""
+
+    def __init__(
+        self, node: StackNode, skill: Skill, goals: GoalServer, time_limit: TimeLimit
+    ) -> None:
+        self._node, self._skill, self._goals, self._time_limit = node, skill, goals, time_limit
+        self._lease = LeaseHolder(node, f"skills/{skill.name}", fast=True)
+        self.swap = HotSwap(node, skill, lambda: goals.busy)
+
+        self._hand = Hand()
+        self._phase = Takeable(skill, self._lease.description.world, lambda: self._hand)
+        if can_take_over(skill, self._lease.description.world):
+            node.create_subscription(msg.Hand, link.HAND, self._on_hand, link.NEWEST)
+        self._status = node.create_publisher(msg.SkillStatus, link.SKILL_STATUS, link.RECENT)
+
+        self._steps = StepPublisher(node, skill.spec)
+        spec = node.create_publisher(String, messages.spec_topic(skill.name).name, LATCHED)
+        spec.publish(String(data=messages.spec_text(skill.spec)))
+        self._own_observers = skill.observers
+        goals.offer(node, action.RunSkill, f"skills/{skill.name}/run", self._carry_out)
+
+    def _carry_out(self, goal: Any) -> tuple[Any, bool]:
+        result = action.RunSkill.Result()
+        self._skill.observers = self._own_observers + [self._steps] * self._steps.heard
+        self._started = False
+        self._too_late: Outcome | None = None
+        try:
+            try:
+                outcome = self._run(goal, result)
+            except InterruptedGoalError as reason:
+                outcome = Outcome.interruption(str(reason))
+            finally:
+                self._lease.release()
+            with self._time_limit:
+                self._phase.preempt(outcome)
+            result.outcome = messages.outcome_fields(outcome, msg.Outcome)
+        except Exception as error:  # Whatever went wrong, the goal gets a result.
+            result.error = error_message(error)
+            outcome = Outcome(Status.FAILED, result.error.text, truncated=True)
+            result.outcome = messages.outcome_fields(outcome, msg.Outcome)
+            if not goal.supervisor:  # A sequencer passes the error on to its own client.
+                self._node.get_logger().error(outcome.text)
+            with self._time_limit:
+                self._phase.driver.abandon(outcome)
+        finally:
+            self._steps.end_goal(self._too_late)
+        if self._started:
+            result.ticks = self._phase.steps
+            self._publish_status(outcome)
+        return result, outcome.succeeded
+
+    def _run(self, goal: Any, result: Any) -> Outcome:
+        phase, lease = self._phase, self._lease
+        context = self._context_for(goal)
+        episode = context.episode
+        self.swap.apply()
+        self._goals.check()
+        lease.claim(self._skill.groups, goal.supervisor)
+        self._goals.check()
+        self._feedback_due = self._status_due = 0.0
+        punctuality = Punctuality(self._skill.name, lease.description.world.rate)
+
+        def next_tick() -> bool:
+            if lease.settled():
+                return True
+            self._keep_client_informed(episode.tick)
+            return False
+
+        message, timely = lease.latest, False
+        phase.start(lease.unpack(message, episode), context)
+        self._started = True
+        while True:
+            began, observation = time.monotonic(), lease.unpack(message, episode)
+            with self._time_limit:
+                outcome = phase.advance(observation)
+                result.timely_steps += timely
+                self._too_late = punctuality.failure(ended=outcome is not None)
+                if (outcome := self._too_late or outcome) is not None:
+                    break
+                command = phase.act()
+            lease.drive(episode.tick, command)
+            seconds = time.monotonic() - began
+            if goal.feedback_each_tick:
+                self._feedback_due = 0.0
+            self._keep_client_informed(episode.tick)
+            lease.wait_until(next_tick)
+            before, message = message, lease.latest
+            ticks, lost = message.tick - before.tick, message.lost_ticks - before.lost_ticks
+            timely = ticks == 1 and message.obeyed and message.answered == before.tick
+            punctuality.note(seconds, ticks, timely, lost)
+            if not timely:
+                self._steps.late.add(before.tick)
+        self._publish_feedback(episode.tick, 1.0 if outcome.succeeded else None, final=True)
+        result.last_observation = message
+        return outcome
+
+    def _context_for(self, goal: Any) -> Context:
+        if goal.previous.status not in list(Status):
+            raise InputError(f"the goal's previous.status must be from 0 to {max(Status)}")
+        episode = Episode(goal.seed, goal.episode or secrets.randbits(63), self._lease.realtime)
+        episode.starts[self._skill.name] = goal.run
+        previous = messages.outcome_from(goal.previous)
+        return Context(episode, decode_payload(goal.arguments), previous, goal.deadline or None)
+
+    def _keep_client_informed(self, tick: int) -> None:
+        """Feedback doubles as the sign of life that a sequencer watches for."""
+        self._goals.check()
+        if time.monotonic() >= self._feedback_due:
+            self._publish_feedback(tick)
+            self._publish_status()
+
+    def _publish_feedback(
+        self, tick: int, progress: float | None = None, final: bool = False
+    ) -> None:
+        self._feedback_due = time.monotonic() + _FEEDBACK_PERIOD
+        self._goals.publish_feedback(
+            tick=tick,
+            progress=self._phase.driver.progress() if progress is None else progress,
+            termination_probability=float(self._phase.driver.termination_probability),
+            stopped=final,
+        )
+
+    def _publish_status(self, outcome: Outcome | None = None) -> None:
+        due = outcome is not None or time.monotonic() >= self._status_due
+        if due and self._status.get_subscription_count():
+            self._status_due = time.monotonic() + FRAME_PERIOD
+            self._status.publish(link.status_message(self._phase.status(outcome)))
+
+    def _on_hand(self, message: Any) -> None:
+        self._hand = link.hand_from(message)
