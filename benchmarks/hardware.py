@@ -4,8 +4,6 @@ import argparse
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,34 +12,15 @@ from std_srvs.srv import Trigger
 
 from skill_nodes.cli.episodes import run_episodes
 from skill_nodes.nodes.client import StackClient
-from skill_nodes.nodes.environment import confine_to_localhost, private_domain
-from skill_nodes.nodes.graph import NodePlan, OnHardware, plan_nodes
 from skill_nodes.nodes.hardware.bridge import RESET_STOP
-from skill_nodes.nodes.stack import Stack
 from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.robots.profile import DEFAULT_ROBOT, robot_names
+from tests.hardware.rehearsal import rehearsal
 
 RECORDED_SEEDS = range(100)
 FIRST_UNSEEN_SEED = 1_000_000
 SETTLING = 0.8
 """For the bridge to let go of the arm, in s."""
-
-
-@contextmanager
-def rehearsal(
-    job: Job, hardware: Path | None = None, driver: Path | None = None, **flaws: float
-) -> Iterator[StackClient]:
-    """Starts the nodes of `job` on the hardware bridge, with the stand-in as their driver.
-
-    `driver` is a hardware profile for the stand-in, if that differs from the bridge's.
-    """
-    confine_to_localhost()
-    plans = plan_nodes(job.procedure, job.robot, use=job.use, hardware=OnHardware(hardware))
-    cell = {name: plans[0].parameters[name] for name in ("procedure", "robot", "hardware")}
-    cell |= {"hardware": str(driver)} if driver else {}
-    plans.append(NodePlan("stand_in_driver", "stand_in", {**cell, **flaws}))
-    with private_domain() as domain, Stack(plans, domain) as stack, StackClient(stack) as client:
-        yield client
 
 
 def ask(client: StackClient, kind: Any, name: str, **fields: Any) -> Any:

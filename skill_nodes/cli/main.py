@@ -11,6 +11,7 @@ from contextlib import redirect_stdout
 from skill_nodes.cli import (
     bag,
     compare,
+    connect,
     demo,
     discover,
     doctor,
@@ -29,7 +30,7 @@ from skill_nodes.errors import SkillNodesError
 _COMMANDS = (
     *(demo, new, run, serve),
     *(train, transitions, landmarks, discover, wrap),
-    *(compare, report, show, bag, doctor),
+    *(compare, report, show, bag, connect, doctor),
 )
 _INTERRUPTED = 130
 

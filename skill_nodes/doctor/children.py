@@ -7,27 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from skill_nodes.errors import FaultError
-from skill_nodes.nodes.environment import configured_domain, confine_to_localhost, open_to_network
 from skill_nodes.nodes.graph import NodePlan
 from skill_nodes.nodes.stack import Stack
 
 _TIMEOUT = 90
-
-
-def set_discovery(network: bool) -> None:
-    (open_to_network if network else confine_to_localhost)()
-
-
-def nobody_heard(network: bool) -> FaultError:
-    reach = (
-        " and ROS_AUTOMATIC_DISCOVERY_RANGE"
-        if network
-        else ", and add --network for another machine"
-    )
-    return FaultError(
-        f"no other node is heard in ROS domain {configured_domain() or 0}; "
-        f"start the robot's driver; check ROS_DOMAIN_ID{reach}"
-    )
 
 
 def report_of(

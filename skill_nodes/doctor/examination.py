@@ -71,13 +71,11 @@ def check_concerns(concerns: Concerns, has_ros: bool) -> Iterator[Finding]:
 
 def _check_robot(hardware: "Hardware", concerns: Concerns) -> tuple["Hardware", list[Finding]]:
     """The findings, and `hardware` with the arm that its driver describes, if it waits for that."""
-    from skill_nodes.doctor.children import nobody_heard
-    from skill_nodes.doctor.robot import examine, survey_robot
+    from skill_nodes.doctor.listening import survey_robot
+    from skill_nodes.doctor.robot import examine
 
     try:
         survey = survey_robot(hardware, concerns.profile, concerns.namespace, concerns.network)
-        if not survey.endpoints:
-            raise nobody_heard(concerns.network)
         if topic := hardware.awaited_description:
             if survey.urdf is None:
                 raise FaultError(f"no URDF comes on {topic}; start robot_state_publisher")

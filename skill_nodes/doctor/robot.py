@@ -1,19 +1,12 @@
 """Checks what a running robot publishes and listens to against its hardware profile."""
 
 import math
-import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
-import msgspec
-
-from skill_nodes.doctor.children import report_of, set_discovery
 from skill_nodes.doctor.findings import Finding, caught, error, ok, warning
 from skill_nodes.errors import SkillNodesError
-from skill_nodes.nodes.environment import configured_domain
-from skill_nodes.nodes.graph import NodePlan
 from skill_nodes.robots.hardware import Hardware
-from skill_nodes.robots.hardware.inspection import Stream, Survey
+from skill_nodes.robots.hardware.inspection import Stream, Survey, action_servers, listeners
 from skill_nodes.robots.hardware.sections import COMMAND_TYPES, ArmController, GripperController
 from skill_nodes.robots.kinematics import tool_state
 
@@ -21,14 +14,6 @@ _JOINT_STATE = "sensor_msgs/msg/JointState"
 _POSE = "geometry_msgs/msg/PoseStamped"
 _GRIPPER_SLACK = 0.1
 _FURTHEST_OBJECT = 10.0
-
-
-def survey_robot(hardware: Hardware, path: Path | None, namespace: str, network: bool) -> Survey:
-    """Listen to the driver. `path` is the file of `hardware`, unless that is a robot's default."""
-    set_discovery(network)
-    source = {"hardware": str(path.resolve())} if path else {"robot": str(hardware.robot)}
-    plan = NodePlan("robot_listener", f"doctor_{os.getpid()}", {**source})
-    return msgspec.json.decode(report_of(plan, configured_domain() or 0, namespace), type=Survey)
 
 
 def examine(survey: Survey, hardware: Hardware) -> Iterator[Finding]:
@@ -147,7 +132,7 @@ def _controller(
     if group in survey.unready:
         yield error(check, survey.unready[group], "activate it, or name the one that is active")
     elif not controller.topic:
-        servers = survey.action_servers().get((name, kind))
+        servers = action_servers(survey.endpoints).get((name, kind))
         fix = f"start its node, or correct --namespace or `{group}.action` and `{group}.mode`"
         unserved = error(check, f"no node serves {kind} on {name}", fix)
         yield ok(check, f"{', '.join(servers)} serves {name}") if servers else unserved
@@ -164,7 +149,11 @@ def _absence(
 ) -> Finding | None:
     """Unless some node publishes, or else subscribes to, `topic` with the type `kind`."""
     name = survey.topics[topic]
-    ends = [end for end in survey.endpoints if end.publishes] if publishes else survey.listeners()
+    ends = (
+        [end for end in survey.endpoints if end.publishes]
+        if publishes
+        else listeners(survey.endpoints)
+    )
     types = sorted({end.type for end in ends if end.topic == name})
     if kind in types:
         return None
@@ -181,4 +170,4 @@ def _undelivered(check: str) -> Finding:
 
 
 def _listeners(survey: Survey, topic: str) -> list[str]:
-    return sorted({end.node for end in survey.listeners() if end.topic == topic})
+    return sorted({end.node for end in listeners(survey.endpoints) if end.topic == topic})

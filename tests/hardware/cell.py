@@ -11,8 +11,8 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from skill_interfaces import srv
 
-from benchmarks.hardware import rehearsal
 from skill_nodes.procedures.job import Job
+from tests.hardware.rehearsal import rehearsal
 from tests.nodes.probe import Probe
 from tests.robots.test_hardware_profile import SAWYER
 
@@ -22,14 +22,14 @@ LENIENT = "stale_after: {arm: 1, gripper: 1, objects: 1}\n"
 PATIENT = SAWYER.partition("stale_after")[0] + LENIENT
 
 
-def turning_procedure(joints):
+def turning_procedure(joints, speed=SPEED):
     """`turn` turns the last joint for ever, `grip` closes the fingers, and `wait` does nothing."""
     return f"""
 version: 1
 task: pick_place
 skills:
   turn:
-    option: {{constant: {{action: {[0] * (joints - 1) + [SPEED]}}}}}
+    option: {{constant: {{action: {[0] * (joints - 1) + [speed]}}}}}
     action: {{actuators: arm}}
   grip:
     option: {{constant: {{action: [1]}}}}

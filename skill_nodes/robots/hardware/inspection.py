@@ -59,19 +59,21 @@ class Survey(msgspec.Struct, frozen=True):
     contradiction: str | None = None
     urdf: str | None = None
 
-    def listeners(self) -> list[Endpoint]:
-        """The subscriptions, but for those with which a bridge watches its own topic for rivals."""
-        senders = {(end.topic, end.node) for end in self.endpoints if end.publishes}
-        return [end for end in self.endpoints if (end.topic, end.node) not in senders]
 
-    def action_servers(self) -> dict[tuple[str, str], list[str]]:
-        """The nodes that serve each action, by its name and type."""
-        servers = defaultdict(list)
-        for end in self.endpoints:
-            name, feedback, _ = end.topic.partition("/_action/feedback")
-            if feedback and end.publishes:
-                servers[name, end.type.removesuffix("_FeedbackMessage")].append(end.node)
-        return dict(servers)
+def listeners(endpoints: Sequence[Endpoint]) -> list[Endpoint]:
+    """The subscriptions, but for those with which a bridge watches its own topic for rivals."""
+    senders = {(end.topic, end.node) for end in endpoints if end.publishes}
+    return [end for end in endpoints if (end.topic, end.node) not in senders]
+
+
+def action_servers(endpoints: Sequence[Endpoint]) -> dict[tuple[str, str], list[str]]:
+    """The nodes that serve each action, by its name and type."""
+    servers = defaultdict(list)
+    for end in endpoints:
+        name, feedback, _ = end.topic.partition("/_action/feedback")
+        if feedback and end.publishes:
+            servers[name, end.type.removesuffix("_FeedbackMessage")].append(end.node)
+    return dict(servers)
 
 
 class TimedSensors(LiveSensors):

@@ -1,0 +1,158 @@
+"""Tells the arm, its gripper and its frames apart in what a driver was found to offer."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skill_nodes.errors import InputError
+from skill_nodes.options.poses import rotation_between
+from skill_nodes.robots.hardware.inspection import action_servers, listeners
+from skill_nodes.robots.hardware.profile import SHIPPED, Hardware, load_hardware
+from skill_nodes.robots.hardware.scan import Controller, Scan
+from skill_nodes.robots.hardware.sections import COMMAND_TYPES, DescribedRobot
+from skill_nodes.robots.kinematics import tool_pose
+from skill_nodes.robots.model_xml import parse_xml
+from skill_nodes.robots.profile import Profile, measured_profile
+from skill_nodes.robots.urdf import Urdf
+
+_FINGER = re.compile("grip|finger|jaw|knuckle", re.IGNORECASE)
+_TOOL_WORDS = ("tcp", "grasp", "gripper_frame", "tool0", "end_effector", "eef", "hand", "flange")
+"""In the names of links, the likeliest grasp point first."""
+_ENDINGS = {"trajectory": "joint_trajectory", "velocity": "commands", "position": "commands"}
+
+
+class Found(NamedTuple):
+    """A controller, with the `mode` and the topic or action that it is commanded by."""
+
+    mode: str
+    address: str
+    joints: list[str]
+    active: bool = True
+
+    @property
+    def namespace(self) -> str:
+        return self.address.rsplit("/", 2)[0]
+
+
+def find_arms(scan: Scan) -> list[Found]:
+    """The controllers that could move an arm, the fittest first."""
+    found = [each for it in scan.controllers for each in _on_topics(scan, it, "velocity")]
+    arms = [each for each in found if not all(map(_FINGER.search, each.joints))]
+    if not arms:
+        listed = ", ".join(f"{it.node} ({it.state})" for it in scan.controllers)
+        raise InputError(
+            f"no trajectory or velocity controller is loaded, only {listed}; load a "
+            "joint_trajectory_controller for the arm"
+            if listed
+            else "no controller_manager answers; start ros2_control and correct --namespace, or "
+            f"edit a copy of a profile in {SHIPPED}"
+        )
+    if len(namespaces := sorted({arm.namespace or "/" for arm in arms})) > 1:
+        raise InputError(f"there are arms in {' and '.join(namespaces)}; choose with --namespace")
+    arms.sort(key=lambda arm: (-len(arm.joints), arm.mode != "trajectory", not arm.active))
+    if fingers := list(filter(_FINGER.search, arms[0].joints)):
+        raise InputError(
+            f"{arms[0].address} moves {fingers[0]} together with the arm; give the gripper a "
+            "controller of its own"
+        )
+    return arms
+
+
+def find_urdf(scan: Scan, joints: Sequence[str]) -> tuple[str, Urdf] | None:
+    """The topic and the model that has all of `joints`."""
+    for topic, text in sorted(scan.urdfs.items()):
+        source = f"the URDF on {topic}"
+        urdf = Urdf(parse_xml(text, source), source)
+        if urdf.joints.keys() >= set(joints):
+            return topic, urdf
+    return None
+
+
+def in_chain_order(joints: Sequence[str], urdf: Urdf) -> list[str]:
+    return sorted(joints, key=lambda name: len(urdf.path_to(urdf.joints[name].child)))
+
+
+def find_gripper(scan: Scan, arm: Found, urdf: Urdf | None) -> Found | None:
+    """One whose joints are reported and, if there is a model, ride on the arm."""
+    controllers = {it.node: it for it in scan.controllers}
+    carried = set(scan.joints) - set(arm.joints)
+    if urdf:
+        carried &= {
+            name
+            for name, joint in urdf.joints.items()
+            if urdf.joints[arm.joints[-1]] in urdf.path_to(joint.parent) and not joint.mimics
+        }
+    modes = {kind: mode for mode, kind in COMMAND_TYPES.items() if "/action/" in kind}
+    found = []
+    for action, kind in sorted(action_servers(scan.endpoints)):
+        if kind in modes:
+            # A gripper's own node, such as Franka's, is not in the manager's list.
+            listed = controllers.get(action.rpartition("/")[0])
+            joints = (listed.joints if listed else sorted(carried))[:1]
+            found.append(Found(modes[kind], action, joints, not listed or listed.state == "active"))
+    found += [each for it in scan.controllers for each in _on_topics(scan, it, "position")]
+    fitting = [each for each in found if each.joints and carried & set(each.joints)]
+    fitting = [each for each in fitting if not set(each.joints) & set(arm.joints)]
+    return max(fitting, key=lambda each: each.active, default=None)
+
+
+def find_shipped(joints: Sequence[str], urdf: Urdf | None) -> Hardware | None:
+    """The shipped hardware profile for an arm of these joints and, if it needs any, these links."""
+    for path in sorted(SHIPPED.glob("*.yaml")):
+        shipped = load_hardware(path=path)
+        if shipped.arm.joints == tuple(joints):
+            if not isinstance(shipped.robot, DescribedRobot):
+                return shipped
+            if urdf and {shipped.base_frame, shipped.robot.tool.body} <= set(urdf.links):
+                return shipped
+    return None
+
+
+def guess_base(joints: Sequence[str], urdf: Urdf) -> str:
+    fixed = [joint.parent for joint in urdf.path_to(urdf.joints[joints[0]].child)]
+    return next((link for link in ("base_link", "base") if link in fixed), fixed[-1])
+
+
+def guess_tool(joints: Sequence[str], urdf: Urdf) -> str:
+    """Of the links that are fixed to the last joint, the one that sounds most like a tool."""
+    links = [urdf.joints[joints[-1]].child]
+    for link in links:
+        below = (joint for joint in urdf.joints.values() if joint.parent == link)
+        links += [
+            joint.child for joint in below if joint.kind == "fixed" and joint.child not in links
+        ]
+    named = (link for word in _TOOL_WORDS for link in reversed(links) if word in link.lower())
+    return next(named, links[0])
+
+
+def disagreement(profile: Profile, urdf: Urdf, base: str) -> float | None:
+    """How far apart two models put the tool at worst, in m plus a tenth of the rad between them.
+
+    None if the URDF lacks the profile's tool body, so that they cannot be compared.
+    """
+    if profile.tool.body not in urdf.links:
+        return None
+    described = measured_profile("", urdf.measure(profile.tool.body, base), profile.tool, 1)
+    if len(described.joints) != len(profile.joints):
+        return math.inf
+    misses = []
+    for positions in np.random.default_rng(0).uniform(-1, 1, (10, len(profile.joints))):
+        ours, theirs = tool_pose(profile, positions), tool_pose(described, positions)
+        turn = math.hypot(*rotation_between(ours[3:], theirs[3:]))
+        misses.append(math.dist(ours[:3], theirs[:3]) + turn / 10)
+    return max(misses)
+
+
+def _on_topics(scan: Scan, controller: Controller, forward_mode: str) -> list[Found]:
+    """`controller` as one that takes trajectories, or plain values of the `forward_mode`."""
+    heard = {(end.topic, end.type) for end in listeners(scan.endpoints)}
+    forwards = all(name.endswith(f"/{forward_mode}") for name in controller.interfaces)
+    return [
+        Found(mode, topic, controller.joints, controller.state == "active")
+        for mode in ("trajectory", *[forward_mode] * forwards)
+        if controller.joints
+        and (topic := f"{controller.node}/{_ENDINGS[mode]}", COMMAND_TYPES[mode]) in heard
+    ]

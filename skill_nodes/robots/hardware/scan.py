@@ -1,0 +1,47 @@
+"""What can be found out about a running driver without a hardware profile."""
+
+import msgspec
+
+from skill_nodes.robots.hardware.inspection import Endpoint
+
+
+class Controller(msgspec.Struct, frozen=True):
+    """One that a controller_manager lists.
+
+    Attributes:
+        node: Its fully qualified name, under which its topics lie.
+        interfaces: Those that it commands, in its own order, as `joint/position` and the like.
+    """
+
+    node: str
+    state: str
+    interfaces: list[str]
+
+    @property
+    def joints(self) -> list[str]:
+        return list(dict.fromkeys(name.rpartition("/")[0] for name in self.interfaces))
+
+
+class Sighting(msgspec.Struct, frozen=True):
+    """How often a joint or a pose came, in Hz, on which first-hand topic, and its last position."""
+
+    topic: str
+    rate: float
+    position: float = 0.0
+
+
+class Scan(msgspec.Struct, frozen=True):
+    """Every name is fully qualified.
+
+    Attributes:
+        joints: By name; one sighting for each topic that has it.
+        urdfs: By topic.
+        moving_frames: The child frames on `/tf`.
+    """
+
+    endpoints: list[Endpoint]
+    controllers: list[Controller] = []
+    joints: dict[str, list[Sighting]] = {}
+    poses: list[Sighting] = []
+    urdfs: dict[str, str] = {}
+    moving_frames: list[str] = []

@@ -1,0 +1,23 @@
+"""Starts a procedure's nodes on the hardware bridge."""
+
+from contextlib import contextmanager
+
+from skill_nodes.nodes.client import StackClient
+from skill_nodes.nodes.environment import confine_to_localhost, private_domain
+from skill_nodes.nodes.graph import NodePlan, OnHardware, plan_nodes
+from skill_nodes.nodes.stack import Stack
+
+
+@contextmanager
+def rehearsal(job, hardware=None, driver=None, **flaws):
+    """A client of the nodes of `job`, with the stand-in as their driver.
+
+    `driver` is a hardware profile for the stand-in, if that differs from the bridge's.
+    """
+    confine_to_localhost()
+    plans = plan_nodes(job.procedure, job.robot, use=job.use, hardware=OnHardware(hardware))
+    cell = {name: plans[0].parameters[name] for name in ("procedure", "robot", "hardware")}
+    cell |= {"hardware": str(driver)} if driver else {}
+    plans.append(NodePlan("stand_in_driver", "stand_in", {**cell, **flaws}))
+    with private_domain() as domain, Stack(plans, domain) as stack, StackClient(stack) as client:
+        yield client
