@@ -12,6 +12,7 @@ from skill_nodes.robots.hardware.limits import Waypoint
 from skill_nodes.sim.scene import PHYSICS_STEP
 from skill_nodes.sim.stand_in import Flaws
 from tests.hardware.bench import Bench
+from tests.robots.test_hardware_profile import SAWYER
 
 WRIST = np.array([0, 0, 0, 0, 0, 0, 1.0])
 TURN = {"arm": WRIST}
@@ -339,3 +340,18 @@ def test_the_stand_in_refuses_what_ros2_control_refuses(joints, times, velocity,
 
     with pytest.raises(ValueError, match=reason):
         bench.stand_in.follow("arm", bench.hardware.arm.joints[:joints], points, start)
+
+
+@pytest.mark.parametrize(("below", "verdict"), [(0.03, True), (0.01, False)])
+def test_a_condition_judges_what_is_seen_and_nothing_that_is_stale(tmp_path, below, verdict):
+    (tmp_path / "cell_checks.py").write_text(
+        f"def low(seen): return seen['block_pose'][2] < {below}"
+    )
+    (tmp_path / "cell.yaml").write_text(SAWYER + "judge: {condition: {holds: 'cell_checks:low'}}")
+    bench = Bench(load_hardware(path=tmp_path / "cell.yaml"))
+    bench.reset(0)
+    assert bench.arm.verdict().success is verdict
+
+    bench.mute = True
+    bench.run({}, ticks=20)
+    assert bench.arm.verdict().success is None

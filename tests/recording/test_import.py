@@ -1,4 +1,5 @@
 import math
+import shutil
 
 import numpy as np
 import pytest
@@ -284,3 +285,30 @@ def test_a_storage_file_alone_imports_into_the_folder_it_lies_in(words, messages
     summary = cli_json(*(file if word == tmp_path / "bag" else word for word in command))
 
     assert summary["successes"] == 2
+
+
+def test_a_trajectory_that_began_in_the_past_is_joined_at_the_present(
+    messages, words, imported, tmp_path
+):
+    def backdated(name, kind, time, data):
+        if name.endswith("arm_controller/joint_trajectory"):
+            message = TYPES.deserialize_cdr(data, kind)
+            past = TYPES.deserialize_cdr(data, kind).points[0]
+            past.positions, past.time_from_start.nanosec = past.positions + 1, 0
+            message.points[0].time_from_start.nanosec += 10**8
+            message.points.insert(0, past)
+            stamp = message.header.stamp
+            stamp.sec, stamp.nanosec = divmod(time - 10**8, 10**9)
+            data = bytes(TYPES.serialize_cdr(message, kind))
+        return name, kind, time, data
+
+    def actions(messages):
+        cli_json(*words(messages, mapping("trajectory")))
+        found = np.concatenate([run.actions for run in imported()])
+        for folder in ("bag", "out"):
+            shutil.rmtree(tmp_path / folder)
+        return found
+
+    np.testing.assert_allclose(
+        actions([backdated(*it) for it in messages]), actions(messages), atol=1e-3
+    )

@@ -76,3 +76,36 @@ def test_a_file_for_another_robot_is_refused(edited):
 def test_a_mistake_is_reported_with_its_line(edited, old, new, message):
     with pytest.raises(InputError, match=message):
         edited(old, new)
+
+
+GRIPPER = "mode: trajectory\n  topic: gripper_controller/joint_trajectory"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (GRIPPER, "mode: gripper_command\n  topic: hand", "line 12: .* no use for `topic`"),
+        (GRIPPER, "mode: gripper_command\n  action: hand", "needs the `effort`"),
+        (GRIPPER, "action: hand", "line 11: .* no use for `action`; remove it, or correct `mode`"),
+        ("mode: trajectory", "timeout: 0.1", "line 7: `timeout` is for `mode: velocity`"),
+        ("mode: trajectory", "mode: velocity\n  timeout: 100", "line 8: .* from 0.05 to 0.5 s"),
+        ("objects/block/pose", "{fram: tag}", "line 18: unknown setting 'fram'"),
+        ("robot: sawyer", "robot: {name: ur}", "line 3: 'tool' is missing"),
+        ("limits:", "judge: {}\nlimits:", "line 20: a judge is either"),
+        ("limits:", "judge: {condition: {steps: 3}}\nlimits:", "unknown condition 'steps'"),
+        ("limits:", "judge: {condition: {threshold: {of: bloc, above: 1}}}\nlimits:", "line 20"),
+    ],
+)
+def test_a_mistake_about_the_driver_is_reported(edited, old, new, message):
+    with pytest.raises(InputError, match=message):
+        edited(old, new)
+
+
+def test_a_described_arm_must_fit_the_urdf(edited):
+    hardware = edited("robot: sawyer", "robot: {name: arm, tool: {body: hand}}")
+    urdf = (Path(skill_nodes.__file__).parent / "cli/template/arm.urdf").read_text()
+
+    with pytest.raises(InputError, match="comes from a running driver"):
+        hardware.world_spec()
+    with pytest.raises(InputError, match="the joints that carry the tool are pan, shoulder"):
+        hardware.described_by(urdf)

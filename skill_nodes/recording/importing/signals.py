@@ -24,7 +24,8 @@ _POSE = ("geometry_msgs/msg/PoseStamped",)
 _TRAJECTORY = ("trajectory_msgs/msg/JointTrajectory",)
 _TWIST = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
 _MAX_START_DELAY = 10.0
-"""A trajectory stamped further ahead than this, in s, was stamped by another clock."""
+"""A trajectory that is stamped further ahead than this, in s, or that would be over on arrival,
+was stamped by another clock."""
 
 
 class Signals:
@@ -151,10 +152,10 @@ class Signals:
         message, joints = heard.message, self._hardware.arm.joints
         if not message.points:
             return
-        delay = heard.stamp - heard.origin - heard.time
+        delay = heard.stamp - heard.origin - heard.time if heard.stamp else 0.0
         durations = (point.time_from_start for point in message.points)
         times = np.array([duration.sec + duration.nanosec / 1e9 for duration in durations])
-        times += delay if 0 < delay < _MAX_START_DELAY else 0
+        times += delay if -times[-1] < delay < _MAX_START_DELAY else 0
         # A point that is due at once is still reached no sooner than the next tick.
         times[-1] = max(times[-1], 1 / self._hardware.profile.rate)
         positions = _by_name(message, "positions", joints)
@@ -162,7 +163,7 @@ class Signals:
         velocities = _by_name(message, "velocities", joints) if smooth else None
         finite = np.isfinite(positions if velocities is None else positions + velocities).all()
         if finite and (np.diff(times) > 0).all():
-            self.trajectories.append(Trajectory(heard.time, times, positions, velocities))
+            self.trajectories.append(Trajectory(heard.time, times, positions, velocities).to_come())
         else:
             self._unusable[heard.topic, "it holds NaN, or times that do not rise"] += 1
 

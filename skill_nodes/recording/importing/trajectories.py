@@ -22,6 +22,12 @@ class Trajectory(NamedTuple):
     positions: Array
     velocities: Array | None
 
+    def to_come(self) -> "Trajectory":
+        """Without the points that were past on arrival, which a controller skips."""
+        coming = self.times >= 0
+        velocities = None if self.velocities is None else self.velocities[coming]
+        return Trajectory(self.arrival, self.times[coming], self.positions[coming], velocities)
+
 
 def commanded_travel(
     trajectories: Sequence[Trajectory], measured: Callable[[Array], Array], timeout: float
