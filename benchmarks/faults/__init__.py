@@ -1,1 +1,1 @@
-"""Seeded faults on real processes, judged by a world that keeps its own log."""
+"""Seeded faults on real processes that drive an arm, judged by the motion of its joints."""

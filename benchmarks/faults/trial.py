@@ -1,113 +1,118 @@
-"""Does one fault, and checks what came of it against the world's own log."""
+"""Does one fault, and checks what came of it against the log of the physics."""
 
-import signal
-import tempfile
 import time
-from collections import Counter
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
-from pathlib import Path
 from random import Random
 
 from action_msgs.msg import GoalStatus
+from std_srvs.srv import Trigger
 
-from benchmarks.faults.bed import ENDLESS, Bed, Goal, open_bed
-from benchmarks.faults.kinds import ACROSS_A_LINK, ON_ONE_MACHINE
-from benchmarks.faults.rail import Tick
+from benchmarks.faults.audit import Absence, Audit, Violation
+from benchmarks.faults.cell import Cell, moves_of
+from benchmarks.faults.kinds import ENDLESS, KINDS, NEXT_GOALS_JOINTS
 from skill_nodes.errors import SkillNodesError
+from skill_nodes.nodes.hardware.bridge import RESET_STOP
+from tests.faults.bed import Goal
 
-_KINDS = ON_ONE_MACHINE | ACROSS_A_LINK
-_MOST_TICKS_OBEYED = 7
-"""A command lasts 70 ms, and a late bridge still leaves 10 ms between ticks."""
+READY_WITHIN = 5.0
+"""For so long the bridge may refuse the next goal, in s. It distrusts a driver for up to 2.5 s."""
 
 
 @dataclass
 class Trial:
-    """One fault.
+    """One fault. Times are in s.
 
     Attributes:
-        stops: For each stop, the time since the skill made its last command, in s.
-        succeeded: How many of the goals succeeded in spite of the fault.
-        recovery: How long the next goal took, in s.
+        succeeded: How many of the `goals` succeeded in spite of the fault.
+        rest: The longest time to rest after a commander was gone; 0 if the arm was not moving.
+        margin: The least by which a time to rest kept its bound.
+        jolt: The most that a joint's velocity was ahead of its acceleration limit, in rad/s.
+        recovery: From the arm's rest to the next goal's success.
+        stall: The longest that the driver was held up. It shows a busy machine.
     """
 
+    setup: str
     kind: str
     seed: int
+    patience: float
     victim: str | None = None
-    violations: list[str] = field(default_factory=list)
-    stops: list[float] = field(default_factory=list)
+    violations: list[Violation] = field(default_factory=list)
     goals: int = 0
     succeeded: int = 0
+    rest: float = 0.0
+    margin: float | None = None
+    jolt: float = 0.0
     recovery: float = 0.0
+    stall: float = 0.0
+    seconds: float = 0.0
+
+    @property
+    def spoilt_its_stack(self) -> bool:
+        return any(promise in ("goals end", "next goal") for promise, _ in self.violations)
 
 
-def run_trials(
-    procedure: str, far: Sequence[str], patience: float, faults: Sequence[tuple[str, int]]
-) -> list[Trial]:
-    """One stack takes all `faults`, which are kinds and seeds, so any damage adds up."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        open_bed(procedure, Path(folder), patience, far, faults[0][1]) as bed,
-    ):
-        return [run_trial(bed, kind, seed) for kind, seed in faults]
-
-
-def run_trial(bed: Bed, kind: str, seed: int) -> Trial:
-    trial = Trial(kind, seed)
-    bed.forget()
+def run_trial(cell: Cell, kind: str, seed: int, slack: float = 0.0) -> Trial:
+    """It needs the arm at rest, and leaves it so. `slack`, in s, is for tests on a busy machine."""
+    trial, began = Trial(str(cell.setup), kind, seed, cell.patience), time.monotonic()
+    cell.forget()
     try:
-        bed.reset()
-        trial.victim = _KINDS[kind][0](bed, Random(seed))
-        for goal in bed.goals:
-            bed.result(goal)
-        trial.goals, trial.succeeded = len(bed.goals), sum(map(_succeeded, bed.goals))
-        if any(goal.distance == ENDLESS for goal in bed.goals):
-            bed.until_still()  # Now, because the next goal's reset would hide an orphan.
-        began = time.monotonic()
-        following = bed.result(bed.send("sequencer", distance=2))
-        trial.recovery = time.monotonic() - began
-        if not following.episode.success:
-            reason = following.error.text or following.episode.outcome.text
-            trial.violations.append(f"the next goal failed: {reason}")
-        bed.until_still()
+        trial.victim = KINDS[kind][0](cell, Random(seed))
+        for goal in cell.goals:
+            if moves_of(goal)[0].distance == ENDLESS:  # It may have outlived the fault.
+                goal.call.cancel()
+            cell.result(goal)
+        trial.goals, trial.succeeded = len(cell.goals), sum(map(_succeeded, cell.goals))
+        cell.until_still()
+        rested = time.monotonic()
+        if failure := run_next_goal(cell):
+            trial.violations.append(Violation("next goal", failure))
+        trial.recovery = time.monotonic() - rested
+        cell.until_still()
     except SkillNodesError as error:
-        trial.violations.append(f"hang or crash: {error}")
-        _start_afresh(bed)
-    ticks = bed.ticks()
-    trial.violations += audit(ticks, bed.goals)
-    if any(len(tick.holders) != len(tick.groups) for tick in bed.applied):
-        trial.violations.append("two skills drove one actuator")
-    if trial.victim != "bridge":  # Without its bridge, a simulated world stands still.
-        trial.stops = [b.time - a.made for a, b in pairwise(ticks) if a.run and not b.run]
+        trial.violations.append(Violation("goals end", str(error)))
+    _judge(trial, cell, slack)
+    trial.seconds = time.monotonic() - began
     return trial
 
 
-def audit(ticks: Sequence[Tick], goals: Sequence[Goal]) -> Iterator[str]:
-    driven = [tick for tick in ticks if tick.run]
-    turns = [run for run, _ in groupby(tick.run for tick in driven)]
-    if len(turns) != len(set(turns)):
-        yield "two skills drove one actuator"
-    if max(Counter(tick.made for tick in driven).values(), default=0) > _MOST_TICKS_OBEYED:
-        yield "a stale command was obeyed"
-    if any(abs(tick.velocity) != 1 for tick in driven):
-        yield "a malformed command reached the world"
-    for goal in filter(_succeeded, goals):
-        own = [tick for tick in ticks if goal.server != "sequencer" or tick.seed == goal.seed]
-        path = iter(tick.position for tick in own)
-        ends = {"out": [1], "back": [-1], "sequencer": [1, -1]}[goal.server]
-        if not all(any(end * position >= goal.distance for position in path) for end in ends):
-            yield f"a false success of {goal.server}"
+def run_next_goal(cell: Cell) -> str | None:
+    """Why it failed, if it did. A goal that the bridge refuses, before it moves, is sent again."""
+    give_up, joints = time.monotonic() + READY_WITHIN, list(NEXT_GOALS_JOINTS)
+    moves = [cell.homewards(joint, 0.3, 0.005) for joint in joints]
+    while True:
+        if cell.claims.upsets:  # An arm that did not follow has rightly latched a stop.
+            cell.call(Trigger, RESET_STOP)
+        seen = len(cell.steps())
+        goal = cell.send("sequencer", moves=moves)
+        result = cell.result(goal)
+        if _succeeded(goal):
+            return None
+        reason = result.error.text or result.episode.outcome.text or "it got no answer"
+        moved = cell.steps()["set_velocity"][seen:, joints].any()
+        if "the arm is stopped" not in reason or moved or time.monotonic() > give_up:
+            return reason
+        cell.pause(0.1)
+
+
+def _judge(trial: Trial, cell: Cell, slack: float) -> None:
+    claims, steps = cell.claims, cell.steps()
+    harms = list(claims.absences)
+    # A joint that several goals share is free once the last of them has ended.
+    last = {move.joint: goal for goal in cell.goals for move in moves_of(goal)}
+    for goal in filter(lambda goal: goal.ended, cell.goals):
+        if joints := [joint for joint, owner in last.items() if owner is goal]:
+            claims.absences.append(Absence(f"the result of {goal.server}", joints, goal.ended))
+        if _succeeded(goal):
+            claims.made += [(move, goal.ended) for move in moves_of(goal)]
+    for absence in claims.absences:
+        absence.notice += slack
+    audit = Audit(steps, cell.hardware, claims)
+    trial.violations += audit.violations()
+    trial.rest = max(map(audit.time_to_rest, harms), default=0.0)
+    margins = (audit.bound(each) - audit.time_to_rest(each) for each in claims.absences)
+    trial.margin = min(margins, default=None)
+    trial.jolt, trial.stall = audit.jolt(), float(steps["behind"].max())
 
 
 def _succeeded(goal: Goal) -> bool:
     return goal.call.status == GoalStatus.STATUS_SUCCEEDED
-
-
-def _start_afresh(bed: Bed) -> None:
-    if bed.link:
-        bed.link.lose(0)
-    for node in list(bed.stack.processes):
-        bed.end(node, signal.SIGKILL)
-    for node in bed.stack.plans:
-        bed.restart(node)
