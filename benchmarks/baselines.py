@@ -12,7 +12,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from std_msgs.msg import Float64MultiArray
 
-from skill_nodes.nodes.environment import confine_to_localhost, private_domain
+from skill_nodes.nodes.environment import PROFILE_VARIABLES, confine_to_localhost, private_domain
 from skill_nodes.sim.arm_world import ArmWorld
 
 _MESSAGE_VALUES = 80
@@ -77,7 +77,7 @@ def ping_pongs_per_second(seconds: float = 5.0) -> float:
 
 
 def _volley(domain: int, seconds: float, says: str, hears: str) -> None:
-    for name in ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS"):
+    for name in (*PROFILE_VARIABLES.values(), "FASTDDS_BUILTIN_TRANSPORTS"):
         os.environ.pop(name, None)
     rclpy.init(domain_id=domain)
     node, executor = rclpy.create_node(says), SingleThreadedExecutor()

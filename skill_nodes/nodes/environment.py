@@ -1,5 +1,6 @@
 """Environment variables that keep a stack on this machine and apart from other stacks."""
 
+import ctypes
 import os
 import socket
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ PARENT_VARIABLE = "SKILL_NODES_PARENT"
 """The ID of the process whose death ends the node, so that none is ever left behind."""
 EXECUTOR_VARIABLE = "SKILL_NODES_EXECUTOR"
 """`public` keeps the nodes to rclpy's public interface, even where the `lean` executor works."""
+PROFILE_VARIABLES = {2: "FASTRTPS_DEFAULT_PROFILES_FILE", 3: "FASTDDS_DEFAULT_PROFILES_FILE"}
+"""What names a profile to each version of Fast DDS."""
 _PRIVATE_DOMAINS = range(40, 101)
 _RANGE_VARIABLE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 _WAYS_OUT = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY")
@@ -33,12 +36,22 @@ def open_to_network() -> None:
 
 
 def configure_transport() -> None:
-    """Apply localhost and fastdds.xml where the user has set nothing. Call it before rclpy.init."""
+    """Apply localhost and our profile where the user has set nothing. Call it before rclpy.init."""
     os.environ.setdefault(_RANGE_VARIABLE, "LOCALHOST")
-    if "FASTDDS_DEFAULT_PROFILES_FILE" not in os.environ:
-        profile = Path(__file__).with_name("fastdds.xml")
-        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))
+    if not any(name in os.environ for name in PROFILE_VARIABLES.values()):
+        version = _fast_dds_version()
+        profile = Path(__file__).with_name(f"fastdds_{version}.xml")
+        os.environ[PROFILE_VARIABLES[version]] = str(profile)
     os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
+
+
+def _fast_dds_version() -> int:
+    """Version 3 renamed its library, its variable and some elements of a profile."""
+    try:
+        ctypes.CDLL("libfastdds.so")
+    except OSError:
+        return 2
+    return 3
 
 
 def configured_domain() -> int | None:

@@ -218,4 +218,6 @@ def test_a_stack_works_under_the_newer_rule_for_awaiting(executor, tmp_path):
     out, err = spawn(*words, env=environment).communicate(timeout=120)
 
     assert [episode["ticks"] for episode in json.loads(out)["episodes"]] == [15] * 3
-    assert "slower executor" not in err
+    # Neither a lean executor that failed its trial, nor a profile that Fast DDS cannot read.
+    assert "WARN" not in err
+    assert "Error" not in err

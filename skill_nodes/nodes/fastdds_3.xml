@@ -1,4 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
+<!-- For Fast DDS 3, from Kilted on. fastdds_2.xml says the same. -->
 <dds xmlns="http://www.eprosima.com">
   <profiles>
     <!-- Receive over UDP alone. Shared memory has locks, and a node that is frozen while it holds
@@ -13,7 +14,7 @@
     <!-- Notice a lost goal, result or feedback within 50 ms. The default is 3 s. -->
     <data_writer profile_name="quick_repair" is_default_profile="true">
       <times>
-        <heartbeatPeriod><sec>0</sec><nanosec>50000000</nanosec></heartbeatPeriod>
+        <heartbeat_period><sec>0</sec><nanosec>50000000</nanosec></heartbeat_period>
       </times>
       <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
     </data_writer>

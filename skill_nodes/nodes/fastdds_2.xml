@@ -1,0 +1,22 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- For Fast DDS 2, as in Jazzy. fastdds_3.xml says the same. -->
+<dds xmlns="http://www.eprosima.com">
+  <profiles>
+    <!-- Receive over UDP alone. Shared memory has locks, and a node that is frozen while it holds
+         one blocks every node that writes to it, the bridge included. -->
+    <participant profile_name="udp_only" is_default_profile="true">
+      <rtps>
+        <defaultUnicastLocatorList>
+          <locator><udpv4/></locator>
+        </defaultUnicastLocatorList>
+      </rtps>
+    </participant>
+    <!-- Notice a lost goal, result or feedback within 50 ms. The default is 3 s. -->
+    <data_writer profile_name="quick_repair" is_default_profile="true">
+      <times>
+        <heartbeatPeriod><sec>0</sec><nanosec>50000000</nanosec></heartbeatPeriod>
+      </times>
+      <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
+    </data_writer>
+  </profiles>
+</dds>
