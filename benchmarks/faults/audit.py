@@ -26,7 +26,7 @@ BUNCHING = 0.04
 """A velocity may be ahead of what its acceleration allows by two ticks, as messages can bunch."""
 _SERVO_SPEED, _SERVO_RANGE = 1.05, 0.01
 """By this factor, and by this angle, a true joint may overshoot a setpoint that is at its limit."""
-_NOISE = 1e-3
+_NOISE, _ROUNDING = 1e-3, 1e-9
 _HAND_OVER = 0.1
 
 
@@ -123,7 +123,7 @@ class Audit:
             for promise, unit, amount, allowed in (
                 ("range", "rad", np.maximum(self._low - position, position - self._high), beyond),
                 ("speed", "rad/s", np.abs(velocity) - self._speed, (speed - 1) * self._speed),
-                ("acceleration", "rad/s", ahead, BUNCHING * self._acceleration),
+                ("acceleration", "rad/s", ahead, BUNCHING * self._acceleration + _ROUNDING),
             ):
                 if not (amount <= allowed).all():
                     at = np.unravel_index(np.argmax(amount - allowed), amount.shape)
