@@ -135,6 +135,12 @@ def test_a_free_joint_is_seen_near_home_at_first_and_never_jumps(start, speed):
     assert sensors.contradiction(14.9) is None
 
 
+def test_a_joint_that_stands_outside_a_narrowed_range_is_not_taken_to_be_on_another_turn():
+    narrowed = replace(SAWYER, limits=replace(SAWYER.limits, range={"right_j6": (3.3, 4.5)}))
+
+    assert cell(hardware=narrowed).arm()[0][6] == -2.19
+
+
 def test_a_pose_in_a_moving_frame_waits_for_the_transform_of_its_time():
     sensors = cell()
     sensors.receive_transform("base", "camera", at(0.1), sent(9.9))

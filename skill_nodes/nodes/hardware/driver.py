@@ -87,6 +87,9 @@ class CommandingDriver(ListeningDriver):
 
     def update(self, in_use: bool) -> None:
         super().update(in_use)
+        for outlet in self._outlets:
+            if isinstance(outlet, GripperAction):
+                outlet.poll()
         controller = self.sensors.controller
         dead = controller is not None and time.monotonic() - controller.heard > _DEAD_AFTER
         self._rivals.update(in_use, controller_alive=not dead)

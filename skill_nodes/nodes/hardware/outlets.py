@@ -100,7 +100,6 @@ class GripperAction:
     def problem(self) -> str | None:
         if not self._served:
             return f"no controller serves {COMMAND_TYPES[self._gripper.mode]} on {self._name}"
-        self._send_if_due()
         return self._refusal if time.monotonic() - self._refused_at < _ANSWER_PATIENCE else None
 
     def grip(self, position: float) -> None:
@@ -108,9 +107,10 @@ class GripperAction:
         if now - self._wanted_at > _PAUSE:
             self._sent = math.nan
         self._wanted, self._wanted_at = position, now
-        self._send_if_due()
+        self.poll()
 
-    def _send_if_due(self) -> None:
+    def poll(self) -> None:
+        """Take the answer to the last goal, and send the command that has waited for it."""
         now, gripper = time.monotonic(), self._gripper
         if self._answer and self._answer.done():
             self._settle(None if self._answer.result().accepted else "rejected a goal")

@@ -24,7 +24,9 @@ class JointTracker:
     def __init__(self, joint: Joint, allowed: tuple[float, float], slides: bool) -> None:
         self.position = 0.0
         self.contradicted_until = -math.inf
-        self._joint, self._allowed, self._slides = joint, allowed, slides
+        self._joint, self._slides = joint, slides
+        # A joint with ends may well stand outside a narrower range that a profile gives it.
+        self._allowed = allowed if joint.range == UNLIMITED else joint.range
         self._last: Envelope | None = None
         self._contradicted = -math.inf
 

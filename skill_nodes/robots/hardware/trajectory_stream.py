@@ -91,7 +91,7 @@ class TrajectoryStream(Stream):
         return super().following_errors()
 
     def _scaling(self) -> float:
-        return self._sensors.controller.scaling if self._sensors.controller else 1.0
+        return max(self._sensors.controller.scaling, 0.0) if self._sensors.controller else 1.0
 
     def _is_stamped(self) -> bool:
         """Whether a message names its start, as opposed to starting on arrival.
