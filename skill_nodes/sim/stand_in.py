@@ -21,6 +21,8 @@ from skill_nodes.sim.scene import PHYSICS_STEP
 T = TypeVar("T")
 _POSITION_GAIN = 20.0
 """In 1/s. It turns a drive's position error into a velocity for the servos."""
+_VELOCITY_LAG = 0.01
+"""The least lag of a velocity drive, in s. A sharper step saturates a servo, which overshoots."""
 
 
 @dataclass(frozen=True)
@@ -155,11 +157,12 @@ class StandIn:
         self._states.append(self._snapshot())
         self._commands.append((self._arm_command(), self._finger_command()))
         command, closure = self._commands[0]
-        before, lag = self._drive, self._flaws.lag
+        by_velocity = self._hardware.arm.mode == "velocity"
+        before, lag = self._drive, max(self._flaws.lag, _VELOCITY_LAG * by_velocity)
         self._drive = command + (before - command) * (math.exp(-PHYSICS_STEP / lag) if lag else 0)
 
         data, joints = self.world.data, len(self._positions)
-        if self._hardware.arm.mode == "velocity":
+        if by_velocity:
             data.ctrl[:joints] = self._drive
         else:
             error = before - data.qpos[self._positions]

@@ -187,7 +187,8 @@ def test_a_range_holds_whatever_the_lag(mode, flaws, killed):
 def test_the_lag_is_measured(mode, delay):
     bench = turning(mode, flaws=Flaws(delay=delay))
 
-    assert bench.arm.stream.lag() == pytest.approx(2 * delay, abs=0.025)
+    # The drives, the link and the wait for a tick add a little.
+    assert 2 * delay - 1e-9 <= bench.arm.stream.lag() < 2 * delay + 0.05
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -267,8 +268,21 @@ def test_an_idle_arm_is_left_to_other_programs_and_taken_up_where_it_rests(tells
     np.testing.assert_allclose(bench.world.data.qpos[:7], elsewhere, atol=0.002)
 
 
-def test_the_arm_is_left_to_a_rival_at_once():
-    bench = turning()
+def test_velocity_ticks_that_bunch_keep_the_acceleration():
+    bench = bench_for("velocity")
+    bench.step(TURN)
+
+    bench.coast(0.01)
+    bench.arm.step(TURN)
+    bench.arm.step(TURN)
+
+    velocity = bench.arm.stream.motion.waypoints[0].velocity[-1]
+    assert velocity == pytest.approx(0.03 * WRIST_ACCELERATION)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_the_arm_is_left_to_a_rival_at_once(mode):
+    bench = turning(mode)
     bench.sent.clear()
 
     bench.rival_is = "servo commands it"

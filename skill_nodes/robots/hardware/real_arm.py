@@ -90,7 +90,9 @@ class RealArm(World):
         self._driver.update(in_use)
         now = self._clock()
         self.sensors.locate_objects(now)
-        lost = self.sensors.arm_problem(now) or self._driver.rival() or self._scaling_problem()
+        if rival := self._driver.rival():
+            self.stream.cede()
+        lost = self.sensors.arm_problem(now) or rival or self._scaling_problem()
         if self.stream.idle:
             self._let_go_for = None
         elif not self._let_go_for:

@@ -52,6 +52,9 @@ class Stream(ABC):
         """Leave the controller alone as soon as is safe: it may no longer have our last command."""
         self.step(None, 1)
 
+    def cede(self) -> None:  # noqa: B027
+        """Do not even brake, since another program commands the arm. `let_go` follows."""
+
     def halt(self) -> None:  # noqa: B027
         """Stop pushing an arm that does not follow. Braking does, where velocities are sent."""
 
@@ -115,15 +118,20 @@ class VelocityStream(Stream):
 
     def step(self, wanted: Array | None, scale: float) -> None:
         now = self._clock()
+        # A tick that follows a late one must not change the velocity by a whole tick's worth.
+        elapsed = self._period if self.idle else min(now - self._trail[-1][0], 2 * self._period)
         position = self._reckon(now)
         self.motion = self._plan(position, self._velocity, wanted, scale)
         if wanted is not None or self._velocity.any():
             self._repeats = _REPEATS
             self._idle_from = now + _TRAIL
-        self._velocity = self.motion.at(self._period).velocity
+        self._velocity = self.motion.at(elapsed).velocity
         if self._repeats:
             self._repeats -= 1
             self._send(self._velocity)
+
+    def cede(self) -> None:
+        self._velocity, self._repeats = np.zeros_like(self._velocity), 0
 
     def _reckon(self, now: float) -> Array:
         if self.idle:
