@@ -23,7 +23,8 @@ RUN . /opt/ros/jazzy/setup.sh \
         --cmake-args -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Release \
     && rm -rf build log
 
-# A new named volume takes its owner from the folder that it covers.
+# A new named volume takes its owner from the folder that it covers. $ROS_HOME/skill_nodes holds a
+# latched stop: mount a named volume there, or a new container starts without the stop.
 RUN install docker/with-ros /usr/local/bin/with-ros \
     && useradd --create-home --uid 10001 skills \
     && install --directory --owner skills --group skills /data /data/bags /data/models \
@@ -37,8 +38,6 @@ ENTRYPOINT ["with-ros"]
 
 # No torch and no MuJoCo.
 FROM base AS robot
-# A latched stop is kept here. Mount a named volume, or a new container starts without the stop.
-VOLUME /home/skills/.ros/skill_nodes
 USER skills
 WORKDIR /data
 CMD ["skill-nodes", "serve", "pick_place", "--hardware", "--dry-run"]
