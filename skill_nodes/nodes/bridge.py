@@ -61,8 +61,7 @@ class Bridge:
         with self._ending_on_failure():
             while not node.stopping:
                 timeout = min(due - time.monotonic(), held, POLL_PERIOD)
-                driving = any(lease.groups for lease in ownership.leases.values())
-                (self._lane if driving and not self._realtime else node).spin_once(timeout)
+                (self._lane if self._commands_come_first() else node).spin_once(timeout)
                 now = node.silence.listen()
                 ready = not self._realtime and ownership.all_answered()
                 held = self._pacer.delay(now) if ready else math.inf
@@ -80,6 +79,10 @@ class Bridge:
 
     def after_tick(self, moved: bool) -> None:
         """Called after every tick and, while the world stands still, now and then."""
+
+    def _commands_come_first(self) -> bool:
+        """Whether to wake for commands alone, and look at everything else only now and then."""
+        return not self._realtime and any(lease.groups for lease in self._ownership.leases.values())
 
     @contextmanager
     def _ending_on_failure(self) -> Iterator[None]:
@@ -150,6 +153,8 @@ class Bridge:
             )
         elif kind == msg.Command.RELEASE:
             ownership.end(command.lease, "it was released")
+        elif not command.lease:  # No goal has this ID.
+            ownership.restarted(command.holder)
         lease = ownership.leases.get(command.lease)
         if lease is None:
             stranger = Lease(command.lease, command.holder, ())

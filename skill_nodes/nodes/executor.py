@@ -20,7 +20,7 @@ class Executor(Protocol):
         """Wait up to `timeout` s, and serve each entity that is ready. Returns whether any was."""
 
     def turn_for(self, subscription: Any, timeout: float) -> None:
-        """Like `turn`, but all else may be left waiting. The callback takes only the message."""
+        """Like `turn`, but all else may be left waiting. The callback must not be a coroutine."""
 
     def drain(self, subscriptions: Sequence[Any]) -> None:
         """Like `turn_for`, for what they hold already. A flood cannot keep the caller here."""

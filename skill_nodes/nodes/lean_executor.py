@@ -142,7 +142,8 @@ class LeanExecutor(SingleThreadedExecutor):
 def _deliver(subscription: Any) -> bool:
     taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
     if taken is not None:
-        subscription.callback(taken[0])
+        with_info = subscription._callback_type is subscription.CallbackType.WithMessageInfo
+        subscription.callback(*taken[: 1 + with_info])
     return taken is not None
 
 

@@ -106,6 +106,12 @@ class Ownership:
         for lease_id in reversed(list(self.leases)):
             self.end(lease_id, reason)
 
+    def restarted(self, holder: str) -> None:
+        """A holder greets the bridge when it starts. Any lease of its is then a dead process's."""
+        for lease in list(self.leases.values()):
+            if lease.holder == holder:
+                self.end(lease.id, f"{holder} has restarted")
+
     def expire(self, now: float, patience: float) -> None:
         for lease in list(self.leases.values()):
             if now - lease.heard > patience:

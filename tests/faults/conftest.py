@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.faults.bed import open_bed
+from tests.faults.rail_bed import open_bed
 
 PATIENCE = 4.0
 

@@ -2,14 +2,15 @@
 
 import signal
 import subprocess
+import time
 
 import pytest
 from action_msgs.msg import GoalStatus
 from skill_interfaces import msg
 
-from benchmarks.faults.bed import ENDLESS
-from benchmarks.faults.rail import BREAKING_SEED
 from skill_nodes.nodes import goals
+from tests.faults.rail import BREAKING_SEED
+from tests.faults.rail_bed import ENDLESS
 from tests.nodes.probe import Probe
 from tests.support import eventually
 
@@ -158,3 +159,16 @@ def test_a_node_with_shared_memory_of_its_own_gets_data(bed):
     bed.restart("skill_back", prefix=apart)
 
     assert bed.result(bed.send("sequencer", distance=2)).episode.success
+
+
+def test_a_dead_sequencers_skill_has_stopped_by_the_time_that_its_successor_ends_the_goal(bed):
+    goal = bed.send("sequencer", ENDLESS)
+    bed.until_moving()
+
+    bed.end("sequencer", signal.SIGKILL)
+    bed.restart("sequencer")
+    assert "restart" in bed.result(goal).error.text
+    ended = time.monotonic()
+
+    bed.until_still()
+    assert max(tick.time for tick in bed.ticks() if tick.run) < ended

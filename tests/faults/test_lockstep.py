@@ -17,7 +17,7 @@ def bag(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def client(bag):
-    with private_stack(Job(str(REPOSITORY / "benchmarks/faults/serial.yaml"), record=bag)) as made:
+    with private_stack(Job(str(REPOSITORY / "tests/faults/serial.yaml"), record=bag)) as made:
         made.wait_until_ready()
         yield made
 

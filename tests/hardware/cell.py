@@ -1,5 +1,6 @@
 """The hardware bridge and the stand-in as real processes. Motion is read from the physics."""
 
+import re
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -50,17 +51,17 @@ class Cell(Probe):
         self.reports = self.listen(DiagnosticArray, "/diagnostics")
         self.setpoints = self.listen(JointState, "bridge/setpoint")
 
-    def until_status(self, words):
+    def until_status(self, pattern):
         def said():
             statuses = (report.status[0] for report in self.reports)
             return [each for each in statuses if each.name == "bridge: arm"][-1:]
 
         self.reports.clear()
-        self.until(lambda: any(words in status.message for status in said()))
+        self.until(lambda: any(re.search(pattern, status.message) for status in said()))
         return said()[0]
 
     def until_ready(self):
-        self.until_status("ready")
+        self.until_status("^ready$")
 
     def qpos(self):
         return np.array(self.call(srv.Judge, "stand_in/judge").qpos)

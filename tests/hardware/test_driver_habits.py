@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rclpy
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import PoseStamped, TransformStamped
 from sensor_msgs.msg import JointState
@@ -52,7 +53,8 @@ class Neighbours:
     lateness = 0
 
     def join(self, client):
-        self._node = node = client.node
+        self._node = node = rclpy.create_node("joint_state_publisher", context=client.node.context)
+        client.node.executor.add_node(node)
         urdf = String(data=(TEMPLATE / "arm.urdf").read_text())
         node.create_publisher(String, "robot_description", LATCHED).publish(urdf)
         camera = TransformStamped(child_frame_id="camera")
@@ -63,7 +65,6 @@ class Neighbours:
         )
 
         self._joints = {}
-        node.create_subscription(String, "robot_description", lambda _: None, LATCHED)
         node.create_subscription(JointState, "driver/joint_states", self._on_joints, 10)
         node.create_subscription(PoseStamped, "tracker/block", self._on_block, 10)
         self._states = node.create_publisher(JointState, "joint_states", 10)

@@ -211,7 +211,7 @@ def test_a_missing_middleware_is_named_by_a_command_and_by_a_node():
 
 @pytest.mark.parametrize("executor", EXECUTORS)
 def test_a_stack_works_under_the_newer_rule_for_awaiting(executor, tmp_path):
-    procedure = REPOSITORY / "benchmarks/faults/concurrent.yaml"
+    procedure = REPOSITORY / "tests/faults/concurrent.yaml"
     environment = {**os.environ, **NEWER_RCLPY, EXECUTOR_VARIABLE: executor}
     words = ["run", procedure, "--episodes", 3, "--record", tmp_path / "bag", "--json"]
 

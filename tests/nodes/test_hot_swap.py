@@ -17,7 +17,7 @@ from skill_nodes.skills import onnx_file
 from tests.nodes.probe import Probe
 from tests.support import REPOSITORY
 
-JOB = Job(str(REPOSITORY / "benchmarks/faults/serial.yaml"), realtime=True)
+JOB = Job(str(REPOSITORY / "tests/faults/serial.yaml"), realtime=True)
 SCRIPTED = 1.0
 
 

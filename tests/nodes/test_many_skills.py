@@ -27,7 +27,7 @@ def write(folder, count):
     ]
     path = folder / "many.yaml"
     path.write_text(
-        "version: 1\nenvironment: benchmarks.faults.rail:Rail\nskills:\n"
+        "version: 1\nenvironment: tests.faults.rail:Rail\nskills:\n"
         + "\n".join(lines)
         + f"\nprocedure: {{concurrent: {{phases: [sequence: {moves}, sequence: {lights}]}}}}\n"
     )

@@ -70,7 +70,7 @@ def test_a_goal_that_lost_a_real_part_fails_with_the_figures(steps, words):
 
 
 def test_a_bag_holds_only_steps_that_drove_their_own_tick(tmp_path):
-    job = Job(str(REPOSITORY / "benchmarks/faults/serial.yaml"), realtime=True, record=tmp_path)
+    job = Job(str(REPOSITORY / "tests/faults/serial.yaml"), realtime=True, record=tmp_path)
     with RosRuntime(job) as runtime:
         client, skill = runtime.client, runtime.client.stack.processes["skill_out"]
         call = client.begin(0, {"distance": 10**6})

@@ -57,6 +57,10 @@ class RealBridge(Bridge):
             state.header.stamp = self._node.get_clock().now().to_msg()
             self._setpoint.publish(state)
 
+    def _commands_come_first(self) -> bool:
+        """Joint states come at up to 1 kHz, and are cheaper to read all at once on each tick."""
+        return True
+
     def _on_beat(self, now: float) -> None:
         self._arm.sense(in_use=bool(self._ownership.leases))
         if self._arm.hindrance:

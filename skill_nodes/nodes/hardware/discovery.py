@@ -54,21 +54,17 @@ def sources_of(node: Node, topic: str) -> set[str] | None:
     driver behind it looks alive. Those sources are read in its place.
     """
     publishers = node.get_publishers_info_by_topic(topic)
-    sources: set[str] = set()
-    for publisher in publishers:
-        if (repeated := _repeated_by(node, publisher)) is None:
-            return {topic}
-        sources |= repeated - {topic}
-    return sources if publishers else None
-
-
-def _repeated_by(node: Node, publisher: Any) -> set[str] | None:
-    """The sources of a joint_state_publisher, even a renamed one. None for any other node."""
-    name, namespace = publisher.node_name, publisher.node_namespace
+    # Only the name tells: a driver, too, may subscribe to joint states, as its commands.
+    if not all("joint_state_publisher" in publisher.node_name for publisher in publishers):
+        return {topic}
     try:
-        inputs = dict(node.get_subscriber_names_and_types_by_node(name, namespace))
-    except (NodeNameNonExistentError, RuntimeError):  # Not yet announced, or not a ROS node.
+        inputs = [
+            each
+            for it in publishers
+            for each in node.get_subscriber_names_and_types_by_node(it.node_name, it.node_namespace)
+        ]
+    except NodeNameNonExistentError:  # It has just left.
         return None
-    sources = {topic for topic, types in inputs.items() if JOINT_STATE in types}
-    reads_model = any(topic.endswith("robot_description") for topic in inputs)
-    return sources if "joint_state_publisher" in name or (sources and reads_model) else None
+    return (
+        {name for name, types in inputs if JOINT_STATE in types} - {topic} if publishers else None
+    )

@@ -38,6 +38,7 @@ class ListeningDriver:
         self._graph_due = 0.0
 
     def update(self, in_use: bool) -> None:
+        self._readings.read_joints()
         self._node.catch_up()
         now = time.monotonic()
         for manager in self._managers:

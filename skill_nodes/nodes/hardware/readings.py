@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from control_msgs.msg import JointTrajectoryControllerState
 from geometry_msgs.msg import PoseStamped
-from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
@@ -16,6 +15,7 @@ from tf2_msgs.msg import TFMessage
 
 from skill_nodes.nodes.hardware.discovery import controller_of, sources_of
 from skill_nodes.nodes.hardware.listening import listen, pose_of, stamped
+from skill_nodes.nodes.process import StackNode
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.clocks import Envelope
 from skill_nodes.robots.hardware.live_sensors import LiveSensors
@@ -31,7 +31,7 @@ _UR_SCALING = "speed_scaling_state_broadcaster/speed_scaling"
 class Readings:
     """Subscriptions that follow the ROS graph as it changes."""
 
-    def __init__(self, node: Node, hardware: Hardware, sensors: LiveSensors) -> None:
+    def __init__(self, node: StackNode, hardware: Hardware, sensors: LiveSensors) -> None:
         self._joint_sources: dict[str, set[str]] = {name: set() for name in hardware.joint_states}
         self._node = node
         self._hardware = hardware
@@ -68,6 +68,11 @@ class Readings:
         if controller_type == _UR_SCALED and self._ur_scaling is None:
             self._ur_scaling = 0.0
             listen(node, Float64, f"{self._namespace}/{_UR_SCALING}", 1, self._on_ur_scaling)
+
+    def read_joints(self) -> None:
+        """Give the sensors every joint state that has come, at the least cost."""
+        if self._joint_subscriptions:
+            self._node.spinner.drain([*self._joint_subscriptions.values()])
 
     def read_controller(self) -> None:
         """Give the sensors the newest state of the arm's controller, if one has come."""

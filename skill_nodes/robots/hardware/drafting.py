@@ -47,7 +47,9 @@ class Draft:
             f"version: {HARDWARE_VERSION}",
         ]
         arm, *self._other_arms = recognition.find_arms(scan)
-        self._description, self._urdf = recognition.find_urdf(scan, arm.joints) or ("", None)
+        described = recognition.find_urdf(scan, arm.joints)
+        self._description = described[0] if described else ""
+        self._urdf = described[1] if described else None
         if self._urdf:
             ordered = recognition.in_chain_order(arm.joints, self._urdf)
             if arm.mode == "velocity" and ordered != arm.joints:
@@ -208,8 +210,8 @@ class Draft:
             low, high = shipped.limits.workspace.low, shipped.limits.workspace.high
             kept = "This one is for a table at the height of the base."
         self._decide(f"the box that the grasp point may move in, in m. {kept}", indent=2)
-        low, high = (tuple(round(value, 3) for value in corner) for corner in (low, high))
-        self._add(f"  workspace: {{low: {_list(low)}, high: {_list(high)}}}")
+        corners = [_list(round(value, 3) for value in corner) for corner in (low, high)]
+        self._add(f"  workspace: {{low: {corners[0]}, high: {corners[1]}}}")
 
     def _write_staleness(self, objects: list[Sighting]) -> None:
         usual = self._shipped.stale_after if self._shipped else Staleness()

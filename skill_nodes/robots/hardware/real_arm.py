@@ -92,7 +92,8 @@ class RealArm(World):
         self.sensors.locate_objects(now)
         if rival := self._driver.rival():
             self.stream.cede()
-        lost = self.sensors.arm_problem(now) or rival or self._scaling_problem()
+        lost = self._driver.problem() or self.sensors.arm_problem(now) or rival
+        lost = lost or self._scaling_problem()
         if self.stream.idle:
             self._let_go_for = None
         elif not self._let_go_for:
@@ -100,9 +101,7 @@ class RealArm(World):
             self._let_go_for = lost or self._stop_if_straying()
         moved = self._moved_by_others(in_use)
         self.stopped = self._latch.reason
-        self.obstacle = (
-            self._driver.problem() or lost or self.sensors.problem(now) or self._let_go_for or moved
-        )
+        self.obstacle = lost or self.sensors.problem(now) or self._let_go_for or moved
 
     @property
     def hindrance(self) -> str | None:
