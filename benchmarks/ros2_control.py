@@ -44,7 +44,10 @@ def main() -> None:
             print(f"left out {name}: it needs faketime")
             continue
         runs = _measure(rate, CONDITIONS[name], request.runs)
+        speeds = np.concatenate([run.speeds for run in runs])
+        steady = np.abs(speeds / (0.5 * CONDITIONS[name].get("scaling", 1)) - 1) <= 0.25
         cells = (
+            f"{steady.mean():.1%}",
             *(_span([getattr(run, part) for run in runs]) for part in ("speeds", "tick_speeds")),
             f"{max(run.acceleration for run in runs):.1f}",
             *(
@@ -54,7 +57,14 @@ def main() -> None:
         )
         rows.append((f"{rate} Hz", name, *cells))
         print(*rows[-1], sep="  ", file=sys.stderr)
-    heads = ("rate", "arm", "rad/s by cycle", "over 20 ms", f"rad/s² of {real.ACCELERATION}")
+    heads = (
+        "rate",
+        "arm",
+        "cycles within 25%",
+        "rad/s by cycle",
+        "over 20 ms",
+        f"rad/s² of {real.ACCELERATION}",
+    )
     print(table((*heads, "lag", "rest after kill"), rows))
 
 

@@ -3,10 +3,13 @@
 import math
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from skill_nodes.doctor.findings import Finding, caught, error, ok, warning
 from skill_nodes.errors import SkillNodesError
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.inspection import Stream, Survey, action_servers, listeners
+from skill_nodes.robots.hardware.plausibility import require_drivable
 from skill_nodes.robots.hardware.sections import COMMAND_TYPES, ArmController, GripperController
 from skill_nodes.robots.kinematics import tool_state
 
@@ -14,6 +17,7 @@ _JOINT_STATE = "sensor_msgs/msg/JointState"
 _POSE = "geometry_msgs/msg/PoseStamped"
 _GRIPPER_SLACK = 0.1
 _FURTHEST_OBJECT = 10.0
+_SLOW_BRAKING = 0.4
 
 
 def examine(survey: Survey, hardware: Hardware) -> Iterator[Finding]:
@@ -35,9 +39,24 @@ def examine(survey: Survey, hardware: Hardware) -> Iterator[Finding]:
     if gripper := hardware.gripper:
         yield from _controller("gripper", survey, gripper, gripper.address)
     try:
-        hardware.require_stoppable()
+        require_drivable(hardware)
     except SkillNodesError as raised:
-        yield caught("arm timeout", raised, "use `mode: trajectory`")
+        yield caught("profile", raised, "correct the hardware profile")
+    yield from _braking(hardware)
+    if survey.stopped:
+        yield warning("stop", f"one is latched: {survey.stopped}", "call bridge/reset_stop")
+    if hardware.judge and (service := hardware.judge.service):
+        name, fix = survey.topics[service], "start its node, or correct `judge.service`"
+        absence = error("judge", f"no node serves std_srvs/Trigger on {name}", fix)
+        yield ok("judge", f"{name} is served") if name in survey.triggers else absence
+
+
+def _braking(hardware: Hardware) -> Iterator[Finding]:
+    limits, own = hardware.limits, [joint.speed for joint in hardware.profile.joints]
+    longest = (np.minimum(own, limits.speed or own) / limits.acceleration).max()
+    if longest > _SLOW_BRAKING:
+        text = f"from its top speed the arm takes {longest:.2g} s to stop, so skills may overshoot"
+        yield warning("braking", text, "lower `limits.speed` to 0.15 s times the acceleration")
 
 
 def _arm(survey: Survey, hardware: Hardware) -> Iterator[Finding]:
@@ -130,7 +149,7 @@ def _controller(
         COMMAND_TYPES[controller.mode],
     )
     if group in survey.unready:
-        yield error(check, survey.unready[group], "activate it, or name the one that is active")
+        yield error(check, survey.unready[group], "do as it says, or correct the profile")
     elif not controller.topic:
         servers = action_servers(survey.endpoints).get((name, kind))
         fix = f"start its node, or correct --namespace or `{group}.action` and `{group}.mode`"

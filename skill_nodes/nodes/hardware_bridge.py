@@ -9,8 +9,8 @@ from skill_nodes.nodes.hardware.bridge import RealBridge
 from skill_nodes.nodes.hardware.node import HardwareNode
 from skill_nodes.nodes.process import run_node
 from skill_nodes.procedures.loading import load_procedure
-from skill_nodes.robots.hardware.latch import Latch
 from skill_nodes.robots.hardware.live_sensors import LiveSensors
+from skill_nodes.robots.hardware.plausibility import require_drivable
 from skill_nodes.robots.hardware.real_arm import RealArm
 
 _FINDING_TIME = 2.0
@@ -27,7 +27,7 @@ class HardwareBridge(HardwareNode):
         hardware = self.hardware_setting(procedure.robot)
         from skill_nodes.nodes.hardware.driver import CommandingDriver, ListeningDriver
 
-        hardware.require_stoppable()
+        require_drivable(hardware)
         if topic := hardware.awaited_description:
             urdfs = self.listen_for_urdf(topic)
             self.wait_for(lambda: urdfs, f"the arm's URDF on {self.resolve_topic_name(topic)}")
@@ -36,9 +36,7 @@ class HardwareBridge(HardwareNode):
         dry_run = self.setting("dry_run", False, "Compute every command, and send none")
         make_driver = ListeningDriver if dry_run else CommandingDriver
         driver = make_driver(self, hardware, LiveSensors(hardware))
-        arm_topic = self.resolve_topic_name(hardware.arm.topic)
-        latch = Latch.of_arm(self.context.get_domain_id(), arm_topic)
-        self._arm = RealArm(hardware, driver, latch, dry_run)
+        self._arm = RealArm(hardware, driver, self.latch_of(hardware), dry_run)
         self._declare_speed_scale()
         # A client takes the bridge's appearance to mean "ready", so let a running driver be found.
         self.spin_until(self._has_found_driver, _FINDING_TIME)

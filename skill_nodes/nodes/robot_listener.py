@@ -64,6 +64,8 @@ class RobotListener(HardwareNode):
         end = listen(max(_LISTENING_TIME, self._all_announced - start))
         names = [*hardware.joint_states, *hardware.pose_topics.values(), hardware.arm.topic]
         names += [hardware.gripper.address] if hardware.gripper else []
+        names += [hardware.judge.service] if hardware.judge and hardware.judge.service else []
+        services = self.get_service_names_and_types()
         return Survey(
             topics={name: self.resolve_topic_name(name) for name in names},
             endpoints=endpoints(self),
@@ -72,6 +74,8 @@ class RobotListener(HardwareNode):
             objects={name: sensors.stream(it, start, end) for name, it in sensors.objects.items()},
             unready=driver.unready(),
             contradiction=sensors.contradiction(end),
+            stopped=self.latch_of(hardware).reason,
+            triggers=[name for name, types in services if "std_srvs/srv/Trigger" in types],
         )
 
 

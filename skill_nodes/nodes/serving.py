@@ -10,6 +10,7 @@ from skill_nodes.nodes.hardware import require_driver_types
 from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.recording.writer import require_unused
 from skill_nodes.robots.hardware import load_hardware
+from skill_nodes.robots.hardware.plausibility import require_drivable
 from skill_nodes.viewing.replay import Replay
 
 _MAX_REPLAY_LENGTH = 30_000
@@ -43,8 +44,12 @@ def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePla
             raise InputError("this procedure runs in an environment, so it cannot run on hardware")
         robot = job.robot if hardware.profile else job.robot or procedure.robot
         arm = load_hardware(robot, hardware.profile)
-        arm.require_stoppable()
+        require_drivable(arm)
         procedure.with_models(job.use)
+        if job.record and hardware.dry_run:
+            raise InputError(
+                "a dry run executes nothing, so it has nothing to record; leave one out"
+            )
         if job.record:
             procedure.learnable_skills()
             require_unused(job.record)

@@ -1,12 +1,14 @@
 """The links, joints and limits of a URDF. It reads no mesh and needs no simulator."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from xml.etree.ElementTree import Element
 
 from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.poses import IDENTITY, Pose, compose, invert, multiply
+from skill_nodes.robots.model_xml import parse_xml
 from skill_nodes.robots.parts import Geometry, Link
 
 _DRIVABLE = ("revolute", "continuous", "prismatic")
@@ -36,13 +38,18 @@ class UrdfJoint:
 class Urdf:
     """The tree under the element `<robot>`. `source` is what errors call it."""
 
+    @classmethod
+    def from_topic(cls, text: str, topic: str) -> "Urdf":
+        source = f"the URDF on {topic}"
+        return cls(parse_xml(text, source), source)
+
     def __init__(self, robot: Element, source: str) -> None:
         if robot.tag != "robot":
             raise InputError(f"{source} is not a URDF: it begins with <{robot.tag}>, not <robot>")
         self.name = robot.get("name", "")
         self.links = [link.get("name", "") for link in robot.findall("link")]
         self.joints: dict[str, UrdfJoint] = {}
-        self._source = source
+        self.source = source
         known = set(self.links)
         for element in robot.findall("joint"):
             name = element.get("name", "")
@@ -61,10 +68,14 @@ class Urdf:
         path: list[UrdfJoint] = []
         while link in self._above:
             if len(path) == len(self._above):
-                raise InputError(f"the joints of {self._source} form a loop at {link!r}")
+                raise InputError(f"the joints of {self.source} form a loop at {link!r}")
             path.append(self._above[link])
             link = path[-1].parent
         return path[::-1]
+
+    def in_chain_order(self, joints: Sequence[str]) -> list[str]:
+        """`joints` from the base outwards."""
+        return sorted(joints, key=lambda name: len(self.path_to(self.joints[name].child)))
 
     def measure(self, tool: str, base: str | None = None) -> Geometry:
         """The arm that carries the link `tool`, as seen from the link `base` or from the root."""

@@ -30,6 +30,7 @@ def test_hardware_changes_the_bridge_and_nothing_else():
         (["--hardware", "--speed-scale", "0"], "above 0"),
         (["--hardware", "--speed-scale", "nan"], "above 0"),
         (["--hardware", "--speed-scale", "1.5"], "at most 1"),
+        (["--hardware", "--dry-run", "--record", "bag"], "nothing to record"),
         (["--hardware", "absent.yaml"], "absent.yaml"),
         (["--hardware", "--use", "align=absent.onnx"], "absent.onnx"),
     ],

@@ -15,6 +15,7 @@ from skill_nodes.nodes.graph import NodePlan
 from skill_nodes.nodes.stack import Stack
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.inspection import Endpoint, Stream, Survey
+from skill_nodes.robots.hardware.sections import Judge
 
 SAWYER = load_hardware("sawyer")
 PROFILE = (Path(robots.__file__).with_name("hardware_profiles") / "sawyer.yaml").read_text()
@@ -128,8 +129,9 @@ def test_a_running_driver_fails_a_profile_that_is_not_its_own(listen):
         ({"joint_names": []}, "error", "FASTDDS_BUILTIN_TRANSPORTS"),
         ({"endpoints": ENDPOINTS[:-1]}, "error", "no node publishes /objects/target/pose"),
         ({"endpoints": ENDPOINTS[:1] + ENDPOINTS[2:]}, "error", f"no node listens on {ARM}"),
+        ({"stopped": "a stop was requested"}, "warning", "bridge/reset_stop"),
         (block(lateness=4), "error", "4 s off its stamp"),
-        ({"unready": {"arm": "the controller is not ready"}}, "error", "activate it"),
+        ({"unready": {"arm": "the controller is not ready"}}, "error", "not ready"),
         ({"contradiction": "joint right_j0 has two sources"}, "error", "one source"),
         (
             {"endpoints": [Endpoint("/left/joint_states", STATE, "driver", True), *ENDPOINTS[1:]]},
@@ -152,6 +154,18 @@ def test_a_velocity_controller_without_a_timeout_is_an_error():
     hardware = replace(SAWYER, arm=replace(SAWYER.arm, mode="velocity"))
 
     assert "would keep moving" in problems(examine(HEALTHY, hardware))[-1].text
+
+
+def test_a_judge_that_is_not_there_and_an_arm_that_brakes_slowly_are_found():
+    limits = replace(SAWYER.limits, acceleration=(1,))
+    hardware = replace(SAWYER, judge=Judge(service="check"), limits=limits)
+    survey = changed(HEALTHY, topics={**TOPICS, "check": "/check"})
+
+    assert [finding.check for finding in problems(examine(survey, hardware))] == [
+        "braking",
+        "judge",
+    ]
+    assert len(problems(examine(changed(survey, triggers=["/check"]), hardware))) == 1
 
 
 def test_a_model_is_checked_against_the_skill_on_that_robot(align_model, tmp_path):

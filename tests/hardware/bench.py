@@ -124,6 +124,9 @@ class Bench(World):
             self.stand_in.forward, "gripper", np.full(len(self.hardware.finger_joints), position)
         )
 
+    def withhold_grip(self):
+        pass
+
     def _send(self, obey, group, *command):
         self.sent.append(group)
         self.inward.put((obey, group, *command), self.now)

@@ -11,6 +11,7 @@ from skill_nodes.nodes.stack import Stack
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.drafting import Draft
 from skill_nodes.robots.hardware.inspection import Endpoint
+from skill_nodes.robots.hardware.plausibility import require_drivable
 from skill_nodes.robots.hardware.profile import SHIPPED
 from skill_nodes.robots.hardware.scan import Controller, Scan, Sighting
 from skill_nodes.robots.hardware.sections import COMMAND_TYPES
@@ -88,7 +89,7 @@ def test_a_velocity_controller_gives_a_profile_that_does_not_drive_until_it_is_s
 
     assert "if no command comes" in decisions
     with pytest.raises(InputError, match="would keep moving"):
-        hardware.require_stoppable()
+        require_drivable(hardware)
 
 
 def test_a_given_robot_is_used_if_the_urdf_agrees_with_it(tmp_path):

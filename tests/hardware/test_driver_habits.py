@@ -1,6 +1,7 @@
 """An arm of the user's own, behind a driver with the habits of the stock ones."""
 
 import signal
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +57,8 @@ class Neighbours:
         self._node = node = rclpy.create_node("joint_state_publisher", context=client.node.context)
         client.node.executor.add_node(node)
         urdf = String(data=(TEMPLATE / "arm.urdf").read_text())
-        node.create_publisher(String, "robot_description", LATCHED).publish(urdf)
+        self.description = node.create_publisher(String, "robot_description", LATCHED)
+        self.description.publish(urdf)
         camera = TransformStamped(child_frame_id="camera")
         camera.header.frame_id, camera.transform.translation.x = "base", 1.0
         camera.transform.rotation.w, camera.transform.rotation.z = 0.0, 1.0
@@ -91,7 +93,11 @@ class Neighbours:
 def cell(request, tmp_path_factory):
     neighbours, folder = Neighbours(), tmp_path_factory.mktemp("cell")
     profile, driver = (text.replace("MODE", request.param) for text in (CELL, DRIVER))
-    with running_cell(folder, profile, 6, driver, neighbours.join) as cell:
+    with ExitStack() as owned:
+        with pytest.MonkeyPatch.context() as environment:
+            executor = "public" if request.param == "gripper_command" else "lean"
+            environment.setenv("SKILL_NODES_EXECUTOR", executor)
+            cell = owned.enter_context(running_cell(folder, profile, 6, driver, neighbours.join))
         cell.neighbours, cell.spec = (
             neighbours,
             load_hardware(path=folder / "driver.yaml").world_spec(),
@@ -109,6 +115,18 @@ def test_the_gripper_takes_goals_and_skills_see_every_pose_in_the_base_frame(cel
     assert abs(seen["block_pose"][3:] @ block[3:]) == pytest.approx(1, abs=0.001)
     assert 0.18 < seen["target_pose"][1] < 0.3
     assert seen["tool_pose"][2] > 0.1
+
+
+@pytest.mark.parametrize("cell", ["gripper_command"], indirect=True)
+def test_a_urdf_that_contradicts_the_profile_refuses_goals(cell):
+    urdf = (TEMPLATE / "arm.urdf").read_text()
+    cell.neighbours.description.publish(String(data=urdf.replace('"0 0 0.4"', '"0 0 0.5"')))
+    try:
+        cell.until_status("puts the tool 100 mm from")
+        assert "robot_description" in cell.refusal()
+    finally:
+        cell.neighbours.description.publish(String(data=urdf))
+    cell.until_ready()
 
 
 def test_a_service_judges_the_episode(cell):

@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from skill_nodes.errors import InputError
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.local import LocalRuntime
 from skill_nodes.robots.hardware import load_hardware
+from skill_nodes.robots.hardware.clocks import Envelope
 from skill_nodes.robots.hardware.limits import Waypoint
 from skill_nodes.sim.scene import PHYSICS_STEP
 from skill_nodes.sim.stand_in import Flaws
@@ -155,14 +155,6 @@ def test_an_arm_that_hears_no_more_stops(mode):
     assert bench.speed < 2 * AT_REST
 
 
-def test_velocity_mode_needs_a_timeout_in_the_driver():
-    hardware = load_hardware()
-    bench = Bench(replace(hardware, arm=replace(hardware.arm, mode="velocity")))
-
-    with pytest.raises(InputError, match=r"`arm\.timeout`"):
-        bench.reset(0)
-
-
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("flaws", [Flaws(delay=0), Flaws(delay=0.08), Flaws(lag=0.15)])
 @pytest.mark.parametrize("killed", [False, True])
@@ -244,6 +236,48 @@ def test_an_arm_that_does_not_follow_latches_a_stop_and_does_not_catch_up(mode):
     assert "right_j6 strayed" in bench.arm.stopped
     assert bench.speed < AT_REST
     assert bench.world.data.qpos[6] == pytest.approx(start, abs=0.04)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_an_arm_that_does_not_follow_a_slow_command_is_noticed_too(mode):
+    bench = bench_for(mode, deaf=True)
+
+    bench.run({"arm": WRIST / 10}, ticks=100)
+
+    assert "right_j6 strayed" in bench.arm.stopped
+
+
+def test_a_pause_holds_the_arm_where_it_was_sent_and_not_where_a_second_source_says():
+    bench = turning()
+    bench.stand_in.speed_scaling, paused_at = 0.0, bench.world.data.qpos[:7].copy()
+    bench.coast(0.02)
+    bench.update(in_use=True)
+    stamp = bench.stand_in.now + 0.001
+    false = Envelope("joint_states", stamp, stamp, bench.now)
+    bench.sensors.receive_joints(bench.hardware.arm.joints, paused_at + 1, [], false)
+
+    bench.arm.sense()
+    bench.arm.step(TURN)
+    bench.stand_in.speed_scaling = 1.0
+    bench.run({}, ticks=30)
+
+    np.testing.assert_allclose(bench.world.data.qpos[:7], paused_at, atol=0.06)
+
+
+def test_an_arm_that_stands_away_from_its_controllers_setpoint_is_not_sent_there():
+    bench = bench_for()
+    stand_in = bench.stand_in
+    stand_in.follow(
+        "arm",
+        bench.hardware.arm.joints,
+        [Waypoint(0, stand_in.setpoint.position + WRIST, 0 * WRIST)],
+    )
+    bench.coast(0.02)
+
+    bench.step(TURN)
+
+    assert "right_j6 stands 1.00 rad from its controller's setpoint" in bench.arm.hindrance
+    assert not bench.sent
 
 
 @pytest.mark.parametrize("tells_state", [True, False])

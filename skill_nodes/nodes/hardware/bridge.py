@@ -74,7 +74,10 @@ class RealBridge(Bridge):
 
     async def _on_judge(self, request: Any, response: Any) -> Any:
         try:
-            verdict = await self._judge.verdict() if self._judge else self._arm.verdict()
+            if self._arm.dry_run:  # Whatever a judge sees, the procedure did not do it.
+                verdict = Verdict()
+            else:
+                verdict = await self._judge.verdict() if self._judge else self._arm.verdict()
         except Exception as error:  # A user's condition may raise anything.
             self._node.get_logger().error(f"the judge failed: {describe(error)}")
             verdict = Verdict()

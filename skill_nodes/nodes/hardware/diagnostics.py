@@ -18,13 +18,13 @@ class Diagnostics:
         self._arm = arm
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._summary = ""
-        self._logged: str | None = ""
+        self._logged = ""
         self._due = self._log_due = 0.0
 
     def update(self) -> None:
         arm, now = self._arm, time.monotonic()
         level, summary = _summarize(arm)
-        self._log(now)
+        self._log(summary, now)
         if summary == self._summary and now < self._due:
             return
         self._summary, self._due = summary, now + _PERIOD
@@ -50,16 +50,15 @@ class Diagnostics:
         report.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(report)
 
-    def _log(self, now: float) -> None:
+    def _log(self, summary: str, now: float) -> None:
         """At most once a period, or a sensor that comes and goes would flood the log."""
-        hindrance = self._arm.hindrance
-        if hindrance == self._logged or now < self._log_due:
+        if summary == self._logged or now < self._log_due:
             return
-        self._logged, self._log_due = hindrance, now + _PERIOD
-        if hindrance:
-            self._node.get_logger().warning(f"refusing goals: {hindrance}")
+        self._logged, self._log_due = summary, now + _PERIOD
+        if self._arm.hindrance:
+            self._node.get_logger().warning(f"refusing goals: {summary}")
         else:
-            self._node.get_logger().info(_summarize(self._arm)[1])
+            self._node.get_logger().info(summary)
 
 
 def _summarize(arm: RealArm) -> tuple[bytes, str]:

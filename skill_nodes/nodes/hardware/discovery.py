@@ -9,6 +9,7 @@ from skill_nodes.robots.hardware.inspection import Endpoint
 DISCOVERY_TIME = 4.0
 """In s. A node may go unseen until it next announces itself, which with Fast DDS is every 3 s."""
 JOINT_STATE = "sensor_msgs/msg/JointState"
+_REPEATER = "joint_state_publisher"
 
 
 def controller_of(address: str) -> tuple[str, str]:
@@ -54,8 +55,10 @@ def sources_of(node: Node, topic: str) -> set[str] | None:
     driver behind it looks alive. Those sources are read in its place.
     """
     publishers = node.get_publishers_info_by_topic(topic)
+    if not publishers:
+        return None
     # Only the name tells: a driver, too, may subscribe to joint states, as its commands.
-    if not all("joint_state_publisher" in publisher.node_name for publisher in publishers):
+    if not all(_REPEATER in publisher.node_name for publisher in publishers):
         return {topic}
     try:
         inputs = [
@@ -65,6 +68,7 @@ def sources_of(node: Node, topic: str) -> set[str] | None:
         ]
     except NodeNameNonExistentError:  # It has just left.
         return None
-    return (
-        {name for name, types in inputs if JOINT_STATE in types} - {topic} if publishers else None
-    )
+    sources = {name for name, types in inputs if JOINT_STATE in types} - {topic}
+    # With no source, one of another name is somebody's driver.
+    is_stock = all(it.node_name.removesuffix("_gui") == _REPEATER for it in publishers)
+    return sources if sources or is_stock else {topic}

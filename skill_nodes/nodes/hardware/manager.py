@@ -38,10 +38,6 @@ class ControllerManager:
             if self._client.service_is_ready():
                 self._request, self._asked = self._client.call_async(ListControllers.Request()), now
 
-    def type_of(self, controller: str) -> str:
-        known = (self.controllers or {}).get(controller)
-        return str(known.type) if known else ""
-
     def problem(self, controller: str) -> str | None:
         """Why `controller` is not ready. One that the manager does not list may be a plain node."""
         if self.controllers is None:

@@ -10,6 +10,7 @@ from std_msgs.msg import String
 from skill_nodes.nodes.hardware import require_driver_types
 from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode, StoppedError
 from skill_nodes.robots.hardware import Hardware, load_hardware
+from skill_nodes.robots.hardware.latch import Latch
 
 
 class HardwareNode(StackNode):
@@ -20,6 +21,10 @@ class HardwareNode(StackNode):
         robot = self.setting("robot", "", "The arm; empty for that of the profile or the procedure")
         path = self.setting("hardware", "", "A hardware profile; empty for the robot's default")
         return load_hardware(robot, Path(path)) if path else load_hardware(robot or default_robot)
+
+    def latch_of(self, hardware: Hardware) -> Latch:
+        topic = self.resolve_topic_name(hardware.arm.topic)
+        return Latch.of_arm(self.context.get_domain_id(), topic)
 
     def spin_until(self, ready: Callable[[], object], seconds: float) -> None:
         """Until `ready()`, or for so many `seconds`."""

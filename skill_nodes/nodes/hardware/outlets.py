@@ -109,6 +109,10 @@ class GripperAction:
         self._wanted, self._wanted_at = position, now
         self.poll()
 
+    def withhold(self) -> None:
+        """Drop the command that still waits for its turn, if any."""
+        self._wanted = math.nan
+
     def poll(self) -> None:
         """Take the answer to the last goal, and send the command that has waited for it."""
         now, gripper = time.monotonic(), self._gripper
@@ -134,11 +138,13 @@ class GripperAction:
     def _goal(self, position: float) -> Any:
         gripper = self._gripper
         goal = INTERFACES[gripper.mode].Goal()
+        # rclpy garbles a whole number in a float field.
+        position, effort = float(position), float(gripper.effort or 0)
         if gripper.mode == "gripper_command":
-            goal.command.position, goal.command.max_effort = position, gripper.effort
+            goal.command.position, goal.command.max_effort = position, effort
         else:
             goal.command.name, goal.command.position = gripper.joints[:1], [position]
-            goal.command.effort = [gripper.effort] if gripper.effort else []
+            goal.command.effort = [effort] if effort else []
         return goal
 
 

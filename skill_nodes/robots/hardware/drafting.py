@@ -11,6 +11,7 @@ from pathlib import Path
 
 from skill_nodes.errors import InputError
 from skill_nodes.robots.hardware import recognition
+from skill_nodes.robots.hardware.plausibility import SAME_ARM, disagreement, fitting_base
 from skill_nodes.robots.hardware.profile import HARDWARE_VERSION, MAX_OBJECTS
 from skill_nodes.robots.hardware.recognition import Found
 from skill_nodes.robots.hardware.scan import Scan, Sighting
@@ -19,8 +20,6 @@ from skill_nodes.robots.kinematics import tool_pose
 from skill_nodes.robots.parts import Tool
 from skill_nodes.robots.profile import Profile, RobotName, load_profile, measured_profile
 
-_SAME_ARM = 0.005
-"""Two models that put the tool within this many m of each other are of one arm."""
 _ACCELERATION, _SPEED = 2.0, 0.3
 """Gentle limits, in rad/s² and rad/s. From that speed the arm stops in 0.15 s."""
 _REACH = 0.15
@@ -51,7 +50,7 @@ class Draft:
         self._description = described[0] if described else ""
         self._urdf = described[1] if described else None
         if self._urdf:
-            ordered = recognition.in_chain_order(arm.joints, self._urdf)
+            ordered = self._urdf.in_chain_order(arm.joints)
             if arm.mode == "velocity" and ordered != arm.joints:
                 raise InputError(f"{arm.address} must list its joints as {', '.join(ordered)}")
             arm = arm._replace(joints=ordered)
@@ -88,14 +87,19 @@ class Draft:
                 f"a {profile.name} has {len(profile.joints)} joints, and this arm {len(joints)}"
             )
             raise InputError(f"{problem}; correct --robot, or leave it out")
-        apart = recognition.disagreement(profile, urdf, base) if profile and urdf else None
-        if asked and apart is not None and apart > _SAME_ARM:
-            raise InputError(
-                f"{asked} and the URDF on {self._description} put the tool {1000 * apart:.0f} mm "
-                f"apart, seen from {base}; correct the profile, or leave --robot out"
-            )
-        if named and profile and (apart or 0) <= _SAME_ARM:
-            if apart is None:
+        comparable = urdf if profile and urdf and profile.tool.body in urdf.links else None
+        fitting = None
+        if profile and comparable:
+            apart = disagreement(profile, comparable, base)
+            fitting = base if apart <= SAME_ARM else fitting_base(profile, comparable)
+            if asked and not fitting:
+                raise InputError(
+                    f"{asked} and {comparable.source} put the tool {1000 * apart:.0f} mm apart; "
+                    "correct the profile, or leave --robot out"
+                )
+        if named and profile and (fitting or not comparable):
+            base = fitting or base
+            if not comparable:
                 self._decide("no URDF could confirm this model. Check `tool_pose` with a ruler.")
             is_file = Path(named).is_absolute()
             self._add(f"robot: {_word(os.path.relpath(named, folder) if is_file else named)}")
@@ -236,7 +240,7 @@ class Draft:
         self._lines += lines
 
     def _decide(self, what: str, indent: int = 0) -> None:
-        self.decisions.append(what)
+        self.decisions.append(f"line {len(self._lines) + 1}: {what}")
         margin = " " * indent + "# "
         self._add(*(margin + line for line in textwrap.wrap(f"DECIDE: {what}", 100 - len(margin))))
 

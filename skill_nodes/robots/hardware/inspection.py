@@ -43,10 +43,12 @@ class Survey(msgspec.Struct, frozen=True):
     """What a listener learned of a running robot.
 
     Attributes:
-        topics: The full name of each topic and action of the hardware profile.
+        topics: The full name of each topic, action and service of the hardware profile.
         joint_names: Every name in the joint states, known or not.
         unready: Why the controller of `arm` or `gripper` is not ready, for each that is not.
         contradiction: Why the arm's joints cannot be trusted though they are reported, if so.
+        stopped: The reason of a latched stop.
+        triggers: Every std_srvs/Trigger service.
         urdf: For a profile that takes its arm from the driver.
     """
 
@@ -57,6 +59,8 @@ class Survey(msgspec.Struct, frozen=True):
     objects: dict[str, Stream] = {}
     unready: dict[str, str] = {}
     contradiction: str | None = None
+    stopped: str | None = None
+    triggers: list[str] = []
     urdf: str | None = None
 
 

@@ -63,6 +63,7 @@ class LiveSensors(Sensors):
             (link.slides for link in profile.chain),
         )
         self._trackers = dict(zip(hardware.arm.joints, trackers, strict=True))
+        self._turning = np.array([not link.slides for link in profile.chain[:-1]])
         self._reported = dict.fromkeys(hardware.arm.joints, 0.0)
         self._frames = FrameTree()
         self._waiting = {name: deque[_Sighting](maxlen=_WAITING_POSES) for name in self.objects}
@@ -123,9 +124,18 @@ class LiveSensors(Sensors):
             except FrameError as error:
                 self.objects[name].complaint = str(error)
 
-    def reported(self) -> Array:
-        """The arm's positions as the driver gave them, wrapped or not."""
-        return np.array(list(self._reported.values()))
+    def setpoint(self) -> tuple[Array, Array]:
+        """Where the controller holds the arm, and the whole turns from there to the readings.
+
+        Where it does not say, that is where the arm is reported, wrapped or not.
+        """
+        held = self.controller.position if self.controller else np.array([*self._reported.values()])
+        return held, self._turning * math.tau * np.round((self.arm()[0] - held) / math.tau)
+
+    def setpoint_gaps(self) -> Array:
+        """How far each joint is from that setpoint, in rad."""
+        held, turns = self.setpoint()
+        return np.asarray(np.abs(self.arm()[0] - held - turns))
 
     def contradiction(self, now: float) -> str | None:
         """Why the arm's joint states cannot all be true."""

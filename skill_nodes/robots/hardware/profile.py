@@ -18,7 +18,6 @@ from skill_nodes.robots.hardware.sections import (
     Staleness,
     TfFrame,
 )
-from skill_nodes.robots.model_xml import parse_xml
 from skill_nodes.robots.parts import NO_GRIPPER, Geometry, Gripper
 from skill_nodes.robots.profile import (
     DEFAULT_ROBOT,
@@ -85,16 +84,14 @@ class Hardware:
     def described_by(self, urdf: str) -> "Hardware":
         robot = self.robot
         assert isinstance(robot, DescribedRobot)
-        source = f"the URDF on {robot.description}"
         try:
-            geometry = Urdf(parse_xml(urdf, source), source).measure(
-                robot.tool.body, self.base_frame.lstrip("/")
-            )
+            model = Urdf.from_topic(urdf, robot.description)
+            geometry = model.measure(robot.tool.body, self.base_frame.lstrip("/"))
             if geometry.joints != self.arm.joints:
                 raise InputError(f"the joints that carry the tool are {', '.join(geometry.joints)}")
         except InputError as error:
             settings = "`base_frame`, `robot.tool` and `arm.joints`"
-            raise InputError(f"{error}; {settings} must fit {source}") from error
+            raise InputError(f"{error}; {settings} must fit the URDF") from error
         return replace(self, robot=_MeasuredRobot(**{**vars(robot), "geometry": geometry}))
 
     @cached_property
@@ -131,14 +128,6 @@ class Hardware:
             low, high = self.limits.range.get(name, joint.range)
             ranges.append((max(low, joint.range[0]), min(high, joint.range[1])))
         return ranges
-
-    def require_stoppable(self) -> None:
-        """Refuse to drive an arm that would go on moving without the bridge."""
-        if self.arm.mode == "velocity" and self.arm.timeout is None:
-            raise InputError(
-                "in `mode: velocity` the arm would keep moving if the bridge died; use `mode: "
-                "trajectory`, or a driver that stops by itself, and give its delay as `arm.timeout`"
-            )
 
     def _check_against_robot(self) -> None:
         count, named = len(self.profile.joints), len(self.arm.joints)

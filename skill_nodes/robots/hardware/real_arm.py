@@ -47,6 +47,9 @@ class Driver(Protocol):
     def grip(self, position: float) -> None:
         """Send the fingers a position, in the driver's units."""
 
+    def withhold_grip(self) -> None:
+        """Do not send a position that still waits for its turn."""
+
 
 class RealArm(World):
     """Each tick is `sense`, then `step`. Nothing else moves the arm: a reset only looks.
@@ -110,6 +113,7 @@ class RealArm(World):
 
     def stop(self, reason: str) -> None:
         """Latch a stop."""
+        self._driver.withhold_grip()
         self._latch.set(reason)
         self.stopped = self._latch.reason
 
@@ -121,7 +125,9 @@ class RealArm(World):
         return self._observe()
 
     def step(self, command: Command) -> Observation:
-        command = {} if self.hindrance else command
+        if self.hindrance:
+            command = {}
+            self._driver.withhold_grip()
         if self._let_go_for:
             self.stream.let_go()
         else:
@@ -168,7 +174,7 @@ class RealArm(World):
         return None
 
     def _moved_by_others(self, in_use: bool) -> str | None:
-        """A stream can only begin from rest."""
+        """A stream can only begin from rest, and from where the arm is."""
         recent, controller = self._idle_positions, self.sensors.controller
         if not self.stream.idle or self.sensors.arm_problem(self._clock()):
             recent.clear()
@@ -176,6 +182,11 @@ class RealArm(World):
         recent.append(self.sensors.arm()[0])
         if controller and np.abs(controller.velocity).max() > _STILL_SPEED:
             return "another program's trajectory is moving the arm"
+        if (gaps := self.sensors.setpoint_gaps()).max() > self.hardware.limits.following_error:
+            return (
+                f"{self.hardware.arm.joints[gaps.argmax()]} stands {gaps.max():.2f} rad from its "
+                "controller's setpoint; if it was moved by hand, restart the controller"
+            )
         # During a goal, the arm may well give way a little to what its gripper does.
         if not in_use and np.ptp(recent, axis=0).max() > _STILL_WITHIN:
             return "something else is moving the arm"

@@ -1,21 +1,14 @@
 """Tells the arm, its gripper and its frames apart in what a driver was found to offer."""
 
-import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from skill_nodes.errors import InputError
-from skill_nodes.options.poses import rotation_between
 from skill_nodes.robots.hardware.inspection import action_servers, listeners
 from skill_nodes.robots.hardware.profile import SHIPPED, Hardware, load_hardware
 from skill_nodes.robots.hardware.scan import Controller, Scan
 from skill_nodes.robots.hardware.sections import COMMAND_TYPES, DescribedRobot
-from skill_nodes.robots.kinematics import tool_pose
-from skill_nodes.robots.model_xml import parse_xml
-from skill_nodes.robots.profile import Profile, measured_profile
 from skill_nodes.robots.urdf import Urdf
 
 _FINGER = re.compile("grip|finger|jaw|knuckle", re.IGNORECASE)
@@ -64,15 +57,10 @@ def find_arms(scan: Scan) -> list[Found]:
 def find_urdf(scan: Scan, joints: Sequence[str]) -> tuple[str, Urdf] | None:
     """The topic and the model that has all of `joints`."""
     for topic, text in sorted(scan.urdfs.items()):
-        source = f"the URDF on {topic}"
-        urdf = Urdf(parse_xml(text, source), source)
+        urdf = Urdf.from_topic(text, topic)
         if urdf.joints.keys() >= set(joints):
             return topic, urdf
     return None
-
-
-def in_chain_order(joints: Sequence[str], urdf: Urdf) -> list[str]:
-    return sorted(joints, key=lambda name: len(urdf.path_to(urdf.joints[name].child)))
 
 
 def find_gripper(scan: Scan, arm: Found, urdf: Urdf | None) -> Found | None:
@@ -126,24 +114,6 @@ def guess_tool(joints: Sequence[str], urdf: Urdf) -> str:
         ]
     named = (link for word in _TOOL_WORDS for link in reversed(links) if word in link.lower())
     return next(named, links[0])
-
-
-def disagreement(profile: Profile, urdf: Urdf, base: str) -> float | None:
-    """How far apart two models put the tool at worst, in m plus a tenth of the rad between them.
-
-    None if the URDF lacks the profile's tool body, so that they cannot be compared.
-    """
-    if profile.tool.body not in urdf.links:
-        return None
-    described = measured_profile("", urdf.measure(profile.tool.body, base), profile.tool, 1)
-    if len(described.joints) != len(profile.joints):
-        return math.inf
-    misses = []
-    for positions in np.random.default_rng(0).uniform(-1, 1, (10, len(profile.joints))):
-        ours, theirs = tool_pose(profile, positions), tool_pose(described, positions)
-        turn = math.hypot(*rotation_between(ours[3:], theirs[3:]))
-        misses.append(math.dist(ours[:3], theirs[:3]) + turn / 10)
-    return max(misses)
 
 
 def _on_topics(scan: Scan, controller: Controller, forward_mode: str) -> list[Found]:

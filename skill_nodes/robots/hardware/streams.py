@@ -16,6 +16,8 @@ _COMMAND_LAG = 0.1
 """How long the arm may take to act on a command, in s."""
 _TRAIL = 1.0
 """How long setpoints are remembered at least, in s."""
+_SPEED_ERROR = 0.1
+"""A drive may run fast or slow by this share. More drift is a following error."""
 _REPEATS = 3
 """How often a velocity of zero is sent. If all are lost, the driver's timeout stops the arm."""
 
@@ -111,9 +113,9 @@ class VelocityStream(Stream):
     ) -> None:
         super().__init__(hardware, sensors, clock)
         self._send = send
-        hardware.require_stoppable()
         self._timeout = hardware.arm.timeout or 0.0
         self._velocity = np.zeros(len(hardware.arm.joints))
+        self._excess_drift = np.zeros_like(self._velocity)
         self._repeats = 0
 
     def step(self, wanted: Array | None, scale: float) -> None:
@@ -133,9 +135,13 @@ class VelocityStream(Stream):
     def cede(self) -> None:
         self._velocity, self._repeats = np.zeros_like(self._velocity), 0
 
+    def following_errors(self) -> Array:
+        return np.asarray(super().following_errors() + np.abs(self._excess_drift))
+
     def _reckon(self, now: float) -> Array:
         if self.idle:
             self._trail.clear()
+            self._excess_drift = np.zeros_like(self._velocity)
             position = self._sensors.arm()[0]
         else:
             then, position = self._trail[-1]
@@ -146,6 +152,8 @@ class VelocityStream(Stream):
         # What no lag explains is drift: a drive that runs a little fast or slow.
         if (drift := self._beyond_trail(_TRAIL)).any():
             self._trail = deque((time, setpoint + drift) for time, setpoint in self._trail)
+        excess, allowed = self._excess_drift + drift, _SPEED_ERROR * self._period * self._velocity
+        self._excess_drift = excess - np.clip(excess, -np.abs(allowed), np.abs(allowed))
         return self._trail[-1][1]
 
 

@@ -6,7 +6,6 @@ therefore a stretch of one continuous path that begins in the past: the controll
 present setpoint on it, and never looks at the measured state.
 """
 
-import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -40,7 +39,6 @@ class TrajectoryStream(Stream):
     ) -> None:
         super().__init__(hardware, sensors, clock)
         self._send = send
-        self._turning = np.array([not link.slides for link in hardware.profile.chain[:-1]])
         self._turns = np.zeros(len(hardware.arm.joints))
         self._path = Motion(self.motion.waypoints[:1])
         self._time = 0.0
@@ -75,20 +73,24 @@ class TrajectoryStream(Stream):
         self._advance()
         # A paused controller would play the rest whenever it is resumed.
         if self._scaling() <= 0 and self._time < self._path.waypoints[-1].time:
-            self.halt()
+            here = self._path.at(self._time).position
+            self._end_with(self._limiter.brake(here, np.zeros_like(here)))
 
     def halt(self) -> None:
         # Going on from the path would keep pushing against whatever is in the way.
-        self.motion = self._limiter.brake(*self._sensors.arm())
-        rest = self.motion.waypoints[-1]
-        self._send([rest._replace(position=rest.position - self._turns)], 0.0)
-        self._path = Motion((rest._replace(time=self._time),))
-        self._idle_from = self._clock() + rest.time + self._lag_allowed
-        self._trail.clear()
+        self._end_with(self._limiter.brake(*self._sensors.arm()))
 
     def following_errors(self) -> Array:
         self._advance()
         return super().following_errors()
+
+    def _end_with(self, braking: Motion) -> None:
+        """Give the path up, and let the controller find its own way to where `braking` rests."""
+        self.motion, rest = braking, braking.waypoints[-1]
+        self._send([rest._replace(position=rest.position - self._turns)], 0.0)
+        self._path = Motion((rest._replace(time=self._time),))
+        self._idle_from = self._clock() + rest.time + self._lag_allowed
+        self._trail.clear()
 
     def _scaling(self) -> float:
         return max(self._sensors.controller.scaling, 0.0) if self._sensors.controller else 1.0
@@ -118,20 +120,18 @@ class TrajectoryStream(Stream):
 
     def _begin(self) -> None:
         """Start from the controller's own setpoint if it tells that, and so without a jolt."""
-        sensors = self._sensors
-        held = sensors.controller.position if sensors.controller else sensors.reported()
         # Commands stay on the controller's turn of each joint, wherever the readings wrap.
-        self._turns = self._turning * math.tau * np.round((sensors.arm()[0] - held) / math.tau)
+        held, self._turns = self._sensors.setpoint()
         self._time = 0.0
         self._path = Motion((Waypoint(-_HISTORY, held + self._turns, np.zeros_like(held)),))
         self._trail.clear()
 
-    def _splice(self, time: float) -> None:
-        """Let `motion` take over from the path at `time`."""
-        past = [point for point in self._path.waypoints if point.time < time - SHORTEST_SEGMENT]
+    def _splice(self, at: float) -> None:
+        """Let `motion` take over from the path at its time `at`."""
+        past = [point for point in self._path.waypoints if point.time < at - SHORTEST_SEGMENT]
         while len(past) > 1 and past[1].time < self._time - _HISTORY:
             del past[0]
-        future = (point._replace(time=time + point.time) for point in self.motion.waypoints)
+        future = (point._replace(time=at + point.time) for point in self.motion.waypoints)
         self._path = Motion((*past, *future))
 
     def _send_path(self) -> None:
