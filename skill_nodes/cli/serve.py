@@ -1,13 +1,20 @@
 """`skill-nodes serve`: a procedure's nodes, waiting for goals."""
 
 import argparse
+import signal
+from contextlib import suppress
 from typing import TYPE_CHECKING, NoReturn
 
 from skill_nodes.cli import arguments
+from skill_nodes.cli.output import Output
 from skill_nodes.errors import InputError
 
 if TYPE_CHECKING:
     from skill_nodes.nodes.graph import OnHardware
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which is how a server is meant to end, and so no interruption."""
 
 
 def register(commands: arguments.Commands) -> None:
@@ -30,8 +37,8 @@ def register(commands: arguments.Commands) -> None:
     parser.set_defaults(handler=_serve)
 
 
-def _serve(request: argparse.Namespace) -> NoReturn:
-    """It ends by Ctrl-C, or with the fault of a node that has ended."""
+def _serve(request: argparse.Namespace) -> Output:
+    """It ends by a signal, or with the fault of a node that has ended."""
     from skill_nodes.nodes import environment, serving
     from skill_nodes.procedures.job import Job
 
@@ -57,11 +64,17 @@ def _serve(request: argparse.Namespace) -> NoReturn:
     stack = Stack(plans, domain, namespace, serving.clock_remappings(plans, namespace))
     lock = serving.reserve_names(domain, namespace, "a --namespace")
 
-    with lock, stack:
+    signal.signal(signal.SIGTERM, _on_terminate)
+    with suppress(_Terminated), lock, stack:
         with StackClient(stack) as client:
             client.wait_until_ready()
         print(serving.ready_text(plans, domain, namespace), flush=True)
         stack.watch()
+    return Output("stopped")
+
+
+def _on_terminate(*signal_details: object) -> NoReturn:
+    raise _Terminated
 
 
 def _hardware(request: argparse.Namespace) -> "OnHardware | None":
