@@ -20,6 +20,7 @@ from benchmarks.faults.cell import DRIVER, Setup
 from benchmarks.faults.kinds import ACROSS_A_LINK, KINDS, ON_ONE_MACHINE
 from benchmarks.faults.trial import Trial
 from skill_nodes.cli.output import table
+from skill_nodes.nodes.process import DEFAULT_PATIENCE
 
 SHARES = {
     Setup(): 0.45,
@@ -39,7 +40,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--patience", type=float, default=2.0, help="the nodes' parameter, in s")
+    parser.add_argument("--patience", type=float, default=DEFAULT_PATIENCE, help="in s")
     parser.add_argument("--stacks", type=int, default=2, help="how many run at once")
     parser.add_argument("--kind", choices=KINDS, help="only the faults of this kind")
     parser.add_argument("--only", type=int, nargs="+", metavar="SEED", help="only these faults")

@@ -31,6 +31,8 @@ ALL_JOINTS = tuple(range(JOINTS))
 _RECOIL = 1.0
 """How long an upset can still shake the arm after its cause has gone, in s."""
 
+_BASES_CENTRE = -0.3
+
 
 class Setup(NamedTuple):
     """The arm's `mode`, the name of a procedure file, and the nodes on the far side of a `Link`."""
@@ -79,7 +81,8 @@ class Cell(Bed):
 
     def homewards(self, joint: int, speed: float, distance: float) -> Move:
         """A move towards the joint's home and maybe past it, so that the arm never wanders off."""
-        home = self.hardware.profile.joints[joint].home
+        # The base's own home is near the workspace's edge, where a move could never finish.
+        home = self.hardware.profile.joints[joint].home if joint else _BASES_CENTRE
         return Move(joint, speed if self.position(joint) < home else -speed, distance)
 
     def until_moving(self, goal: Goal) -> None:

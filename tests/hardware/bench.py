@@ -24,6 +24,7 @@ class Bench(World):
         sent: The group of every command that left the bridge.
         setpoints: The position of the arm's trajectory controller at every step of the physics.
         deaf, mute: Make the stand-in ignore commands, or report nothing.
+        hold_up: The next trajectory takes this long to build, in s.
         wraps: Report angles within ±π.
         tells_state: Whether the controller reports its own state.
         offset, pace: The driver's clock reads `offset + pace * now`.
@@ -37,6 +38,7 @@ class Bench(World):
         self.hardware, self.flaws, self.dry_run = hardware, flaws or Flaws(), dry_run
         self.world = load_procedure("pick_place").make_world(hardware.robot)
         self.deaf = self.mute = self.wraps = False
+        self.hold_up = 0
         self.tells_state, self.offset, self.pace, self.rival_is = True, 1.8e9, 1.0, None
         vars(self).update(habits)
         self._folder = tempfile.TemporaryDirectory()
@@ -109,12 +111,17 @@ class Bench(World):
     def rival(self):
         return self.rival_is
 
-    def follow(self, points, start):
+    def follow(self, points, start, deadline=math.inf):
+        self.coast(self.hold_up)
+        self.hold_up = 0
+        if self.now >= deadline:
+            return False
         if self.wraps and not self.tells_state:  # Such a driver takes commands modulo a turn too.
             away = self.stand_in.setpoint.position - points[0].position
             turns = math.tau * np.round(away / math.tau)
             points = [point._replace(position=point.position + turns) for point in points]
         self._send(self.stand_in.follow, "arm", self.hardware.arm.joints, points, start)
+        return True
 
     def forward(self, velocities):
         self._send(self.stand_in.forward, "arm", velocities)

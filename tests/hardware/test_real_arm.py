@@ -339,6 +339,17 @@ def test_a_stalled_bridge_goes_on_from_where_the_controller_is(stall):
     assert_smooth(bench)
 
 
+@pytest.mark.parametrize("stall", [0.02, 0.05, 0.12, 1])
+def test_a_trajectory_that_was_held_up_is_planned_anew(stall):
+    bench = turning()
+
+    bench.hold_up = stall
+    bench.run(TURN, ticks=20)
+
+    assert bench.speed == pytest.approx(1, abs=0.2)
+    assert_smooth(bench)
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_the_physical_tool_stays_in_the_workspace(mode):
     bench, least = bench_for(mode), 1.0

@@ -76,8 +76,8 @@ class ListeningDriver:
     def rival(self) -> str | None:
         return None
 
-    def follow(self, points: Sequence[Waypoint], start: float) -> None:
-        pass
+    def follow(self, points: Sequence[Waypoint], start: float, deadline: float) -> bool:
+        return True
 
     def forward(self, velocities: Array) -> None:
         pass
@@ -135,8 +135,8 @@ class CommandingDriver(ListeningDriver):
     def rival(self) -> str | None:
         return self._rivals.rival()
 
-    def follow(self, points: Sequence[Waypoint], start: float) -> None:
-        self._arm.follow(points, start)
+    def follow(self, points: Sequence[Waypoint], start: float, deadline: float) -> bool:
+        return self._arm.follow(points, start, deadline)
 
     def forward(self, velocities: Array) -> None:
         self._arm.forward(velocities)

@@ -54,12 +54,14 @@ class CommandTopic:
     def problem(self) -> str | None:
         return self._absence
 
-    def follow(self, points: Sequence[Waypoint], start: float) -> None:
+    def follow(self, points: Sequence[Waypoint], start: float, deadline: float = math.inf) -> bool:
         message = JointTrajectory(
             joint_names=self._controller.joints, points=[*map(_point, points)]
         )
         message.header.stamp, message.header.frame_id = time_message(start), BRIDGE_MARK
-        self._publisher.publish(message)
+        if in_time := time.monotonic() < deadline:
+            self._publisher.publish(message)
+        return in_time
 
     def forward(self, values: Array) -> None:
         message = Float64MultiArray(data=values.tolist())

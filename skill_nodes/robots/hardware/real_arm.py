@@ -38,8 +38,11 @@ class Driver(Protocol):
     def rival(self) -> str | None:
         """Who else commands the arm, as a reason not to."""
 
-    def follow(self, points: Sequence[Waypoint], start: float) -> None:
-        """Send the arm a trajectory that begins at the driver's time `start`; 0 is on arrival."""
+    def follow(self, points: Sequence[Waypoint], start: float, deadline: float) -> bool:
+        """Send the arm a trajectory that begins at the driver's time `start`; 0 is on arrival.
+
+        Returns False, and sends nothing, if it is not ready by the monotonic time `deadline`.
+        """
 
     def forward(self, velocities: Array) -> None:
         """Send the arm joint velocities."""
@@ -85,13 +88,14 @@ class RealArm(World):
         self._latch = latch
         self._driver = driver
         self._clock = clock
+        self._sensed = clock()
         self._let_go_for: str | None = None
         self._idle_positions: deque[Array] = deque(maxlen=1 + round(_STILL_FOR * self.spec.rate))
 
     def sense(self, in_use: bool = True) -> None:
         """`in_use` says whether a goal holds the arm."""
         self._driver.update(in_use)
-        now = self._clock()
+        self._sensed = now = self._clock()
         self.sensors.locate_objects(now)
         if rival := self._driver.rival():
             self.stream.cede()
@@ -125,7 +129,8 @@ class RealArm(World):
         return self._observe()
 
     def step(self, command: Command) -> Observation:
-        if self.hindrance:
+        # If this process was held up since `sense`, anything may have happened to the arm.
+        if self.hindrance or self._clock() - self._sensed > self.hardware.stale_after.arm:
             command = {}
             self._driver.withhold_grip()
         if self._let_go_for:

@@ -6,6 +6,7 @@ therefore a stretch of one continuous path that begins in the past: the controll
 present setpoint on it, and never looks at the measured state.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -22,10 +23,12 @@ _HISTORY = 0.1
 """How far back a message begins, in s. It allows for error in the controller's clock."""
 _CLOCK_STEP = 0.05
 """A clock that gains or loses more than this in one tick, in s, has been set."""
-_ATTEMPTS = 3
+_ATTEMPTS = 2
+_OUTDATED = 0.06
+"""A command that has been held up this long is no longer followed, in s."""
 
-Send = Callable[[Sequence[Waypoint], float], None]
-"""Takes points and their start in the controller's time, or 0 for "on arrival"."""
+Send = Callable[[Sequence[Waypoint], float, float], bool]
+"""As `Driver.follow`."""
 
 
 class TrajectoryStream(Stream):
@@ -56,18 +59,14 @@ class TrajectoryStream(Stream):
             if wanted is None:
                 return
             self._begin()
-        # If this process was held up while it planned, the change would come too late to be smooth.
+        # A change that is held up before it leaves would come too late to be smooth.
+        began = self._now
         for _ in range(_ATTEMPTS):
-            lead = LEAD if self._is_stamped() else LEAD * self._scaling()
-            start = self._path.at(self._time + lead)
-            self.motion = self._plan(start.position, start.velocity, wanted, scale)
-            if self._clock() - self._now < LEAD / 2:
-                break
+            if self._extend(wanted, scale, deadline=self._now + LEAD / 2):
+                return
             self._advance()
-        if wanted is not None or start.velocity.any():
-            self._splice(start.time)
-        if self._time + lead / 2 < self._path.waypoints[-1].time:
-            self._send_path()
+            wanted = wanted if self._now - began < _OUTDATED else None
+        self._extend(wanted, scale, deadline=math.inf)
 
     def let_go(self) -> None:
         self._advance()
@@ -84,10 +83,23 @@ class TrajectoryStream(Stream):
         self._advance()
         return super().following_errors()
 
+    def _extend(self, wanted: Array | None, scale: float, deadline: float) -> bool:
+        """Plan and send. Returns False, with the path as it was, if `deadline` passed first."""
+        before, lead = self._path, LEAD if self._is_stamped() else LEAD * self._scaling()
+        start = before.at(self._time + lead)
+        self.motion = self._plan(start.position, start.velocity, wanted, scale)
+        if wanted is not None or start.velocity.any():
+            self._splice(start.time)
+        is_over = self._path.waypoints[-1].time <= self._time + lead / 2
+        if is_over or self._send_path(deadline):
+            return True
+        self._path = before
+        return False
+
     def _end_with(self, braking: Motion) -> None:
         """Give the path up, and let the controller find its own way to where `braking` rests."""
         self.motion, rest = braking, braking.waypoints[-1]
-        self._send([rest._replace(position=rest.position - self._turns)], 0.0)
+        self._send([rest._replace(position=rest.position - self._turns)], 0.0, math.inf)
         self._path = Motion((rest._replace(time=self._time),))
         self._idle_from = self._clock() + rest.time + self._lag_allowed
         self._trail.clear()
@@ -134,7 +146,7 @@ class TrajectoryStream(Stream):
         future = (point._replace(time=at + point.time) for point in self.motion.waypoints)
         self._path = Motion((*past, *future))
 
-    def _send_path(self) -> None:
+    def _send_path(self, deadline: float) -> bool:
         points, start = self._path.waypoints, 0.0
         if self._driver_time is not None and self._is_stamped():
             start = self._driver_time + (points[0].time - self._time)
@@ -142,4 +154,5 @@ class TrajectoryStream(Stream):
             coming = (point for point in points if point.time > self._time + SHORTEST_SEGMENT)
             points, start = (self._path.at(self._time), *coming), 0.0
         first = points[0].time
-        self._send([Waypoint(t - first, at - self._turns, speed) for t, at, speed in points], start)
+        shifted = [Waypoint(time - first, at - self._turns, speed) for time, at, speed in points]
+        return self._send(shifted, start, deadline)
