@@ -24,7 +24,7 @@ class Bench(World):
         sent: The group of every command that left the bridge.
         setpoints: The position of the arm's trajectory controller at every step of the physics.
         deaf, mute: Make the stand-in ignore commands, or report nothing.
-        hold_up: The next trajectory takes this long to build, in s.
+        hold_up: The next command takes this long to build, in s.
         wraps: Report angles within ±π.
         tells_state: Whether the controller reports its own state.
         offset, pace: The driver's clock reads `offset + pace * now`.
@@ -112,9 +112,7 @@ class Bench(World):
         return self.rival_is
 
     def follow(self, points, start, deadline=math.inf):
-        self.coast(self.hold_up)
-        self.hold_up = 0
-        if self.now >= deadline:
+        if self._misses(deadline):
             return False
         if self.wraps and not self.tells_state:  # Such a driver takes commands modulo a turn too.
             away = self.stand_in.setpoint.position - points[0].position
@@ -123,8 +121,11 @@ class Bench(World):
         self._send(self.stand_in.follow, "arm", self.hardware.arm.joints, points, start)
         return True
 
-    def forward(self, velocities):
+    def forward(self, velocities, deadline):
+        if self._misses(deadline):
+            return False
         self._send(self.stand_in.forward, "arm", velocities)
+        return True
 
     def grip(self, position):
         self._send(
@@ -133,6 +134,11 @@ class Bench(World):
 
     def withhold_grip(self):
         pass
+
+    def _misses(self, deadline):
+        self.coast(self.hold_up)
+        self.hold_up = 0
+        return self.now >= deadline
 
     def _send(self, obey, group, *command):
         self.sent.append(group)

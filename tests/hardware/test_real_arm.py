@@ -350,6 +350,23 @@ def test_a_trajectory_that_was_held_up_is_planned_anew(stall):
     assert_smooth(bench)
 
 
+@pytest.mark.parametrize("stall", [0.06, 0.08, 0.3, 1.5])
+@pytest.mark.parametrize("while_sending", [False, True])
+def test_a_velocity_that_lapsed_in_a_stall_is_not_taken_up_again(stall, while_sending):
+    bench = bench_for("velocity")
+    bench.run({"arm": 3 * WRIST}, ticks=20)
+    if while_sending:
+        bench.hold_up = stall
+    else:
+        bench.coast(stall)
+
+    speeds = [(bench.step({}), bench.speed)[1] for _ in range(30)]
+
+    assert np.diff(speeds).max() < 0.05
+    assert speeds[-1] < AT_REST
+    assert bench.arm.hindrance is None
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_the_physical_tool_stays_in_the_workspace(mode):
     bench, least = bench_for(mode), 1.0

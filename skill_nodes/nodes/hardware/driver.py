@@ -79,8 +79,8 @@ class ListeningDriver:
     def follow(self, points: Sequence[Waypoint], start: float, deadline: float) -> bool:
         return True
 
-    def forward(self, velocities: Array) -> None:
-        pass
+    def forward(self, velocities: Array, deadline: float) -> bool:
+        return True
 
     def grip(self, position: float) -> None:
         pass
@@ -138,8 +138,8 @@ class CommandingDriver(ListeningDriver):
     def follow(self, points: Sequence[Waypoint], start: float, deadline: float) -> bool:
         return self._arm.follow(points, start, deadline)
 
-    def forward(self, velocities: Array) -> None:
-        self._arm.forward(velocities)
+    def forward(self, velocities: Array, deadline: float) -> bool:
+        return self._arm.forward(velocities, deadline)
 
     def grip(self, position: float) -> None:
         self._gripper.grip(position)

@@ -59,15 +59,13 @@ class CommandTopic:
             joint_names=self._controller.joints, points=[*map(_point, points)]
         )
         message.header.stamp, message.header.frame_id = time_message(start), BRIDGE_MARK
-        if in_time := time.monotonic() < deadline:
-            self._publisher.publish(message)
-        return in_time
+        return self._publish(message, deadline)
 
-    def forward(self, values: Array) -> None:
+    def forward(self, values: Array, deadline: float = math.inf) -> bool:
         message = Float64MultiArray(data=values.tolist())
         size = len(values)
         message.layout.dim = [MultiArrayDimension(label=BRIDGE_MARK, size=size, stride=size)]
-        self._publisher.publish(message)
+        return self._publish(message, deadline)
 
     def grip(self, position: float) -> None:
         positions = np.full(len(self._controller.joints), position)
@@ -77,6 +75,11 @@ class CommandTopic:
             # Due at once. A trajectory starts from the measured position, so a slow one that is
             # sent on every tick would never press on what the fingers hold.
             self.follow([Waypoint(0.0, positions, 0 * positions)], 0.0)
+
+    def _publish(self, message: Any, deadline: float) -> bool:
+        if in_time := time.monotonic() < deadline:
+            self._publisher.publish(message)
+        return in_time
 
 
 class GripperAction:

@@ -44,8 +44,8 @@ class Driver(Protocol):
         Returns False, and sends nothing, if it is not ready by the monotonic time `deadline`.
         """
 
-    def forward(self, velocities: Array) -> None:
-        """Send the arm joint velocities."""
+    def forward(self, velocities: Array, deadline: float) -> bool:
+        """Send the arm joint velocities, with a `deadline` as for `follow`."""
 
     def grip(self, position: float) -> None:
         """Send the fingers a position, in the driver's units."""

@@ -18,6 +18,7 @@ _TRAIL = 1.0
 """How long setpoints are remembered at least, in s."""
 _SPEED_ERROR = 0.1
 """A drive may run fast or slow by this share. More drift is a following error."""
+_SHARE_OF_TIMEOUT = 0.75
 _REPEATS = 3
 """How often a velocity of zero is sent. If all are lost, the driver's timeout stops the arm."""
 
@@ -109,51 +110,58 @@ class VelocityStream(Stream):
         hardware: Hardware,
         sensors: LiveSensors,
         clock: Callable[[], float],
-        send: Callable[[Array], None],
+        send: Callable[[Array, float], bool],
     ) -> None:
         super().__init__(hardware, sensors, clock)
         self._send = send
         self._timeout = hardware.arm.timeout or 0.0
         self._velocity = np.zeros(len(hardware.arm.joints))
+        self._sent_at = -math.inf
         self._excess_drift = np.zeros_like(self._velocity)
         self._repeats = 0
 
     def step(self, wanted: Array | None, scale: float) -> None:
         now = self._clock()
-        # A tick that follows a late one must not change the velocity by a whole tick's worth.
-        elapsed = self._period if self.idle else min(now - self._trail[-1][0], 2 * self._period)
         position = self._reckon(now)
         self.motion = self._plan(position, self._velocity, wanted, scale)
+        # A tick that follows a late one must not change the velocity by a whole tick's worth.
+        elapsed, deadline = min(now - self._sent_at, 2 * self._period), now + self._period
         if wanted is not None or self._velocity.any():
             self._repeats = _REPEATS
             self._idle_from = now + _TRAIL
-        self._velocity = self.motion.at(elapsed).velocity
-        if self._repeats:
+        if self._velocity.any():
+            # It might arrive just after the driver has stopped the arm, and start it with a jolt.
+            deadline = min(deadline, self._sent_at + _SHARE_OF_TIMEOUT * self._timeout)
+        velocity = self.motion.at(elapsed if self._velocity.any() else self._period).velocity
+        if self._repeats and self._send(velocity, deadline):
+            self._velocity, self._sent_at = velocity, now
             self._repeats -= 1
-            self._send(self._velocity)
 
     def cede(self) -> None:
         self._velocity, self._repeats = np.zeros_like(self._velocity), 0
 
     def following_errors(self) -> Array:
+        self._reckon(self._clock())
         return np.asarray(super().following_errors() + np.abs(self._excess_drift))
 
     def _reckon(self, now: float) -> Array:
+        """Where the velocities sent so far take the arm. Each holds until the driver's timeout."""
+        lapse, travel = self._sent_at + self._timeout, np.zeros_like(self._velocity)
         if self.idle:
             self._trail.clear()
             self._excess_drift = np.zeros_like(self._velocity)
             position = self._sensors.arm()[0]
         else:
             then, position = self._trail[-1]
-            position = position + self._velocity * min(now - then, self._timeout)
-            if now - then > self._timeout:
-                self._velocity = np.zeros_like(position)
-        self._note_setpoint(now, position)
+            travel = self._velocity * max(min(now, lapse) - then, 0.0)
+        if now >= lapse:
+            self._velocity = np.zeros_like(self._velocity)
+        self._note_setpoint(now, position + travel)
         # What no lag explains is drift: a drive that runs a little fast or slow.
         if (drift := self._beyond_trail(_TRAIL)).any():
             self._trail = deque((time, setpoint + drift) for time, setpoint in self._trail)
-        excess, allowed = self._excess_drift + drift, _SPEED_ERROR * self._period * self._velocity
-        self._excess_drift = excess - np.clip(excess, -np.abs(allowed), np.abs(allowed))
+        excess, allowed = self._excess_drift + drift, _SPEED_ERROR * np.abs(travel)
+        self._excess_drift = excess - np.clip(excess, -allowed, allowed)
         return self._trail[-1][1]
 
 
