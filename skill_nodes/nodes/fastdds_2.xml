@@ -9,6 +9,11 @@
         <defaultUnicastLocatorList>
           <locator><udpv4/></locator>
         </defaultUnicastLocatorList>
+        <!-- A node that misses the usual five announcements would wait 3 s for the next. -->
+        <builtin><discovery_config><initialAnnouncements>
+          <count>15</count>
+          <period><sec>0</sec><nanosec>200000000</nanosec></period>
+        </initialAnnouncements></discovery_config></builtin>
       </rtps>
     </participant>
     <!-- Notice a lost goal, result or feedback within 50 ms. The default is 3 s. -->
