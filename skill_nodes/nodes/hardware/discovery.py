@@ -4,6 +4,7 @@ from typing import Any
 
 from rclpy.node import Node, NodeNameNonExistentError
 
+from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.inspection import Endpoint
 
 DISCOVERY_TIME = 4.0
@@ -16,6 +17,14 @@ def controller_of(address: str) -> tuple[str, str]:
     """The namespace and the name of the controller that a topic or an action lies under."""
     namespace, _, name = address.rpartition("/")[0].rpartition("/")
     return namespace, name
+
+
+def controllers_of(node: Node, hardware: Hardware) -> dict[str, tuple[str, str]]:
+    """`controller_of` for `arm` and, if there is one, for `gripper`."""
+    addresses = {"arm": hardware.arm.topic}
+    if hardware.gripper:
+        addresses["gripper"] = hardware.gripper.address
+    return {group: controller_of(node.resolve_topic_name(at)) for group, at in addresses.items()}
 
 
 def node_of(endpoint: Any) -> str:

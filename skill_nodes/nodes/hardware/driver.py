@@ -8,7 +8,7 @@ from std_msgs.msg import String
 
 from skill_nodes.errors import InputError
 from skill_nodes.nodes.hardware.controller_state import ControllerStateReader
-from skill_nodes.nodes.hardware.discovery import controller_of
+from skill_nodes.nodes.hardware.discovery import controllers_of
 from skill_nodes.nodes.hardware.manager import ControllerManager
 from skill_nodes.nodes.hardware.outlets import INTERFACES, CommandTopic, GripperAction
 from skill_nodes.nodes.hardware.readings import Readings
@@ -36,12 +36,7 @@ class ListeningDriver:
         self._readings = Readings(node, hardware, sensors)
         self._state = ControllerStateReader(node, hardware.arm, sensors)
         self._node = node
-        addresses = {"arm": hardware.arm.topic}
-        if hardware.gripper:
-            addresses["gripper"] = hardware.gripper.address
-        places = {
-            group: controller_of(node.resolve_topic_name(at)) for group, at in addresses.items()
-        }
+        places = controllers_of(node, hardware)
         managers = {at: ControllerManager(node, at) for at in {at for at, _ in places.values()}}
         self._managers = list(managers.values())
         self._controllers = {group: (managers[at], name) for group, (at, name) in places.items()}

@@ -11,7 +11,7 @@ from controller_manager_msgs.srv import ListControllers
 from rclpy.action import ActionServer
 from rclpy.task import Future
 
-from skill_nodes.nodes.hardware.discovery import controller_of
+from skill_nodes.nodes.hardware.discovery import controllers_of
 from skill_nodes.nodes.hardware.listening import listen, seconds
 from skill_nodes.nodes.hardware.outlets import INTERFACES
 from skill_nodes.nodes.process import StackNode
@@ -36,9 +36,8 @@ class StandInControllers:
         self._inward = inward
         self._goal: tuple[Future, float, float] | None = None
         self._controllers: dict[str, Any] = {"arm": hardware.arm}
-        addresses = {"arm": hardware.arm.topic}
         if gripper := hardware.gripper:
-            self._controllers["gripper"], addresses["gripper"] = gripper, gripper.address
+            self._controllers["gripper"] = gripper
             if gripper.takes_goals:
                 self._server = ActionServer(
                     node, INTERFACES[gripper.mode], gripper.action, self._execute
@@ -48,9 +47,7 @@ class StandInControllers:
                 take = partial(self._on_command, group)
                 listen(node, INTERFACES[controller.mode], controller.topic, 10, take)
 
-        places = {
-            group: controller_of(node.resolve_topic_name(at)) for group, at in addresses.items()
-        }
+        places = controllers_of(node, hardware)
         self._names = {group: name for group, (_, name) in places.items()}
         namespace, name = places["arm"]
         node.setting("inactive", "", "The name of a controller that is not active", read_only=False)

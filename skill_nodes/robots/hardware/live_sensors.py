@@ -124,6 +124,11 @@ class LiveSensors(Sensors):
             except FrameError as error:
                 self.objects[name].complaint = str(error)
 
+    @property
+    def speed_scaling(self) -> float:
+        """The controller's, or 1 where it does not say."""
+        return self.controller.scaling if self.controller else 1.0
+
     def setpoint(self) -> tuple[Array, Array]:
         """Where the controller holds the arm, and the whole turns from there to the readings.
 

@@ -171,7 +171,7 @@ class RealArm(World):
         return "it is still coming to rest"
 
     def _scaling_problem(self) -> str | None:
-        scaling = self.sensors.controller.scaling if self.sensors.controller else 1.0
+        scaling = self.sensors.speed_scaling
         if scaling <= 0:
             return "the controller's speed scaling is 0; is the robot's program paused or stopped?"
         if not scaling <= 1 + 1e-6:

@@ -105,7 +105,7 @@ class TrajectoryStream(Stream):
         self._trail.clear()
 
     def _scaling(self) -> float:
-        return max(self._sensors.controller.scaling, 0.0) if self._sensors.controller else 1.0
+        return max(self._sensors.speed_scaling, 0.0)
 
     def _is_stamped(self) -> bool:
         """Whether a message names its start, as opposed to starting on arrival.
