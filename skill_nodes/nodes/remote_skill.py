@@ -12,10 +12,10 @@ from skill_nodes.nodes.lease import LeaseHolder
 from skill_nodes.nodes.process import StackNode
 from skill_nodes.options.context import Context, SkillRun
 from skill_nodes.options.outcome import Outcome
-from skill_nodes.options.payload import encode_payload
+from skill_nodes.options.payload import decode_payload, encode_payload
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.spec import Command, Observation
-from skill_nodes.recording.messages import outcome_fields, outcome_from
+from skill_nodes.recording.messages import model_from, outcome_fields, outcome_from
 
 
 class RemoteSkill(Phase):
@@ -79,6 +79,7 @@ class RemoteSkill(Phase):
             supervisor=self._lease.id,
             feedback_each_tick=self._stepwise,
         )
+        self._arguments = decode_payload(goal.arguments)
         self.call = GoalCall(self.client, goal)
 
     def advance(self, observation: Observation) -> Outcome | None:
@@ -91,7 +92,7 @@ class RemoteSkill(Phase):
         self.timely_steps += result.timely_steps
         raise_reported(result.error)
         outcome = outcome_from(result.outcome)
-        self._episode.add_run(SkillRun(self.name, outcome, result.ticks))
+        self._add_run(outcome, result.ticks, result)
         return outcome
 
     def act(self) -> Command:
@@ -106,7 +107,12 @@ class RemoteSkill(Phase):
         call.abandon()
         result = call.result or action.RunSkill.Result()
         self.timely_steps += result.timely_steps
-        self._episode.add_run(SkillRun(self.name, outcome, result.ticks))
+        # A server that has died gives no result, but its feedback named the model too.
+        self._add_run(outcome, result.ticks, call.result or call.feedback or result)
+
+    def _add_run(self, outcome: Outcome, ticks: int, answer: Any) -> None:
+        model = model_from(answer)
+        self._episode.add_run(SkillRun(self.name, outcome, ticks, model, self._arguments))
 
     def _settled(self) -> bool:
         """Whether the skill has acted or ended at this tick, or real time has moved past it."""

@@ -23,7 +23,7 @@ from skill_nodes.options.result import EpisodeResult, conclude
 from skill_nodes.options.spec import Observation
 from skill_nodes.options.world import Verdict
 from skill_nodes.procedures.loading import load_procedure
-from skill_nodes.recording.messages import EPISODES, outcome_fields
+from skill_nodes.recording.messages import EPISODES, outcome_fields, run_fields
 
 _FEEDBACK_PERIOD = 1.0
 
@@ -168,12 +168,6 @@ class Sequencer(StackNode):
 
 
 def _episode_message(result: EpisodeResult) -> Any:
-    runs = [
-        msg.SkillRun(
-            name=run.name, outcome=outcome_fields(run.outcome, msg.Outcome), ticks=run.ticks
-        )
-        for run in result.skills
-    ]
     return msg.Episode(
         id=result.id,
         seed=result.seed,
@@ -181,7 +175,7 @@ def _episode_message(result: EpisodeResult) -> Any:
         success=result.success,
         score=result.score,
         ticks=result.ticks,
-        skills=runs,
+        skills=[run_fields(run, msg.SkillRun, msg.Outcome) for run in result.skills],
         final_qpos=result.final_qpos,
         judged=result.judged,
     )

@@ -75,6 +75,7 @@ class ServedSkill:
                 self._phase.driver.abandon(outcome)
         finally:
             self._steps.end_goal(self._too_late)
+        result.model, result.model_file = self._skill.model.checksum, self._skill.model.file
         if self._started:
             result.ticks = self._phase.steps
             self._publish_status(outcome)
@@ -149,6 +150,8 @@ class ServedSkill:
             progress=self._phase.driver.progress() if progress is None else progress,
             termination_probability=float(self._phase.driver.termination_probability),
             stopped=final,
+            model=self._skill.model.checksum,
+            model_file=self._skill.model.file,
         )
 
     def _publish_status(self, outcome: Outcome | None = None) -> None:

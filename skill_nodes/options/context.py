@@ -14,12 +14,32 @@ from skill_nodes.options.payload import as_payload
 
 
 @dataclass(frozen=True, slots=True)
+class Model:
+    """Which model ran. Both are empty for a script.
+
+    Attributes:
+        checksum: As `skill-nodes show` prints it.
+        file: The name of the file that it was read from, which may hold another by now.
+    """
+
+    checksum: str = ""
+    file: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class SkillRun:
-    """One run of a skill, from its start to its outcome."""
+    """One run of a skill, from its start to its outcome.
+
+    Attributes:
+        model: None where the record does not say, as in files of the first release.
+        arguments: From the goal and from enclosing `With` phases.
+    """
 
     name: str
     outcome: Outcome
     ticks: int
+    model: Model | None = None
+    arguments: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass

@@ -13,7 +13,8 @@ import numpy as np
 
 from skill_nodes.errors import InputError, within
 from skill_nodes.options.chunks import Chunked, Chunking
-from skill_nodes.options.context import Context, SkillRun
+from skill_nodes.options.context import Context, Model, SkillRun
+from skill_nodes.options.learned import Learned
 from skill_nodes.options.option import Option
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import as_payload
@@ -82,6 +83,10 @@ class Skill(Phase):
     def context(self) -> Context:
         """What its latest run was given."""
         return self._given
+
+    @property
+    def model(self) -> Model:
+        return self.option.identity if isinstance(self.option, Learned) else Model()
 
     def prepare(self, world: WorldSpec) -> None:
         try:
@@ -273,7 +278,11 @@ class Skill(Phase):
 
     def _finish(self, outcome: Outcome) -> None:
         self.running = False
-        self._context.episode.add_run(SkillRun(self.name, outcome, self.steps))
+        # The option may have changed its own copy of the arguments.
+        arguments = as_payload(self._given.arguments)
+        self._context.episode.add_run(
+            SkillRun(self.name, outcome, self.steps, self.model, arguments)
+        )
         try:
             self._report(outcome)
         finally:

@@ -14,7 +14,7 @@ import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from skill_nodes.options.context import SkillRun
+from skill_nodes.options.context import Model, SkillRun
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import decode_payload, encode_payload
 from skill_nodes.options.result import EpisodeResult
@@ -25,6 +25,7 @@ from skill_nodes.versions import require_readable
 FORMAT_VERSION = 1
 STEP_TYPE = "skill_interfaces/msg/Step"
 EPISODE_TYPE = "skill_interfaces/msg/Episode"
+SKILL_RUN_TYPE = "skill_interfaces/msg/SkillRun"
 TEXT_TYPE = "std_msgs/msg/String"
 
 
@@ -83,8 +84,32 @@ def outcome_from(message: Any) -> Outcome:
     return Outcome(Status(message.status), message.text, data, bool(message.truncated))
 
 
+def run_fields(
+    run: SkillRun, make: Any = SimpleNamespace, make_outcome: Any = SimpleNamespace
+) -> Any:
+    """`run` as a SkillRun message, which `make` builds from its fields."""
+    model = run.model or Model()
+    return make(
+        name=run.name,
+        outcome=outcome_fields(run.outcome, make_outcome),
+        ticks=run.ticks,
+        model=model.checksum,
+        model_file=model.file,
+        arguments=encode_payload(run.arguments),
+    )
+
+
+def model_from(message: Any) -> Model | None:
+    """The model that a SkillRun message, or a skill's result or feedback, names."""
+    return None if message.model is None else Model(message.model, message.model_file)
+
+
+def run_from(message: Any) -> SkillRun:
+    outcome, arguments = outcome_from(message.outcome), decode_payload(message.arguments)
+    return SkillRun(message.name, outcome, message.ticks, model_from(message), arguments)
+
+
 def episode_from(message: Any) -> EpisodeResult:
-    runs = (SkillRun(run.name, outcome_from(run.outcome), run.ticks) for run in message.skills)
     return EpisodeResult(
         id=message.id,
         seed=message.seed,
@@ -92,7 +117,7 @@ def episode_from(message: Any) -> EpisodeResult:
         success=bool(message.success),
         score=message.score,
         ticks=message.ticks,
-        skills=tuple(runs),
+        skills=tuple(map(run_from, message.skills)),
         final_qpos=tuple(message.final_qpos.tolist()),
         judged=bool(message.judged),
     )
@@ -128,10 +153,7 @@ def encode_episode(result: EpisodeResult) -> bytes:
         success=result.success,
         score=result.score,
         ticks=result.ticks,
-        skills=[
-            SimpleNamespace(name=run.name, outcome=outcome_fields(run.outcome), ticks=run.ticks)
-            for run in result.skills
-        ],
+        skills=[run_fields(run) for run in result.skills],
         final_qpos=np.array(result.final_qpos, dtype=np.float64),
         judged=result.judged,
     )

@@ -14,7 +14,9 @@ import numpy as np
 
 from skill_nodes.errors import InputError
 from skill_nodes.files import read_file
-from skill_nodes.options import Chunk, Observation, Option, SkillSpec
+from skill_nodes.options import Chunk, Observation, SkillSpec
+from skill_nodes.options.context import Model
+from skill_nodes.options.learned import Learned
 from skill_nodes.options.spec import Layout
 from skill_nodes.versions import require_readable
 
@@ -68,7 +70,7 @@ def open_session(content: bytes) -> Any:
     )
 
 
-class OnnxOption(Option):
+class OnnxOption(Learned):
     """A learned option. It succeeds when its termination head stops it."""
 
     def __init__(self, path: str | Path) -> None:
@@ -89,6 +91,7 @@ class OnnxOption(Option):
         except Exception as error:  # onnxruntime's errors share no narrower base.
             raise self._damaged() from error
         self.info = self._describe(content)
+        self.identity = Model(self.info.checksum, self.path.name)
         self.horizon = self.info.horizon
         self._layout = Layout(self.info.spec.observations)
 

@@ -10,7 +10,7 @@ import msgspec
 
 from skill_nodes.errors import InputError
 from skill_nodes.files import read_file
-from skill_nodes.options.context import SkillRun
+from skill_nodes.options.context import Model, SkillRun
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.versions import require_readable
@@ -33,6 +33,14 @@ class _Ended(msgspec.Struct):
 
 class _Skill(_Ended):
     name: str
+    # The first release stated none of these.
+    model: str | None = None
+    model_file: str = ""
+    arguments: dict[str, Any] = {}
+
+    def as_run(self) -> SkillRun:
+        model = None if self.model is None else Model(self.model, self.model_file)
+        return SkillRun(self.name, self.as_outcome(), self.ticks, model, self.arguments)
 
 
 class _Episode(_Ended):
@@ -60,10 +68,7 @@ def run_data(
             **_outcome_data(result.outcome),
             "ticks": result.ticks,
             "final_qpos": result.final_qpos,
-            "skills": [
-                {"name": run.name, **_outcome_data(run.outcome), "ticks": run.ticks}
-                for run in result.skills
-            ],
+            "skills": [_skill_data(run) for run in result.skills],
         }
         for result in results
     ]
@@ -101,10 +106,21 @@ def _result(number: int, episode: _Episode) -> EpisodeResult:
         success=episode.success,
         score=episode.score,
         ticks=episode.ticks,
-        skills=tuple(SkillRun(run.name, run.as_outcome(), run.ticks) for run in episode.skills),
+        skills=tuple(run.as_run() for run in episode.skills),
         final_qpos=(),
         judged=episode.judged,
     )
+
+
+def _skill_data(run: SkillRun) -> dict[str, Any]:
+    return {
+        "name": run.name,
+        **_outcome_data(run.outcome),
+        "ticks": run.ticks,
+        "model": run.model and run.model.checksum,
+        "model_file": run.model.file if run.model else "",
+        "arguments": run.arguments,
+    }
 
 
 def _outcome_data(outcome: Outcome) -> dict[str, Any]:

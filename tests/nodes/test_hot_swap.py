@@ -1,5 +1,6 @@
 """Changing a served skill's model from outside, as `ros2 param` and `ros2 service` do."""
 
+import json
 import os
 
 import msgspec
@@ -83,6 +84,25 @@ def test_a_model_set_during_a_goal_serves_from_the_next(probe, tmp_path):
     assert probe.velocities(meanwhile=lambda: probe.set_model(model)) == {SCRIPTED}
     assert probe.velocities(meanwhile=lambda: probe.set_model("")) == {0.5}
     assert probe.velocities() == {SCRIPTED}
+
+
+def test_each_run_names_the_model_that_it_had(probe, tmp_path):
+    path = tmp_path / "model.onnx"
+
+    def first_run(meanwhile):
+        goal = probe.send("sequencer", arguments='{"distance": 1e6}')
+        probe.until_driven_by("out")
+        meanwhile()
+        goal.cancel_goal_async()
+        run = probe.result(goal).result.episode.skills[0]
+        return run.model, run.model_file, json.loads(run.arguments)
+
+    scripted = first_run(lambda: probe.set_model(write_model(path, 0.5)))
+    checksum = onnx_file.OnnxOption(path).info.checksum
+    learned = first_run(lambda: write_model(path, 0.25))
+
+    assert scripted == ("", "", {"distance": 1e6})
+    assert learned == (checksum, "model.onnx", {"distance": 1e6})
 
 
 def test_during_a_goal_a_file_is_refused_with_the_reason_or_kept_as_it_was_checked(probe, tmp_path):

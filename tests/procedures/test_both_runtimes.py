@@ -86,6 +86,11 @@ def test_a_file_with_every_construct_gives_the_same_bag(tmp_path):
         assert_same_steps(tmp_path / "ros", tmp_path / "local", name)
     lengths = [len(run.actions) for run in Bag(tmp_path / "ros").runs("plan")]
     assert lengths == [7, 7, 3] * 4
+    goals = [{"goal": [1, 2]}, {"goal": [1, 2]}, {"goal": [3, 4]}, {}]
+    assert [run["arguments"] for run in ros["episodes"][0]["skills"][:4]] == goals
+    for bag in ("ros", "local"):
+        for result in Bag(tmp_path / bag).results.values():
+            assert [run.arguments for run in result.skills[:4]] == goals
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ def rewritten(folder, old, new, plugin=StoragePlugin.MCAP):
     types = get_types_from_msg("string data", messages.TEXT_TYPE)
     for name in ("Episode", "Outcome", "SkillRun", "Step"):
         text = (DEFINITIONS / f"{name}.msg").read_text().replace(old, new)
+        text = text.partition("string model ")[0]  # The original does not say which model ran.
         types |= get_types_from_msg(text, f"skill_interfaces/msg/{name}")
     store = get_typestore(Stores.EMPTY)
     store.register(types)

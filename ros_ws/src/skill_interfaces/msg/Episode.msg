@@ -7,4 +7,4 @@ float64 score
 uint32 ticks
 SkillRun[] skills
 float64[] final_qpos
-bool judged      # False if it ran to its end on a real arm and nothing judged it. Then success is false.
+bool judged      # False if it ran to its end and nothing could tell how it went. Then success is false.
