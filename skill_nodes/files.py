@@ -1,13 +1,20 @@
-"""Reads users' files up to a limit, and writes files whole or not at all."""
+"""Reads users' files up to a limit, writes files whole or not at all, and destroys no work."""
 
+import errno
+import filecmp
 import os
+import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from skill_nodes.errors import InputError
 
+EARLIER = "earlier"
+"""The folder, beside a command's outputs, that keeps what they replaced."""
 _UNITS = {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10, "bytes": 1}
 
 
@@ -34,7 +41,20 @@ def read_file(path: Path, limit: int, *, kind: str = "", fix: str = "") -> bytes
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write. It takes the place of `path` only if the block ends without an error."""
+    """A draft to write. It takes the place of `path` only if the block ends without an error.
+
+    A different file that was there is set aside first. Every command writes its outputs so.
+    """
+    with overwriting(path) as draft:
+        yield draft
+        sync(draft)
+        if path.is_file() and not any(_same(path, other) for other in (draft, *_copies(path))):
+            set_aside(path)
+
+
+@contextmanager
+def overwriting(path: Path) -> Iterator[Path]:
+    """Like `replacing`, but keeps nothing. It is for a node's own state, which is nobody's work."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
@@ -43,3 +63,78 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.replace(path)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def set_aside(*paths: Path) -> Path | None:
+    """Keep those of `paths` that exist together in a new folder, and say so. They are siblings.
+
+    A folder is moved. A file is copied, so that whatever uses it works until it is replaced.
+
+    Returns:
+        The new folder, which is named after the first path; None if there was nothing to keep.
+    """
+    present = [path for path in dict.fromkeys(paths) if path.exists()]
+    if not present:
+        return None
+    names = ", ".join(path.name for path in present)
+    try:
+        kept = _new_folder(paths[0].parent / EARLIER, paths[0].stem)
+        for path in sorted(present, key=Path.is_dir):  # If a copy fails, nothing has moved yet.
+            if path.is_dir():
+                path.rename(kept / path.name)
+            else:
+                sync(Path(shutil.copy2(path, kept)))
+        sync(kept)
+    except OSError as error:
+        where = paths[0].parent / EARLIER
+        raise InputError(
+            f"cannot keep the earlier {names} in {where}: {error.strerror}; write somewhere else"
+        ) from error
+    print(f"kept the earlier {names} in {kept}", file=sys.stderr)
+    return kept
+
+
+def put_back(kept: Path) -> None:
+    """Undo `set_aside`. A folder whose place is taken, or a file that has changed, stays kept."""
+    with suppress(OSError):
+        for entry in list(kept.iterdir()):
+            place = kept.parent.parent / entry.name
+            if not place.exists():
+                entry.rename(place)
+            elif _same(entry, place):
+                entry.unlink()
+        kept.rmdir()
+        print(f"put back what was kept in {kept}", file=sys.stderr)
+        kept.parent.rmdir()
+
+
+def sync(path: Path) -> None:
+    """Wait until a file's content, or a folder's list of names, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # Some file systems cannot sync a folder.
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def _new_folder(parent: Path, stem: str) -> Path:
+    parent.mkdir(exist_ok=True)
+    numbers = count(1)
+    while True:
+        with suppress(FileExistsError):
+            (folder := parent / f"{stem}-{next(numbers)}").mkdir()
+            return folder
+
+
+def _copies(path: Path) -> list[Path]:
+    return [folder / path.name for folder in (path.parent / EARLIER).glob("*")]
+
+
+def _same(first: Path, second: Path) -> bool:
+    """Whether they are two files with one content. A link to a file is no copy of it."""
+    distinct = first.is_file() and second.is_file() and not first.samefile(second)
+    filecmp.clear_cache()  # It trusts sizes and times, which a quick rewrite leaves as they were.
+    return distinct and filecmp.cmp(first, second, shallow=False)

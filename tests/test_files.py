@@ -1,7 +1,7 @@
 import pytest
 
 from skill_nodes.errors import InputError
-from skill_nodes.files import read_file, replacing
+from skill_nodes.files import overwriting, put_back, read_file, replacing, set_aside
 
 
 def test_a_file_is_read_up_to_its_limit_and_refused_past_it(tmp_path):
@@ -25,3 +25,56 @@ def test_a_file_stays_until_its_replacement_is_whole(tmp_path):
         raise OSError
 
     assert [file.read_text() for file in path.parent.iterdir()] == ["first"]
+
+
+def write(path, text, how=replacing):
+    with how(path) as draft:
+        draft.write_text(text)
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_text() for path in files}
+
+
+def test_every_replaced_version_is_kept_once_and_named(tmp_path, capsys):
+    for text in ("one", "two", "two", "one", "six"):
+        write(tmp_path / "a.txt", text)
+
+    assert contents(tmp_path) == {
+        "a.txt": "six",
+        "earlier/a-1/a.txt": "one",
+        "earlier/a-2/a.txt": "two",
+    }
+    assert f"kept the earlier a.txt in {tmp_path}/earlier/a-2\n" in capsys.readouterr().err
+
+
+def test_a_file_that_cannot_be_kept_is_not_replaced(tmp_path):
+    write(tmp_path / "a.txt", "work")
+    write(tmp_path / "earlier", "in the way")
+
+    with pytest.raises(InputError, match=r"cannot keep the earlier a\.txt"):
+        write(tmp_path / "a.txt", "new")
+
+    assert contents(tmp_path) == {"a.txt": "work", "earlier": "in the way"}
+
+
+def test_a_nodes_own_state_leaves_nothing_behind(tmp_path):
+    for text in ("one", "two"):
+        write(tmp_path / "state", text, overwriting)
+
+    assert contents(tmp_path) == {"state": "two"}
+
+
+def test_outputs_are_set_aside_together_and_can_be_put_back(tmp_path):
+    write(tmp_path / "a.onnx", "model")
+    write(tmp_path / "a.training" / "checkpoint", "hours")
+    before = contents(tmp_path)
+
+    kept = set_aside(tmp_path / "a.onnx", tmp_path / "a.training", tmp_path / "absent")
+
+    assert contents(kept) == before
+    assert {path.name for path in tmp_path.iterdir()} == {"a.onnx", "earlier"}
+    put_back(kept)
+    assert contents(tmp_path) == before
+    assert not kept.parent.exists()

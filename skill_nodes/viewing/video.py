@@ -10,6 +10,7 @@ import av
 from PIL import Image, ImageDraw
 
 from skill_nodes.errors import FaultError, InputError
+from skill_nodes.files import replacing
 from skill_nodes.options.context import Episode
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import Skill
@@ -92,7 +93,8 @@ class Video:
         try:
             if self._frames:
                 self._encoder.close()
-                self._draft.replace(self._path)
+                with replacing(self._path) as whole:
+                    self._draft.replace(whole)
         except OSError as failure:
             raise self._unwritable(failure) from failure
         finally:

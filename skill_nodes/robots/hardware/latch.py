@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from skill_nodes.errors import FaultError, InputError
-from skill_nodes.files import replacing
+from skill_nodes.files import overwriting
 
 
 class Latch:
@@ -42,7 +42,7 @@ class Latch:
         """An earlier reason stays."""
         if self.reason is None:
             try:
-                with replacing(self._file) as draft:
+                with overwriting(self._file) as draft:
                     draft.write_text(reason)
             except InputError as error:
                 self._unwritten = f"{reason}; a restart would clear this, since we {error}"
