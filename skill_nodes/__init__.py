@@ -1,5 +1,6 @@
 """Script a robot procedure as skills, learn the hard one in place, and deploy it as ONNX."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,12 @@ if TYPE_CHECKING:
     from skill_nodes.procedures.procedure import Procedure
     from skill_nodes.sim.registration import register_environments
     from skill_nodes.sim.tasks import Task
+
+# These libraries report to their makers unless told otherwise before they are imported. Every
+# process of ours comes through here first.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
 
 # Imported on first use, so that the command line starts quickly and extras stay optional.
 _HOMES = {

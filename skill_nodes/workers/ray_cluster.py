@@ -1,7 +1,6 @@
 """Workers as actors on a Ray cluster that is already running."""
 
 import logging
-import os
 import socket
 from collections.abc import Sequence
 from typing import Any
@@ -54,7 +53,6 @@ class RayCluster(Cluster):
 
 
 def _connect(address: str) -> None:
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         if address != "auto":
             # Ray itself would retry a wrong address for minutes.
@@ -65,5 +63,6 @@ def _connect(address: str) -> None:
         ray.init(address=address, logging_level=logging.ERROR)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"there is no Ray cluster at {address!r} ({error}); start one with `ray start --head`"
+            f"there is no Ray cluster at {address!r} ({error}); "
+            "start one with `ray start --head --disable-usage-stats`"
         ) from error

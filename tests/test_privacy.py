@@ -1,0 +1,21 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+
+def test_running_a_learned_skill_gives_onnxruntime_no_device_id_and_nothing_to_upload(tmp_path):
+    if subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode:
+        pytest.skip("a network namespace needs root, and without one a failure would report")
+    command = [sys.executable, "-m", "skill_nodes", "run", "push", "--runtime", "local"]
+
+    # A bare environment, because onnxruntime also stays quiet where it sees the variable CI.
+    subprocess.run(
+        ["unshare", "--net", *command],
+        env={"HOME": str(tmp_path), "PATH": os.environ["PATH"]},
+        check=True,
+        timeout=120,
+    )
+
+    assert [file for file in tmp_path.rglob("*") if file.is_file()] == []
