@@ -1,6 +1,5 @@
 """What the machine does with none of this project in the way."""
 
-import os
 import subprocess
 import sys
 import time
@@ -12,7 +11,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from std_msgs.msg import Float64MultiArray
 
-from skill_nodes.nodes.environment import PROFILE_VARIABLES, confine_to_localhost, private_domain
+from skill_nodes.nodes.environment import confine_to_localhost, private_domain
 from skill_nodes.sim.arm_world import ArmWorld
 
 _MESSAGE_VALUES = 80
@@ -77,8 +76,6 @@ def ping_pongs_per_second(seconds: float = 5.0) -> float:
 
 
 def _volley(domain: int, seconds: float, says: str, hears: str) -> None:
-    for name in (*PROFILE_VARIABLES.values(), "FASTDDS_BUILTIN_TRANSPORTS"):
-        os.environ.pop(name, None)
     rclpy.init(domain_id=domain)
     node, executor = rclpy.create_node(says), SingleThreadedExecutor()
     executor.add_node(node)

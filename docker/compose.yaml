@@ -12,6 +12,7 @@ x-container: &container
   volumes: ["bags:/data/bags", "models:/data/models"]
   environment:
     # The subnet is the internal network below, which leads nowhere.
+    SKILL_NODES_NETWORK: "1"
     ROS_AUTOMATIC_DISCOVERY_RANGE: SUBNET
     # Containers share no memory. With that transport they could list topics but get no data.
     FASTDDS_BUILTIN_TRANSPORTS: UDPv4

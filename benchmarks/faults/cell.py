@@ -16,7 +16,7 @@ from benchmarks.faults.link import Link
 from benchmarks.faults.turning import Move
 from benchmarks.faults.witness import JOINTS, STEP, WitnessPlan
 from skill_nodes.nodes.client import StackClient
-from skill_nodes.nodes.environment import confine_to_localhost
+from skill_nodes.nodes.environment import confine_to_localhost, open_to_network
 from skill_nodes.nodes.graph import OnHardware, plan_nodes
 from skill_nodes.nodes.hardware.outlets import INTERFACES
 from skill_nodes.robots.hardware import Hardware, load_hardware
@@ -164,6 +164,7 @@ def open_cell(
         link = owned.enter_context(closing(Link(seed))) if setup.far else None
         if link:  # The only subnet here is the link.
             os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SUBNET"
+            open_to_network()
 
         def prefix(node: str) -> list[str]:
             return ["env", f"ROS_HOME={folder}", *(link.far if node in setup.far else ())]

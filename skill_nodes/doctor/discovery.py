@@ -11,7 +11,7 @@ from skill_nodes.nodes.environment import private_domain
 from skill_nodes.nodes.graph import NodePlan
 
 _PATIENCE = 15.0
-_SETTINGS = ("RMW_", "FASTDDS_", "FASTRTPS_", "CYCLONEDDS_", "ROS_SECURITY_")
+_SETTINGS = ("RMW_", "ROS_SECURITY_")
 
 
 def check_discovery() -> Iterator[Finding]:
@@ -32,7 +32,7 @@ def check_discovery() -> Iterator[Finding]:
         yield error(
             "discovery",
             "two processes on this machine find each other, but no message arrives",
-            f"{first}set FASTDDS_BUILTIN_TRANSPORTS=UDPv4",
+            f"{first}check that no firewall drops UDP on the loopback interface",
         )
     else:
         yield error(

@@ -16,6 +16,7 @@ from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, start_ros
 from skill_nodes.nodes.recorder import STATUS
 from skill_nodes.nodes.silence import Silence
 from skill_nodes.nodes.stack import Stack
+from skill_nodes.nodes.transport import transport
 from skill_nodes.options.payload import encode_payload
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.recording.messages import episode_from
@@ -36,12 +37,13 @@ class StackClient:
         self.recordable_steps = 0
         self._context = rclpy.Context()
         start_ros(args=[], context=self._context, domain_id=stack.domain)
-        self.node = rclpy.create_node(
-            f"client_{os.getpid()}",
-            context=self._context,
-            namespace=f"/{stack.namespace}",
-            start_parameter_services=False,
-        )
+        with transport():
+            self.node = rclpy.create_node(
+                f"client_{os.getpid()}",
+                context=self._context,
+                namespace=f"/{stack.namespace}",
+                start_parameter_services=False,
+            )
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._sequencer = ActionClient(self.node, action.RunProcedure, "sequencer/run")

@@ -1,57 +1,59 @@
 """Environment variables that keep a stack on this machine and apart from other stacks."""
 
-import ctypes
 import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from skill_nodes.errors import FaultError, InputError
+from skill_nodes.errors import FaultError, InputError, require_choice
 
 PARENT_VARIABLE = "SKILL_NODES_PARENT"
 """The ID of the process whose death ends the node, so that none is ever left behind."""
 EXECUTOR_VARIABLE = "SKILL_NODES_EXECUTOR"
 """`public` keeps the nodes to rclpy's public interface, even where the `lean` executor works."""
-PROFILE_VARIABLES = {2: "FASTRTPS_DEFAULT_PROFILES_FILE", 3: "FASTDDS_DEFAULT_PROFILES_FILE"}
-"""What names a profile to each version of Fast DDS."""
+NETWORK_VARIABLE = "SKILL_NODES_NETWORK"
+"""`1` lets a node use the network. The discovery range cannot: sourcing ROS 2 sets it to SUBNET."""
+OPEN_UP = f"allow the network with --network, network:=true or {NETWORK_VARIABLE}=1"
+RANGE_VARIABLE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+WAYS_OUT = (
+    "ROS_STATIC_PEERS",
+    "ROS_DISCOVERY_SERVER",
+    "ROS_SUPER_CLIENT",
+    "ROS_LOCALHOST_ONLY",
+    "ROS2_EASY_MODE",
+    "FASTDDS_ENVIRONMENT_FILE",
+)
+"""Variables that make a node look beyond this machine, or override the discovery range."""
 _PRIVATE_DOMAINS = range(40, 101)
-_RANGE_VARIABLE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
-_WAYS_OUT = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY")
 
 
 def confine_to_localhost() -> None:
-    """Keep the discovery of this process and its children off the network.
-
-    It overrides the environment, because sourcing ROS 2 sets the range to the whole subnet.
-    """
-    os.environ[_RANGE_VARIABLE] = "LOCALHOST"
-    for name in _WAYS_OUT:
+    """Keep this process and its children off the network, whatever the environment says."""
+    if middleware := os.environ.get("RMW_IMPLEMENTATION"):
+        require_confinable(middleware)
+    os.environ[RANGE_VARIABLE] = "LOCALHOST"
+    for name in (NETWORK_VARIABLE, *WAYS_OUT):
         os.environ.pop(name, None)
 
 
+def require_confinable(middleware: str) -> None:
+    """Cyclone binds every address whatever it is told, and zenoh's router relays to the network."""
+    if not middleware.startswith("rmw_fastrtps"):
+        raise InputError(
+            f"{middleware} cannot be kept to this machine; "
+            f"set RMW_IMPLEMENTATION=rmw_fastrtps_cpp, or {OPEN_UP}"
+        )
+
+
 def open_to_network() -> None:
-    """Let this process and its children discover as the environment says, or else as ROS would."""
-    os.environ.setdefault(_RANGE_VARIABLE, "SUBNET")
+    """Let this process and its children discover as the ROS environment says."""
+    os.environ[NETWORK_VARIABLE] = "1"
 
 
-def configure_transport() -> None:
-    """Apply localhost and our profile where the user has set nothing. Call it before rclpy.init."""
-    os.environ.setdefault(_RANGE_VARIABLE, "LOCALHOST")
-    if not any(name in os.environ for name in PROFILE_VARIABLES.values()):
-        version = _fast_dds_version()
-        profile = Path(__file__).with_name(f"fastdds_{version}.xml")
-        os.environ[PROFILE_VARIABLES[version]] = str(profile)
-    os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
-
-
-def _fast_dds_version() -> int:
-    """Version 3 renamed its library, its variable and some elements of a profile."""
-    try:
-        ctypes.CDLL("libfastdds.so")
-    except OSError:
-        return 2
-    return 3
+def on_network() -> bool:
+    value = os.environ.get(NETWORK_VARIABLE) or "0"
+    require_choice(f"value of {NETWORK_VARIABLE}", value, ("0", "1"))
+    return value == "1"
 
 
 def configured_domain() -> int | None:

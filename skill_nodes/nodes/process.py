@@ -20,11 +20,12 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.subscription import Subscription
 
 from skill_nodes.errors import InputError, SkillNodesError, describe, require_choice
-from skill_nodes.nodes.environment import EXECUTOR_VARIABLE, PARENT_VARIABLE, configure_transport
+from skill_nodes.nodes.environment import EXECUTOR_VARIABLE, PARENT_VARIABLE
 from skill_nodes.nodes.executor import Executor, PublicExecutor
 from skill_nodes.nodes.exiting import exit_within
 from skill_nodes.nodes.lean_executor import lean_executor
 from skill_nodes.nodes.silence import Silence
+from skill_nodes.nodes.transport import transport
 
 T = TypeVar("T")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -57,12 +58,11 @@ class StackNode(Node):
 
     def __init__(self, name: str, host: "StackNode | None" = None, **settings: str) -> None:
         self._callbacks = ReentrantCallbackGroup()
-        super().__init__(
-            name,
-            # The name on the command line is the host's.
-            cli_args=["--ros-args", "-r", f"__node:={name}"] if host else None,
-            parameter_overrides=[Parameter(key, value=value) for key, value in settings.items()],
-        )
+        overrides = [Parameter(key, value=value) for key, value in settings.items()]
+        # The name on the command line is the host's.
+        renaming = ["--ros-args", "-r", f"__node:={name}"] if host else None
+        with transport():
+            super().__init__(name, cli_args=renaming, parameter_overrides=overrides)
         self._host = host
         self.spinner: Executor = host.spinner if host else self._choose_executor()
         self.spinner.add_node(self)
@@ -172,9 +172,9 @@ def start_ros(**options: Any) -> None:
             "this ROS 2 is Humble or older: it ignores ROS_AUTOMATIC_DISCOVERY_RANGE, which keeps "
             "a run off the network, and does not tell when a message arrived; use Jazzy or newer"
         )
-    configure_transport()
-    # rclpy's own handlers would close the context before a stop could be published.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO, **options)
+    with transport():
+        # rclpy's own handlers would close the context before a stop could be published.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO, **options)
 
 
 def run_node(make_node: Callable[[], StackNode]) -> None:
