@@ -17,6 +17,7 @@ from skill_nodes.nodes.fast_lane import FastLane, tick_qos
 from skill_nodes.nodes.lease import COMMANDS, DESCRIPTION, Description, observation_topic
 from skill_nodes.nodes.ownership import Lease, Ownership
 from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode, StoppedError
+from skill_nodes.options.interventions import RESET, shutdown_of
 from skill_nodes.options.spec import Layout, Observation
 from skill_nodes.options.world import World
 from skill_nodes.viewing.pacing import Pacer
@@ -75,7 +76,7 @@ class Bridge:
                     due = max(due + period, now + period / 2)
                     self._lane.drain()  # A command that is waiting here has come in time.
                     self._on_beat(time.monotonic())
-        ownership.end_all("the bridge is shutting down")
+        ownership.end_all(shutdown_of("the bridge"))
 
     def after_tick(self, moved: bool) -> None:
         """Called after every tick and, while the world stands still, now and then."""
@@ -184,7 +185,7 @@ class Bridge:
         self._outlets[lease.holder].publish(ending)
 
     def _on_reset(self, request: Any, response: Any) -> Any:
-        self._ownership.end_all("the world was reset")
+        self._ownership.end_all(RESET.text)
         try:
             observation = self._world.reset(request.seed)
         except Exception as error:  # A user's environment may raise anything.

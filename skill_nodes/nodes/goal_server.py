@@ -9,6 +9,7 @@ from skill_nodes.nodes.action_endpoint import ActionEndpoint, Goal
 from skill_nodes.nodes.goals import error_message
 from skill_nodes.nodes.lease import InterruptedGoalError
 from skill_nodes.nodes.process import POLL_PERIOD, StackNode
+from skill_nodes.options.interventions import CANCELED, shutdown_of
 
 CarryOut = Callable[[Any], tuple[Any, bool]]
 """Takes a goal's request, and returns its result and whether it succeeded."""
@@ -67,7 +68,7 @@ class GoalServer:
         if self._waiting:
             self._refuse_overlapping(self._goal)
         if self._goal.canceling:
-            raise InterruptedGoalError("it was canceled")
+            raise InterruptedGoalError(CANCELED.text)
         if self._node.stopping:
             raise InterruptedGoalError(self._farewell(self._goal))
 
@@ -100,4 +101,4 @@ class GoalServer:
 
     def _farewell(self, goal: Goal) -> str:
         node, _ = self._offers[goal.endpoint]
-        return f"{node.get_name()} is shutting down"
+        return shutdown_of(node.get_name())

@@ -111,8 +111,8 @@ class RemoteSkill(Phase):
         self._add_run(outcome, result.ticks, call.result or call.feedback or result)
 
     def _add_run(self, outcome: Outcome, ticks: int, answer: Any) -> None:
-        model = model_from(answer)
-        self._episode.add_run(SkillRun(self.name, outcome, ticks, model, self._arguments))
+        model, by_hand = model_from(answer), answer.by_hand
+        self._episode.add_run(SkillRun(self.name, outcome, ticks, model, self._arguments, by_hand))
 
     def _settled(self) -> bool:
         """Whether the skill has acted or ended at this tick, or real time has moved past it."""

@@ -85,12 +85,14 @@ class Sequencer(StackNode):
         self._root.preempt(Outcome.interruption(outcome.text))
         self._announce()
         ticks = episode.tick - self._first_tick
+        if not self._stepwise:  # Of a run that was cut short, it has heard only the length.
+            ticks = max(ticks, sum(run.ticks for run in episode.runs))
         concluded = conclude(episode, ticks, outcome, verdict, qpos, real=real)
         result.episode = _episode_message(concluded)
         result.recordable_steps = self._recordable_steps() - earlier_steps
         self._episodes.publish(result.episode)
         # An unjudged episode was carried out, so its goal succeeds.
-        return result, not concluded.failed
+        return result, not (concluded.failed or concluded.interrupted)
 
     def _recordable_steps(self) -> int:
         """Of all goals so far."""
@@ -178,6 +180,7 @@ def _episode_message(result: EpisodeResult) -> Any:
         skills=[run_fields(run, msg.SkillRun, msg.Outcome) for run in result.skills],
         final_qpos=result.final_qpos,
         judged=result.judged,
+        interrupted=result.interrupted,
     )
 
 

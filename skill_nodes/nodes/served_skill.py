@@ -77,7 +77,7 @@ class ServedSkill:
             self._steps.end_goal(self._too_late)
         result.model, result.model_file = self._skill.model.checksum, self._skill.model.file
         if self._started:
-            result.ticks = self._phase.steps
+            result.ticks, result.by_hand = self._phase.steps, self._phase.by_hand
             self._publish_status(outcome)
         return result, outcome.succeeded
 
@@ -150,6 +150,7 @@ class ServedSkill:
             progress=self._phase.driver.progress() if progress is None else progress,
             termination_probability=float(self._phase.driver.termination_probability),
             stopped=final,
+            by_hand=self._phase.by_hand,
             model=self._skill.model.checksum,
             model_file=self._skill.model.file,
         )

@@ -13,9 +13,9 @@ from std_srvs.srv import Trigger
 from skill_nodes.nodes import page_link as link
 from skill_nodes.nodes.bridge import Bridge
 from skill_nodes.nodes.process import StackNode, run_node
+from skill_nodes.options.interventions import HALTED
 from skill_nodes.options.world import World
 from skill_nodes.procedures.loading import load_procedure
-from skill_nodes.viewing.buttons import HALTED
 from skill_nodes.viewing.pacing import Pace
 from skill_nodes.viewing.state import FRAME_PERIOD, Scene
 

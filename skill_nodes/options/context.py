@@ -33,6 +33,7 @@ class SkillRun:
     Attributes:
         model: None where the record does not say, as in files of the first release.
         arguments: From the goal and from enclosing `With` phases.
+        by_hand: A person drove it, for some or all of its ticks.
     """
 
     name: str
@@ -40,6 +41,7 @@ class SkillRun:
     ticks: int
     model: Model | None = None
     arguments: Mapping[str, Any] = field(default_factory=dict)
+    by_hand: bool = False
 
 
 @dataclass

@@ -1,9 +1,10 @@
 """The summary of one episode."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from skill_nodes.options.context import Episode, SkillRun
+from skill_nodes.options.interventions import is_interruption
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.world import Verdict
 
@@ -18,6 +19,7 @@ class EpisodeResult:
         score: The task's own; without one, 1 for success and 0 otherwise.
         judged: False if it ran to its end on a real arm and nothing judged it. Such an episode
             is neither a success nor a failure.
+        interrupted: It was canceled, halted or reset, and so is no success and no failure either.
     """
 
     id: int
@@ -29,15 +31,30 @@ class EpisodeResult:
     skills: tuple[SkillRun, ...]
     final_qpos: tuple[float, ...]
     judged: bool = True
+    interrupted: bool = False
 
     @property
     def failed(self) -> bool:
-        return self.judged and not self.success
+        return self.judged and not (self.success or self.interrupted)
+
+    @property
+    def taken_over(self) -> bool:
+        return any(run.by_hand for run in self.skills)
+
+    @property
+    def counts(self) -> bool:
+        """Whether it tells how well the skills do: nobody cut it short, and nobody helped."""
+        return not (self.interrupted or self.taken_over)
 
     def credits(self, outcome: Outcome) -> bool:
         """Whether a run that ended so succeeded, or ran until the episode ended in success."""
         lasted = outcome.status is Status.PREEMPTED and outcome == self.outcome
         return outcome.succeeded or (lasted and self.success)
+
+
+def counted(results: Iterable[EpisodeResult]) -> list[EpisodeResult]:
+    """The episodes that success rates and mean scores are made of."""
+    return [result for result in results if result.counts]
 
 
 def conclude(
@@ -50,6 +67,8 @@ def conclude(
     real: bool = False,
 ) -> EpisodeResult:
     """On a `real` arm a procedure can prove its own failure, but only a verdict proves success."""
+    if interrupted := is_interruption(outcome):
+        verdict = Verdict(success=False)
     if verdict.success is not None:
         success, judged = verdict.success, True
     elif real:
@@ -57,7 +76,7 @@ def conclude(
     else:
         success, judged = outcome.succeeded, True
     score = float(success) if verdict.score is None else verdict.score
-    runs = tuple(episode.runs)
+    runs, final = tuple(episode.runs), tuple(qpos)
     return EpisodeResult(
-        episode.id, episode.seed, outcome, success, score, ticks, runs, tuple(qpos), judged
+        episode.id, episode.seed, outcome, success, score, ticks, runs, final, judged, interrupted
     )

@@ -37,6 +37,7 @@ class Skill(Phase):
 
     Attributes:
         spec: What the option sees and does. Known after `prepare`.
+        by_hand: Its option follows a person.
         view: The observation that the option saw last.
         steps: How many of this run's actions have been executed.
         latest_step: The step that the observers will hear of next, if there are observers.
@@ -67,6 +68,7 @@ class Skill(Phase):
         self.learnable = learnable
         self.chunks = chunks or Chunking()
         self.observers = list(observers)
+        self.by_hand = False
         self.running = False
         self.view: Observation = {}
         self.steps = 0
@@ -281,7 +283,7 @@ class Skill(Phase):
         # The option may have changed its own copy of the arguments.
         arguments = as_payload(self._given.arguments)
         self._context.episode.add_run(
-            SkillRun(self.name, outcome, self.steps, self.model, arguments)
+            SkillRun(self.name, outcome, self.steps, self.model, arguments, self.by_hand)
         )
         try:
             self._report(outcome)

@@ -37,6 +37,8 @@ ADDED_FIELDS: tuple[AddedField, ...] = (
     AddedField(SKILL_RUN_TYPE, "model", None),
     AddedField(SKILL_RUN_TYPE, "model_file", ""),
     AddedField(SKILL_RUN_TYPE, "arguments", ""),
+    AddedField(SKILL_RUN_TYPE, "by_hand", False),
+    AddedField(EPISODE_TYPE, "interrupted", False),
 )
 """Oldest first. Add a field at the end of its message, so that lengths tell the layouts apart."""
 

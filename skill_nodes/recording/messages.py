@@ -15,6 +15,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from skill_nodes.options.context import Model, SkillRun
+from skill_nodes.options.interventions import ends_take_over, is_interruption
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import decode_payload, encode_payload
 from skill_nodes.options.result import EpisodeResult
@@ -96,6 +97,7 @@ def run_fields(
         model=model.checksum,
         model_file=model.file,
         arguments=encode_payload(run.arguments),
+        by_hand=run.by_hand,
     )
 
 
@@ -106,20 +108,24 @@ def model_from(message: Any) -> Model | None:
 
 def run_from(message: Any) -> SkillRun:
     outcome, arguments = outcome_from(message.outcome), decode_payload(message.arguments)
-    return SkillRun(message.name, outcome, message.ticks, model_from(message), arguments)
+    by_hand = bool(message.by_hand) or ends_take_over(outcome)  # The first release set no mark.
+    return SkillRun(message.name, outcome, message.ticks, model_from(message), arguments, by_hand)
 
 
 def episode_from(message: Any) -> EpisodeResult:
+    outcome = outcome_from(message.outcome)
+    interrupted = bool(message.interrupted) or is_interruption(outcome)  # Likewise.
     return EpisodeResult(
         id=message.id,
         seed=message.seed,
-        outcome=outcome_from(message.outcome),
-        success=bool(message.success),
+        outcome=outcome,
+        success=bool(message.success) and not interrupted,
         score=message.score,
         ticks=message.ticks,
         skills=tuple(map(run_from, message.skills)),
         final_qpos=tuple(message.final_qpos.tolist()),
         judged=bool(message.judged),
+        interrupted=interrupted,
     )
 
 
@@ -156,6 +162,7 @@ def encode_episode(result: EpisodeResult) -> bytes:
         skills=[run_fields(run) for run in result.skills],
         final_qpos=np.array(result.final_qpos, dtype=np.float64),
         judged=result.judged,
+        interrupted=result.interrupted,
     )
 
 

@@ -2,10 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult
-
-HALTED = Outcome.interruption("it was halted by hand")
 
 
 def obeying(

@@ -10,13 +10,13 @@ from functools import cache, partial
 
 from skill_nodes.errors import FaultError, describe
 from skill_nodes.options.context import Episode
+from skill_nodes.options.interventions import HALTED
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.skill import Skill
 from skill_nodes.options.spec import Observation
 from skill_nodes.procedures.job import Job, JobRunner
-from skill_nodes.viewing.buttons import HALTED
 from skill_nodes.viewing.pacing import Pacer
 from skill_nodes.viewing.page import Page
 from skill_nodes.viewing.server import LOCALHOST, web_server

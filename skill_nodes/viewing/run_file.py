@@ -11,6 +11,7 @@ import msgspec
 from skill_nodes.errors import InputError
 from skill_nodes.files import read_file
 from skill_nodes.options.context import Model, SkillRun
+from skill_nodes.options.interventions import ends_take_over, is_interruption
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.versions import require_readable
@@ -37,10 +38,13 @@ class _Skill(_Ended):
     model: str | None = None
     model_file: str = ""
     arguments: dict[str, Any] = {}
+    by_hand: bool = False
 
     def as_run(self) -> SkillRun:
         model = None if self.model is None else Model(self.model, self.model_file)
-        return SkillRun(self.name, self.as_outcome(), self.ticks, model, self.arguments)
+        outcome = self.as_outcome()
+        by_hand = self.by_hand or ends_take_over(outcome)
+        return SkillRun(self.name, outcome, self.ticks, model, self.arguments, by_hand)
 
 
 class _Episode(_Ended):
@@ -49,6 +53,7 @@ class _Episode(_Ended):
     score: float
     skills: list[_Skill]
     judged: bool = True  # The first release, which did not say, saved simulated runs alone.
+    interrupted: bool = False
 
 
 class _Run(msgspec.Struct):
@@ -64,6 +69,8 @@ def run_data(
             "seed": result.seed,
             "success": result.success,
             "judged": result.judged,
+            "interrupted": result.interrupted,
+            "taken_over": result.taken_over,
             "score": result.score,
             **_outcome_data(result.outcome),
             "ticks": result.ticks,
@@ -99,16 +106,18 @@ def read_run(path: Path) -> tuple[Replay, list[EpisodeResult]]:
 
 
 def _result(number: int, episode: _Episode) -> EpisodeResult:
+    interrupted = episode.interrupted or is_interruption(episode.as_outcome())
     return EpisodeResult(
         id=number,
         seed=episode.seed,
         outcome=episode.as_outcome(),
-        success=episode.success,
+        success=episode.success and not interrupted,
         score=episode.score,
         ticks=episode.ticks,
         skills=tuple(run.as_run() for run in episode.skills),
         final_qpos=(),
         judged=episode.judged,
+        interrupted=interrupted,
     )
 
 
@@ -120,6 +129,7 @@ def _skill_data(run: SkillRun) -> dict[str, Any]:
         "model": run.model and run.model.checksum,
         "model_file": run.model.file if run.model else "",
         "arguments": run.arguments,
+        "by_hand": run.by_hand,
     }
 
 

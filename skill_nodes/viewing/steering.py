@@ -7,18 +7,15 @@ from typing import Any
 
 import viser
 
-from skill_nodes.options.outcome import Outcome
+from skill_nodes.options.interventions import DEMONSTRATED, GIVEN_UP, LOST
 from skill_nodes.viewing.inbox import Inbox
 from skill_nodes.viewing.state import SkillStatus
-from skill_nodes.viewing.take_over import LOST, Hand
+from skill_nodes.viewing.take_over import Hand
 
 FOLLOW_FOR = 2.0
 """The arm follows the handle this long after it last moved, in s. A frozen page sends nothing."""
 _NOBODY = "(none)"
-_ENDINGS = {
-    "Succeeded": Outcome.success("demonstrated by hand"),
-    "Failed": Outcome.failure("given up by hand"),
-}
+_ENDINGS = {"Succeeded": DEMONSTRATED, "Failed": GIVEN_UP}
 
 
 class Steering:

@@ -12,6 +12,7 @@ import numpy as np
 
 from skill_nodes.options.cartesian import Cartesian
 from skill_nodes.options.context import Context
+from skill_nodes.options.interventions import HANDED_BACK, LOST, TAKEN_OVER
 from skill_nodes.options.option import Option
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.phase import Phase
@@ -25,7 +26,6 @@ STOP_AFTER = 0.25
 """The arm stops once the hand is this old, in s."""
 LOST_AFTER = 3.0
 """The take-over ends once the hand is this old, in s."""
-LOST = Outcome.interruption("the page was lost during a take-over")
 _CLOSED_ABOVE = 0.25
 """Fingers that hold something stop short of 1, and must go on squeezing."""
 
@@ -101,20 +101,23 @@ class Takeable(Phase):
 
     Attributes:
         driver: `skill`, or its twin that follows the hand.
+        by_hand: Whether the twin has driven since `start`.
     """
 
     def __init__(self, skill: Skill, world: WorldSpec, hand: Callable[[], Hand]) -> None:
         self.driver = self._own = skill
         self.children = (skill,)
+        self.by_hand = False
         self._hand = hand
         self._twin: Skill | None = None
         self._take_over = self._earlier_steps = 0
         if can_take_over(skill, world):
-            self._by_hand = _ByHand(skill, world)
+            self._follower = _ByHand(skill, world)
             self._twin = copy(skill)
             # A person is slower than a policy, and may step in anywhere.
             self._twin.subtask = replace(skill.subtask, start_when=None, max_steps=None)
-            self._twin.use(self._by_hand)
+            self._twin.use(self._follower)
+            self._twin.by_hand = True
             self.children = (skill, self._twin)
 
     @property
@@ -127,7 +130,7 @@ class Takeable(Phase):
         return status._replace(steps=self.steps, take_over=self._take_over)
 
     def start(self, observation: Observation, context: Context) -> None:
-        self._context, self._earlier_steps = context, 0
+        self._context, self._earlier_steps, self.by_hand = context, 0, False
         self._start_run(self._wanted(self._hand()), observation)
 
     def advance(self, observation: Observation) -> Outcome | None:
@@ -142,7 +145,7 @@ class Takeable(Phase):
         wanted = self._wanted(hand)
         if wanted is self.driver:
             return None
-        self.preempt(Outcome.interruption("handed back" if self._take_over else "taken over"))
+        self.preempt(HANDED_BACK if self._take_over else TAKEN_OVER)
         self._earlier_steps = self.steps
         self._start_run(wanted, observation)
         return self._advance_run(hand, observation)
@@ -164,10 +167,11 @@ class Takeable(Phase):
     def _start_run(self, driver: Skill, observation: Observation) -> None:
         self.driver, driver.observers = driver, self._own.observers
         self._take_over = 0 if driver is self._own else secrets.randbits(63) + 1
+        self.by_hand |= driver.by_hand
         driver.start(observation, self._context)
 
     def _advance_run(self, hand: Hand, observation: Observation) -> Outcome | None:
         if self._take_over:
             applies = hand.take_over == self._take_over and not self._is_lost(hand)
-            self._by_hand.hand, self._by_hand.world = (hand if applies else Hand()), observation
+            self._follower.hand, self._follower.world = (hand if applies else Hand()), observation
         return self.driver.advance(observation)

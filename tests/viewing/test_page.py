@@ -7,11 +7,10 @@ import psutil
 import pytest
 
 from skill_nodes.nodes.environment import private_domain
+from skill_nodes.options.interventions import HALTED, LOST
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.viewing.board import Board
-from skill_nodes.viewing.buttons import HALTED
 from skill_nodes.viewing.state import SkillStatus
-from skill_nodes.viewing.take_over import LOST
 from tests.support import eventually, refusal, spawn
 from tests.viewing.browser import address_of, choose, drag_handle, press, tick_of, visit
 from tests.viewing.cases import MARKUP, unlucky, write
