@@ -48,13 +48,15 @@ def _info(request: argparse.Namespace) -> Output:
     topics = [(name, summary["types"][name], count) for name, count in summary["topics"].items()]
     parts = [table(("topic", "type", "messages"), topics)]
     if summary["skills"]:
-        columns = ("runs", "succeeded", "partial", "steps")
+        columns = ("runs", "succeeded", "partial", "steps", "interrupted", "by_hand")
         rows = [(name, *map(tally.get, columns)) for name, tally in summary["skills"].items()]
         parts.append(table(("skill", *columns), rows))
     unjudged = f" and {summary['unjudged']} unjudged" if summary["unjudged"] else ""
+    marks = {"interrupted": summary["interrupted"], "taken over": summary["taken_over"]}
+    marked = "".join(f"{count} {mark}; " for mark, count in marks.items() if count)
     parts.append(
         f"{summary['episodes']} episodes, {summary['successes']} of them successful{unjudged}; "
-        f"{summary['partial_episodes']} partial"
+        f"{marked}{summary['partial_episodes']} partial"
     )
     return Output(_with_warnings(parts, summary["warnings"]), summary)
 

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from tqdm import tqdm
 
 from skill_nodes.errors import InputError, require_extra
-from skill_nodes.options.result import EpisodeResult
+from skill_nodes.options.result import EpisodeResult, counted
 from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.procedures.loading import portable
 from skill_nodes.recording.capture import Messages
@@ -34,7 +34,7 @@ class Batch:
 
     @property
     def successes(self) -> int:
-        return sum(result.success for result in self.results)
+        return sum(result.success for result in counted(self.results))
 
     @property
     def ticks_per_second(self) -> float:
@@ -72,13 +72,14 @@ def run_episodes(
         cluster.size = min(cluster.size, len(seeds))
     episodes = _on_ros(job, cluster) if runtime == "ros" else _locally(job, runner, cluster, video)
     with episodes as run, tqdm(total=len(seeds), desc=title, unit="episode") as progress:
-        results, successes = [], 0
+        results, successes, rated = [], 0, 0
         began = ended = time.perf_counter()
         for result in run(seeds):
             ended = time.perf_counter()
             results.append(result)
-            successes += result.success
-            progress.set_postfix_str(f"success {successes / len(results):.0%}", refresh=False)
+            if result.counts:
+                successes, rated = successes + result.success, rated + 1
+                progress.set_postfix_str(f"success {successes / rated:.0%}", refresh=False)
             progress.update()
     return Batch(results, ended - began)
 

@@ -68,19 +68,23 @@ def _run(request: argparse.Namespace) -> Output:
 
 
 def _lines(batch: "Batch") -> list[str]:
-    from skill_nodes.viewing.tally import by_skill, cause_of_failure
+    from skill_nodes.options.result import counted
+    from skill_nodes.viewing.tally import by_skill, cause_of_failure, not_counted
 
+    results = counted(batch.results)
     rows = [
         (name, share(tally.succeeded, tally.runs), f"{tally.ticks / tally.runs:.0f}")
-        for name, tally in by_skill(batch.results).items()
+        for name, tally in by_skill(results).items()
     ]
     lines = [table(("skill", "succeeded", "mean ticks"), rows), ""]
-    failures = [result for result in batch.results if result.failed]
+    failures = [result for result in results if result.failed]
     for result in failures[:_FAILURES_SHOWN]:
         lines.append(f"seed {result.seed}: {cause_of_failure(result)}")
     if len(failures) > _FAILURES_SHOWN:
         lines.append(f"and {len(failures) - _FAILURES_SHOWN} more failures")
-    success = share(batch.successes, len(batch.results))
-    if any(result.score != result.success for result in batch.results):
-        lines.append(f"mean score {fmean(result.score for result in batch.results):.4g}")
+    if left_out := not_counted(batch.results):
+        lines.append(left_out)
+    success = share(batch.successes, len(results))
+    if any(result.score != result.success for result in results):
+        lines.append(f"mean score {fmean(result.score for result in results):.4g}")
     return [*lines, f"success {success} at {batch.ticks_per_second:.0f} ticks/s"]

@@ -11,8 +11,9 @@ from skill_nodes.errors import FaultError, InputError
 from skill_nodes.nodes.goals import GoalCall, raise_reported
 from skill_nodes.nodes.process import LATCHED, StackNode, StoppedError, run_node
 from skill_nodes.nodes.recorder import STATUS
-from skill_nodes.options.result import EpisodeResult
+from skill_nodes.options.result import EpisodeResult, counted
 from skill_nodes.recording.messages import episode_from
+from skill_nodes.viewing.tally import not_counted, why_not_counted
 
 _CANCEL_PATIENCE = 2.0
 """How long a canceled goal gets to end, in s. Launch escalates after 5."""
@@ -37,18 +38,15 @@ class EpisodeRunner(StackNode):
         self.create_subscription(msg.RecorderStatus, STATUS, self._on_status, LATCHED)
         self.wait_for(self._sequencer.server_is_ready, "the sequencer")
         self.wait_for(lambda: self._written or not recorded, "the recorder")
-        before, successes, unjudged = self._written, 0, 0
+        before, results = self._written, []
 
         for seed in range(first, first + count):
-            result = self._run(seed)
-            successes += result.success
-            unjudged += not result.judged
+            results.append(result := self._run(seed))
             print(f"seed {seed}: {_verdict(result)}", flush=True)
         if recorded:
             self._wait_until_written(before.episodes + count, before.steps + self._steps)
             print(f"recorded to {self._written.bag}")
-        rate = f"{unjudged} unjudged" if unjudged else f"{successes / count:.0%}"
-        print(f"success {successes}/{count} ({rate})", flush=True)
+        print(_summary(results), flush=True)
 
     def _run(self, seed: int) -> EpisodeResult:
         call = GoalCall(self._sequencer, action.RunProcedure.Goal(seed=seed))
@@ -83,7 +81,20 @@ class EpisodeRunner(StackNode):
         self._written = status
 
 
+def _summary(results: list[EpisodeResult]) -> str:
+    rated = counted(results)
+    successes = sum(result.success for result in rated)
+    summary = f"success {successes}/{len(rated)}"
+    if unjudged := sum(not result.judged for result in rated):
+        summary += f" ({unjudged} unjudged)"
+    elif rated:
+        summary += f" ({successes / len(rated):.0%})"
+    return "; ".join(filter(None, [summary, not_counted(results)]))
+
+
 def _verdict(result: EpisodeResult) -> str:
+    if not result.counts:
+        return why_not_counted(result)
     if result.failed:
         return f"failure {result.outcome.text}".rstrip()
     return "success" if result.success else "unjudged"

@@ -11,8 +11,14 @@ from typing import Any
 import numpy as np
 
 from skill_nodes.errors import InputError, within
+from skill_nodes.options.interventions import (
+    HANDED_BACK,
+    TAKEN_OVER,
+    ends_take_over,
+    is_interruption,
+)
 from skill_nodes.options.outcome import Outcome
-from skill_nodes.options.result import EpisodeResult
+from skill_nodes.options.result import EpisodeResult, counted
 from skill_nodes.options.spec import Array, SkillSpec
 from skill_nodes.recording import messages
 from skill_nodes.recording.decoding import decode
@@ -53,6 +59,16 @@ class RecordedRun:
     def unjudged(self) -> bool:
         """Whether its episode ran to the end, and nothing judged it."""
         return self.result is not None and not self.result.judged
+
+    @property
+    def by_hand(self) -> bool:
+        """Whether a person drove it to its end, or handed it back."""
+        return ends_take_over(self.outcome)
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether it was cut short from outside, and so neither succeeded nor failed."""
+        return is_interruption(self.outcome) or self.outcome in (TAKEN_OVER, HANDED_BACK)
 
     @property
     def terminated(self) -> bool:
@@ -184,14 +200,17 @@ def summarize(path: Path) -> dict[str, Any]:
                 succeeded = run.complete and run.succeeded
                 tally.update(runs=1, succeeded=succeeded, partial=not run.complete)
                 tally.update(steps=len(run.actions))
+                tally.update(interrupted=int(run.interrupted), by_hand=int(run.by_hand))
                 if not run.complete or run.result is None:
                     partial.add(run.episode)
     return {
         "topics": dict(sorted(counts.items())),
         "types": dict(sorted(pair for bag in bags for pair in bag.types.items())),
         "episodes": len(results),
-        "successes": sum(result.success for result in results),
-        "unjudged": sum(not result.judged for result in results),
+        "successes": sum(result.success for result in counted(results)),
+        "unjudged": sum(not result.judged for result in counted(results)),
+        "interrupted": sum(result.interrupted for result in results),
+        "taken_over": sum(result.taken_over for result in results),
         "partial_episodes": len(partial),
         "skills": {name: dict(tally) for name, tally in skills.items()},
         "warnings": [warning for bag in bags for warning in bag.warnings],

@@ -13,7 +13,7 @@ from skill_nodes.files import read_file
 from skill_nodes.options.context import Model, SkillRun
 from skill_nodes.options.interventions import ends_take_over, is_interruption
 from skill_nodes.options.outcome import Outcome, Status
-from skill_nodes.options.result import EpisodeResult
+from skill_nodes.options.result import EpisodeResult, counted
 from skill_nodes.versions import require_readable
 from skill_nodes.viewing.replay import Replay
 
@@ -79,11 +79,14 @@ def run_data(
         }
         for result in results
     ]
+    rated = counted(results)
     return {
         "format_version": FORMAT_VERSION,
-        "success_rate": fmean(result.success for result in results),
-        "unjudged": sum(not result.judged for result in results),
-        "mean_score": fmean(result.score for result in results),
+        "success_rate": fmean(result.success for result in rated) if rated else None,
+        "unjudged": sum(not result.judged for result in rated),
+        "interrupted": sum(result.interrupted for result in results),
+        "taken_over": sum(result.taken_over for result in results),
+        "mean_score": fmean(result.score for result in rated) if rated else None,
         "ticks_per_second": ticks_per_second,
         "replay": msgspec.to_builtins(replay),
         "episodes": episodes,

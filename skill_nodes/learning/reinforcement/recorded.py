@@ -22,7 +22,7 @@ def read_trajectories(bags: Sequence[Path], problem: Problem) -> Iterator[Trajec
                 "these bags hold unjudged episodes, which have no score to learn from; record "
                 "with a judge, set reward=skill, or clone them with --algo bc"
             )
-        if run.result is not None or not problem.pays_procedure:
+        if _earned_its_score(run) or not problem.pays_procedure:
             trajectory = as_trajectory(run, problem)
             # Many environments know no success, only rewards.
             paid = problem.in_environment and trajectory.rewards.any()
@@ -33,6 +33,11 @@ def read_trajectories(bags: Sequence[Path], problem: Problem) -> Iterator[Trajec
     if not (promising or problem.hindsight):
         who = "the procedure" if problem.pays_procedure else f"skill {problem.spec.skill!r}"
         raise InputError(f"{who} never succeeded in these bags; record some successful runs")
+
+
+def _earned_its_score(run: RecordedRun) -> bool:
+    """An interrupted episode has none, and after a change of driver it is the next one's."""
+    return run.result is not None and not (run.result.interrupted or run.interrupted)
 
 
 def as_trajectory(run: RecordedRun, problem: Problem) -> Trajectory:
