@@ -51,6 +51,7 @@ def _info(request: argparse.Namespace) -> Output:
         columns = ("runs", "succeeded", "partial", "steps", "interrupted", "by_hand")
         rows = [(name, *map(tally.get, columns)) for name, tally in summary["skills"].items()]
         parts.append(table(("skill", *columns), rows))
+        parts.append(table(("bag", "sha256"), [tuple(bag.values()) for bag in summary["bags"]]))
     unjudged = f" and {summary['unjudged']} unjudged" if summary["unjudged"] else ""
     marks = {"interrupted": summary["interrupted"], "taken over": summary["taken_over"]}
     marked = "".join(f"{count} {mark}; " for mark, count in marks.items() if count)

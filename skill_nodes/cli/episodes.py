@@ -130,6 +130,8 @@ def _locally(
         def run(seeds: range) -> Iterator[EpisodeResult]:
             for result, messages in play(seeds):
                 _store(bag, messages)
+                if bag is not None and job.realtime:
+                    bag.sync()
                 yield result
 
         yield partial(obeying, run, view.take_request) if job.view else run

@@ -1,10 +1,12 @@
 """The runs of skills in a bag, joined with the outcomes of their episodes."""
 
+import hashlib
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +33,26 @@ _SKILL_TOPIC = re.compile(r"(?:^|/)skills/(\w+)/(spec|steps)$")
 
 
 @dataclass(frozen=True)
+class BagIdentity:
+    """Which bag this is, wherever it lies and however it is stored.
+
+    Attributes:
+        sha256: Of its specs, steps and episodes, in the order recorded.
+    """
+
+    sha256: str
+    path: Path = field(compare=False)
+
+    @property
+    def name(self) -> str:
+        return self.path.resolve().name
+
+    def shareable(self) -> dict[str, str]:
+        """For a model, which must not tell where its maker keeps things."""
+        return {"name": self.name, "sha256": self.sha256}
+
+
+@dataclass(frozen=True)
 class RecordedRun:
     """One run of a skill, a row per step.
 
@@ -38,6 +60,7 @@ class RecordedRun:
         episode: The episode's ID.
         complete: Every step is there, up to the one that carries the outcome.
         result: How the whole procedure went; None without a sequencer, or after a crash.
+        bag: Where it was read from.
     """
 
     episode: int
@@ -50,6 +73,7 @@ class RecordedRun:
     outcome: Outcome
     complete: bool
     result: EpisodeResult | None
+    bag: BagIdentity
 
     @property
     def succeeded(self) -> bool:
@@ -83,6 +107,7 @@ class Bag:
         types: The message type of each topic.
         specs: The spec of each recorded skill.
         results: The finished episodes by ID.
+        require_whole: Stops if part of the bag is lost.
         warnings: What is amiss but did not stop the reading.
     """
 
@@ -91,10 +116,14 @@ class Bag:
         self.specs: dict[str, SkillSpec] = {}
         self.results: dict[int, EpisodeResult] = {}
         self._judged_unstated: set[int] = set()
-        reader = BagReader(folder)
-        for message in reader.messages(_is_indexed):
-            with self._blaming(message):
-                self._index(message)
+        reader, digest = BagReader(folder), hashlib.sha256()
+        for message in reader.messages(_is_ours):
+            digest.update(len(message.data).to_bytes(8) + message.data)
+            if message.type != messages.STEP_TYPE:
+                with self._blaming(message):
+                    self._index(message)
+        self.identity = BagIdentity(digest.hexdigest(), folder)
+        self.require_whole = reader.require_whole
         robots = {spec.robot for spec in self.specs.values()}
         for episode in self._judged_unstated:
             self.results[episode] = infer_judged(self.results[episode], robots, folder)
@@ -139,8 +168,8 @@ class Bag:
     def _run(self, by_index: dict[int, Any]) -> RecordedRun:
         steps = [by_index[index] for index in sorted(by_index)]
 
-        def column(field: str) -> Array:
-            return np.array([getattr(step, field) for step in steps])
+        def column(name: str) -> Array:
+            return np.array([getattr(step, name) for step in steps])
 
         last = steps[-1]
         return RecordedRun(
@@ -154,6 +183,7 @@ class Bag:
             outcome=messages.outcome_from(last.outcome),
             complete=_is_complete(by_index),
             result=self.results.get(last.episode),
+            bag=self.identity,
         )
 
 
@@ -161,6 +191,7 @@ def read_runs(paths: Iterable[Path], spec: SkillSpec) -> Iterator[RecordedRun]:
     """The complete runs of a skill in all bags at or below `paths`, checked against `spec`.
 
     Each path must hold some. A bag below it need not, since an idle recorder leaves an empty one.
+    A bag that has lost a part is refused. One that a crash cut short gives what it has.
     """
     fruitful: dict[Path, bool] = {}
     for path in paths:
@@ -169,6 +200,9 @@ def read_runs(paths: Iterable[Path], spec: SkillSpec) -> Iterator[RecordedRun]:
             if folder.resolve() in fruitful:
                 continue
             bag, fruitful[folder.resolve()] = Bag(folder), False
+            bag.require_whole()
+            for warning in bag.warnings:
+                print(f"warning: {warning}", file=sys.stderr)
             others |= bag.specs.keys() - {spec.skill}
             if spec.skill in bag.specs:
                 spec.require_match(bag.specs[spec.skill], f"the bag {folder}")
@@ -213,6 +247,7 @@ def summarize(path: Path) -> dict[str, Any]:
         "taken_over": sum(result.taken_over for result in results),
         "partial_episodes": len(partial),
         "skills": {name: dict(tally) for name, tally in skills.items()},
+        "bags": [bag.identity.shareable() for bag in bags if bag.specs],
         "warnings": [warning for bag in bags for warning in bag.warnings],
     }
 
@@ -222,9 +257,9 @@ def _skill_of(source: Channel | RawMessage, leaf: str) -> str | None:
     return match[1] if match and match[2] == leaf else None
 
 
-def _is_indexed(channel: Channel) -> bool:
+def _is_ours(channel: Channel) -> bool:
     is_spec = channel.type == messages.TEXT_TYPE and _skill_of(channel, "spec") is not None
-    return is_spec or channel.type == messages.EPISODE_TYPE
+    return is_spec or channel.type in (messages.STEP_TYPE, messages.EPISODE_TYPE)
 
 
 def _is_complete(by_index: dict[int, Any]) -> bool:

@@ -50,7 +50,9 @@ class BagReader:
     Attributes:
         types: The type of each topic, whether or not it has messages.
         counts: The number of messages on each topic, wanted or not.
-        warnings: What is amiss but did not stop the reading.
+        loss: What the bag once held and now lacks, if anything. A crash takes only the end of the
+            last file, which was never written, so that is no loss.
+        warnings: What is amiss but did not stop the reading, the loss included.
     """
 
     def __init__(self, path: Path) -> None:
@@ -60,21 +62,31 @@ class BagReader:
         self._files = folder.storage_files(path, self._listed) if path.is_dir() else [path]
         self.types = self._metadata.types if self._metadata else {}
         self.counts: Counter[str] = Counter()
+        self.loss: str | None = None
         self.warnings: list[str] = []
 
     def messages(self, wanted: Callable[[Channel], bool] = lambda _: True) -> Iterator[RawMessage]:
         """Only `wanted` messages are unpacked, so those of cameras cost little."""
-        self.counts, self.warnings = Counter(), []
+        self.counts, self.loss, self.warnings = Counter(), None, []
+        cut = []
         for path in self._files:
             try:
                 yield from self._read(path, wanted)
             except CutShortError:
-                self.warnings.append(f"{path} was never closed; it was read as far as it goes")
+                cut.append(path)
             except Exception as error:  # The decompressors and parsers share no narrower base.
                 raise _unreadable(path, error) from error
         self.counts.update(dict.fromkeys(self.types, 0))
-        if self.path.is_dir():
-            self.warnings += self._disagreements()
+        self.loss = self._folder_loss(cut) if self.path.is_dir() else self._file_loss(bool(cut))
+        self.warnings = [self.loss] if self.loss else list(self._doubts(cut))
+
+    def require_whole(self) -> None:
+        """After the reading, stop if part of the bag is lost."""
+        if self.loss:
+            raise InputError(
+                f"{self.loss}; copy the bag again. If the rest is gone for good, move "
+                f"{folder.METADATA} away and name the storage files, each as a bag of its own"
+            )
 
     def _read(self, path: Path, wanted: Callable[[Channel], bool]) -> Iterator[RawMessage]:
         chosen: dict[tuple[str, str], bool] = {}
@@ -91,19 +103,46 @@ class BagReader:
                 packed = record.data.startswith(ZSTD_MAGIC)
                 yield record._replace(data=unpack(record.data, "zstd")) if packed else record
 
-    def _disagreements(self) -> Iterator[str]:
-        path = self.path / folder.METADATA
-        if self._metadata is None:
-            state = "cannot be read" if path.exists() else "is missing"
-            yield f"{path} {state}; other tools need `ros2 bag reindex` first"
-            return
+    def _folder_loss(self, cut: list[Path]) -> str | None:
         present = {folder.unpacked_name(file.name) for file in self._files}
+        listed = set(map(folder.unpacked_name, self._listed))
         if missing := [name for name in self._listed if folder.unpacked_name(name) not in present]:
-            yield f"{path} lists {', '.join(missing)}, which the folder lacks; copy the bag again"
-        elif self._metadata.message_count != self.counts.total():
+            path = self.path / folder.METADATA
+            return f"{path} lists {', '.join(missing)}, which the folder lacks"
+        stated = self._metadata.message_count if self._metadata else 0
+        if stated > self.counts.total() or (stated == self.counts.total() and present == listed):
+            return self._shortfall(stated)
+        # Nothing has counted these files, but a recorder closes each before it begins the next.
+        if early := [file for file in cut if file != self._files[-1]]:
+            return f"{early[0]} ends early, though the recording goes on in a later file"
+        skipped = folder.skipped_split(self._files)
+        return skipped and f"{self.path} lacks {skipped}, from the middle of its recording"
+
+    def _file_loss(self, cut: bool) -> str | None:
+        """A file that is named outright still answers to the metadata beside it."""
+        metadata = folder.read_metadata(self.path.parent)
+        if metadata is None or self.path.name not in metadata.file_names:
+            return None
+        if len(metadata.file_names) == 1:
+            return self._shortfall(metadata.message_count)
+        closed = metadata.message_count > 0
+        return f"{self.path} ends early, though its bag was closed" if cut and closed else None
+
+    def _shortfall(self, stated: int) -> str | None:
+        if (held := self.counts.total()) >= stated:
+            return None
+        return f"{self.path} holds only {held} of the {stated} messages that its metadata counts"
+
+    def _doubts(self, cut: list[Path]) -> Iterator[str]:
+        for file in cut:
+            yield f"{file} was never closed; it was read as far as it goes"
+        path, fix = self.path / folder.METADATA, "other tools need `ros2 bag reindex` first"
+        if self._metadata is None and self.path.is_dir():
+            yield f"{path} {'cannot be read' if path.exists() else 'is missing'}; {fix}"
+        elif self._metadata and self._metadata.message_count != self.counts.total():
             yield (
                 f"{path} counts {self._metadata.message_count} messages, but the files hold "
-                f"{self.counts.total()}; other tools need `ros2 bag reindex` first"
+                f"{self.counts.total()}; {fix}"
             )
 
 

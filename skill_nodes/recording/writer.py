@@ -1,5 +1,6 @@
 """Writes a rosbag2 folder: one MCAP file and its metadata.yaml."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -11,11 +12,14 @@ from mcap.writer import Writer
 from ruamel.yaml import YAML
 
 from skill_nodes.errors import FaultError, InputError
+from skill_nodes.files import sync
 from skill_nodes.recording.messages import Topic, typestore
 
 _FILE_NAME = "bag_0.mcap"
 # The last version in which QoS profiles are text. Jazzy and later read it.
 _METADATA_VERSION = 8
+_SYNC_PERIOD = 5.0
+"""A flush syncs as well if the last sync is this old, in s."""
 
 
 def require_unused(folder: Path) -> None:
@@ -25,13 +29,14 @@ def require_unused(folder: Path) -> None:
 
 
 class BagWriter:
-    """What was written before the last `flush` survives a crash or a full disk."""
+    """What was flushed survives a crash or a full disk, and what was synced a power cut too."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.counts: Counter[Topic] = Counter()
         self._channels: dict[Topic, int] = {}
         self._first = self._last = time.time_ns()
+        self._synced, self._sync_due = 0, time.monotonic() + _SYNC_PERIOD
         try:
             require_unused(folder)
             folder.mkdir(parents=True, exist_ok=True)
@@ -68,11 +73,24 @@ class BagWriter:
     def flush(self) -> None:
         with self._reporting():
             self._mcap.flush()
+        if time.monotonic() >= self._sync_due:
+            self.sync()
+
+    def sync(self) -> None:
+        """Wait until every message is on the disk."""
+        if self._synced < self.counts.total():
+            with self._reporting():
+                self._mcap.flush()
+                os.fsync(self._file.fileno())
+        self._synced, self._sync_due = self.counts.total(), time.monotonic() + _SYNC_PERIOD
 
     def close(self) -> None:
         if not self._file.closed:
             with self._reporting():
                 self._mcap.finish()
+                self._file.flush()
+                # Or a power cut could leave metadata that counts more than the file holds.
+                os.fsync(self._file.fileno())
                 self._file.close()
                 self._write_metadata()
 
@@ -124,4 +142,6 @@ class BagWriter:
         yaml.width = 200
         draft = self.folder / "metadata.yaml.part"
         yaml.dump({"rosbag2_bagfile_information": information}, draft)
+        sync(draft)
         draft.replace(self.folder / "metadata.yaml")
+        sync(self.folder)

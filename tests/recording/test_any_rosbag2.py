@@ -88,8 +88,9 @@ def test_steps_out_of_order_make_whole_runs_and_a_lost_one_makes_a_partial_run(t
     shuffled = [steps[index] for index in np.random.default_rng(0).permutation(len(steps))]
     whole = cli_json("bag", "info", write_bag(tmp_path / "whole", steps))
     lossy = cli_json("bag", "info", write_bag(tmp_path / "lossy", steps[:5] + steps[6:]))
+    mixed = cli_json("bag", "info", write_bag(tmp_path / "shuffled", shuffled))
 
-    assert cli_json("bag", "info", write_bag(tmp_path / "shuffled", shuffled)) == whole
+    assert {**mixed, "bags": whole["bags"]} == whole
     assert (whole["partial_episodes"], lossy["partial_episodes"]) == (0, 1)
 
 
@@ -171,6 +172,7 @@ def test_a_file_cut_anywhere_gives_a_sound_beginning(tmp_path, storage):
         assert len(read) >= 600 * length / len(content) - 150
 
     check()
+    path.with_name("metadata.yaml").unlink()
     assert "was never closed" in cli("bag", "info", path).out
 
 

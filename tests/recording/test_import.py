@@ -140,6 +140,25 @@ def test_a_gap_is_reported_and_no_step_spans_it(words, imported, messages, topic
     assert after.outcome.succeeded
 
 
+@pytest.mark.parametrize("storage", ["mcap", "db3"])
+def test_a_bag_that_lacks_a_split_is_not_imported(words, messages, tmp_path, storage):
+    command = words(messages, storage=storage, splits=4)
+    (tmp_path / "bag" / f"take_2.{storage}").unlink()
+
+    assert f"lists take_2.{storage}, which the folder lacks" in refusal(*command)
+    assert not (tmp_path / "out").exists()
+
+
+def test_no_episode_takes_the_ending_of_another_across_a_hole(words, imported, messages):
+    summary = cli_json(*words(without(messages, "", 1.3, 21.3)))
+
+    [run] = imported()
+    assert (summary["episodes"], summary["successes"]) == (1, 0)
+    assert (run.outcome.text, run.outcome.truncated) == ("the recording has a hole", True)
+    assert len(run.actions) <= 15
+    assert "runs into a hole" in summary["warnings"][0]
+
+
 def test_a_gap_at_the_end_never_gives_a_false_success(words, imported, messages):
     finished = cli(*words(without(messages, "block/pose", 1.6, 5)))
 

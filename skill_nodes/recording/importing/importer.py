@@ -15,7 +15,7 @@ from skill_nodes.options.result import conclude
 from skill_nodes.options.world import Verdict
 from skill_nodes.recording.capture import Capture, spec_messages
 from skill_nodes.recording.importing.mapping import TopicMapping
-from skill_nodes.recording.importing.replay import Replay, Span, marked_spans
+from skill_nodes.recording.importing.replay import HOLE, Replay, Span, marked_spans
 from skill_nodes.recording.importing.series import stretches
 from skill_nodes.recording.importing.signals import Signals
 from skill_nodes.recording.importing.timeline import Ticks, Timeline
@@ -106,6 +106,11 @@ class _Importer:
         timeline = Timeline(signals, self._skill.groups)
         self._summary.warnings += signals.warnings
         for span in marked_spans(signals, timeline.extent):
+            if span.outcome is HOLE:
+                self._summary.warnings.append(
+                    f"{bag}: the episode from {span.start:.2f} s runs into a hole in the "
+                    "recording, so it ends there without success"
+                )
             if span.outcome.succeeded or self._mapping.episodes.keep == "all":
                 ticks = timeline.ticks(span.start, span.end)
                 self._summary.gaps += self._gaps(bag, ticks)

@@ -15,6 +15,7 @@ from skill_nodes.recording.importing.signals import Signals
 from skill_nodes.recording.importing.timeline import Ticks
 
 _GAP = Outcome.interruption("the recording has a gap")
+HOLE = Outcome.interruption("the recording has a hole")
 
 
 class Span(NamedTuple):
@@ -26,6 +27,7 @@ class Span(NamedTuple):
 
 
 def marked_spans(signals: Signals, extent: tuple[float, float]) -> Iterator[Span]:
+    """No mark counts from beyond a hole, since it may be that of a later episode."""
     marks = signals.mapping.episodes
     starts, ends = [extent[0]], [extent[1]]
     if marks.active:
@@ -34,10 +36,14 @@ def marked_spans(signals: Signals, extent: tuple[float, float]) -> Iterator[Span
         starts, ends = changes[::2], changes[1::2]
     judged = signals.marks["success"].series() if signals.marks["success"] else None
     for start, end, following in zip_longest(starts, ends, starts[1:], fillvalue=np.inf):
+        hole = float(signals.holes[signals.holes >= start].min(initial=np.inf))
         said = [] if marks.success else [True]
         if judged:
-            said = judged.values[(start < judged.times) & (judged.times <= following), 0].tolist()
-        if end == np.inf:
+            own = (start < judged.times) & (judged.times <= min(following, hole))
+            said = judged.values[own, 0].tolist()
+        if hole < end or (hole < following and not said):
+            yield Span(start, min(hole, end), HOLE)
+        elif end == np.inf:
             yield Span(start, extent[1], Outcome.interruption("the recording ends first"))
         elif said and said[-1]:
             yield Span(start, end, Outcome.success())

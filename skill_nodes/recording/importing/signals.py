@@ -26,6 +26,8 @@ _TWIST = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
 _MAX_START_DELAY = 10.0
 """A trajectory that is stamped further ahead than this, in s, or that would be over on arrival,
 was stamped by another clock."""
+_HOLE = 1.0
+"""If every topic is silent for longer than this, in s, the recording itself had stopped."""
 
 
 class Signals:
@@ -37,6 +39,7 @@ class Signals:
         arm: Twists or lists of joint values, scaled.
         gripper: Commanded closures.
         marks: `active` and `success`.
+        holes: When each began, in s. An episode may have ended in one, and another begun.
         warnings: What is amiss but did not stop the reading.
     """
 
@@ -53,7 +56,8 @@ class Signals:
         self._unusable: Counter[tuple[str, str]] = Counter()
 
         reader = BagReader(path)
-        deliver(reader, self._sources(groups))
+        times = deliver(reader, self._sources(groups))
+        self.holes = times[:-1][np.diff(times) > max(_HOLE, hardware.stale_after.arm)]
         self._require_readings()
         self.warnings = [*reader.warnings, *(f"{path}: {doubt}" for doubt in self._doubts())]
 

@@ -1,13 +1,16 @@
 """Finds the topics that a mapping names in a bag, and decodes their messages."""
 
+from array import array
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from skill_nodes.errors import InputError, describe
+from skill_nodes.options.spec import Array
 from skill_nodes.recording.reader import BagReader
 
 MAX_MESSAGES = 5_000_000
@@ -42,14 +45,14 @@ class Source(NamedTuple):
     optional: bool = False
 
 
-def deliver(reader: BagReader, sources: Mapping[str, Source]) -> None:
-    """Give each message to the source that names its topic."""
+def deliver(reader: BagReader, sources: Mapping[str, Source]) -> Array:
+    """Give each message to the source that names its topic. Returns all their times, sorted."""
 
     @cache
     def name_of(topic: str) -> str:
         return max((name for name in sources if _names(name, topic)), key=len, default="")
 
-    first = None
+    first, times = None, array("d")
     for count, raw in enumerate(reader.messages(lambda channel: bool(name_of(channel.topic))), 1):
         if count > MAX_MESSAGES:
             raise InputError(f"it has over {MAX_MESSAGES:,} messages to import; split it")
@@ -60,14 +63,16 @@ def deliver(reader: BagReader, sources: Mapping[str, Source]) -> None:
                 f"{' or '.join(source.types)}; change its topic or mode"
             )
         first = raw.time if first is None else first
-        time = (raw.time - first) / 1e9
+        times.append(time := (raw.time - first) / 1e9)
         try:
             message = _standard_types().deserialize_cdr(raw.data, raw.type)
             source.take(Heard(raw.topic, time, first / 1e9, message))
         except Exception as error:
             raise InputError(f"{raw.topic} at {time:.2f} s: {describe(error)}") from error
+    reader.require_whole()
     for name, source in sources.items():
         _require_one(name, source, [t for t in reader.types if name_of(t) == name], reader)
+    return np.sort(times)
 
 
 def _names(name: str, topic: str) -> bool:

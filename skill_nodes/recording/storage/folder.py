@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 
 import msgspec
@@ -10,6 +11,7 @@ from ruamel.yaml import YAML
 METADATA = "metadata.yaml"
 MAX_METADATA_BYTES = 4 << 20
 _STORAGE_NAME = re.compile(r"[^.].*\.(mcap|db3)(\.zstd?)?", re.IGNORECASE)
+_SPLIT_NAME = re.compile(r"(.*_)(\d{1,9})(\.\w+)")
 
 
 class _Topic(msgspec.Struct):
@@ -23,7 +25,7 @@ class _Counted(msgspec.Struct):
 
 
 class Metadata(msgspec.Struct):
-    """The fields that all versions share. They are hints: the storage files hold the truth."""
+    """The fields that all versions share. A recorder counts its messages when it closes the bag."""
 
     relative_file_paths: list[str] | None = None
     topics_with_message_count: list[_Counted] | None = None
@@ -82,3 +84,12 @@ def storage_files(folder: Path, listed: list[str]) -> list[Path]:
 def by_number(names: Iterable[str]) -> list[str]:
     """Sorted so that `bag_9` comes before `bag_10`."""
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(20), name))
+
+
+def skipped_split(files: Iterable[Path]) -> str | None:
+    """The name of the first split that is missing between two of `files`, which are in order."""
+    splits = [_SPLIT_NAME.fullmatch(unpacked_name(file.name)) for file in files]
+    for before, after in pairwise(splits):
+        if before and after and before[1] == after[1] and int(after[2]) > int(before[2]) + 1:
+            return f"{before[1]}{int(before[2]) + 1}{before[3]}"
+    return None

@@ -29,15 +29,22 @@ _PREFIX = struct.Struct("<BQ")
 """A record's opcode and length."""
 _MESSAGE = struct.Struct("<H4xQ8x")
 """A message's channel and log time."""
-_NEEDED = frozenset({Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE, Opcode.CHUNK})
+_COUNT = struct.Struct("<Q")
+"""The number of messages, with which the statistics of a closed file begin."""
+_NEEDED = frozenset(
+    {Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE, Opcode.CHUNK, Opcode.STATISTICS}
+)
+_BLOCK_BYTES = 1 << 16
 
 
 def read_mcap(path: Path) -> Iterator[Channel | RawMessage]:
     types: dict[int, str] = {}
     schemas: dict[int, Schema] = {}
     channels: dict[int, tuple[Channel, Schema | None]] = {}
+    held = 0
     for opcode, body in _unchunked(path):
         if opcode == Opcode.MESSAGE:
+            held += 1
             channel_id, time = _MESSAGE.unpack_from(body)
             source, stored = channels[channel_id]
             yield RawMessage(*source, time, body[_MESSAGE.size :], stored)
@@ -51,6 +58,8 @@ def read_mcap(path: Path) -> Iterator[Channel | RawMessage]:
             source = Channel(channel.topic, types.get(channel.schema_id, ""))
             channels[channel.id] = source, schemas.get(channel.schema_id)
             yield source
+        elif opcode == Opcode.STATISTICS and held < (written := _COUNT.unpack_from(body)[0]):
+            raise ValueError(f"it holds {held} of the {written} messages that it counts")
 
 
 def _unchunked(path: Path) -> Iterator[tuple[int, bytes]]:
@@ -60,11 +69,16 @@ def _unchunked(path: Path) -> Iterator[tuple[int, bytes]]:
         size = os.fstat(file.fileno()).st_size
         closed = size > len(_MAGIC) and os.pread(file.fileno(), 8, size - len(_MAGIC)) == _MAGIC
         for opcode, body in _records(file, size - len(_MAGIC) if closed else size, closed):
-            if opcode == Opcode.CHUNK:
-                content = _chunk_content(body)
-                yield from _records(BytesIO(content), len(content), whole=True)
-            else:
+            if opcode != Opcode.CHUNK:
                 yield opcode, body
+                continue
+            try:
+                content = _chunk_content(body)
+            except Exception as error:  # The decompressors share no narrower base.
+                if not closed and body.endswith(b"\0") and _only_zeros_follow(file):
+                    raise CutShortError from error  # A power cut left this chunk half written.
+                raise
+            yield from _records(BytesIO(content), len(content), whole=True)
     if not closed:
         raise CutShortError
 
@@ -85,6 +99,10 @@ def _records(stream: IO[bytes], end: int, whole: bool) -> Iterator[tuple[int, by
             stream.seek(position)
     if whole and position != end:
         raise ValueError("a record has an impossible length")
+
+
+def _only_zeros_follow(file: IO[bytes]) -> bool:
+    return not any(block.strip(b"\0") for block in iter(lambda: file.read(_BLOCK_BYTES), b""))
 
 
 def _chunk_content(body: bytes) -> bytes:
