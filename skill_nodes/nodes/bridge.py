@@ -17,6 +17,7 @@ from skill_nodes.nodes.fast_lane import FastLane, tick_qos
 from skill_nodes.nodes.lease import COMMANDS, DESCRIPTION, Description, observation_topic
 from skill_nodes.nodes.ownership import Lease, Ownership
 from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode, StoppedError
+from skill_nodes.nodes.recorder_watch import RecorderWatch
 from skill_nodes.options.interventions import RESET, shutdown_of
 from skill_nodes.options.spec import Layout, Observation
 from skill_nodes.options.world import World
@@ -29,8 +30,8 @@ _MAX_HOLDER_LENGTH = 100
 class Bridge:
     """Serves `world` from `node`.
 
-    In lockstep the world moves as soon as every owner has answered, and not before. In real time
-    it moves on the clock, and a group with no fresh command stops.
+    In lockstep the world moves as soon as every owner has answered, unless a recorder is behind.
+    In real time it moves on the clock, and a group with no fresh command stops.
     """
 
     def __init__(self, node: StackNode, world: World, realtime: bool) -> None:
@@ -42,6 +43,7 @@ class Bridge:
         self._layout = Layout(world.spec.observations)
         self._ownership = Ownership(world.spec, self._tell_ended)
         self._pacer = Pacer(world.spec.rate)
+        self._recorder = RecorderWatch(node, waits=not realtime)
         self._failed = False
         self._outlets: dict[str, Any] = {}
         self._message = msg.Observation(held=True)
@@ -65,6 +67,7 @@ class Bridge:
                 (self._lane if self._commands_come_first() else node).spin_once(timeout)
                 now = node.silence.listen()
                 ready = not self._realtime and ownership.all_answered()
+                ready = ready and not self._recorder.is_behind(now)
                 held = self._pacer.delay(now) if ready else math.inf
                 if not held:
                     self._pacer.ticked(now)
@@ -102,6 +105,8 @@ class Bridge:
         # A bridge that was frozen itself has yet to listen for that long.
         if self._node.silence.since(-math.inf) > self._node.patience:
             self._ownership.expire(now, self._node.patience)
+        if self._recorder.is_dead():
+            self._ownership.end_all(self._recorder.complaint)
         if self._realtime and not self._pacer.paused and self._world.ending is None:
             self._pacer.ticked(now)
             self._step(self._ownership.fresh(now, self._period))
@@ -116,6 +121,7 @@ class Bridge:
         command = {group: values for lease in obeyed for group, values in lease.command.items()}
         observation = self._world.step(command)
         self.tick += 1
+        self._recorder.ticked()
         self._ownership.moved(obeyed)
         self._show(observation)
         if self._applied.get_subscription_count():
@@ -181,7 +187,8 @@ class Bridge:
         self._outlets[lease.holder].publish(message)
 
     def _tell_ended(self, lease: Lease, reason: str) -> None:
-        ending = msg.Observation(lease=lease.id, reason=reason, fault=self._failed)
+        fault = self._failed or reason == self._recorder.complaint
+        ending = msg.Observation(lease=lease.id, reason=reason, fault=fault)
         self._outlets[lease.holder].publish(ending)
 
     def _on_reset(self, request: Any, response: Any) -> Any:

@@ -5,11 +5,13 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from rclpy.qos import QoSProfile
 from skill_interfaces import msg
 from std_msgs.msg import String
 
 from skill_nodes.errors import InputError
+from skill_nodes.nodes.lease import DESCRIPTION, Description
 from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode, run_node
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording import messages
@@ -50,7 +52,8 @@ class Recorder(StackNode):
         self._sequencer_heard = False
         self.create_subscription(String, ACTIVE_SKILL, self._on_active_skill, LATCHED)
         self._status = self.create_publisher(msg.RecorderStatus, STATUS, LATCHED)
-        self._reported: Any = None
+        self._realtime = True
+        self.create_subscription(String, DESCRIPTION, self._on_description, LATCHED)
 
         with BagWriter(self._beside_earlier_bags(Path(folder).expanduser())) as self._bag:
             if job:
@@ -88,23 +91,28 @@ class Recorder(StackNode):
     def _on_active_skill(self, _: Any) -> None:
         self._sequencer_heard = True
 
+    def _on_description(self, message: Any) -> None:
+        self._realtime = msgspec.json.decode(message.data, type=Description).realtime
+
     def _record_batch(self) -> None:
         time.sleep(POLL_PERIOD)
         # Results are taken first and written last, so that none is stored ahead of its steps.
         self.spinner.drain(list(reversed(self._sources.values())))
+        episode_ended = bool(self._batch.get(messages.EPISODES))
         for topic in self._sources:
             for data in self._batch.pop(topic, ()):
                 self._bag.write(topic, data)
         self._bag.flush()
+        if episode_ended and self._realtime:  # In lockstep the world would wait for the disk.
+            self._bag.sync()
         counts = self._bag.counts
         ready = self._sequencer_heard and all(counts[topic] for topic in self._specs)
         steps = sum(count for topic, count in counts.items() if topic.type == messages.STEP_TYPE)
         status = msg.RecorderStatus(
             bag=str(self._bag.folder), steps=steps, episodes=counts[messages.EPISODES]
         )
-        if ready and status != self._reported:
+        if ready:  # Even if nothing is new, since a lockstep bridge waits for this sign of life.
             self._status.publish(status)
-            self._reported = status
         self.spin_once(0)
 
 

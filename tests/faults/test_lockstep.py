@@ -1,8 +1,13 @@
+import json
 import signal
+import time
+from dataclasses import replace
 
 import pytest
 from rosgraph_msgs.msg import Clock
 
+from skill_nodes.errors import FaultError
+from skill_nodes.nodes.recorder_watch import MAX_LEAD_TICKS
 from skill_nodes.nodes.runtime import private_stack
 from skill_nodes.procedures.job import Job
 from skill_nodes.recording.episodes import Bag
@@ -22,18 +27,29 @@ def client(bag):
         yield made
 
 
-def test_a_frozen_recorder_holds_nothing_up_and_loses_no_step(client, bag):
+def test_the_world_waits_for_a_frozen_recorder_and_no_step_is_lost(client, bag):
     recorder = client.stack.processes["recorder"]
-    probe = Probe(client)
+    probe, distance = Probe(client), 2 * MAX_LEAD_TICKS
+    clocks = probe.listen(Clock, "clock", 1)
+    probe.until(lambda: clocks)
+    began = seconds(clocks[-1])
 
     recorder.send_signal(signal.SIGSTOP)
     try:
-        assert probe.result(probe.send("out", arguments='{"distance": 700}')).result.ticks == 700
+        goal = probe.send("out", arguments=json.dumps({"distance": distance}))
+        until = time.monotonic() + 1
+        probe.until(lambda: time.monotonic() > until and clocks[-1] == clocks[-2])
+        assert seconds(clocks[-1]) - began <= (MAX_LEAD_TICKS + 1) / 50
     finally:
         recorder.send_signal(signal.SIGCONT)
 
-    client.wait_until_recorded(episodes=0, steps=700)
-    assert [(len(run.actions), run.complete) for run in Bag(bag).runs("out")] == [(700, True)]
+    assert probe.result(goal).result.ticks == distance
+    client.wait_until_recorded(episodes=0, steps=distance)
+    assert [(len(run.actions), run.complete) for run in Bag(bag).runs("out")] == [(distance, True)]
+
+
+def seconds(message):
+    return message.clock.sec + message.clock.nanosec / 1e9
 
 
 def test_the_clock_advances_by_exactly_the_steps_taken(client):
@@ -49,3 +65,23 @@ def test_the_clock_advances_by_exactly_the_steps_taken(client):
     ticks = client.run(0, {"distance": 33}).ticks
 
     assert (ticks, settled_time() - before) == (99, 99 * 20_000_000)
+
+
+def test_a_dead_recorder_ends_the_episode_as_a_fault(client):
+    """It comes last, since it leaves the stack without a recorder."""
+    stack, probe = client.stack, Probe(client)
+    bridge = stack.plans["bridge"]
+    stack.plans["bridge"] = replace(bridge, parameters={**bridge.parameters, "patience": 1.0})
+    (old := stack.processes.pop("bridge")).terminate()
+    old.wait()
+    probe.until(lambda: not client.node.count_publishers("clock"))
+    clocks = probe.listen(Clock, "clock", 1)
+    stack.start("bridge")
+    probe.until(lambda: len(clocks) > 10)
+    assert client.run(0, {"distance": 3}).success
+
+    (recorder := stack.processes.pop("recorder")).kill()
+    recorder.wait()
+
+    with pytest.raises(FaultError, match="the recorder has been silent for 3 s"):
+        client.run(0, {"distance": 2 * MAX_LEAD_TICKS})
