@@ -12,6 +12,7 @@ from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.recorded import read_trajectories
 from skill_nodes.learning.reinforcement.replay import Replay
 from skill_nodes.procedures.job import Job
+from skill_nodes.recording.episodes import read_runs
 
 
 def main() -> None:
@@ -24,7 +25,8 @@ def main() -> None:
             shutil.copytree(bags[0], bag)
 
         def load(count: int) -> int:
-            return len(Replay.on_disk(read_trajectories(bags[:count], problem), folder))
+            runs = read_runs(bags[:count], problem.spec)
+            return len(Replay.on_disk(read_trajectories(runs, problem), folder))
 
         load(1)  # The first bag also pays for compiling the message types.
         for count in (1, 10, 100):

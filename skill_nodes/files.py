@@ -48,7 +48,7 @@ def replacing(path: Path) -> Iterator[Path]:
     with overwriting(path) as draft:
         yield draft
         sync(draft)
-        if path.is_file() and not any(_same(path, other) for other in (draft, *_copies(path))):
+        if path.is_file() and not _same(path, draft):
             set_aside(path)
 
 
@@ -71,14 +71,16 @@ def set_aside(*paths: Path) -> Path | None:
     A folder is moved. A file is copied, so that whatever uses it works until it is replaced.
 
     Returns:
-        The new folder, which is named after the first path; None if there was nothing to keep.
+        The new folder, which is named after the first path; None if there was nothing to keep,
+        or if an earlier call has kept just these files.
     """
     present = [path for path in dict.fromkeys(paths) if path.exists()]
-    if not present:
+    where = paths[0].parent / EARLIER
+    if not present or any(_holds(folder, present) for folder in where.glob("*")):
         return None
     names = ", ".join(path.name for path in present)
     try:
-        kept = _new_folder(paths[0].parent / EARLIER, paths[0].stem)
+        kept = _new_folder(where, paths[0].stem)
         for path in sorted(present, key=Path.is_dir):  # If a copy fails, nothing has moved yet.
             if path.is_dir():
                 path.rename(kept / path.name)
@@ -86,7 +88,6 @@ def set_aside(*paths: Path) -> Path | None:
                 sync(Path(shutil.copy2(path, kept)))
         sync(kept)
     except OSError as error:
-        where = paths[0].parent / EARLIER
         raise InputError(
             f"cannot keep the earlier {names} in {where}: {error.strerror}; write somewhere else"
         ) from error
@@ -129,8 +130,8 @@ def _new_folder(parent: Path, stem: str) -> Path:
             return folder
 
 
-def _copies(path: Path) -> list[Path]:
-    return [folder / path.name for folder in (path.parent / EARLIER).glob("*")]
+def _holds(folder: Path, files: list[Path]) -> bool:
+    return all(_same(file, folder / file.name) for file in files)
 
 
 def _same(first: Path, second: Path) -> bool:

@@ -31,10 +31,10 @@ def register(commands: arguments.Commands) -> None:
 def _discover(request: argparse.Namespace) -> Output:
     require_extra("train")
     from skill_nodes.learning.diversity.config import DiscoveryConfig
-    from skill_nodes.learning.diversity.train import discover
-    from skill_nodes.learning.settings import from_text
+    from skill_nodes.learning.diversity.train import PROCEDURE_FILE, discover
 
-    config = from_text(DiscoveryConfig, training.settings(request, "method", "steps", "seed"))
+    procedure = request.out / PROCEDURE_FILE
+    config = training.config(DiscoveryConfig, request, procedure, "method", "steps", "seed")
     figures = discover(request.sketch, request.out, config, resume=request.resume)
     if figures["successes"]:
         advice = f"saved; try it with: {command('run', figures['procedure'])}"

@@ -20,7 +20,6 @@ def register(commands: arguments.Commands) -> None:
         "--algo",
         choices=_ALGORITHMS,
         type=str.lower,
-        default="bc",
         help="bc (cloning, the default) and iql learn from bags; the others also by practice",
     )
     arguments.add_bags(parser, required=False)
@@ -49,7 +48,8 @@ def register(commands: arguments.Commands) -> None:
 
 
 def _train(request: argparse.Namespace) -> Output:
-    figures = _clone(request) if request.algo == "bc" else _reinforce(request)
+    cloning = request.algo == "bc" or not (request.algo or request.resume)
+    figures = _clone(request) if cloning else _reinforce(request)
     lines = [
         f"{name.replace('_', ' ')}: {value if isinstance(value, int) else f'{value:.4g}'}"
         for name, value in figures.items()
@@ -69,30 +69,21 @@ def _clone(request: argparse.Namespace) -> dict[str, Any]:
         raise InputError("cloning needs --bags DIR; record one with `run --record DIR`")
     require_extra("train")
     from skill_nodes.learning.cloning.train import CloningConfig, clone
-    from skill_nodes.learning.settings import from_text
 
-    return clone(
-        spec,
-        request.bags,
-        request.out,
-        from_text(CloningConfig, training.settings(request, *_SETTINGS_WITH_FLAGS)),
-    )
+    config = training.config(CloningConfig, request, request.out, *_SETTINGS_WITH_FLAGS)
+    return clone(spec, request.bags, request.out, config)
 
 
 def _reinforce(request: argparse.Namespace) -> dict[str, Any]:
     require_extra("train")
     from skill_nodes.learning.reinforcement.config import TrainingConfig
     from skill_nodes.learning.reinforcement.train import train
-    from skill_nodes.learning.settings import from_text
 
     return train(
         request.procedure,
         request.skill,
         request.out,
-        from_text(
-            TrainingConfig,
-            {"algo": request.algo, **training.settings(request, *_SETTINGS_WITH_FLAGS)},
-        ),
+        training.config(TrainingConfig, request, request.out, "algo", *_SETTINGS_WITH_FLAGS),
         robot=request.robot,
         bags=request.bags or (),
         start_from=request.start_from,

@@ -1,9 +1,13 @@
 """Arguments that the commands which train share."""
 
 import argparse
+from pathlib import Path
+from typing import TypeVar
 
 from skill_nodes.cli import arguments
 from skill_nodes.errors import InputError
+
+Config = TypeVar("Config")
 
 
 def add_training(parser: argparse.ArgumentParser, steps_meaning: str) -> None:
@@ -15,12 +19,26 @@ def add_training(parser: argparse.ArgumentParser, steps_meaning: str) -> None:
         metavar="NAME=VALUE",
         help="any other setting, such as learning_rate=3e-4; may be repeated",
     )
-    parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint")
+    parser.add_argument(
+        "--resume",
+        action="store_true",
+        help="go on from the last checkpoint, with its settings and data",
+    )
     arguments.add_seed(parser, "seeds the weights, the batches and the episodes (default: 0)")
     arguments.add_json(parser)
+    parser.set_defaults(seed=None)  # So that a resumed run can tell whether it was given.
 
 
-def settings(request: argparse.Namespace, *flags: str) -> dict[str, str]:
+def config(kind: type[Config], request: argparse.Namespace, out: Path, *flags: str) -> Config:
+    """What `--set` and `flags` say, over the settings of the run that `--resume` goes on with."""
+    from skill_nodes.learning.checkpoint import stored_settings
+    from skill_nodes.learning.settings import from_text
+
+    texts = _settings(request, *flags)
+    return from_text(kind, texts, stored_settings(out, kind) if request.resume else None)
+
+
+def _settings(request: argparse.Namespace, *flags: str) -> dict[str, str]:
     """What `--set` and those of `flags` that were given say, as text."""
     given = {name: getattr(request, name) for name in flags}
     texts = {name: str(value) for name, value in given.items() if value is not None}

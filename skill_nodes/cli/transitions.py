@@ -39,14 +39,14 @@ def register(commands: arguments.Commands) -> None:
 def _train(request: argparse.Namespace) -> Output:
     require_extra("train")
     require_extra("sim")
-    from skill_nodes.learning.settings import from_text
+    from skill_nodes.learning.checkpoint import stored_robot
     from skill_nodes.learning.transitions.config import TransitionConfig
     from skill_nodes.learning.transitions.train import train_transitions
 
     figures = train_transitions(
         request.procedure,
         request.out,
-        from_text(TransitionConfig, training.settings(request, "method", "seed", "steps")),
+        training.config(TransitionConfig, request, request.out, "method", "seed", "steps"),
         robot=request.robot,
         skills=request.skills,
         alone=arguments.by_skill("--alone", request.alone, "SKILL=PROCEDURE, such as hit=jaco_hit"),
@@ -61,7 +61,8 @@ def _train(request: argparse.Namespace) -> Output:
         cause = "no transition was ever reached" if figures["skills"] else "no hand-over fails"
         lines.append(f"{cause}, so nothing was written")
         return Output("\n".join(lines), {"procedure": None, **figures})
-    robot = ["--robot", request.robot] if request.robot else []
+    given = stored_robot(request.out, TransitionConfig) if request.resume else None
+    robot = ["--robot", name] if (name := request.robot or given) else []
     trial = command("run", request.out, *robot, "--episodes", 100)
     before = figures["success_before"], figures["score_before"]
     if (figures["best_success"], figures["best_return"]) <= before:

@@ -1,7 +1,11 @@
 """The state of a training run on disk. Loading one runs no code: it holds tensors and numbers."""
 
+import fcntl
 import os
-from dataclasses import asdict
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +13,51 @@ import msgspec
 import torch
 
 from skill_nodes.errors import FaultError, InputError
+from skill_nodes.files import put_back, set_aside
 from skill_nodes.options import SkillSpec
+from skill_nodes.robots.profile import locate_robot, robot_names
 from skill_nodes.versions import require_readable
 
 FORMAT_VERSION = 1
+_FILE_NAME = "checkpoint.pt"
+
+
+def training_folder(out: Path) -> Path:
+    """Where the checkpoint and the curves of the run that writes `out` are."""
+    return out.parent / f"{out.stem}.training"
+
+
+def stored_settings(out: Path, kind: Any) -> dict[str, Any]:
+    """Those of the run that writes `out`, whose config is the dataclass `kind`."""
+    stored = _read(training_folder(out) / _FILE_NAME, kind, lazily=True)["config"]
+    return {field.name: stored[field.name] for field in fields(kind) if field.name in stored}
+
+
+def stored_robot(out: Path, kind: Any) -> str | None:
+    """The one that the run was given in place of its procedure's own."""
+    folder = training_folder(out)
+    robot = _read(folder / _FILE_NAME, kind, lazily=True).get("robot")
+    return locate_robot(robot, folder) if robot else None
 
 
 class Checkpoint:
-    """The one checkpoint in `folder`, which belongs to this spec and config.
+    """The one checkpoint of the run that writes `out`. It belongs to this spec and config.
 
     Args:
         config: A dataclass. Its `MAY_CHANGE_ON_RESUME` names the settings that need not match.
     """
 
-    def __init__(self, folder: Path, spec: SkillSpec, config: Any) -> None:
-        self.path = folder / "checkpoint.pt"
-        self._spec, self._config = spec, config
+    def __init__(self, out: Path, spec: SkillSpec, config: Any, robot: str | None = None) -> None:
+        self.folder = training_folder(out)
+        self.path = self.folder / _FILE_NAME
+        self.out, self._spec, self._config = out, spec, config
+        self._robot = robot and str(locate_robot(robot))
+        if self._robot and self._robot not in robot_names():
+            self._robot = self.relative(Path(self._robot))
+
+    def relative(self, path: Path) -> str:
+        """`path` as a checkpoint stores it, so that the two can move together."""
+        return os.path.relpath(path.resolve(), self.folder.resolve())
 
     def save(self, state: dict[str, Any], finished: bool) -> None:
         """The last checkpoint stays until this one is whole and on the disk."""
@@ -33,6 +66,7 @@ class Checkpoint:
             "spec": msgspec.json.encode(self._spec).decode(),
             "kind": type(self._config).__name__,
             "config": asdict(self._config),
+            "robot": self._robot,
             "finished": finished,
             "state": state,
         }
@@ -49,9 +83,7 @@ class Checkpoint:
             draft.unlink(missing_ok=True)
 
     def load(self) -> dict[str, Any]:
-        if not self.path.exists():
-            raise InputError(f"there is no checkpoint {self.path}; leave --resume out")
-        content = self._read()
+        content = _read(self.path, type(self._config))
         self._spec.require_match(
             msgspec.json.decode(content["spec"], type=SkillSpec), str(self.path)
         )
@@ -60,24 +92,69 @@ class Checkpoint:
             if theirs != ours and name not in self._config.MAY_CHANGE_ON_RESUME:
                 raise InputError(
                     f"{self.path} comes from another config: it has {name}={theirs}, not {ours}; "
-                    "repeat its settings, or train to another --out"
+                    "leave that setting out, or train to another --out"
                 )
         state: dict[str, Any] = content["state"]
         return state
 
     def require_replaceable(self) -> None:
-        if self.path.exists() and not self._read()["finished"]:
+        """Someone who starts an unfinished run again has most likely forgotten --resume."""
+        try:
+            finished = _read(self.path, type(self._config), lazily=True).get("finished")
+        except InputError:
+            return  # There is nothing to resume. Whatever is there will be set aside.
+        if not finished:
             raise InputError(
-                f"{self.path} holds an unfinished run; add --resume, or delete it to start again"
+                f"{self.path} holds an unfinished run; add --resume, or train to another --out"
             )
 
-    def _read(self) -> dict[str, Any]:
-        try:
-            content: dict[str, Any] = torch.load(self.path, "cpu", weights_only=True)
-            version = content["format_version"]
-        except Exception as error:  # The archive and its reader share no narrower base.
-            raise InputError(f"{self.path} is damaged or not a checkpoint; delete it") from error
-        require_readable(self.path, version, FORMAT_VERSION)
-        if content.get("kind") != type(self._config).__name__:
-            raise InputError(f"{self.path} belongs to another command; name another --out")
-        return content
+    @contextmanager
+    def claimed(self, resume: bool, *outputs: Path) -> Iterator[None]:
+        """Gives this run the folder to itself.
+
+        `out` and the `outputs` beside it are set aside together, with the folder too if the run is
+        new. If it then fails before its first checkpoint, they are put back.
+        """
+        with ExitStack() as locks, ExitStack() as undo:
+            if self.folder.is_dir():
+                self._lock(locks)
+            if kept := set_aside(self.out, *outputs, *([] if resume else [self.folder])):
+                undo.callback(put_back, kept)
+            if not resume:
+                try:
+                    self.folder.mkdir()
+                except OSError as error:
+                    problem = f"cannot make the folder {self.folder}: {error.strerror}"
+                    raise InputError(problem) from error
+                self._lock(locks)
+                undo.callback(shutil.rmtree, self.folder, ignore_errors=True)
+            try:
+                yield
+            finally:
+                if self.path.exists():
+                    undo.pop_all()
+
+    def _lock(self, locks: ExitStack) -> None:
+        with suppress(OSError):  # Some file systems have no locks.
+            descriptor = os.open(self.folder, os.O_RDONLY)
+            locks.callback(os.close, descriptor)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                problem = f"another training is writing to {self.folder}; name another --out"
+                raise InputError(problem) from None
+
+
+def _read(path: Path, kind: type, lazily: bool = False) -> dict[str, Any]:
+    """`lazily` leaves the tensors, which may be a whole replay buffer, on the disk."""
+    if not path.exists():
+        raise InputError(f"there is no checkpoint {path}; leave --resume out")
+    try:
+        content: dict[str, Any] = torch.load(path, "cpu", weights_only=True, mmap=lazily)
+        version = content["format_version"]
+    except Exception as error:  # The archive and its reader share no narrower base.
+        raise InputError(f"{path} is damaged or not a checkpoint; leave --resume out") from error
+    require_readable(path, version, FORMAT_VERSION)
+    if content.get("kind") != kind.__name__:
+        raise InputError(f"{path} belongs to another command; name another --out")
+    return content

@@ -31,9 +31,15 @@ def check(config: Any) -> None:
         _convert(name, getattr(config, name), hint, strict=True)
 
 
-def from_text(kind: type[Config], texts: Mapping[str, str]) -> Config:
-    """The dataclass `kind` with settings as users type them, such as `hidden=64,64`."""
-    hints, values = _hints(kind), {}
+def from_text(
+    kind: type[Config], texts: Mapping[str, str], defaults: Mapping[str, Any] | None = None
+) -> Config:
+    """The dataclass `kind` with settings as users type them, such as `hidden=64,64`.
+
+    Args:
+        defaults: Values to take in place of its own, where `texts` gives none.
+    """
+    hints, values = _hints(kind), dict(defaults or {})
     for key, text in texts.items():
         name = choose("setting", key.strip().replace("-", "_"), hints)
         hint, word = hints[name], text.strip().lower()

@@ -26,6 +26,9 @@ def _flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
     for name, value in fields.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}.")
+        elif isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
+            for number, each in enumerate(value, 1):
+                yield from _flattened(each, f"{prefix}{name}.{number}.")
         elif isinstance(value, float):
             yield prefix + name, f"{value:.4g}"
         else:

@@ -29,7 +29,7 @@ def found(tmp_path_factory):
         patch.setattr(Archive, "practise", interrupted)
         assert cli(*words).status == 130
     assert "holds an unfinished run; add --resume" in refusal(*words)
-    return words, cli_json(*words, "--resume")
+    return words, cli_json(*words[:4], "--resume")
 
 
 def test_a_resumed_run_keeps_its_history_and_leaves_a_picture_and_curves(found):
@@ -61,13 +61,21 @@ def test_a_checkpoint_belongs_to_its_sketch_and_its_settings(found):
     assert "another config" in refusal(command, path, *rest, "--resume", "--method", "plain")
 
 
-def test_a_run_that_finds_no_chain_fails(tmp_path):
+def test_a_run_that_finds_no_chain_fails_and_keeps_what_it_replaces(tmp_path):
+    earlier = {
+        "procedure.yaml": "# Written by `skill-nodes discover`.\n# Edited.",
+        "ends.png": "mine",
+    }
+    (tmp_path / "out").mkdir()
+    for name, text in earlier.items():
+        written(tmp_path / "out", text, name)
     sketch = written(tmp_path, SMALL.replace("at_goal, above: 0", "at_goal, above: 9"))
 
     finished = cli("discover", sketch, "--out", tmp_path / "out", "--steps", 200)
 
     assert finished.status == 1
     assert "go on with --resume" in finished.out + finished.err
+    assert {file.name: file.read_text() for file in tmp_path.glob("out/earlier/*/*")} == earlier
 
 
 def test_a_procedure_of_the_users_own_is_not_overwritten(tmp_path):

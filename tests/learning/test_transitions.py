@@ -75,10 +75,22 @@ def test_the_predictor_serves_as_a_start_condition(bridged, tmp_path):
 
 
 def test_a_run_resumes_only_with_its_own_settings(bridged):
-    _, figures, words = bridged
-    assert cli_json(*words, "--resume")["history"] == figures["history"]
+    out, figures, words = bridged
+    edited = out.read_text() + "# Tried on Monday.\n"
+    out.write_text(edited)
+
+    assert cli_json(*words[:4], "--resume")["history"] == figures["history"]
+    assert edited in [kept.read_text() for kept in out.parent.glob("earlier/*/bridged.yaml")]
+    assert "another --alone" in refusal(*words, "--resume", "--alone", f"latch={words[1]}")
     assert "method=gated" in refusal(*words, "--resume", "--method", "task")
     assert "undo the change" in refusal(*words, "--resume", "--skills", "arrive")
+
+
+def test_a_procedure_that_the_new_one_would_extend_is_not_replaced(bridged):
+    out = bridged[0]
+    (outer := out.with_name("outer.yaml")).write_text(f"version: 1\nextends: ./{out.name}\n")
+
+    assert "one that it extends" in refusal("transitions", outer, "--out", out)
 
 
 @pytest.mark.parametrize(

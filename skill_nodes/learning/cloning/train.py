@@ -83,7 +83,8 @@ def clone(
         "training_loss": _loss(network, examples),
         "validation_loss": _loss(network, held_out) if held_out else None,
     }
-    provenance = {"algo": "bc", "config": asdict(config), **figures}
+    used = [bag.shareable() for bag in dict.fromkeys(run.bag for run in runs)]
+    provenance = {"algo": "bc", "config": asdict(config), "bags": used, **figures}
     samples = examples.observations[torch.randperm(len(examples.observations))[:PARITY_SAMPLES]]
     return {**figures, "onnx_error": export_skill(network, spec, out, samples, provenance)}
 

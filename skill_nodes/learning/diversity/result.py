@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import walk_tree
 
 from skill_nodes.errors import InputError
+from skill_nodes.files import replacing
 from skill_nodes.learning.diversity.learner import Chain
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.learning.export import export_skill, require_writable
@@ -42,9 +43,14 @@ def write_procedure(
     writer = YAML()
     writer.default_flow_style, writer.width = None, 100
     writer.indent(sequence=4, offset=2)
-    with path.open("w", encoding="utf-8") as file:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
         file.write(_HEADER)
         writer.dump(content, file)
+
+
+def model_files(sketch: Sketch, path: Path) -> list[Path]:
+    """Those that the procedure `path` may get."""
+    return [path.with_name(f"{mark.skill.name}.onnx") for mark in sketch.landmarks.values()]
 
 
 def prepare_folder(sketch: Sketch, path: Path) -> None:
@@ -54,8 +60,8 @@ def prepare_folder(sketch: Sketch, path: Path) -> None:
     """
     if path.exists() and not (path.is_file() and path.read_bytes().startswith(_HEADER.encode())):
         raise InputError(f"{path} was not written by this command; choose another --out")
-    for landmark in sketch.landmarks.values():
-        require_writable(path.with_name(f"{landmark.skill.name}.onnx"))
+    for model in model_files(sketch, path):
+        require_writable(model)
     folder = path.resolve().parent
     for module in _imported_from(sketch.path.resolve().parent):
         link = folder / module.name

@@ -6,17 +6,19 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from skill_nodes.errors import FaultError
+from skill_nodes.errors import FaultError, InputError
+from skill_nodes.files import replacing
 from skill_nodes.learning.checkpoint import Checkpoint
 from skill_nodes.learning.diversity.config import DiscoveryConfig
 from skill_nodes.learning.diversity.methods import make_learner
-from skill_nodes.learning.diversity.result import prepare_folder, write_procedure
+from skill_nodes.learning.diversity.result import model_files, prepare_folder, write_procedure
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.learning.diversity.trainer import DiscoveryTrainer
 from skill_nodes.learning.progress import run_training
 from skill_nodes.learning.settings import use_device
 from skill_nodes.procedures.job import Job, JobRunner
 
+PROCEDURE_FILE = "procedure.yaml"
 _EVALUATIONS = 10
 _FINAL_SEEDS = 2**33
 
@@ -32,12 +34,11 @@ def discover(
     began = time.process_time()
     use_device("cpu")
     sketch = Sketch(sketch_file)
-    procedure, picture = out / "procedure.yaml", out / "ends.png"
-    folder = procedure.with_suffix(".training")
+    procedure, picture = out / PROCEDURE_FILE, out / "ends.png"
     with closing(sketch.world):
         learner = make_learner(sketch, config)
         trainer = DiscoveryTrainer(learner)
-        checkpoint = Checkpoint(folder, next(iter(sketch.landmarks.values())).skill.spec, config)
+        checkpoint = Checkpoint(procedure, next(iter(sketch.landmarks.values())).skill.spec, config)
         if resume:
             trainer.resume(checkpoint)
             began -= learner.progress.cpu_seconds
@@ -45,7 +46,8 @@ def discover(
             checkpoint.require_replaceable()
         prepare_folder(sketch, procedure)
         every = config.evaluate_every or learner.STEPS // _EVALUATIONS
-        run_training(trainer, checkpoint, replace(config, evaluate_every=every), config.method)
+        with checkpoint.claimed(resume, picture, *model_files(sketch, procedure)):
+            run_training(trainer, checkpoint, replace(config, evaluate_every=every), config.method)
 
         progress, chain = learner.progress, learner.chain()
         figures = {
@@ -55,11 +57,12 @@ def discover(
         }
         provenance = {"algo": f"discover {config.method}", "config": asdict(config), **figures}
         try:
-            learner.picture().save(picture)
+            with replacing(picture) as draft:
+                learner.picture().save(draft)
             write_procedure(sketch, chain, procedure, provenance)
-        except OSError as error:
-            fix = "make room, then repeat the command with --resume"
-            raise FaultError(f"cannot write to {out}: {error.strerror}; {fix}") from error
+        except InputError as error:
+            fix = "mend that, then repeat the command with --resume"
+            raise FaultError(f"{error}; {fix}") from error
 
     with closing(JobRunner(Job(str(procedure)))) as runner:
         seeds = range(_FINAL_SEEDS, _FINAL_SEEDS + config.evaluation_episodes)

@@ -1,6 +1,6 @@
 """Everything that a run can replay, and how a batch is mixed from it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.recorded import read_trajectories
 from skill_nodes.learning.reinforcement.replay import Replay, Rows, Trajectory, as_rows, row_type
+from skill_nodes.recording.episodes import BagIdentity, RecordedRun, read_runs
 
 _BATCHES_PER_DRAW = 8
 _APPROACH_STEPS = 1000
@@ -26,6 +27,7 @@ class Experience:
 
     Attributes:
         approaches: With `seek`, the latest steps that led up to moving the achieved goal.
+        bags: Those that gave the recorded steps. A copy of one is listed again.
         rewarded: Some step has, or with hindsight can have, a reward other than zero.
     """
 
@@ -40,9 +42,11 @@ class Experience:
         self._highlights = Replay.in_memory(self._dtype, -(-config.replay_size // 4))
         self.approaches = Replay.in_memory(self._dtype, _APPROACH_STEPS)
         self.recorded = Replay.in_memory(self._dtype, 1)
+        self.bags: list[BagIdentity] = []
         if bags:
+            runs = self._noting_bags(read_runs(bags, problem.spec))
             try:
-                self.recorded = Replay.on_disk(read_trajectories(bags, problem), folder)
+                self.recorded = Replay.on_disk(read_trajectories(runs, problem), folder)
             except OSError as error:
                 raise FaultError(f"cannot unpack the bags in {folder}: {error.strerror}") from error
         self.rewarded = bool(bags or self._hindsight)
@@ -89,3 +93,9 @@ class Experience:
         for replay, held in zip(replays, state, strict=True):
             replay.add(held.numpy().view(self._dtype))
             self.rewarded |= bool(held.numpy().view(self._dtype)["reward"].any())
+
+    def _noting_bags(self, runs: Iterable[RecordedRun]) -> Iterator[RecordedRun]:
+        for run in runs:
+            if not self.bags or self.bags[-1].path != run.bag.path:
+                self.bags.append(run.bag)
+            yield run

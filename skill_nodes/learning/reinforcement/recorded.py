@@ -1,21 +1,20 @@
 """Recorded runs, cut into the learners' steps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
 from skill_nodes.errors import InputError
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.replay import Trajectory
-from skill_nodes.recording.episodes import RecordedRun, read_runs
+from skill_nodes.recording.episodes import RecordedRun
 
 
-def read_trajectories(bags: Sequence[Path], problem: Problem) -> Iterator[Trajectory]:
+def read_trajectories(runs: Iterable[RecordedRun], problem: Problem) -> Iterator[Trajectory]:
     """One run in memory at a time. Bags with nothing to learn from are refused at their end."""
     count, promising = 0, False
-    for run in read_runs(bags, problem.spec):
+    for run in runs:
         if run.unjudged and problem.pays_procedure:
             # Paying 0 would call it a failure, and leaving it out would keep the failures alone.
             raise InputError(

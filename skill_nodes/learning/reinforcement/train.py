@@ -11,13 +11,14 @@ import numpy as np
 import torch
 
 from skill_nodes.errors import InputError
-from skill_nodes.learning.checkpoint import Checkpoint
+from skill_nodes.learning.checkpoint import Checkpoint, stored_robot
 from skill_nodes.learning.export import export_skill, require_writable
 from skill_nodes.learning.progress import run_training
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.experience import Experience
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.rollouts import Behaviour
+from skill_nodes.learning.reinforcement.sources import Sources
 from skill_nodes.learning.reinforcement.trainer import Trainer
 from skill_nodes.learning.settings import use_device
 from skill_nodes.procedures.procedure import Procedure
@@ -42,25 +43,32 @@ def train(
     Args:
         bags: Recordings to learn from first, and to keep replaying.
         start_from: An ONNX skill that plays the first episodes and is then imitated.
+        resume: Go on from the checkpoint, with its robot, bags and model unless they are given.
     """
     began = time.process_time()
+    if resume:
+        robot = robot or stored_robot(out, TrainingConfig)
     problem = Problem(procedure, skill, robot, config)
-    if config.algo == "iql" and not bags:
-        raise InputError("iql needs --bags DIR; record one with `run --record DIR`")
-    teacher = _teacher(start_from, problem, config.noise) if start_from else None
     use_device(config.device)
     require_writable(out)
-    checkpoint = Checkpoint(out.with_suffix(".training"), problem.spec, config)
+    checkpoint = Checkpoint(out, problem.spec, config, robot)
     state = checkpoint.load() if resume else None
     if not resume:
         checkpoint.require_replaceable()
-    experience = Experience(problem, config, bags, out.parent)
+    sources = Sources(checkpoint, state, bags, start_from)
+    if config.algo == "iql" and not sources.bags:
+        raise InputError("iql needs --bags DIR; record one with `run --record DIR`")
+    teacher = _teacher(sources.teacher, problem, config.noise) if sources.teacher else None
+    experience = Experience(problem, config, sources.bags, out.parent)
+    sources.require_same_bags(experience.bags, len(experience.recorded))
 
     with closing(Trainer(problem, config, experience, teacher)) as trainer:
         if state:
             trainer.restore(state)
             began -= trainer.progress.cpu_seconds
-        run_training(trainer, checkpoint, config, f"{config.algo} {skill}")
+        with checkpoint.claimed(resume):
+            noted = sources.store(experience.bags)
+            run_training(trainer, checkpoint, config, f"{config.algo} {skill}", noted)
         policy = trainer.best_policy.eval()
         samples = policy.decisive(trainer.samples())
 
@@ -71,7 +79,8 @@ def train(
         "recorded_steps": len(experience.recorded),
         "updates": trainer.learner.updates,
     }
-    provenance = {"algo": config.algo, "config": asdict(config), **figures}
+    origin = sources.provenance(experience.bags)
+    provenance = {"algo": config.algo, "config": asdict(config), **origin, **figures}
     return {
         **figures,
         "onnx_error": export_skill(policy, problem.spec, out, samples, provenance),
@@ -80,8 +89,7 @@ def train(
     }
 
 
-def _teacher(path: Path, problem: Problem, noise: float) -> Behaviour:
-    model = OnnxOption(path)
+def _teacher(model: OnnxOption, problem: Problem, noise: float) -> Behaviour:
     model.prepare(problem.spec)
 
     def act(observations: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Where the transitions stand in a procedure, and the file that says so."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -13,9 +13,9 @@ from skill_nodes.procedures.loading import builtin_names, find_procedure, load_p
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.procedures.yaml_format import FORMAT_VERSION
 from skill_nodes.skills.motion import Constant
-from skill_nodes.yaml_files.document import MAX_BYTES
+from skill_nodes.yaml_files.document import MAX_BYTES, Document, file_path
 
-_MARK = b"# Written by `skill-nodes transitions`, which replaces it when run again.\n"
+_MARK = b"# Written by `skill-nodes transitions`"
 
 
 def with_placeholders(procedure: Procedure, targets: Iterable[str], max_steps: int) -> Procedure:
@@ -45,9 +45,21 @@ def write_procedure(
     }
     content = {"version": FORMAT_VERSION, "extends": str(base), "transitions": transitions}
     with replacing(path) as draft, draft.open("wb") as file:
-        file.write(_MARK)
+        file.write(_MARK + b".\n")
         YAML().dump(content, file)
 
 
 def was_written_here(path: Path) -> bool:
-    return read_file(path, MAX_BYTES).startswith(_MARK.rstrip())
+    return read_file(path, MAX_BYTES).startswith(_MARK)
+
+
+def files_of(procedure: str | Path) -> Iterator[Path]:
+    """The file of a procedure that loads, and those that it extends."""
+    path = find_procedure(procedure)
+    yield path.resolve()
+    if path.suffix.lower() == ".py":
+        return
+    document = Document(path)
+    for key, (_, base) in document.entries(document.root).items():
+        if key.lower() == "extends" and base.value.lower() not in builtin_names():
+            yield from files_of(path.parent / file_path(base.value))

@@ -1,5 +1,6 @@
 """From a procedure whose hand-overs fail to one with transitions."""
 
+import glob
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -12,7 +13,7 @@ import torch
 
 from skill_nodes.environments.fleet import Fleet
 from skill_nodes.errors import InputError
-from skill_nodes.learning.checkpoint import Checkpoint
+from skill_nodes.learning.checkpoint import Checkpoint, stored_robot
 from skill_nodes.learning.export import PARITY_SAMPLES, export_skill, require_writable
 from skill_nodes.learning.progress import run_training
 from skill_nodes.learning.reinforcement.trainer import EVALUATION_SEEDS, TRAINING_SEEDS
@@ -20,6 +21,7 @@ from skill_nodes.learning.settings import use_device
 from skill_nodes.learning.transitions import knowledge
 from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.layout import (
+    files_of,
     was_written_here,
     with_placeholders,
     write_procedure,
@@ -28,7 +30,7 @@ from skill_nodes.learning.transitions.survey import Survey
 from skill_nodes.learning.transitions.trainer import TransitionTrainer
 from skill_nodes.options import SkillSpec
 from skill_nodes.options.bridged import transition_name
-from skill_nodes.procedures.loading import find_procedure, load_procedure
+from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
 
 
@@ -51,17 +53,20 @@ def train_transitions(
         alone: For each of some skills, a procedure in which it works, to learn its states from.
     """
     began = time.process_time()
-    _require_new_procedure(out, procedure)
     use_device("cpu")
+    if resume:
+        robot = robot or stored_robot(out, TransitionConfig)
     loaded, plain = load_procedure(procedure), load_procedure(procedure, transitions=False)
+    _require_new_procedure(out, procedure)
     specs = _specs(plain, robot)
     _specs(with_placeholders(loaded, skills, config.max_steps), robot)  # Before the survey.
     own_tasks = _own_tasks(plain, specs, alone or {}, robot)
-    checkpoint = Checkpoint(out.with_suffix(".training"), next(iter(specs.values())), config)
+    checkpoint = Checkpoint(out, next(iter(specs.values())), config, robot)
     state = checkpoint.load() if resume else None
     if state is None:
         checkpoint.require_replaceable()
         survey = _survey(plain, robot, config)
+    primed = _primed_from(alone or {}, state, checkpoint)
     found = state["found"] if state else _findings(plain, robot, survey, skills, config)
     if not found["skills"]:
         return {**found, "models": {}}
@@ -83,9 +88,10 @@ def train_transitions(
         else:
             trainer.restore(state)
             began -= trainer.progress.cpu_seconds
-        run_training(
-            trainer, checkpoint, config, "transitions", {"found": found, "specs": described}
-        )
+        constants = {"found": found, "specs": described, "alone": primed}
+        models_like = f"{glob.escape(out.stem)}_{transition_name('*')}.onnx"
+        with checkpoint.claimed(resume, *sorted(out.parent.glob(models_like))):
+            run_training(trainer, checkpoint, config, "transitions", constants)
         figures = {**found, **trainer.progress.summary()}
         models = _export(trainer, out, {"algo": "transitions", "config": asdict(config), **figures})
     if models:
@@ -102,11 +108,24 @@ def train_transitions(
 def _require_new_procedure(out: Path, base: str | Path) -> None:
     if out.is_dir() or out.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{out} cannot be the new procedure; name a file that ends in .yaml")
-    if out.resolve() == find_procedure(base).resolve():
-        raise InputError(f"{out} is the procedure itself, which the new one extends; name another")
+    if out.resolve() in files_of(base):
+        raise InputError(f"{out} is the procedure itself, or one that it extends; name another")
     if out.exists() and not was_written_here(out):
         raise InputError(f"{out} exists, and no earlier training wrote it; name another file")
     require_writable(out.with_suffix(".onnx"))
+
+
+def _primed_from(
+    alone: Mapping[str, str | Path], state: Mapping[str, Any] | None, checkpoint: Checkpoint
+) -> dict[str, str]:
+    """The names of the procedures `alone`. Only a new run learns from them."""
+    given = {skill: Path(source).name for skill, source in alone.items()}
+    noted: dict[str, str] = state.get("alone", given) if state else given
+    if given and given != noted:
+        raise InputError(
+            f"{checkpoint.path} began with another --alone; leave it out, or train to another --out"
+        )
+    return noted
 
 
 def _specs(procedure: Procedure, robot: str | None) -> dict[str, SkillSpec]:

@@ -1,0 +1,114 @@
+"""What a run learns from besides its own practice, which stays the same when it is resumed."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from skill_nodes.errors import InputError
+from skill_nodes.files import overwriting
+from skill_nodes.learning.checkpoint import Checkpoint
+from skill_nodes.recording.episodes import BagIdentity
+from skill_nodes.skills.onnx_file import OnnxOption, read_bytes
+
+_TEACHER_FILE = "start_from.onnx"
+
+
+class Sources:
+    """The bags and the model to start from: those given, or else those that a resumed run noted.
+
+    Args:
+        state: The checkpoint's, if the run is resumed.
+
+    Attributes:
+        teacher: The model to start from.
+    """
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        state: Mapping[str, Any] | None,
+        bags: Sequence[Path],
+        start_from: Path | None,
+    ) -> None:
+        self._checkpoint, self._copy = checkpoint, checkpoint.folder / _TEACHER_FILE
+        self._progress = state["progress"] if state else None
+        self._noted = noted = state.get("sources") if state else None
+        self.bags = bags or self._noted_bags()
+        if noted and noted["start_from"]:
+            start_from = start_from or self._copy
+        self.teacher = OnnxOption(start_from) if start_from else None
+        self._content = read_bytes(start_from) if start_from else b""
+        self._teacher = None
+        if start_from and self.teacher:
+            self._teacher = {"name": start_from.name, "checksum": self.teacher.info.checksum}
+        if noted:
+            self._require_same_teacher(noted["start_from"])
+            self._teacher = noted["start_from"]
+        elif state and state["progress"]["offline_updates"] and not (bags or start_from):
+            raise InputError(
+                f"{checkpoint.path} learned from bags or a model, and its release did not note "
+                "which; repeat the run's --bags or --start-from"
+            )
+
+    def require_same_bags(self, read: Sequence[BagIdentity], steps: int) -> None:
+        """`steps` are those that the bags gave."""
+        if not self._noted:
+            if (before := self._steps_by_model()) not in (None, steps):
+                raise InputError(
+                    f"{self._checkpoint.path} learned from bags of {before} steps, not {steps}; "
+                    "repeat the run's --bags"
+                )
+            return
+        noted = self._noted["bags"]
+        if Counter(bag.sha256 for bag in read) != Counter(bag["sha256"] for bag in noted):
+            raise InputError(
+                f"{self._checkpoint.path} learned from {_listed(noted)}, not from "
+                f"{_listed([bag.shareable() for bag in read])}; resume with the same bags, or "
+                "train to another --out with --start-from"
+            )
+
+    def store(self, read: Sequence[BagIdentity]) -> dict[str, Any]:
+        """Copy the teacher, which this very run may replace. Returns what the checkpoint notes."""
+        if self._content:
+            with overwriting(self._copy) as draft:
+                draft.write_bytes(self._content)
+        bags = [{**bag.shareable(), "path": self._checkpoint.relative(bag.path)} for bag in read]
+        return {"sources": {"bags": bags, "start_from": self._teacher}}
+
+    def provenance(self, read: Sequence[BagIdentity]) -> dict[str, Any]:
+        teacher = {"start_from": self._teacher} if self._teacher else {}
+        return {"bags": [bag.shareable() for bag in read], **teacher}
+
+    def _noted_bags(self) -> list[Path]:
+        noted = self._noted["bags"] if self._noted else []
+        paths = [(self._checkpoint.folder / bag["path"]).resolve() for bag in noted]
+        for path in paths:
+            if not path.exists():
+                raise InputError(
+                    f"{self._checkpoint.path} learned from {_listed(noted)}, and {path} is gone; "
+                    "say with --bags where they are now"
+                )
+        return paths
+
+    def _steps_by_model(self) -> int | None:
+        """The first release noted no bags, but the model of a finished run counts their steps."""
+        if not self._progress:
+            return None
+        with suppress(InputError):
+            made = OnnxOption(self._checkpoint.out).info.provenance
+            if made.get("training_cpu_seconds") == self._progress["cpu_seconds"]:
+                return made.get("recorded_steps")
+        return None
+
+    def _require_same_teacher(self, noted: Mapping[str, str] | None) -> None:
+        if self._teacher and self._teacher["checksum"] != (noted and noted["checksum"]):
+            raise InputError(
+                f"{self._checkpoint.path} did not start from this {self._teacher['name']}; "
+                "leave --start-from out, or train to another --out"
+            )
+
+
+def _listed(bags: Sequence[Mapping[str, str]]) -> str:
+    return ", ".join(f"{bag['name']} ({bag['sha256'][:8]})" for bag in bags) or "no bag"
