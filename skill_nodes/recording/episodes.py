@@ -202,14 +202,13 @@ def read_runs(paths: Iterable[Path], spec: SkillSpec) -> Iterator[RecordedRun]:
             bag, fruitful[folder.resolve()] = Bag(folder), False
             bag.require_whole()
             for warning in bag.warnings:
-                print(f"warning: {warning}", file=sys.stderr)
+                _warn(warning)
             others |= bag.specs.keys() - {spec.skill}
             if spec.skill in bag.specs:
                 spec.require_match(bag.specs[spec.skill], f"the bag {folder}")
-                for run in bag.runs(spec.skill):
-                    if run.complete:
-                        fruitful[folder.resolve()] = True
-                        yield _finite(run, folder)
+                for run in _complete_runs(bag, spec.skill):
+                    fruitful[folder.resolve()] = True
+                    yield _finite(run, folder)
         if not any(fruitful[folder.resolve()] for folder in folders):
             held = ", ".join(sorted(others))
             raise InputError(
@@ -250,6 +249,20 @@ def summarize(path: Path) -> dict[str, Any]:
         "bags": [bag.identity.shareable() for bag in bags if bag.specs],
         "warnings": [warning for bag in bags for warning in bag.warnings],
     }
+
+
+def _complete_runs(bag: Bag, skill: str) -> Iterator[RecordedRun]:
+    partial = 0
+    for run in bag.runs(skill):
+        partial += not run.complete
+        if run.complete:
+            yield run
+    if partial:
+        _warn(f"left out {partial} runs of {skill!r} in {bag.folder}, because they lack steps")
+
+
+def _warn(text: str) -> None:
+    print(f"warning: {text}", file=sys.stderr)
 
 
 def _skill_of(source: Channel | RawMessage, leaf: str) -> str | None:
