@@ -1,7 +1,7 @@
 """Maps from a skill's actions to commands for actuator groups."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -31,6 +31,9 @@ class ActionSpace(ABC):
     @abstractmethod
     def command(self, action: Array, observation: Observation) -> Command:
         """The command for an action within bounds. `observation` is the world's."""
+
+    def leave_out(self, names: Collection[str]) -> None:  # noqa: B027
+        """After `prepare`: the skill does not command the values `names`, so they matter least."""
 
 
 @dataclass
@@ -71,6 +74,10 @@ class Compose(ActionSpace):
             command.update(space.command(action[part], observation))
         return command
 
+    def leave_out(self, names: Collection[str]) -> None:
+        for space in self.spaces:
+            space.leave_out(names)
+
 
 @dataclass
 class Scale(ActionSpace):
@@ -92,6 +99,9 @@ class Scale(ActionSpace):
 
     def command(self, action: Array, observation: Observation) -> Command:
         return self.of.command(action * self._gain + self._offset, observation)
+
+    def leave_out(self, names: Collection[str]) -> None:
+        self.of.leave_out(names)
 
 
 class _Partial(ActionSpace):
@@ -124,6 +134,9 @@ class _Partial(ActionSpace):
         whole[self._free] = action
         return self.of.command(whole, observation)
 
+    def leave_out(self, names: Collection[str]) -> None:
+        self.of.leave_out(names)
+
 
 @dataclass
 class Slice(_Partial):
@@ -134,6 +147,7 @@ class Slice(_Partial):
 
     def _divide(self, names: Sequence[str]) -> tuple[Sequence[str], dict[str, float]]:
         held = {name: 0.0 for name in names if name not in self.names}
+        self.leave_out(held)
         return tuple(dict.fromkeys(self.names)), held
 
 

@@ -1,5 +1,6 @@
 """The Cartesian action space: tool velocities in, joint velocities out."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from operator import truediv
 from typing import Literal
@@ -13,7 +14,8 @@ from skill_nodes.options.spec import ActionSpec, Array, Command, Observation, Wo
 
 _AXES = ("vx", "vy", "vz", "wx", "wy", "wz")
 # Keeps joint speeds finite near a singularity, at the price of a small error everywhere.
-_DAMPING = 1e-4 * np.eye(6)
+_DAMPING = 1e-4
+_DAMPING_MATRIX = _DAMPING * np.eye(6)
 # The kernel of `np.linalg.solve`, whose argument checks would cost a tenth of a simulated tick.
 _solve = np.linalg._umath_linalg.solve1
 
@@ -23,6 +25,9 @@ class Cartesian(ActionSpace):
     """The tool's linear and angular velocity, turned into joint velocities for the group `arm`.
 
     A motion that is too fast for some joint is slowed as a whole, so it keeps its direction.
+
+    An arm of fewer than six joints cannot make all six velocities. It serves the axes that the
+    skill commands before those that a `slice` leaves out, and linear ones before angular ones.
 
     Attributes:
         frame: Whose axes the velocities are along. In the tool's, the names begin with `tool_`.
@@ -42,16 +47,46 @@ class Cartesian(ActionSpace):
         self._joint_speeds = world.group("arm").high
         size_of("tool_pose", world.observations, POSE_SIZE)
         size_of("tool_jacobian", world.observations, 6 * len(self._joint_speeds))
-        names = tuple(f"tool_{axis}" if self.frame == "tool" else axis for axis in _AXES)
+        self._left_out: set[str] = set()
+        self._names = tuple(f"tool_{axis}" if self.frame == "tool" else axis for axis in _AXES)
         high = (float(self.linear_speed),) * 3 + (float(self.angular_speed),) * 3
-        return ActionSpec(names, tuple(-bound for bound in high), high)
+        self.leave_out(())
+        return ActionSpec(self._names, tuple(-bound for bound in high), high)
+
+    def leave_out(self, names: Collection[str]) -> None:
+        self._left_out.update(names)
+        ranks: dict[tuple[bool, bool], list[int]] = {}
+        for axis, name in enumerate(self._names):
+            ranks.setdefault((name in self._left_out, axis >= 3), []).append(axis)
+        self._priorities = [ranks[rank] for rank in sorted(ranks)]
 
     def command(self, action: Array, observation: Observation) -> Command:
-        if self.frame == "tool":
-            rotation = observation["tool_pose"].tolist()[3:]
-            vx, vy, vz, wx, wy, wz = action.tolist()
-            action = np.array(rotate(rotation, (vx, vy, vz)) + rotate(rotation, (wx, wy, wz)))
         jacobian = observation["tool_jacobian"].reshape(6, -1)
-        velocities = _solve(jacobian.dot(jacobian.T) + _DAMPING, action).dot(jacobian)
+        if len(self._joint_speeds) < 6:
+            if self.frame == "tool":
+                rotation = observation["tool_pose"].tolist()[3:]
+                axes = np.array([rotate(rotation, axis) for axis in np.eye(3).tolist()])
+                jacobian = np.vstack([axes @ jacobian[:3], axes @ jacobian[3:]])
+            velocities = _by_priority(jacobian, action, self._priorities)
+        else:
+            if self.frame == "tool":
+                rotation = observation["tool_pose"].tolist()[3:]
+                vx, vy, vz, wx, wy, wz = action.tolist()
+                action = np.array(rotate(rotation, (vx, vy, vz)) + rotate(rotation, (wx, wy, wz)))
+            velocities = _solve(jacobian.dot(jacobian.T) + _DAMPING_MATRIX, action).dot(jacobian)
         excess = max(map(abs, map(truediv, velocities.tolist(), self._joint_speeds)))
         return {"arm": velocities / excess if excess > 1 else velocities}
+
+
+def _by_priority(jacobian: Array, twist: Array, priorities: list[list[int]]) -> Array:
+    """Damped least squares for each group of axes, in the null space of the groups before it."""
+    velocities, free = np.zeros(jacobian.shape[1]), np.eye(jacobian.shape[1])
+    for axes in priorities:
+        rows = jacobian[axes]
+        outputs, gains, inputs = np.linalg.svd(rows @ free, full_matrices=False)
+        missing = (twist[axes] - rows @ velocities) @ outputs
+        velocities += (missing * gains / (gains**2 + _DAMPING)) @ inputs
+        # A direction that the damping all but stops is one that the arm lacks.
+        spent = inputs[gains**2 > _DAMPING]
+        free -= spent.T @ spent
+    return velocities
