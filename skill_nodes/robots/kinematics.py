@@ -26,6 +26,11 @@ def tool_state(profile: Profile, joint_positions: Sequence[float] | Array) -> tu
     for column, link in enumerate(profile.chain):
         if link.slides:
             jacobian[:, column] = *axes[column], 0, 0, 0
+    if profile.drives:
+        jacobian = jacobian @ [
+            [drive.multiplier * (drive.leader == joint.name) for joint in profile.joints]
+            for drive in profile.drives
+        ]
     return np.array(position + rotation), jacobian
 
 
@@ -40,6 +45,11 @@ def _frames(profile: Profile, joint_positions: Sequence[float] | Array) -> list[
     *links, to_body = profile.chain
     frame: _Frame = (0.0, 0.0, 0.0), (1.0, 0.0, 0.0, 0.0)
     frames = []
+    if profile.drives:
+        driven = dict(zip((joint.name for joint in profile.joints), joint_positions, strict=True))
+        joint_positions = [
+            multiplier * driven[leader] + offset for leader, multiplier, offset in profile.drives
+        ]
     for link, angle in zip(links, joint_positions, strict=True):
         position, rotation = _follow(frame, link)
         if link.slides:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -12,8 +12,10 @@ import numpy as np
 
 from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.poses import relative
+from skill_nodes.robots.mimics import with_mimics
 from skill_nodes.robots.model_xml import read_xml
-from skill_nodes.robots.parts import Geometry, Link
+from skill_nodes.robots.parts import Geometry, Link, Mimic
+from skill_nodes.robots.urdf import Urdf
 
 _HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
 
@@ -21,6 +23,8 @@ _HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLI
 def read_model(path: Path) -> mujoco.MjSpec:
     """The model in an MJCF or URDF file. Every link of a URDF stays a body of its own."""
     root = read_xml(path)
+    if root.tag == "robot":
+        _collide_as_seen(root, path)
     with refusing(path):
         if any(element.tag in ("include", "model") for element in root.iter()):
             if path.suffix != ".xml":
@@ -48,7 +52,7 @@ def measure_mjcf(path: Path, tool_body: str) -> Geometry:
     joints = _joints_above(model, tool_body)
     names = tuple(joint.name for joint in joints)
     every_joint = [model.joint(i).name for i in range(model.njnt)]
-    return Geometry(
+    geometry = Geometry(
         names,
         _chain(model, joints, tool_body),
         range={joint.name: tuple(joint.range.tolist()) for joint in joints if joint.limited[0]},
@@ -56,6 +60,22 @@ def measure_mjcf(path: Path, tool_body: str) -> Geometry:
         torque={joint.name: most for joint in joints if (most := _torque(model, joint.id)) > 0},
         other_joints=tuple(name for name in every_joint if name not in names),
     )
+    return with_mimics(geometry, mimics_in(model))
+
+
+def mimics_in(model: mujoco.MjModel) -> dict[str, Mimic]:
+    """The linear equalities between two joints, by follower. A URDF's `mimic` becomes one."""
+    mimics = {}
+    for equality in map(model.eq, range(model.neq)):
+        if equality.type[0] != int(mujoco.mjtEq.mjEQ_JOINT) or equality.obj2id[0] < 0:
+            continue
+        follower, leader = model.joint(equality.obj1id[0]), model.joint(equality.obj2id[0])
+        constant, multiplier, *higher = equality.data[:5].tolist()
+        if equality.active0[0] and not any(higher):
+            # MuJoCo's polynomial counts from each joint's `ref`.
+            offset = follower.qpos0[0] + constant - multiplier * leader.qpos0[0]
+            mimics[follower.name] = Mimic(leader.name, multiplier, float(offset))
+    return mimics
 
 
 @contextmanager
@@ -66,6 +86,23 @@ def refusing(what: object) -> Iterator[None]:
     except ValueError as error:
         complaint = "; ".join(filter(None, str(error).removeprefix("Error: ").splitlines()))
         raise InputError(f"MuJoCo refuses {what}: {complaint}") from error
+
+
+def _collide_as_seen(robot: ElementTree.Element, path: Path) -> None:
+    """Give a URDF's moving parts that have no collision shape those visual ones that will load."""
+    urdf = Urdf(robot, str(path))
+    parts: dict[str, list[ElementTree.Element]] = {}
+    for link in robot.findall("link"):
+        above = urdf.path_to(link.get("name", ""))
+        if moving := [joint.name for joint in above if joint.kind != "fixed"]:
+            parts.setdefault(moving[-1], []).append(link)
+    for links in parts.values():
+        if all(link.find("collision") is None for link in links):
+            for visual in (visual for link in links for visual in link.findall("visual")):
+                with suppress(InputError):
+                    for mesh in visual.iter("mesh"):
+                        _find_mesh(mesh.get("filename", ""), path.parent)
+                    visual.tag = "collision"
 
 
 def _find_mesh(name: str, folder: Path) -> Path:
@@ -124,6 +161,7 @@ def _torque(model: mujoco.MjModel, joint: int) -> float:
     for actuator in map(model.actuator, range(model.nactuator)):
         if actuator.trntype[0] == int(mujoco.mjtTrn.mjTRN_JOINT) and actuator.trnid[0] == joint:
             is_motor = actuator.biastype[0] == int(mujoco.mjtBias.mjBIAS_NONE)
-            by_control = is_motor * actuator.ctrlrange[1] * actuator.gainprm[0]
-            limits.append(abs(float((actuator.forcerange[1] or by_control) * actuator.gear[0])))
+            by_control = actuator.ctrllimited[0] * actuator.ctrlrange[1] * actuator.gainprm[0]
+            by_force = actuator.forcelimited[0] * actuator.forcerange[1]
+            limits.append(abs(float((by_force or is_motor * by_control) * actuator.gear[0])))
     return max(limits)

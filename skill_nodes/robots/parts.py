@@ -9,6 +9,14 @@ from skill_nodes.errors import InputError
 UNLIMITED = (-1e6, 1e6)
 
 
+class Mimic(NamedTuple):
+    """A joint stands at `multiplier` times the position of the joint `leader`, plus `offset`."""
+
+    leader: str
+    multiplier: float = 1.0
+    offset: float = 0.0
+
+
 @dataclass(frozen=True, kw_only=True)
 class Link:
     """One frame, as seen from the one before it.
@@ -25,7 +33,13 @@ class Link:
 
 
 class Geometry(NamedTuple):
-    """What a model says of the joints that lead to its tool. Limits are by name, where stated."""
+    """What a model says of the joints that lead to its tool. Limits are by name, where stated.
+
+    Attributes:
+        joints: Those that are driven.
+        drives: If some joints mimic others: for each joint of `chain`, the driven one that it is
+            or follows.
+    """
 
     joints: tuple[str, ...]
     chain: tuple[Link, ...]
@@ -33,6 +47,7 @@ class Geometry(NamedTuple):
     speed: dict[str, float]
     torque: dict[str, float]
     other_joints: tuple[str, ...]
+    drives: tuple[Mimic, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,16 @@ from skill_nodes.errors import InputError, choose, require_choice
 from skill_nodes.options.poses import POSE_SIZE
 from skill_nodes.options.spec import ActionSpec, WorldSpec
 from skill_nodes.robots.model_xml import read_xml
-from skill_nodes.robots.parts import NO_GRIPPER, UNLIMITED, Geometry, Gripper, Joint, Link, Tool
+from skill_nodes.robots.parts import (
+    NO_GRIPPER,
+    UNLIMITED,
+    Geometry,
+    Gripper,
+    Joint,
+    Link,
+    Mimic,
+    Tool,
+)
 from skill_nodes.robots.urdf import Urdf
 from skill_nodes.yaml_files.builder import Builder
 from skill_nodes.yaml_files.document import Document, file_path
@@ -35,6 +44,7 @@ class Profile:
         model: The name of a shipped MuJoCo model, or an MJCF or URDF file.
         rate: Control ticks per second.
         chain: From the base to each joint at zero, and last to the tool's body.
+        drives: If some joints of `chain` mimic others, the one of `joints` that each is or follows.
     """
 
     name: str
@@ -44,6 +54,13 @@ class Profile:
     gripper: Gripper
     tool: Tool
     chain: tuple[Link, ...]
+    drives: tuple[Mimic, ...] = ()
+
+    @property
+    def slides(self) -> list[bool]:
+        """Whether each of `joints` slides, and does not turn."""
+        drives = self.drives or [Mimic(joint.name) for joint in self.joints]
+        return [self.chain[drives.index(Mimic(joint.name))].slides for joint in self.joints]
 
     def world_spec(self, objects: tuple[str, ...]) -> WorldSpec:
         """The spec of this arm among `objects` whose poses are known, simulated or real."""
@@ -105,7 +122,7 @@ class _Settings:
             torque=self.torque or tuple(found.torque.get(name, _USUAL_TORQUE) for name in names),
         )
 
-    def profile(self, name: str, model: str | Path) -> Profile:
+    def profile(self, name: str, model: str | Path, drives: tuple[Mimic, ...] = ()) -> Profile:
         if self.rate <= 0:
             raise InputError("rate must be above zero", ("rate",))
         return Profile(
@@ -116,6 +133,7 @@ class _Settings:
             gripper=self.gripper,
             tool=self.tool,
             chain=self.chain,
+            drives=drives,
         )
 
     def _arm_joints(self) -> tuple[Joint, ...]:
@@ -166,7 +184,7 @@ def measured_profile(name: str, geometry: Geometry, tool: Tool, rate: float) -> 
     ranges = (geometry.range.get(joint, UNLIMITED) for joint in geometry.joints)
     home = tuple(min(max(low, 0.0), high) for low, high in ranges)
     settings = _Settings(model="", tool=tool, home=home, rate=rate)
-    return settings.filled_from(geometry).profile(name, settings.model)
+    return settings.filled_from(geometry).profile(name, settings.model, geometry.drives)
 
 
 @cache
@@ -179,13 +197,14 @@ def _read(path: Path) -> Profile:
     builder = Builder(document)
     settings = builder.call(_Settings, document.root, builder.top_level(PROFILE_VERSION))
     with document.blaming(document.root):
-        model: str | Path = settings.model.lower()
+        name, model = settings.name or path.stem, settings.model.lower()
         if model not in robot_names():
-            model = path.parent / file_path(settings.model)
-            settings = settings.filled_from(_measure(model, settings.tool.body))
-        elif len(settings.chain) != len(settings.joints) + 1:
+            file = path.parent / file_path(settings.model)
+            geometry = _measure(file, settings.tool.body)
+            return settings.filled_from(geometry).profile(name, file, geometry.drives)
+        if len(settings.chain) != len(settings.joints) + 1:
             raise InputError(f"to change the {model}, edit a copy of {_PROFILES / model}.yaml")
-        return settings.profile(settings.name or path.stem, model)
+        return settings.profile(name, model)
 
 
 def _measure(model: Path, tool_body: str) -> Geometry:

@@ -8,8 +8,9 @@ from xml.etree.ElementTree import Element
 
 from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.poses import IDENTITY, Pose, compose, invert, multiply
+from skill_nodes.robots.mimics import with_mimics
 from skill_nodes.robots.model_xml import parse_xml
-from skill_nodes.robots.parts import Geometry, Link
+from skill_nodes.robots.parts import Geometry, Link, Mimic
 
 _DRIVABLE = ("revolute", "continuous", "prismatic")
 
@@ -32,7 +33,7 @@ class UrdfJoint:
     range: tuple[float, float] | None
     speed: float
     effort: float
-    mimics: bool
+    mimics: Mimic | None
 
 
 class Urdf:
@@ -99,7 +100,7 @@ class Urdf:
             pose = invert(onto_axis)
         if not arm:
             raise InputError(f"no joint moves {tool!r}; name the body of the hand", ("tool",))
-        return Geometry(
+        geometry = Geometry(
             joints=tuple(joint.name for joint in arm),
             chain=(*chain, _link(pose, slides=False)),
             range={joint.name: joint.range for joint in arm if joint.range},
@@ -111,6 +112,8 @@ class Urdf:
                 if joint.kind in _DRIVABLE and joint not in arm
             ),
         )
+        mimics = {name: joint.mimics for name, joint in self.joints.items() if joint.mimics}
+        return with_mimics(geometry, mimics)
 
 
 def _joint(element: Element) -> UrdfJoint:
@@ -133,6 +136,8 @@ def _joint(element: Element) -> UrdfJoint:
     if kind in _DRIVABLE and not any(axis):
         raise InputError("its axis has no direction")
     (low,), (high,) = numbers("limit", "lower", 0), numbers("limit", "upper", 0)
+    rule = *numbers("mimic", "multiplier", 1), *numbers("mimic", "offset", 0)
+    leader = attribute("mimic", "joint")
     return UrdfJoint(
         name=element.get("name", ""),
         kind=kind,
@@ -143,7 +148,7 @@ def _joint(element: Element) -> UrdfJoint:
         range=(low, high) if -math.inf < low < high < math.inf else None,
         speed=numbers("limit", "velocity", 0)[0],
         effort=numbers("limit", "effort", 0)[0],
-        mimics=element.find("mimic") is not None,
+        mimics=Mimic(leader, *rule) if leader else None,
     )
 
 

@@ -60,10 +60,10 @@ class LiveSensors(Sensors):
             JointTracker,
             profile.joints,
             hardware.joint_ranges(),
-            (link.slides for link in profile.chain),
+            profile.slides,
         )
         self._trackers = dict(zip(hardware.arm.joints, trackers, strict=True))
-        self._turning = np.array([not link.slides for link in profile.chain[:-1]])
+        self._turning = np.logical_not(profile.slides)
         self._reported = dict.fromkeys(hardware.arm.joints, 0.0)
         self._frames = FrameTree()
         self._waiting = {name: deque[_Sighting](maxlen=_WAITING_POSES) for name in self.objects}
