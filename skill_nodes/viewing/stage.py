@@ -16,7 +16,7 @@ _FROM_THE_SIDE = np.array([0.0, -1.5, 0.3])
 
 
 class Stage:
-    """Draws the bodies of `physics`. It follows the one that carries the tracking camera."""
+    """Draws the bodies of `physics`. It starts from the tracking camera, and follows its body."""
 
     def __init__(self, server: viser.ViserServer, physics: Physics) -> None:
         model = copy.copy(physics.model)  # mjviser changes it.
@@ -34,6 +34,11 @@ class Stage:
             self._scene._tracked_body_id = int(model.cam_bodyid[camera])
             middle, direction = np.zeros(3), _FROM_THE_SIDE
             distance = float(np.linalg.norm(model.cam_pos[camera])) / 2
+        elif camera >= 0:  # A fixed one is aimed at the action, which may lie far from the bodies.
+            eye, direction = physics.data.cam_xpos[camera], physics.data.cam_xmat[camera, 2::3]
+            distance = float(np.linalg.norm(eye - middle))
+            middle = eye - distance * direction
+            server.initial_camera.fov = float(np.radians(model.cam_fovy[camera]))
         server.initial_camera.look_at = middle
         server.initial_camera.position = middle + distance * direction
 
