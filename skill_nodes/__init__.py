@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from skill_nodes.environments.factories import make_env, make_vector_env
-    from skill_nodes.errors import FaultError, InputError, SkillNodesError
+    from skill_nodes.errors import DivergenceError, FaultError, InputError, SkillNodesError
     from skill_nodes.options import Context, Observation, Option, Outcome
     from skill_nodes.options.world import Verdict
     from skill_nodes.procedures.loading import load_procedure
@@ -23,6 +23,7 @@ os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
 # Imported on first use, so that the command line starts quickly and extras stay optional.
 _HOMES = {
     "Context": "options",
+    "DivergenceError": "errors",
     "FaultError": "errors",
     "InputError": "errors",
     "Observation": "options",
@@ -40,6 +41,7 @@ _HOMES = {
 
 __all__ = [
     "Context",
+    "DivergenceError",
     "FaultError",
     "InputError",
     "Observation",

@@ -7,12 +7,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from skill_nodes.environments.divergences import Divergences
 from skill_nodes.environments.learner import Learner
+from skill_nodes.errors import DivergenceError
 from skill_nodes.options.context import Context, SkillRun
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.world import World
 from skill_nodes.procedures.loading import load_procedure
-from skill_nodes.procedures.local import LocalRuntime
+from skill_nodes.procedures.local import LocalRuntime, Snapshot
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.sim.worlds import Worlds
 from skill_nodes.skills.motion import Constant
@@ -33,6 +35,7 @@ class Member:
     Attributes:
         puppets: The options that stand in for the skills that have a driver.
         playing: It is in an episode that has not ended.
+        voided: The result of its episode, if the simulation diverged.
     """
 
     def __init__(self, procedure: Procedure, world: World, driven: Iterable[str]) -> None:
@@ -43,6 +46,7 @@ class Member:
         procedure.prepare(world.spec)
         self.runtime = LocalRuntime(procedure, world)
         self.playing = False
+        self.voided: EpisodeResult | None = None
 
     def succeeded(self, run: SkillRun) -> bool:
         """Whether `run`, which has just ended, did its job. The episode's last answers for it."""
@@ -62,6 +66,7 @@ class Fleet:
 
     Attributes:
         on_run: Told of each skill's run as it ends.
+        on_divergence: Told of a member whose episode is void. Its running skills are not reported.
         steps: Taken so far, by all members.
     """
 
@@ -87,11 +92,24 @@ class Fleet:
             for world in self._worlds.members
         ]
         self.on_run: Callable[[Member, SkillRun], None] = lambda member, run: None
+        self.on_divergence: Callable[[Member], None] = lambda member: None
         self.steps = 0
+        self._divergences = Divergences()
 
     def begin(self, member: Member, seed: int) -> None:
-        member.runtime.begin(seed)
-        self._report(member, 0)
+        self._divergences.episodes += 1
+        member.voided = None
+        try:
+            member.runtime.begin(seed)
+        except DivergenceError as error:
+            self._void(member, error)
+        else:
+            self._report(member, 0)
+
+    def resume(self, member: Member, snapshot: Snapshot) -> None:
+        self._divergences.episodes += 1
+        member.runtime.restore(snapshot)
+        member.playing, member.voided = True, None
 
     def decide(self) -> None:
         """Give every running skill that has a driver its action, or stop it and go on."""
@@ -122,6 +140,9 @@ class Fleet:
             return
         for index, observation in zip(commands, self._worlds.step(commands), strict=True):
             member = self.members[index]
+            if isinstance(observation, DivergenceError):
+                self._void(member, observation)
+                continue
             known = len(member.runtime.episode.runs)
             member.runtime.receive(observation)
             self._report(member, known)
@@ -140,7 +161,7 @@ class Fleet:
                 return
             self.decide()
             for member in [member for member in busy if not member.playing]:
-                yield member.runtime.finish()
+                yield member.voided or member.runtime.finish()
                 busy.remove(member)
                 idle.append(member)
             before_step()
@@ -169,6 +190,11 @@ class Fleet:
             puppet.stopping = False
         self._report(member, known)
         return member.playing and len(member.runtime.episode.runs) > known
+
+    def _void(self, member: Member, error: DivergenceError) -> None:
+        self._divergences.forgive(error)
+        member.playing, member.voided = False, member.runtime.void(error)
+        self.on_divergence(member)
 
     def _report(self, member: Member, known: int) -> None:
         member.playing = member.runtime.outcome is None

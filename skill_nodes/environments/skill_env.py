@@ -10,7 +10,7 @@ import numpy as np
 from skill_nodes.environments import spaces
 from skill_nodes.environments.hand_overs import HandOvers
 from skill_nodes.environments.learner import Learner
-from skill_nodes.errors import InputError
+from skill_nodes.errors import DivergenceError, InputError
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.payload import as_payload
 from skill_nodes.options.spec import Observation
@@ -24,6 +24,8 @@ class SkillEnv(gymnasium.Env[Any, Any]):
     """An episode is one run of the skill. Reset runs the phases before it.
 
     If the skill comes up again, as in a loop, a reset without a seed goes on to that run.
+    If the simulation diverges, `step` or `reset` raises `DivergenceError`: Gymnasium has no way to
+    mark a step as void. The next reset begins a new episode.
 
     Args:
         procedure: A built-in name, a file, or a `Procedure`, which is copied.
@@ -85,6 +87,8 @@ class SkillEnv(gymnasium.Env[Any, Any]):
 
     @property
     def data(self) -> Any:
+        if keep_solved := getattr(self.world, "keep_solved", None):
+            keep_solved()
         return self.world.data  # type: ignore[attr-defined]
 
     @property
@@ -97,7 +101,8 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         super().reset(seed=seed)
         if seed is not None or self.origin is None:
             return self.resume((int(self.np_random.integers(2**62)) if seed is None else seed, 0))
-        if self._state == "ended" and self._recurs and self._hand_overs.run_until_skill():
+        ended, self._state = self._state == "ended", "broken"
+        if ended and self._recurs and self._hand_overs.run_until_skill():
             return self._begun()
         return self.resume((self.origin[0], self.origin[1] + 1))
 
@@ -110,6 +115,17 @@ class SkillEnv(gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._state != "running":
             raise gymnasium.error.ResetNeeded(f"skill {self.skill} is not running; call reset()")
+        try:
+            return self._step(action)
+        except DivergenceError:
+            self._state = "broken"
+            raise
+
+    def close(self) -> None:
+        self._runtime.abandon()
+        self.world.close()
+
+    def _step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         runtime, skill, runs = self._runtime, self.skill, self._runtime.episode.runs
         earlier_runs = len(runs)
         if self._stop_action and self._asks_to_stop(action):
@@ -129,10 +145,6 @@ class SkillEnv(gymnasium.Env[Any, Any]):
             if runs[index].name == skill.name:
                 return self._ending(view, reward, runs[index].outcome, index)
         return self._observation(view), reward, False, False, {}
-
-    def close(self) -> None:
-        self._runtime.abandon()
-        self.world.close()
 
     def _begun(self) -> tuple[Any, dict[str, Any]]:
         self._state = "running"

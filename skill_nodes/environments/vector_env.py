@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from skill_nodes.environments.skill_env import SkillEnv
-from skill_nodes.errors import InputError
+from skill_nodes.errors import DivergenceError, InputError
 from skill_nodes.procedures.loading import portable
 from skill_nodes.workers.pool import note_loss
 from skill_nodes.workers.worker import Cluster, WorkerLostError
@@ -106,7 +106,7 @@ class _RemoteGroup:
                 losses += 1
                 note_loss(error, losses)
                 continue
-            except InputError:
+            except (InputError, DivergenceError):
                 self._awaiting = False
                 raise
             self._awaiting = False
@@ -210,7 +210,7 @@ class SkillVectorEnv(VectorEnv[Any, Any, Any]):
         for group in self._remote:
             try:
                 replies += group.receive()
-            except InputError as error:
+            except (InputError, DivergenceError) as error:
                 errors.append(error)
         if errors:
             raise errors[0]

@@ -12,7 +12,7 @@ import msgspec
 from skill_interfaces import msg, srv
 from std_msgs.msg import String
 
-from skill_nodes.errors import FaultError, SkillNodesError, describe
+from skill_nodes.errors import DivergenceError, FaultError, SkillNodesError, describe
 from skill_nodes.nodes.fast_lane import FastLane, tick_qos
 from skill_nodes.nodes.lease import COMMANDS, DESCRIPTION, Description, observation_topic
 from skill_nodes.nodes.ownership import Lease, Ownership
@@ -20,7 +20,7 @@ from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode, StoppedEr
 from skill_nodes.nodes.recorder_watch import RecorderWatch
 from skill_nodes.options.interventions import RESET, shutdown_of
 from skill_nodes.options.spec import Layout, Observation
-from skill_nodes.options.world import World
+from skill_nodes.options.world import Verdict, World
 from skill_nodes.viewing.pacing import Pacer
 
 _HOLDER = re.compile(r"[A-Za-z](_?[A-Za-z0-9])*(/[A-Za-z](_?[A-Za-z0-9])*)*")
@@ -45,6 +45,7 @@ class Bridge:
         self._pacer = Pacer(world.spec.rate)
         self._recorder = RecorderWatch(node, waits=not realtime)
         self._failed = False
+        self._divergence: DivergenceError | None = None
         self._outlets: dict[str, Any] = {}
         self._message = msg.Observation(held=True)
         self._applied = node.create_publisher(msg.Applied, "bridge/applied", 100)
@@ -107,7 +108,7 @@ class Bridge:
             self._ownership.expire(now, self._node.patience)
         if self._recorder.is_dead():
             self._ownership.end_all(self._recorder.complaint)
-        if self._realtime and not self._pacer.paused and self._world.ending is None:
+        if self._realtime and not self._pacer.paused and self._can_move():
             self._pacer.ticked(now)
             self._step(self._ownership.fresh(now, self._period))
         else:
@@ -115,11 +116,23 @@ class Bridge:
             self._ownership.observed(self.tick, now)
             self.after_tick(moved=False)
 
+    def _can_move(self) -> bool:
+        return self._world.ending is None and self._divergence is None
+
+    def _diverge(self, error: DivergenceError) -> None:
+        """Every goal ends with this fault, until a reset mends the world."""
+        self._divergence = error
+        self._ownership.end_all(str(error))
+
     def _step(self, obeyed: list[Lease]) -> None:
-        if self._world.ending is not None:
+        if not self._can_move():
             return
         command = {group: values for lease in obeyed for group, values in lease.command.items()}
-        observation = self._world.step(command)
+        try:
+            observation = self._world.step(command)
+        except DivergenceError as error:
+            self._diverge(error)
+            return
         self.tick += 1
         self._recorder.ticked()
         self._ownership.moved(obeyed)
@@ -153,7 +166,9 @@ class Bridge:
         ownership, kind, now = self._ownership, command.kind, time.monotonic()
         if command.holder not in self._outlets and not self._admit(command.holder):
             return
-        if kind == msg.Command.CLAIM:
+        if kind == msg.Command.CLAIM and self._divergence:
+            ownership.end(command.lease, str(self._divergence))
+        elif kind == msg.Command.CLAIM:
             groups = tuple(command.groups)
             ownership.claim(
                 Lease(command.lease, command.holder, groups, command.supervisor, command.paced, now)
@@ -187,7 +202,8 @@ class Bridge:
         self._outlets[lease.holder].publish(message)
 
     def _tell_ended(self, lease: Lease, reason: str) -> None:
-        fault = self._failed or reason == self._recorder.complaint
+        diverged = reason.startswith(DivergenceError.OPENING)
+        fault = self._failed or diverged or reason == self._recorder.complaint
         ending = msg.Observation(lease=lease.id, reason=reason, fault=fault)
         self._outlets[lease.holder].publish(ending)
 
@@ -197,13 +213,19 @@ class Bridge:
             observation = self._world.reset(request.seed)
         except Exception as error:  # A user's environment may raise anything.
             response.error = msg.Error(code=msg.Error.FAULT, text=describe(error))
+            if isinstance(error, DivergenceError):
+                self._diverge(error)
             return response
-        self.tick = 0
+        self.tick, self._divergence = 0, None
         self._show(observation)
         return response
 
     def _on_judge(self, request: Any, response: Any) -> Any:
-        verdict = self._world.verdict()
+        try:
+            verdict = self._world.verdict()
+        except DivergenceError as error:
+            self._diverge(error)
+            verdict = Verdict(success=False)
         response.judged = verdict.success is not None
         response.success = bool(verdict.success)
         response.score = math.nan if verdict.score is None else verdict.score

@@ -12,7 +12,7 @@ from rclpy.task import Future
 from skill_interfaces import msg
 from unique_identifier_msgs.msg import UUID
 
-from skill_nodes.errors import FaultError, InputError, describe
+from skill_nodes.errors import DivergenceError, FaultError, InputError, describe
 
 _RESEND_WITHIN = 4.0
 """A goal that got lost is sent again only while it is this young, in s."""
@@ -28,6 +28,8 @@ def error_message(error: Exception) -> Any:
 
 def raise_reported(error: Any) -> None:
     """Raise the exception that an Error message stands for, if any."""
+    if error.code == msg.Error.FAULT and error.text.startswith(DivergenceError.OPENING):
+        raise DivergenceError(error.text)
     if error.code != msg.Error.NONE:
         raise (InputError if error.code == msg.Error.BAD_INPUT else FaultError)(error.text)
 

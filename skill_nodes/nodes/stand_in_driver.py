@@ -47,7 +47,7 @@ class StandInDriver(HardwareNode):
         world = procedure.make_world(str(hardware.robot))
         from skill_nodes.nodes.hardware.stand_in_controllers import StandInControllers
         from skill_nodes.sim.arm_world import ArmWorld
-        from skill_nodes.sim.scene import PHYSICS_STEP
+        from skill_nodes.sim.physics_options import PHYSICS_STEP
         from skill_nodes.sim.stand_in import DelayLine, Flaws, StandIn
 
         if not isinstance(world, ArmWorld):

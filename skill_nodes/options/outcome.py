@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
+from skill_nodes.errors import DivergenceError
+
 
 class Status(IntEnum):
     """Zero is unknown, so that an empty message never reads as success."""
@@ -44,3 +46,8 @@ class Outcome:
     @property
     def succeeded(self) -> bool:
         return self.status is Status.SUCCEEDED
+
+    @property
+    def diverged(self) -> bool:
+        """Whether it was ended by a `DivergenceError`."""
+        return self.truncated and self.text.startswith(DivergenceError.OPENING)

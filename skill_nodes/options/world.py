@@ -33,7 +33,11 @@ class World(ABC):
 
     @abstractmethod
     def step(self, command: Command) -> Observation:
-        """Advance one tick. Groups that `command` leaves out stop, or hold their position."""
+        """Advance one tick. Groups that `command` leaves out stop, or hold their position.
+
+        A simulation that has diverged raises `DivergenceError`, here and from `verdict`, until it
+        is reset or restored.
+        """
 
     def verdict(self) -> Verdict:
         return Verdict()

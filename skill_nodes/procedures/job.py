@@ -100,6 +100,8 @@ class JobRunner:
         self._runtime = LocalRuntime(wrapped, self.world, self._job.arguments, self._job.realtime)
 
     def run(self, seed: int) -> tuple[EpisodeResult, Messages]:
+        if self._capture:
+            self._capture.discard()
         result = self._runtime.run(seed)
         return result, self._capture.take(result) if self._capture else []
 

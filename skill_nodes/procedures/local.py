@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from skill_nodes.errors import InputError
+from skill_nodes.errors import DivergenceError, InputError
 from skill_nodes.options.context import Context, Episode
-from skill_nodes.options.outcome import Outcome
+from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.result import EpisodeResult, conclude
 from skill_nodes.options.spec import Command, Observation
-from skill_nodes.options.world import World
+from skill_nodes.options.world import Verdict, World
 from skill_nodes.procedures.procedure import Procedure
 
 
@@ -111,6 +111,12 @@ class LocalRuntime:
             self.step(command)
         verdict, qpos = self.world.verdict(), self.world.qpos()
         return conclude(self.episode, self.episode.tick, self.outcome, verdict, qpos)
+
+    def void(self, error: DivergenceError) -> EpisodeResult:
+        """End an episode whose simulation has diverged, for a caller that goes on to others."""
+        self.abandon()
+        outcome = Outcome(Status.FAILED, str(error), truncated=True)
+        return conclude(self.episode, self.episode.tick, outcome, Verdict(success=False), ())
 
     def abandon(self) -> None:
         """Preempt whatever still runs."""

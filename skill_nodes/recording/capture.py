@@ -33,5 +33,9 @@ class Capture:
         steps, self._pending = self._pending, []
         return [*steps, (messages.EPISODES, messages.encode_episode(result))]
 
+    def discard(self) -> None:
+        """Forget the steps of an episode that ended in an error."""
+        self._pending.clear()
+
     def _add(self, topic: Topic, layout: Layout, step: Step) -> None:
         self._pending.append((topic, messages.encode_step(step, layout)))

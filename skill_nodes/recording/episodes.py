@@ -58,7 +58,8 @@ class RecordedRun:
 
     Attributes:
         episode: The episode's ID.
-        complete: Every step is there, up to the one that carries the outcome.
+        complete: Every step is there, up to the one that carries the outcome, and its episode's
+            simulation did not diverge.
         result: How the whole procedure went; None without a sequencer, or after a crash.
         bag: Where it was read from.
     """
@@ -172,6 +173,8 @@ class Bag:
             return np.array([getattr(step, name) for step in steps])
 
         last = steps[-1]
+        outcome, result = messages.outcome_from(last.outcome), self.results.get(last.episode)
+        void = outcome.diverged or (result is not None and result.outcome.diverged)
         return RecordedRun(
             episode=last.episode,
             run=last.run,
@@ -180,9 +183,9 @@ class Bag:
             actions=column("action"),
             rewards=column("reward"),
             next_observations=column("next_observation"),
-            outcome=messages.outcome_from(last.outcome),
-            complete=_is_complete(by_index),
-            result=self.results.get(last.episode),
+            outcome=outcome,
+            complete=_is_complete(by_index) and not void,
+            result=result,
             bag=self.identity,
         )
 

@@ -7,6 +7,16 @@ from xml.sax.saxutils import quoteattr
 
 import mujoco
 
+from skill_nodes.sim.physics_options import PHYSICS_STEP
+
+_CYLINDER, _MESH = int(mujoco.mjtGeom.mjGEOM_CYLINDER), int(mujoco.mjtGeom.mjGEOM_MESH)
+
+
+def shipped_arm(name: str) -> mujoco.MjSpec:
+    arm = _ARMS[name]()
+    arm.option.timestep = PHYSICS_STEP
+    return arm
+
 
 def _package_folder(name: str) -> Path:
     # Importing either package would be slow and would start a renderer.
@@ -37,22 +47,20 @@ def _sawyer() -> mujoco.MjSpec:
         # saturated servos chatter.
         joint.damping[0] = 0.1
         joint.armature = torque / 80
-    for geom in arm.geoms:
-        # The links collide with the scene through their cylinders, and not with each other.
-        cylinder = int(geom.type) == int(mujoco.mjtGeom.mjGEOM_CYLINDER)
-        if cylinder and geom.parent.name != "right_arm_base_link":
-            geom.contype, geom.conaffinity = 0, 1
-        elif int(geom.type) == int(mujoco.mjtGeom.mjGEOM_MESH):
-            geom.contype = geom.conaffinity = 0
+    # Links collide through their cylinders, which are cheaper, and otherwise through their meshes.
+    for body in arm.bodies:
+        shapes = {int(geom.type): geom for geom in body.geoms}
+        cylinder, mesh = shapes.get(_CYLINDER), shapes.get(_MESH)
+        for geom in filter(None, (cylinder, mesh)):
+            geom.contype = geom.conaffinity = int(geom is (cylinder or mesh))
 
     for side, travel in (("right", (0, 0.044)), ("left", (-0.044, 0))):
         slide = arm.joint(f"{side[0]}_close")
         slide.range, slide.armature, slide.damping[0] = travel, 1, 100
         pad = arm.geom(f"{side}pad_geom")
         pad.mass, pad.rgba = 0.02, (0.85, 0.85, 0.85, 1)
-        pad.contype, pad.conaffinity = 0, 1
-        backing = arm.geom(f"{side}claw_it")
-        backing.contype, backing.conaffinity = 0, 1
+        for geom in (pad, arm.geom(f"{side}claw_it")):
+            geom.contype = geom.conaffinity = 1
     mirror = arm.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1="l_close", name2="r_close")
     mirror.data[:2] = 0, -1
     return arm
@@ -69,4 +77,4 @@ def _jaco() -> mujoco.MjSpec:
     return arm
 
 
-ARM_MODELS: dict[str, Callable[[], mujoco.MjSpec]] = {"sawyer": _sawyer, "jaco": _jaco}
+_ARMS: dict[str, Callable[[], mujoco.MjSpec]] = {"sawyer": _sawyer, "jaco": _jaco}

@@ -5,17 +5,18 @@ import math
 import mujoco
 import numpy as np
 
-from skill_nodes.errors import InputError, within
+from skill_nodes.errors import DivergenceError, InputError, within
 from skill_nodes.options.spec import Array, Command, Layout, Observation
 from skill_nodes.options.world import Verdict, World
 from skill_nodes.robots.profile import Profile
-from skill_nodes.sim.scene import PHYSICS_STEP, build_scene
+from skill_nodes.sim.couplings import arm_coupling, hand_coupling
+from skill_nodes.sim.divergence import OUT_OF_MEMORY, Watchdog, crowded
+from skill_nodes.sim.physics_options import PHYSICS_STEP
+from skill_nodes.sim.scene import build_scene
 from skill_nodes.sim.tasks import Task
 
 _START_SPREAD = 0.05
 """How far from home each joint may start, in rad."""
-_TOUCHING = 0.001
-"""Geoms that overlap by less than this only touch, in m."""
 _WHOLE_STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 
 
@@ -23,6 +24,7 @@ class ArmWorld(World):
     """Velocity-controlled joints and a position-controlled gripper, with real contacts.
 
     Attributes:
+        substeps: Physics steps per `PHYSICS_STEP`. More than 1 if the scene's own step is shorter.
         frame_skip: Physics steps per tick.
     """
 
@@ -30,13 +32,18 @@ class ArmWorld(World):
         self.model = build_scene(profile, task)
         self.spec = profile.world_spec(task.objects)
         self.data = mujoco.MjData(self.model)
-        self.frame_skip = _steps_per_tick(profile)
+        self.substeps = round(PHYSICS_STEP / self.model.opt.timestep)
+        self.frame_skip = _steps_per_tick(profile) * self.substeps
         self._profile = profile
         self._task = task
-        self._arm_places = [self.model.joint(joint.name).qposadr[0] for joint in profile.joints]
+        self._arm = arm_coupling(self.model, profile)
+        self._hand = hand_coupling(self.model, profile)
         self._home = np.array([joint.home for joint in profile.joints])
         self._ranges = np.array(self.spec.joint_limits).T
-        self._open_hand = _open_hand(self.model, profile)
+        self._watchdog = Watchdog(self.model, self.data)
+        self._seed: int | None = None
+        self._problem: str | None = None
+        self._always_solved = False
 
         joints, fingers = len(profile.joints), len(profile.gripper.joints)
         self._arm_control = self.data.ctrl[:joints]
@@ -48,32 +55,56 @@ class ArmWorld(World):
         self._tool = self.model.site("tool").id
         self._jacobian = np.zeros((6, self.model.nv))
         self._linear, self._angular = np.split(self._jacobian, 2)
-        columns = [self.model.joint(joint.name).dofadr[0] for joint in profile.joints]
+        columns = self.model.jnt_dofadr[self._arm.joints]
         self._arm_entries = np.arange(self._jacobian.size).reshape(6, -1)[:, columns].ravel()
-        self._check_home()
 
     def reset(self, seed: int) -> Observation:
         rng = np.random.default_rng(seed)
+        self._seed, self._problem = seed, None
         mujoco.mj_resetData(self.model, self.data)
+        self._place_arm(self._home)
+        mujoco.mj_kinematics(self.model, self.data)  # The task may read where its bodies are.
         try:
             self._task.reset(self.data, rng)
         except Exception as error:
             raise self._blame(error) from error
         start = self._home + rng.uniform(-1, 1, len(self._home)) * _START_SPREAD
-        self.data.qpos[self._arm_places] = start.clip(*self._ranges)
-        self.data.qpos[list(self._open_hand)] = list(self._open_hand.values())
+        self._place_arm(start.clip(*self._ranges))
+        self.advance(0)
         return self._observe()
 
     def step(self, command: Command) -> Observation:
         self._arm_control[...] = command.get("arm", 0.0)
         if "gripper" in command:
             self._finger_control.fill(command["gripper"].item())
-        # `_observe` ran the first half of this physics step to get readings that are up to date.
-        mujoco.mj_step2(self.model, self.data)
-        mujoco.mj_step(self.model, self.data, self.frame_skip - 1)
+        self.advance(self.frame_skip)
         return self._observe()
 
+    def advance(self, steps: int) -> None:
+        """Take `steps` physics steps, and bring poses, velocities and contacts up to date."""
+        model, data = self.model, self.data
+        try:
+            if steps:
+                # The last call ran the first half of this step.
+                mujoco.mj_step2(model, data)
+                mujoco.mj_step(model, data, steps - 1)
+            mujoco.mj_step1(model, data)
+            if self._always_solved:
+                self._solve()
+        except mujoco.FatalError as error:
+            self._problem = self._problem or _fatal(model, error)
+        self._require_sound()
+
+    def keep_solved(self) -> None:
+        """From now on keep forces up to date too, for a reader of `data`. It costs a tenth."""
+        if not self._always_solved:
+            self._always_solved = True
+            self._solve()
+
     def verdict(self) -> Verdict:
+        if not self._problem:
+            self._solve()
+        self._require_sound()
         try:
             verdict = self._task.verdict(self.data)
             if not isinstance(verdict, Verdict):
@@ -90,17 +121,36 @@ class ArmWorld(World):
     def qpos(self) -> list[float]:
         return list(self.data.qpos.tolist())
 
-    def save(self) -> Array:
+    def save(self) -> tuple[int | None, Array]:
+        self._require_sound()
         state = np.empty(mujoco.mj_stateSize(self.model, _WHOLE_STATE))
         mujoco.mj_getState(self.model, self.data, state, _WHOLE_STATE)
-        return state
+        return self._seed, state
 
-    def restore(self, state: Array) -> None:
-        mujoco.mj_setState(self.model, self.data, state, _WHOLE_STATE)
-        mujoco.mj_step1(self.model, self.data)
+    def restore(self, state: tuple[int | None, Array]) -> None:
+        self._seed, values = state
+        self._problem = None
+        self._watchdog.clear()
+        mujoco.mj_setState(self.model, self.data, values, _WHOLE_STATE)
+        self.advance(0)
+
+    def _place_arm(self, positions: Array) -> None:
+        gripper = self._profile.gripper
+        self._hand.place(self.data, np.full(len(gripper.joints), gripper.open))
+        self._arm.place(self.data, positions)
+
+    def _solve(self) -> None:
+        """Forces, accelerations and their sensors. The steps that follow stay the same."""
+        mujoco.mj_forward(self.model, self.data)
+        mujoco.mj_rnePostConstraint(self.model, self.data)
+        mujoco.mj_subtreeVel(self.model, self.data)
+
+    def _require_sound(self) -> None:
+        self._problem = self._problem or self._watchdog.problem()
+        if self._problem:
+            raise DivergenceError.of(self._problem, self._seed)
 
     def _observe(self) -> Observation:
-        mujoco.mj_step1(self.model, self.data)
         mujoco.mj_jacSite(self.model, self.data, self._linear, self._angular, self._tool)
         readings = self._sensors.copy()
         gripper, index = self._profile.gripper, self._gripper_index
@@ -110,21 +160,11 @@ class ArmWorld(World):
             )
         readings.setflags(False)
         observation = self._layout.split(readings)
-        observation["tool_jacobian"] = self._jacobian.take(self._arm_entries)
+        jacobian = self._jacobian.take(self._arm_entries)
+        if len(self._arm.joints) > len(self._home):
+            jacobian = (jacobian.reshape(6, -1) @ self._arm.matrix).ravel()
+        observation["tool_jacobian"] = jacobian
         return observation
-
-    def _check_home(self) -> None:
-        model, data = self.model, mujoco.MjData(self.model)
-        data.qpos[self._arm_places] = self._home
-        mujoco.mj_fwdPosition(model, data)
-        arm, table = model.body_rootid[model.site_bodyid[self._tool]], model.geom("table").id
-        for pair, distance in zip(data.contact.geom, data.contact.dist, strict=True):
-            body = model.body(model.geom_bodyid[pair].max())
-            if table in pair and body.rootid[0] == arm and distance < -_TOUCHING:
-                raise InputError(
-                    f"at `home`, {body.name!r} of the {self._profile.name} is "
-                    f"{-1000 * distance:.0f} mm deep in the table; give a pose above z = 0"
-                )
 
     def _blame(self, error: Exception) -> InputError:
         return within(f"task {type(self._task).__name__}", error)
@@ -138,15 +178,7 @@ def _steps_per_tick(profile: Profile) -> int:
     return round(steps)
 
 
-def _open_hand(model: mujoco.MjModel, profile: Profile) -> dict[int, float]:
-    """The positions of the open fingers and of the joints coupled to them, by place in `qpos`."""
-    opened = {model.joint(name).id: profile.gripper.open for name in profile.gripper.joints}
-    for coupling in map(model.eq, range(model.neq)):
-        if coupling.type[0] == int(mujoco.mjtEq.mjEQ_JOINT):
-            first, second = coupling.obj1id[0], coupling.obj2id[0]
-            offset, factor = coupling.data[:2]
-            if second in opened:
-                opened.setdefault(first, offset + factor * opened[second])
-            elif first in opened and second >= 0 and factor:
-                opened[second] = (opened[first] - offset) / factor
-    return {model.jnt_qposadr[joint]: position for joint, position in opened.items()}
+def _fatal(model: mujoco.MjModel, error: mujoco.FatalError) -> str:
+    complaint = str(error).splitlines()[0]
+    cure = f"{crowded(model)}; {OUT_OF_MEMORY}" if "memory" in complaint else ""
+    return f"MuJoCo stopped with {complaint!r}{cure}"

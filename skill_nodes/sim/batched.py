@@ -9,7 +9,9 @@ import numpy as np
 from mujoco.batch import Batch
 from numpy.typing import NDArray
 
+from skill_nodes.errors import DivergenceError
 from skill_nodes.options.spec import Array
+from skill_nodes.sim.divergence import RUNAWAY_SPEED, diagnose
 
 Flags = NDArray[np.bool_]
 Failures = dict[str, Flags]
@@ -39,6 +41,7 @@ class BatchedTask(ABC):
         goal: How many successes make the episode one.
         successes: Counted by `judge`. They are the episode's score.
         steps: Since the reset.
+        diverged: The slots whose last step is void. It reads as a truncation without success.
     """
 
     robot: ClassVar[str]
@@ -49,12 +52,15 @@ class BatchedTask(ABC):
     def __init__(self, count: int = 1, threads: int = 1) -> None:
         self.count = count
         self.model = self.build().compile()
-        self.sims = Batch(self.model, count, threads)
-        self._memories: list[NDArray[Any]] = [self.sims.state]
+        # A simulation with an MjData of its own reuses what the end of the last step computed.
+        self.sims = Batch(self.model, count, threads, persistent=count == 1)
+        self._memories: list[NDArray[Any]] = [self.sims.state, self.sims.warning]
         self.steps = self.memory(dtype=int)
         self.successes = self.memory(dtype=int)
         self._torques = self.sims.bind("ctrl")
+        self._velocities, self._warnings = self.sims.bind("qvel"), self.sims.warning[:, :, 1]
         self._failures: Failures = {}
+        self.diverged: dict[int, DivergenceError] = {}
 
     @abstractmethod
     def build(self) -> mujoco.MjSpec:
@@ -103,12 +109,16 @@ class BatchedTask(ABC):
         actions = actions.clip(-1, 1)
         self._torques[:] = actions
         self.disturb(self._torques)
-        self.sims.step(slots, self.frame_skip)
+        # Without the last stage, poses and contacts would be one physics step old.
+        self.sims.step(slots, self.frame_skip, mujoco.mjtStage.mjSTAGE_ACC)
+        self.diverged = self._find_diverged(slots)
         self.steps += 1
         rewards, self._failures = self.judge(actions)
         failed = any_of(self._failures)
         # Succeeding by lasting to the end is no end state: no observation could foretell it.
         truncated = (self.steps >= self.max_steps) & ~failed
+        for slot in self.diverged:
+            rewards[slot], self.successes[slot], truncated[slot] = 0, 0, True
         return Stepped(rewards, (failed | (self.successes >= self.goal)) & ~truncated, truncated)
 
     def failure(self, slot: int) -> str:
@@ -119,6 +129,20 @@ class BatchedTask(ABC):
         return [memory[slot].copy() for memory in self._memories]
 
     def restore(self, slot: int, state: list[Any]) -> None:
-        """The next step continues exactly; `observe` is only right again after it."""
         for memory, values in zip(self._memories, state, strict=True):
             memory[slot] = values
+        self.sims.forward([slot])
+
+    def _find_diverged(self, slots: list[int] | None) -> dict[int, DivergenceError]:
+        warnings, velocities = self._warnings, self._velocities
+        if not np.count_nonzero(warnings) and np.vdot(velocities, velocities) < RUNAWAY_SPEED**2:
+            return {}
+        sound = ~warnings.any(1) & (np.abs(velocities) < RUNAWAY_SPEED).all(1)
+        places = self.sims.warning[:, :, 0]
+        return {
+            slot: DivergenceError.of(
+                diagnose(self.model, warnings[slot], places[slot], velocities[slot])
+            )
+            for slot in np.flatnonzero(~sound).tolist()
+            if slots is None or slot in slots
+        }

@@ -52,6 +52,8 @@ class TaskEnv(gymnasium.Env[dict[str, Array], Any]):
 
     def step(self, action: Any) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
         reward, terminated, truncated = self.task.step(_checked(action, (self.model.nu,))[None])
+        if self.task.diverged:
+            raise self.task.diverged[0]
         info = self._info()
         if failure := self.task.failure(0):
             info["end_reason"] = failure
@@ -109,6 +111,9 @@ class TaskVectorEnv(VectorEnv[dict[str, Array], Any, Any]):
 
     def step(self, actions: Any) -> tuple[dict[str, Array], Any, Any, Any, dict[str, Any]]:
         rewards, terminated, truncated = self.task.step(_checked(actions, self.action_space.shape))
+        for slot, error in self.task.diverged.items():
+            if not self._ended[slot]:
+                raise error
         for slot in np.flatnonzero(self._ended).tolist():
             self.task.reset(slot, self._generators[slot])
             rewards[slot] = terminated[slot] = truncated[slot] = False

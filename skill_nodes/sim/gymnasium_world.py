@@ -1,6 +1,8 @@
 """A Gymnasium environment as the base of a procedure."""
 
 import copy
+import math
+import sys
 from collections.abc import Callable
 from enum import Enum
 from typing import TYPE_CHECKING, Any
@@ -10,7 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
-from skill_nodes.errors import FaultError, InputError, describe, within
+from skill_nodes.errors import DivergenceError, FaultError, InputError, describe, within
 from skill_nodes.options.context import world_ending
 from skill_nodes.options.spec import ActionSpec, Command, Observation, WorldSpec
 from skill_nodes.options.world import Verdict, World
@@ -18,6 +20,7 @@ from skill_nodes.sim.registration import register_environments
 
 if TYPE_CHECKING:
     from skill_nodes.sim.batched import BatchedTask
+    from skill_nodes.sim.divergence import Watchdog
 
 _DEFAULT_RATE = 50.0
 _LARGEST = float(np.finfo(np.float32).max)
@@ -50,17 +53,24 @@ class GymnasiumWorld(World):
         robot = self.env.metadata.get("robot", name)
         self.spec = WorldSpec(robot, float(rate), {**sizes, "reward": 1}, groups)
         self._idle = {key: np.clip(0.0, spec.low, spec.high) for key, spec in groups.items()}
+        self._watchdog: Watchdog | None = None
+        self._divergence: DivergenceError | None = None
 
     def reset(self, seed: int) -> Observation:
         self._seed = seed
         self._commands: list[Command] = []
         self._score = 0.0
-        self.ending = None
+        self.ending = self._divergence = None
+        if self._watchdog:
+            self._watchdog.clear()
         try:
             observed, self._info = self.env.reset(seed=seed)
-            return self._observation(observed, 0.0)
+            observation = self._observation(observed, 0.0)
         except Exception as error:
             raise self._fault(error) from error
+        self._watchdog = _watchdog_of(self.env.unwrapped)  # A reset may build a new model.
+        self._require_sound(observation)
+        return observation
 
     def step(self, command: Command) -> Observation:
         self._commands.append(command)
@@ -75,12 +85,14 @@ class GymnasiumWorld(World):
             observation = self._observation(observed, float(reward))
         except Exception as error:
             raise self._fault(error) from error
+        self._require_sound(observation)
         self._score += float(reward)
         reason = self._end_reason() if terminated or truncated else ""
         self.ending = world_ending(terminated, truncated, reason)
         return observation
 
     def verdict(self) -> Verdict:
+        self._require_sound({})
         success = self._info.get("is_success", self._info.get("success"))
         score = float(self._info.get("score", self._score))
         return Verdict(None if success is None else bool(success), score)
@@ -89,15 +101,22 @@ class GymnasiumWorld(World):
         positions = getattr(getattr(self.env.unwrapped, "data", None), "qpos", ())
         return list(map(float, positions))
 
-    def save(self) -> tuple[int, list[Command]]:
+    def save(self) -> tuple[int, list[Command], Observation]:
         # Gymnasium has no way to get or set a state, and copying an environment can reset it.
-        return self._seed, copy.copy(self._commands)
+        return self._seed, copy.copy(self._commands), self._latest
 
-    def restore(self, state: tuple[int, list[Command]]) -> None:
-        seed, commands = state
+    def restore(self, state: tuple[int, list[Command], Observation]) -> None:
+        seed, commands, expected = state
         self.reset(seed)
         for command in commands:
             self.step(command)
+        for name, values in expected.items():
+            if not np.allclose(self._latest[name], values):
+                raise InputError(
+                    f"environment {self.spec.robot!r} gave another {name!r} for the same seed and "
+                    "actions, so its state cannot be restored; draw from its `np_random` alone, "
+                    "or use bank=0"
+                )
 
     def close(self) -> None:
         self.env.close()
@@ -106,7 +125,22 @@ class GymnasiumWorld(World):
         reason = self._info.get("end_reason")
         return "" if reason is None else str(reason.name if isinstance(reason, Enum) else reason)
 
+    def _require_sound(self, observation: Observation) -> None:
+        problem = self._watchdog.problem() if self._watchdog else None
+        for name, values in observation.items():
+            # A range sensor may read infinity.
+            if math.isnan(values.dot(values)) or (name == "reward" and math.isinf(values[0])):
+                source = f"environment {self.spec.robot!r}"
+                problem = problem or f"{source} gave NaN or infinity as its {name!r}; mend that"
+        if problem:
+            self._divergence = self._divergence or DivergenceError.of(problem, self._seed)
+        if self._divergence:
+            raise self._divergence
+
     def _fault(self, error: Exception) -> FaultError:
+        if isinstance(error, DivergenceError):
+            self._divergence = error
+            return DivergenceError(str(error))
         return FaultError(f"{describe(error)}, in environment {self.spec.robot!r}")
 
     def _make(self) -> gymnasium.Env[Any, Any]:
@@ -123,7 +157,8 @@ class GymnasiumWorld(World):
             key: np.array(spaces.flatten(space, parts[key]), dtype=np.float64)
             for key, space in self._seen.items()
         }
-        return {**flat, "reward": np.array([reward])}
+        self._latest = {**flat, "reward": np.array([reward])}
+        return self._latest
 
 
 def batch_like(world: World, count: int, threads: int | None) -> "BatchedTask | None":
@@ -133,6 +168,18 @@ def batch_like(world: World, count: int, threads: int | None) -> "BatchedTask | 
         env = env.env
     make = getattr(type(env), "make_batch", None)
     return make(env, count, threads) if make else None
+
+
+def _watchdog_of(env: gymnasium.Env[Any, Any]) -> "Watchdog | None":
+    """For an environment that steps MuJoCo itself. A batched task keeps its own watch."""
+    if "mujoco" not in sys.modules or hasattr(env, "make_batch"):
+        return None
+    import mujoco
+
+    from skill_nodes.sim.divergence import Watchdog
+
+    data = getattr(env, "data", None)
+    return Watchdog(data.model, data) if isinstance(data, mujoco.MjData) else None
 
 
 def _named(space: gymnasium.Space[Any], default: str) -> dict[str, gymnasium.Space[Any]]:

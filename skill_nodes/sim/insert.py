@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from skill_nodes.options.world import Verdict
-from skill_nodes.sim.tasks import Task, add_solid
+from skill_nodes.sim.tasks import Task, add_camera, add_solid
 
 if TYPE_CHECKING:
     import mujoco
@@ -33,6 +33,8 @@ class Insert(Task):
     def build(self, scene: mujoco.MjSpec) -> None:
         import mujoco
 
+        # From the side of the slot's mouth, since the block hides the peg from the usual corner.
+        add_camera(scene, eye=(0.2, -0.62, 0.42), looking_at=(0.53, 0, 0.1))
         box = mujoco.mjtGeom.mjGEOM_BOX
         reach, half = self.PEG_LENGTH / 2, self.PEG_WIDTH / 2
         peg = scene.worldbody.add_body(name="peg")

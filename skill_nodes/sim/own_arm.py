@@ -11,6 +11,7 @@ import mujoco
 from skill_nodes.robots.model_file import read_model
 from skill_nodes.robots.parts import Gripper
 from skill_nodes.robots.profile import Profile
+from skill_nodes.sim.physics_options import PHYSICS_STEP
 
 _USUAL_FORCE, _USUAL_TORQUE = 20.0, 2.0
 """Of fingers that slide, in N, and of those that turn, in N m."""
@@ -20,19 +21,22 @@ _FINGER_LAG = 0.1
 """The time constant of the fingers, in s."""
 _SERVO_LAG = 0.0025
 """In s. A joint gets at least the inertia that makes its servo this slow, or it would chatter."""
+_TIMESTEP_BIT = 1
+"""In the mask of the options that a file states."""
 
 
 def own_arm(profile: Profile) -> mujoco.MjSpec:
-    """The arm alone, without the file's actuators, sensors, surroundings and solver options."""
+    """The arm alone, without the file's actuators, sensors, surroundings and most options."""
     model = read_model(Path(profile.model))
     for element in (*model.actuators, *model.sensors, *model.keys):
         model.delete(element)
     base = model.body(profile.tool.body)
     while base.parent.name != "world":
         base = base.parent
+    paired = {name for pair in model.pairs for name in (pair.geomname1, pair.geomname2)}
     for geom in base.find_all("geom"):
-        # As with the shipped arms, the links collide with the scene and not with each other.
-        geom.contype, geom.conaffinity = 0, int(bool(geom.contype or geom.conaffinity))
+        # It is a collision shape, even if its partner is among the surroundings that are dropped.
+        geom.contype |= geom.name in paired
     if (namesake := model.site("tool")) is not None:
         model.delete(namesake)
 
@@ -41,10 +45,13 @@ def own_arm(profile: Profile) -> mujoco.MjSpec:
         hinge = model.joint(joint.name)
         hinge.damping[:], hinge.stiffness[:], hinge.frictionloss = 0, 0, 0
         hinge.armature = max(hinge.armature, joint.servo_gain * _SERVO_LAG)
+    _tune_followers(model, profile)
     if profile.gripper.joints:
         _tune_fingers(model, profile)
 
     arm = mujoco.MjSpec()
+    stated = model.authored.option & _TIMESTEP_BIT
+    arm.option.timestep = model.option.timestep if stated else PHYSICS_STEP
     with attaching():
         arm.worldbody.add_frame().attach_body(base, "", "")
     return arm
@@ -60,7 +67,7 @@ def finger_servo(model: mujoco.MjSpec, gripper: Gripper) -> tuple[float, float]:
 
 @contextmanager
 def attaching() -> Iterator[None]:
-    """Keep MuJoCo from warning that an attached model keeps its names and loses its options."""
+    """Keep MuJoCo from warning that an attached model keeps its names, and how options merge."""
     handler = mujoco.get_mju_user_warning()
     mujoco.set_mju_user_warning(lambda _: None)
     try:
@@ -69,6 +76,20 @@ def attaching() -> Iterator[None]:
             yield
     finally:
         mujoco.set_mju_user_warning(handler)
+
+
+def _tune_followers(model: mujoco.MjSpec, profile: Profile) -> None:
+    """Make the arm's mimic joints as rigid as the gears or bars that they stand for."""
+    coupled = {joint.name for joint in profile.joints}
+    ties = [tie for tie in model.equalities if int(tie.type) == int(mujoco.mjtEq.mjEQ_JOINT)]
+    while reached := [tie for tie in ties if coupled & {tie.name1, tie.name2}]:
+        for tie in reached:
+            ties.remove(tie)
+            tie.solref, tie.solimp[:2] = (2 * PHYSICS_STEP, 1), 0.9999
+            for name in filter(None, (tie.name1, tie.name2)):
+                coupled.add(name)
+                joint = model.joint(name)
+                joint.damping[:], joint.stiffness[:], joint.frictionloss = 0, 0, 0
 
 
 def _tune_fingers(model: mujoco.MjSpec, profile: Profile) -> None:

@@ -9,12 +9,12 @@ from skill_nodes.errors import InputError, require_choice, within
 from skill_nodes.robots.model_file import refusing
 from skill_nodes.robots.parts import UNLIMITED
 from skill_nodes.robots.profile import Profile
-from skill_nodes.sim.arm_models import ARM_MODELS
+from skill_nodes.sim.arm_models import shipped_arm
+from skill_nodes.sim.couplings import hand_coupling, require_free_joints
 from skill_nodes.sim.own_arm import attaching, finger_servo, own_arm
+from skill_nodes.sim.physics_options import open_options, settle_options
+from skill_nodes.sim.solids import exclude_overlaps, make_solid, require_solid_fingers
 from skill_nodes.sim.tasks import Task, add_solid
-
-PHYSICS_STEP = 0.005
-"""In s. The Sawyer's servos become unstable at much longer steps."""
 
 
 def build_scene(profile: Profile, task: Task) -> mujoco.MjModel:
@@ -23,16 +23,7 @@ def build_scene(profile: Profile, task: Task) -> mujoco.MjModel:
     Actuators are the arm's joints, then the fingers. Sensors are the observations in the order of
     `Profile.world_spec`, up to the Jacobian. The task's own follow those.
     """
-    scene = own_arm(profile) if isinstance(profile.model, Path) else ARM_MODELS[profile.model]()
-    scene.option.timestep = PHYSICS_STEP
-    scene.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    # With MuJoCo's default cone a held block creeps out of the fingers.
-    scene.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
-    scene.option.impratio = 10
-    _add_servos(scene, profile)
-    tool = profile.tool
-    scene.body(tool.body).add_site(name="tool", pos=tool.position, quat=tool.rotation, group=4)
-    _add_table(scene)
+    scene = _arm_on_table(profile)
     _add_sensors(scene, profile, task)
     with attaching():
         _add_task(scene, task)
@@ -46,9 +37,26 @@ def build_scene(profile: Profile, task: Task) -> mujoco.MjModel:
     return model
 
 
+def _arm_on_table(profile: Profile) -> mujoco.MjSpec:
+    scene = own_arm(profile) if isinstance(profile.model, Path) else shipped_arm(profile.model)
+    make_solid(scene)
+    _add_servos(scene, profile)
+    tool = profile.tool
+    scene.body(tool.body).add_site(name="tool", pos=tool.position, quat=tool.rotation, group=4)
+    _add_table(scene)
+    with attaching(), refusing(f"the {profile.name}"):
+        model = scene.compile()
+    require_solid_fingers(model, hand_coupling(model, profile).joints)
+    require_free_joints(model, profile)
+    exclude_overlaps(scene, model, profile)
+    return scene
+
+
 def _add_task(scene: mujoco.MjSpec, task: Task) -> None:
     try:
+        open_options(scene)
         task.build(scene)
+        settle_options(scene)
         if isinstance(task.objects, str):
             raise InputError(f"`objects` must be a list of names, such as [{task.objects!r}]")
         for name in task.objects:
@@ -64,6 +72,7 @@ def _add_servos(scene: mujoco.MjSpec, profile: Profile) -> None:
     for joint in profile.joints:
         hinge = scene.joint(joint.name)
         hinge.actgravcomp = True
+        hinge.actfrclimited = mujoco.mjtLimited.mjLIMITED_TRUE
         hinge.actfrcrange = -joint.torque, joint.torque
         servo = _add_actuator(scene, joint.name, ctrlrange=(-joint.speed, joint.speed))
         servo.set_to_velocity(kv=joint.servo_gain)

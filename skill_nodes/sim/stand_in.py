@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-import mujoco
 import numpy as np
 
 from skill_nodes.errors import InputError, unknown
@@ -16,7 +15,7 @@ from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.limits import Waypoint
 from skill_nodes.sim.arm_world import ArmWorld
 from skill_nodes.sim.controllers import ForwardController, TrajectoryController
-from skill_nodes.sim.scene import PHYSICS_STEP
+from skill_nodes.sim.physics_options import PHYSICS_STEP
 
 T = TypeVar("T")
 _POSITION_GAIN = 20.0
@@ -168,7 +167,7 @@ class StandIn:
             error = before - data.qpos[self._positions]
             data.ctrl[:joints] = (self._drive - before) / PHYSICS_STEP + _POSITION_GAIN * error
         data.ctrl[joints : joints + len(self._fingers)] = closure
-        mujoco.mj_step(self.world.model, data)
+        self.world.advance(self.world.substeps)
 
     def joint_states(self, apart: bool = False) -> list[tuple[list[str], Array, Array]]:
         """Names, positions and velocities, in a random order and split at random in two.

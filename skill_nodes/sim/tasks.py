@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from skill_nodes.errors import InputError
 from skill_nodes.options.world import Verdict
 
 if TYPE_CHECKING:
@@ -38,8 +39,7 @@ class Task:
         if self.scene_file:
             from skill_nodes.robots.model_file import read_model
 
-            own = read_model(Path(self.scene_file))
-            scene.attach(own, frame=scene.worldbody.add_frame(), prefix="")
+            _attach_whole(scene, read_model(Path(self.scene_file)), self.scene_file)
 
     def reset(self, data: mujoco.MjData, rng: np.random.Generator) -> None:
         """Place them for a new episode."""
@@ -112,6 +112,19 @@ class Push(Task):
                 return point
 
 
+def _attach_whole(scene: mujoco.MjSpec, own: mujoco.MjSpec, file: str | Path) -> None:
+    """MuJoCo would drop without a word whatever refers to a name that it cannot find."""
+    kinds = "pairs", "excludes", "equalities", "tendons", "actuators", "sensors"
+    expected = {kind: len(getattr(scene, kind)) + len(getattr(own, kind)) for kind in kinds}
+    scene.attach(own, frame=scene.worldbody.add_frame(), prefix="")
+    for kind, count in expected.items():
+        if lost := count - len(getattr(scene, kind)):
+            raise InputError(
+                f"{lost} of the {kind} in {file} must name something that neither that file nor "
+                "the arm has; correct the name"
+            )
+
+
 def _add_block_and_target(scene: mujoco.MjSpec, half_size: Sequence[float], radius: float) -> None:
     import mujoco
 
@@ -139,6 +152,13 @@ def add_solid(body: Any, **properties: Any) -> None:
     geom = body.add_geom(contype=3, conaffinity=3, condim=4, solref=(0.01, 1), **properties)
     geom.solimp[:3] = 0.95, 0.99, 0.001
     geom.material = ""
+
+
+def add_camera(scene: mujoco.MjSpec, eye: Sequence[float], looking_at: Sequence[float]) -> None:
+    """Add the upright camera through which videos and the live page show the scene."""
+    back = np.subtract(eye, looking_at)
+    right = np.cross((0, 0, 1), back)
+    scene.worldbody.add_camera(name="track", pos=eye, xyaxes=(*right, *np.cross(back, right)))
 
 
 TASKS: dict[str, type[Task]] = {"table": Task, "pick_place": PickPlace, "push": Push}

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from skill_nodes.errors import DivergenceError
 from skill_nodes.options.context import world_ending
 from skill_nodes.options.spec import Array, Command, Observation, WorldSpec
 from skill_nodes.options.world import Verdict, World
@@ -30,10 +31,13 @@ class Worlds:
             self.members = [_Slot(self._task, slot, first.spec) for slot in range(count)]
             first.close()
 
-    def step(self, commands: Mapping[int, Command]) -> list[Observation]:
-        """Advance the members that have a command. The others need a reset or a restore next."""
+    def step(self, commands: Mapping[int, Command]) -> list[Observation | DivergenceError]:
+        """Advance the members that have a command.
+
+        The others, and those that have diverged, need a reset or a restore next.
+        """
         if (task := self._task) is None:
-            return [self.members[index].step(command) for index, command in commands.items()]
+            return [_step(self.members[index], command) for index, command in commands.items()]
         # In the precision that the environment's action space gives them.
         actions = np.zeros((task.count, task.model.nu), np.float32)
         for slot, command in commands.items():
@@ -43,7 +47,7 @@ class Worlds:
             ending = world_ending(terminated[slot], truncated[slot], task.failure(slot))
             self.members[slot].ending = ending
         seen = {**task.observe(), "reward": rewards[:, None]}
-        return [_row(seen, slot) for slot in commands]
+        return [task.diverged.get(slot) or _row(seen, slot) for slot in commands]
 
     def close(self) -> None:
         for world in self.members:
@@ -72,6 +76,13 @@ class _Slot(World):
     def restore(self, state: Any) -> None:
         self._task.restore(self._slot, state)
         self.ending = None
+
+
+def _step(world: World, command: Command) -> Observation | DivergenceError:
+    try:
+        return world.step(command)
+    except DivergenceError as error:
+        return error
 
 
 def _row(seen: Mapping[str, Array], slot: int) -> Observation:

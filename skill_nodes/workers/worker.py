@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from skill_nodes.errors import FaultError, InputError, describe
+from skill_nodes.errors import DivergenceError, FaultError, InputError, describe
 
 MAX_ATTEMPTS = 3
 """Work that loses its worker this often in a row is taken to be the cause."""
@@ -33,7 +33,7 @@ class Worker(ABC):
     def close(self) -> None: ...
 
     def receive(self) -> Any:
-        """Wait for the reply. Bad input is raised as such: a retry would not mend it."""
+        """Wait for the reply. Bad input and divergence are raised as such: no retry mends them."""
         value, problem = self._reply()
         if problem is not None:
             raise value(problem)
@@ -83,5 +83,7 @@ def _attempt(call: Callable[[], Any]) -> tuple[Any, str | None]:
         return call(), None
     except InputError as error:
         return InputError, str(error)
+    except DivergenceError as error:
+        return DivergenceError, str(error)
     except Exception as error:
         return WorkerLostError, describe(error)

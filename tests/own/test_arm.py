@@ -75,6 +75,7 @@ def test_the_measured_chain_gives_mujocos_tool_pose_and_jacobian(tmp_path):
     world = ArmWorld(profile, Task())
     for positions in rng.uniform(-2, 2, (20, 3)):
         world.data.qpos[:3] = positions
+        world.advance(0)
         expected = world._observe()
 
         pose, jacobian = tool_state(profile, positions)

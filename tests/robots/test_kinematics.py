@@ -23,6 +23,7 @@ def test_the_tool_state_is_mujocos(robot, angles):
     angles = angles[: len(profile.joints)]
     for joint, angle in zip(profile.joints, angles, strict=True):
         world.data.joint(joint.name).qpos = angle
+    world.advance(0)
     expected = world._observe()
 
     pose, jacobian = tool_state(profile, angles)

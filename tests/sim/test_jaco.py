@@ -1,4 +1,5 @@
 import gymnasium
+import mujoco
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -184,3 +185,18 @@ def test_a_skill_that_fails_with_its_task_says_how():
     idle.skill("catch").option = Constant()
     result, _ = JobRunner(Job("jaco_catch"), idle).run(0)
     assert result.outcome.text == "failed is above 0, and the cube reached the floor"
+
+
+def test_the_hand_does_not_pass_through_the_arm():
+    task = started(jaco.Pick)
+    data, rng, deepest = mujoco.MjData(task.model), np.random.default_rng(0), 0.0
+    hand, arm = (
+        [task.model.geom(name).id for name in names]
+        for names in (("palm", "neck", "wrist_2"), ("pedestal", "base", "upper_arm"))
+    )
+    for torques in rng.uniform(-0.2, 0.2, (10, 1, 9)).repeat(40, axis=0):
+        task.step(torques)
+        mujoco.mj_kinematics(task.model, task.sims.get_data(0, data))
+        gaps = [mujoco.mj_geomDistance(task.model, data, a, b, 1, None) for a in hand for b in arm]
+        deepest = min(deepest, *gaps)
+    assert -0.03 < deepest < 0

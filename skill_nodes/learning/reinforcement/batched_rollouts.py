@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from skill_nodes.environments.divergences import Divergences
 from skill_nodes.errors import FaultError
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.replay import Trajectory
@@ -26,9 +27,10 @@ class BatchedRollouts:
         self._rewards = np.zeros(rows)
         self._lengths = np.zeros(task.count, int)
         self._running = np.zeros(task.count, bool)
+        self._divergences = Divergences()
 
     def run(self, behaviour: Behaviour, seeds: Iterable[int]) -> Iterator[Trajectory]:
-        """One episode per seed, in the order in which they end."""
+        """One episode per seed, in the order in which they end, but for those that diverge."""
         waiting = iter(seeds)
         self._running[:] = False
         while self._fill(waiting):
@@ -55,6 +57,7 @@ class BatchedRollouts:
         for slot, seed in started:
             self._task.reset(slot, np.random.default_rng(seed))
         slots = [slot for slot, _ in started]
+        self._divergences.episodes += len(slots)
         self._running[slots], self._lengths[slots] = True, 0
         self._observations[slots, 0] = self._observe()[slots]
         return bool(self._running.any())
@@ -71,6 +74,9 @@ class BatchedRollouts:
         self._actions[now], self._rewards[now] = actions, rewards
         self._lengths += running
         self._observations[now] = self._observe()
+        for slot, error in task.diverged.items():
+            running[slot] = False
+            self._divergences.forgive(error)
         for slot in np.flatnonzero((terminated | truncated) & running).tolist():
             running[slot] = False
             yield self._take(slot, terminated[slot], task.successes[slot] >= task.goal)

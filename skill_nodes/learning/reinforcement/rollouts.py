@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from skill_nodes.environments.divergences import Divergences
 from skill_nodes.environments.skill_env import SkillEnv
-from skill_nodes.errors import FaultError
+from skill_nodes.errors import DivergenceError, FaultError
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.replay import Trajectory
 
@@ -19,24 +20,35 @@ class Rollouts:
     def __init__(self, problem: Problem, count: int) -> None:
         self._problem = problem
         self._envs = [problem.make_env() for _ in range(count)]
+        self._divergences = Divergences()
 
     def run(self, behaviour: Behaviour, seeds: Iterable[int]) -> Iterator[Trajectory]:
-        """One episode per seed, in the order in which they end."""
+        """One episode per seed, in the order in which they end, but for those that diverge."""
         waiting, idle = iter(seeds), list(self._envs)
         running: list[_Episode] = []
         while True:
             while idle and (seed := next(waiting, None)) is not None:
-                running.append(_Episode(idle.pop(), seed))
+                self._divergences.episodes += 1
+                try:
+                    running.append(_Episode(idle[-1], seed))
+                    idle.pop()
+                except DivergenceError as error:
+                    self._divergences.forgive(error)
             if not running:
                 return
             actions = behaviour(np.stack([episode.observations[-1] for episode in running]))
             if not np.isfinite(actions).all():
                 raise FaultError("the policy diverged to NaN; lower learning_rate")
             for episode, action in zip(list(running), actions, strict=True):
-                if trajectory := episode.step(action, self._problem):
-                    running.remove(episode)
-                    idle.append(episode.env)
+                try:
+                    if not (trajectory := episode.step(action, self._problem)):
+                        continue
+                except DivergenceError as error:
+                    self._divergences.forgive(error)
+                else:
                     yield trajectory
+                running.remove(episode)
+                idle.append(episode.env)
 
     def close(self) -> None:
         for env in self._envs:

@@ -1,6 +1,7 @@
 """The training loop: learn from what was given, then play and learn, evaluating on the way."""
 
 import copy
+import itertools
 import math
 import time
 from collections import deque
@@ -22,7 +23,7 @@ from skill_nodes.learning.reinforcement.experience import Experience
 from skill_nodes.learning.reinforcement.learners import LEARNERS
 from skill_nodes.learning.reinforcement.learners.base import Losses
 from skill_nodes.learning.reinforcement.learners.ppo import Ppo
-from skill_nodes.learning.reinforcement.problem import Problem
+from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.replay import Trajectory, as_rows
 from skill_nodes.learning.reinforcement.rollouts import Behaviour, Rollouts
 from skill_nodes.learning.reinforcement.seeker import Seeker
@@ -112,8 +113,11 @@ class Trainer:
 
     def samples(self) -> torch.Tensor:
         """Observations of the kind that the policy will meet."""
-        episodes = self._evaluation.run(self.learner.exploit, [EVALUATION_SEEDS])
-        seen = [episode.observations for episode in episodes]
+        seen: list[Floats] = []
+        seeds = itertools.count(EVALUATION_SEEDS)
+        while not seen:  # An episode that diverges gives none.
+            episodes = self._evaluation.run(self.learner.exploit, [next(seeds)])
+            seen = [episode.observations for episode in episodes]
         if self._experience.own or self._experience.recorded:
             seen.append(
                 self._experience.sample(PARITY_SAMPLES, np.random.default_rng(0))["observation"]
@@ -151,7 +155,8 @@ class Trainer:
         if not played:
             return {}
         return {
-            "success": fmean(bool(episode.success) for episode in played),
+            # An episode that diverged is missing, and is no success.
+            "success": sum(bool(episode.success) for episode in played) / len(seeds),
             "return": fmean(episode.rewards.sum() for episode in played),
         }
 

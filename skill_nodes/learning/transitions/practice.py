@@ -61,7 +61,7 @@ class Practice:
         self._targets = {transition_name(target): target for target in methods}
         drivers = {name: partial(self._drive, target) for name, target in self._targets.items()}
         self.fleet = Fleet(procedure, robot, config.environments, drivers, config.threads)
-        self.fleet.on_run = self._note
+        self.fleet.on_run, self.fleet.on_divergence = self._note, self._forget
         self.recent = {target: deque[bool](maxlen=_RECENT_TRIALS) for target in methods}
         self._trials: dict[Member, dict[str, Trial]] = defaultdict(dict)
         self._verdicts: dict[_Kind, deque[bool]] = defaultdict(partial(deque, (), _RECENT_TRIALS))
@@ -97,8 +97,11 @@ class Practice:
         needs = np.array([self._need(kind) for kind in stored])
         snapshots = list(stored.values())[self._rng.choice(len(needs), p=needs / needs.sum())]
         # It is stored again when the transition ends, as the kind that it has turned out to be.
-        member.runtime.restore(snapshots.popleft())
-        member.playing = True
+        self.fleet.resume(member, snapshots.popleft())
+
+    def _forget(self, member: Member) -> None:
+        self._trials[member].clear()
+        self._promising.pop(member, None)
 
     def _need(self, kind: _Kind) -> float:
         recent = self._verdicts[kind]

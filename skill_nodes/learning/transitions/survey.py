@@ -34,7 +34,7 @@ class Survey:
         self._fleet = fleet
         self._open: dict[tuple[Member, str], Run] = defaultdict(Run)
         self._latest: dict[Member, tuple[str, Run]] = {}
-        fleet.on_run = self._close
+        fleet.on_run, fleet.on_divergence = self._close, self._forget
         deque(fleet.play(seeds, self._watch), maxlen=0)
         self.steps = fleet.steps
 
@@ -57,6 +57,10 @@ class Survey:
                     run.note(member.runtime.observation, skill.context)
                     if name in member.puppets:
                         run.actions.append(member.puppets[name].action)
+
+    def _forget(self, member: Member) -> None:
+        for name in member.skills:
+            self._open.pop((member, name), None)
 
     def _close(self, member: Member, ended: SkillRun) -> None:
         run = self._open.pop((member, ended.name), Run())

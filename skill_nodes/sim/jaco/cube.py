@@ -67,6 +67,7 @@ class _CubeTask(JacoTask):
     def respawn(self, succeeded: Flags) -> None:
         for slot in np.flatnonzero(succeeded & (self.successes < self.goal)).tolist():
             self.spawn(slot)
+            self.sims.forward([slot])
 
 
 class Pick(_CubeTask):

@@ -6,6 +6,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from skill_nodes.sim.tasks import add_camera
+
 PEDESTAL_HEIGHT = 0.25
 OFFSETS = 0.154, 0.119, 0.41, 0.207, 0.074, 0.074
 """From each joint's predecessor to the joint, in m."""
@@ -38,7 +40,8 @@ _DARK, _LIGHT, _ORANGE = (0.2, 0.21, 0.24, 1), (0.78, 0.8, 0.83, 1), (0.95, 0.45
 _SHADES = _DARK, _LIGHT
 _GEOM = mujoco.mjtGeom
 _PARTS = "upper_arm", "forearm", "wrist_1", "wrist_2", "neck", *HAND_GEOMS
-"""What can touch the floor and the object. The arm does not touch itself."""
+"""What can reach the floor."""
+_MOUNT = "pedestal", "base", "shoulder"
 
 
 def cube_scene() -> mujoco.MjSpec:
@@ -48,7 +51,7 @@ def cube_scene() -> mujoco.MjSpec:
     cube.add_geom(
         name="object", type=_GEOM.mjGEOM_BOX, size=[CUBE_HALF_SIDE] * 3, mass=0.216, rgba=_ORANGE
     )
-    _let_touch(scene, "object", ("floor", *_PARTS), solref=_FIRM)
+    _let_touch(scene, "object", ("floor", *_MOUNT, *_PARTS), solref=_FIRM)
     return scene
 
 
@@ -75,7 +78,7 @@ def ball_scene() -> mujoco.MjSpec:
         ball.add_joint(type=mujoco.mjtJoint.mjJNT_SLIDE, axis=axis)
     ball.add_geom(name="object", size=[BALL_RADIUS] * 3, mass=0.268, rgba=_ORANGE)
     _let_touch(scene, "object", ("floor", "wall"), friction=_BALL_FRICTION, solref=_BOUNCY)
-    _let_touch(scene, "object", _PARTS, friction=_BALL_FRICTION, solref=_HALF_BOUNCY)
+    _let_touch(scene, "object", (*_MOUNT, *_PARTS), friction=_BALL_FRICTION, solref=_HALF_BOUNCY)
     return scene
 
 
@@ -92,7 +95,8 @@ def _arm_on_floor(eye: tuple[float, ...], looking_at: tuple[float, ...]) -> mujo
     scene.option.cone, scene.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
     # Listing the pairs that can touch is faster than letting MuJoCo search for them.
     scene.default.geom.contype = scene.default.geom.conaffinity = 0
-    _add_surroundings(scene, np.array(eye), np.array(looking_at))
+    _add_surroundings(scene)
+    add_camera(scene, eye, looking_at)
     hand = _add_links(scene)
     hand.add_geom(
         name="palm",
@@ -109,6 +113,9 @@ def _arm_on_floor(eye: tuple[float, ...], looking_at: tuple[float, ...]) -> mujo
         _add_joint(finger, name, axis=(0, -outward, 0), range=(0, 0.7))
         _add_capsule(finger, (0, 0, _FINGER_LENGTH), 0.009, name=name, mass=0.04, rgba=_LIGHT)
     _let_touch(scene, "floor", _PARTS)
+    # The links that the joints' ranges let meet. Those of the wrist overlap at home.
+    for link in (*_MOUNT, "upper_arm"):
+        _let_touch(scene, link, _PARTS[1 + (link == "upper_arm") :])
     for joint, gear in zip(scene.joints, GEARS, strict=True):
         motor = scene.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         motor.gear[0], motor.ctrlrange = gear, (-1, 1)
@@ -118,7 +125,7 @@ def _arm_on_floor(eye: tuple[float, ...], looking_at: tuple[float, ...]) -> mujo
 def _add_links(scene: mujoco.MjSpec) -> mujoco.MjsBody:
     """The arm is described upright. Returns its last link."""
     body = scene.worldbody.add_body(name="base", pos=(0, 0, PEDESTAL_HEIGHT))
-    _add_capsule(body, (0, 0, OFFSETS[0]), 0.048, rgba=_DARK)
+    _add_capsule(body, (0, 0, OFFSETS[0]), 0.048, name="base", rgba=_DARK)
     for number, (offset, home) in enumerate(zip(OFFSETS, HOME, strict=True), start=1):
         bend = WRIST_BEND if number >= 5 else 0.0
         place = offset * math.sin(bend / 2), 0, offset * math.cos(bend / 2)
@@ -132,7 +139,7 @@ def _add_links(scene: mujoco.MjSpec) -> mujoco.MjsBody:
     return body
 
 
-def _add_surroundings(scene: mujoco.MjSpec, eye: Any, looking_at: Any) -> None:
+def _add_surroundings(scene: mujoco.MjSpec) -> None:
     picture = {"width": 256, "height": 256}
     scene.add_texture(
         type=mujoco.mjtTexture.mjTEXTURE_SKYBOX,
@@ -154,10 +161,9 @@ def _add_surroundings(scene: mujoco.MjSpec, eye: Any, looking_at: Any) -> None:
     scene.visual.headlight.ambient = 0.3, 0.3, 0.3
     world = scene.worldbody
     world.add_light(pos=(1.5, -0.5, 4), dir=(-0.3, 0.25, -1), diffuse=(0.5, 0.5, 0.5))
-    right = np.cross((0, 0, 1), eye - looking_at)
-    world.add_camera(name="track", pos=eye, xyaxes=(*right, *np.cross(eye - looking_at, right)))
     world.add_geom(name="floor", type=_GEOM.mjGEOM_PLANE, size=(0, 0, 1), material="tiles")
     world.add_geom(
+        name="pedestal",
         type=_GEOM.mjGEOM_CYLINDER,
         fromto=(0, 0, 0, 0, 0, PEDESTAL_HEIGHT),
         size=(0.07, 0, 0),

@@ -23,7 +23,7 @@ class JacoTask(BatchedTask):
         random_steps: How many random actions come before the episode.
         object_names: The observations of the object's position and velocity.
         hand: The mean of the centres of palm and fingers.
-        place: The object's centre. Like `hand`, it is one physics step old.
+        place: The object's centre.
         distance: Between the two.
     """
 

@@ -7,7 +7,8 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from skill_nodes.errors import InputError, within
+from skill_nodes.environments.divergences import Divergences
+from skill_nodes.errors import DivergenceError, InputError, within
 from skill_nodes.learning.diversity.config import DiscoveryConfig
 from skill_nodes.learning.diversity.learner import Chain, Learner
 from skill_nodes.learning.diversity.picture import Panel, contact_sheet, scatter
@@ -55,6 +56,7 @@ class Search(Learner):
     def __init__(self, sketch: Sketch, config: DiscoveryConfig) -> None:
         super().__init__(sketch, config)
         self.memory: Memory = Memory()
+        self._divergences = Divergences()
         self._ends_by = {}
         for name, landmark in sketch.landmarks.items():
             spec, seen = landmark.skill.spec, f"what {landmark.skill} observes"
@@ -112,6 +114,14 @@ class Search(Learner):
         return contact_sheet(rows or {name: [] for name in self.sketch.landmarks})
 
     def _episode(self, seed: int) -> bool:
+        self._divergences.episodes += 1
+        try:
+            return self._trial(seed)
+        except DivergenceError as error:
+            self._divergences.forgive(error)
+            return False
+
+    def _trial(self, seed: int) -> bool:
         self._reset(seed)
         history: History = ()
         going, settling = True, False
