@@ -1,6 +1,7 @@
 """`skill-nodes compare`: two versions of a skill on the same seeds."""
 
 import argparse
+from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,8 @@ from skill_nodes.cli.output import Output, table
 from skill_nodes.errors import InputError
 
 if TYPE_CHECKING:
-    from skill_nodes.viewing.comparison import Comparison
+    from skill_nodes.procedures.job import Job
+    from skill_nodes.viewing.comparison import Comparison, Measure
     from skill_nodes.viewing.intervals import Estimate
 
 NOT_PROMOTED = 3
@@ -39,8 +41,7 @@ def register(commands: arguments.Commands) -> None:
         "--by",
         choices=("success", "score"),
         type=str.lower,
-        default="success",
-        help="what to compare of the whole procedure (default: success)",
+        help="what to compare of the procedure (default: success, or score if nothing judges that)",
     )
     parser.add_argument(
         "--margin",
@@ -70,7 +71,7 @@ def _compare(request: argparse.Namespace) -> Output:
     from skill_nodes.cli.episodes import check_job, run_episodes
     from skill_nodes.options.payload import decode_payload
     from skill_nodes.procedures.job import Job
-    from skill_nodes.viewing.comparison import compare
+    from skill_nodes.viewing.comparison import compare, fitting_measure
     from skill_nodes.viewing.replay import Replay
 
     skill, use = request.skill, arguments.models(request)
@@ -88,18 +89,41 @@ def _compare(request: argparse.Namespace) -> Output:
     candidate = replace(baseline, use={**use, skill: request.model})
     runtime = arguments.runtime(request, "local")
     check_job(candidate).close()  # Before the baseline's episodes take their time.
+    usual = _usual_measure(baseline, skill, request.seed)
+    _require_judged(request, usual == "success")
 
     seeds = range(request.seed, request.seed + request.episodes)
     old, new = (
         run_episodes(job, runtime, seeds, title, workers=request.workers, ray=request.ray).results
         for title, job in (("baseline", baseline), ("candidate", candidate))
     )
+    _require_judged(request, all(result.judged for result in old + new))
+    request.by = request.by or fitting_measure(usual, old + new)
     comparison = compare(old, new, request.by, request.margin)
     lines = _lines(request, comparison)
     if comparison.lost:
         lines.insert(-1, f"replay the first: {Replay.of(candidate).command(comparison.lost[0])}")
     status = 0 if comparison.promote else NOT_PROMOTED
     return Output("\n".join(lines), _data(request, comparison), status)
+
+
+def _usual_measure(job: "Job", skill: str, seed: int) -> "Measure":
+    """An environment shows what it judges only by playing, so this takes an episode."""
+    from skill_nodes.cli.episodes import check_job
+    from skill_nodes.viewing.comparison import usual_measure
+
+    with closing(check_job(job)) as runner:
+        runner.run(seed)
+        procedure = runner.procedure
+        return usual_measure(procedure.root, procedure.skill(skill), runner.world.verdict())
+
+
+def _require_judged(request: argparse.Namespace, judged: bool) -> None:
+    if request.by == "success" and not judged:
+        raise InputError(
+            f"nothing judges whether skill {request.skill!r} succeeds; compare --by score, or give "
+            "it a `succeed_when`"
+        )
 
 
 def _lines(request: argparse.Namespace, comparison: "Comparison") -> list[str]:

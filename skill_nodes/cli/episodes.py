@@ -41,6 +41,25 @@ class Batch:
         return sum(result.ticks for result in self.results) / self.seconds
 
 
+@dataclass
+class _Running:
+    """The figure beside the progress bar."""
+
+    episodes: int = 0
+    successes: int = 0
+    score: float = 0.0
+    judged: bool = True
+
+    def add(self, result: EpisodeResult) -> str:
+        self.episodes += 1
+        self.successes += result.success
+        self.score += result.score
+        self.judged &= result.judged
+        if self.judged:
+            return f"success {self.successes / self.episodes:.0%}"
+        return f"mean score {self.score / self.episodes:.4g}"
+
+
 def check_job(job: Job) -> JobRunner:
     """Find every mistake that can be found before a node starts or anything moves."""
     runner = JobRunner(job)
@@ -72,14 +91,13 @@ def run_episodes(
         cluster.size = min(cluster.size, len(seeds))
     episodes = _on_ros(job, cluster) if runtime == "ros" else _locally(job, runner, cluster, video)
     with episodes as run, tqdm(total=len(seeds), desc=title, unit="episode") as progress:
-        results, successes, rated = [], 0, 0
+        results, rated = [], _Running()
         began = ended = time.perf_counter()
         for result in run(seeds):
             ended = time.perf_counter()
             results.append(result)
             if result.counts:
-                successes, rated = successes + result.success, rated + 1
-                progress.set_postfix_str(f"success {successes / rated:.0%}", refresh=False)
+                progress.set_postfix_str(rated.add(result), refresh=False)
             progress.update()
     return Batch(results, ended - began)
 

@@ -9,6 +9,7 @@ from skill_nodes.cli.output import Output, share, table
 
 if TYPE_CHECKING:
     from skill_nodes.cli.episodes import Batch
+    from skill_nodes.viewing.tally import Tally
 
 _FAILURES_SHOWN = 5
 
@@ -73,7 +74,7 @@ def _lines(batch: "Batch") -> list[str]:
 
     results = counted(batch.results)
     rows = [
-        (name, share(tally.succeeded, tally.runs), f"{tally.ticks / tally.runs:.0f}")
+        (name, _succeeded(tally), f"{tally.ticks / tally.runs:.0f}")
         for name, tally in by_skill(results).items()
     ]
     lines = [table(("skill", "succeeded", "mean ticks"), rows), ""]
@@ -84,7 +85,15 @@ def _lines(batch: "Batch") -> list[str]:
         lines.append(f"and {len(failures) - _FAILURES_SHOWN} more failures")
     if left_out := not_counted(batch.results):
         lines.append(left_out)
-    success = share(batch.successes, len(results))
-    if any(result.score != result.success for result in results):
+    summary = f"success {share(batch.successes, len(results))}"
+    if unjudged := sum(not result.judged for result in results):
+        summary = f"{unjudged}/{len(results)} unjudged"
+    if unjudged or any(result.score != result.success for result in results):
         lines.append(f"mean score {fmean(result.score for result in results):.4g}")
-    return [*lines, f"success {success} at {batch.ticks_per_second:.0f} ticks/s"]
+    return [*lines, f"{summary} at {batch.ticks_per_second:.0f} ticks/s"]
+
+
+def _succeeded(tally: "Tally") -> str:
+    if tally.left_open:
+        return f"{tally.left_open}/{tally.runs} unjudged"
+    return share(tally.succeeded, tally.runs)

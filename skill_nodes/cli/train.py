@@ -60,7 +60,7 @@ def _train(request: argparse.Namespace) -> Output:
 
 
 def _clone(request: argparse.Namespace) -> dict[str, Any]:
-    spec = arguments.prepared_procedure(request).skill(request.skill).spec
+    skill = arguments.prepared_procedure(request).skill(request.skill)
     for name in ("resume", "start_from", "steps", "hindsight"):
         if getattr(request, name):
             flag = "--" + name.replace("_", "-")
@@ -71,7 +71,7 @@ def _clone(request: argparse.Namespace) -> dict[str, Any]:
     from skill_nodes.learning.cloning.train import CloningConfig, clone
 
     config = training.config(CloningConfig, request, request.out, *_SETTINGS_WITH_FLAGS)
-    return clone(spec, request.bags, request.out, config)
+    return clone(skill.spec, request.bags, request.out, config, stops=not skill.has_goal)
 
 
 def _reinforce(request: argparse.Namespace) -> dict[str, Any]:

@@ -11,13 +11,13 @@ from skill_nodes.environments.divergences import Divergences
 from skill_nodes.environments.learner import Learner
 from skill_nodes.errors import DivergenceError
 from skill_nodes.options.context import Context, SkillRun
+from skill_nodes.options.learned import Untrained
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.world import World
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.local import LocalRuntime, Snapshot
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.sim.worlds import Worlds
-from skill_nodes.skills.motion import Constant
 from skill_nodes.skills.onnx_file import OnnxOption
 
 Driver: TypeAlias = Callable[[Sequence["Member"], NDArray[np.float32]], tuple[Any, Any]]
@@ -40,7 +40,7 @@ class Member:
 
     def __init__(self, procedure: Procedure, world: World, driven: Iterable[str]) -> None:
         self.skills = procedure.skills
-        self.puppets = {name: _Puppet(Constant(), stops_itself=True) for name in driven}
+        self.puppets = {name: _Puppet(Untrained(), stops_itself=True) for name in driven}
         for name, puppet in self.puppets.items():
             self.skills[name].option = puppet
         procedure.prepare(world.spec)

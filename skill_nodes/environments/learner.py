@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from skill_nodes.options import Chunking, Context, Observation, Option, Outcome, SkillSpec
+from skill_nodes.options import Chunking, Context, Observation, Option, SkillSpec
 from skill_nodes.options.chunks import Chunked
+from skill_nodes.options.learned import Learned, Untrained
 
 
-class Learner(Option):
-    """Takes its actions from outside, and the rest of the contract from the skill's own option.
+class Learner(Learned):
+    """Takes its actions from outside, in the place of a skill's `option`.
 
     Args:
         stops_itself: The learner decides when to stop, in place of the option.
@@ -18,31 +19,26 @@ class Learner(Option):
     """
 
     def __init__(self, option: Option, stops_itself: bool) -> None:
-        self._own = option if option.horizon is None else Chunked(option, Chunking(replan_after=1))
-        self._stops_itself = stops_itself
+        # The skill itself keeps a script at work, so only a model's termination is kept here.
+        self.borrows_termination = not (stops_itself or isinstance(option, Learned))
+        own = option if isinstance(option, Learned) and not stops_itself else Untrained()
+        self._own = own if own.horizon is None else Chunked(own, Chunking(replan_after=1))
         self.action: Any = None
         self.stopping: float = False
 
     def prepare(self, spec: SkillSpec) -> None:
         self._own.prepare(spec)
 
-    def can_start(self, observation: Observation) -> bool:
-        return self._own.can_start(observation)
-
     def start(self, observation: Observation, context: Context) -> None:
         self.stopping = False
         self._own.start(observation, context)
 
     def termination(self, observation: Observation) -> float:
-        return self.stopping if self._stops_itself else self._own.termination(observation)
+        return self.stopping or self._own.termination(observation)
 
     def act(self, observation: Observation) -> Any:
-        if not self._stops_itself:
-            self._own.act(observation)  # Its termination may rest on state that `act` keeps.
+        self._own.act(observation)  # It moves the model's chunk on.
         return self.action
-
-    def outcome(self, observation: Observation) -> Outcome:
-        return Outcome.success() if self._stops_itself else self._own.outcome(observation)
 
     def stop(self) -> None:
         self._own.stop()

@@ -35,8 +35,8 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         refresh: Every so many resets, replay to replace the bank's oldest state.
         later_phases: At the end, run the rest of the procedure and add what it scores to the
             last reward. With "only", nothing else is paid.
-        stop_action: Append a value to the action that, when above zero, stops the skill as
-            succeeded, with no step and no reward of its own. It replaces the option's termination.
+        stop_action: Append a value to the action that, when above zero, stops the skill as a
+            model's termination would, with no step and no reward of its own.
         flatten: Join the observations into one `Box`, in place of a `Dict`.
 
     Attributes:
@@ -128,11 +128,13 @@ class SkillEnv(gymnasium.Env[Any, Any]):
     def _step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         runtime, skill, runs = self._runtime, self.skill, self._runtime.episode.runs
         earlier_runs = len(runs)
+        view, reward = skill.view, 0.0
         if self._stop_action and self._asks_to_stop(action):
-            view, reward, self._learner.stopping = skill.view, 0.0, True
+            self._learner.stopping = True
             runtime.episode.idle_hand_overs = 0  # A loop is not stuck while a learner decides.
             runtime.settle()
-        else:
+        # A script that follows the run overrules the stop, as it would a model's.
+        if len(runs) == earlier_runs:
             self._learner.action = action[:-1] if self._stop_action else action
             self._last_step = None
             runtime.step(runtime.procedure.root.act())
@@ -160,7 +162,7 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         self, view: Observation, reward: float, outcome: Outcome, run: int
     ) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self._state = "ended"
-        info: dict[str, Any] = {"is_success": self._runtime.credits(outcome), "outcome": outcome}
+        success = None if self._runtime.leaves_open(outcome) else self._runtime.credits(outcome)
         if self._later_phases:
             scored_so_far = self.world.verdict().score or 0.0
             if self._hand_overs.run_until_skill():
@@ -169,8 +171,10 @@ class SkillEnv(gymnasium.Env[Any, Any]):
                 score = float(success)
             else:
                 result = self._runtime.finish()
-                success, score = result.success, result.score - scored_so_far
-            info["is_success"], reward = success, reward + score
+                success = result.success if result.judged else None
+                score = result.score - scored_so_far
+            reward += score
+        info = {"is_success": success, "outcome": outcome}
         return self._observation(view), reward, not outcome.truncated, outcome.truncated, info
 
     def _observation(self, view: Observation) -> Any:

@@ -101,14 +101,19 @@ def run_training(
                 figures = trainer.evaluate()
                 checkpoint.save({**trainer.state(), **(constants or {})}, trainer.finished)
                 curves.add(trainer.done, figures)
-                if "success" in figures:
-                    shown["success"] = f"{figures['success']:.0%}"
-                    shown["best"] = f"{trainer.progress.best['success']:.0%}"
-                    shown |= {name: f"{figures[name]:.3g}" for name in _SHOWN if name in figures}
-                    bar.set_postfix(shown)
+                shown = _headline(figures, trainer.progress.best)
+                bar.set_postfix(shown)
     except FaultError as error:
         kept = f" (the last good checkpoint is {checkpoint.path})" * checkpoint.path.exists()
         raise FaultError(f"{error}{kept}") from error
+
+
+def _headline(figures: Mapping[str, float], best: Mapping[str, float]) -> dict[str, str]:
+    """Where nothing judges success, the best is the one with the highest return."""
+    shown = {name: f"{figures[name]:.3g}" for name in _SHOWN if name in figures}
+    if "success" in figures and "success" in best:
+        return {"success": f"{figures['success']:.0%}", "best": f"{best['success']:.0%}", **shown}
+    return shown | ({"best": f"{best['return']:.3g}"} if "return" in best else {})
 
 
 def _merit(figures: Mapping[str, float]) -> tuple[float, float]:

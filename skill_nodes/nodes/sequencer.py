@@ -87,12 +87,14 @@ class Sequencer(StackNode):
         ticks = episode.tick - self._first_tick
         if not self._stepwise:  # Of a run that was cut short, it has heard only the length.
             ticks = max(ticks, sum(run.ticks for run in episode.runs))
-        concluded = conclude(episode, ticks, outcome, verdict, qpos, real=real)
+        root = self._procedure.root
+        concluded = conclude(episode, ticks, outcome, verdict, qpos, real=real, root=root)
         result.episode = _episode_message(concluded)
         result.recordable_steps = self._recordable_steps() - earlier_steps
         self._episodes.publish(result.episode)
-        # An unjudged episode was carried out, so its goal succeeds.
-        return result, not (concluded.failed or concluded.interrupted)
+        # An unjudged episode was carried out, so its goal succeeds, unless it broke a time limit.
+        carried_out = not concluded.judged and outcome.status is not Status.FAILED
+        return result, concluded.success or carried_out
 
     def _recordable_steps(self) -> int:
         """Of all goals so far."""

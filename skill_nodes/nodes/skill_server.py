@@ -8,6 +8,7 @@ from skill_nodes.nodes.lease import read_description
 from skill_nodes.nodes.process import StackNode, run_node
 from skill_nodes.nodes.served_skill import ServedSkill
 from skill_nodes.nodes.time_limit import TimeLimit
+from skill_nodes.procedures.data_flow import require_data
 from skill_nodes.procedures.loading import load_procedure
 
 _SKILL = "Which of the procedure's skills to serve"
@@ -32,6 +33,8 @@ class SkillServer(StackNode):
             for skill in skills:
                 node = self._guest(skill.name, models[skill.name], guests) if models else self
                 served.append(ServedSkill(node, skill, goals, time_limit))
+                served[-1].swap.apply()
+                require_data(procedure.root, skill)
 
             def load_new_models() -> None:
                 for each in served:

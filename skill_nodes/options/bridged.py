@@ -11,7 +11,10 @@ from skill_nodes.options.subtask import Subtask
 class Bridged(Serial):
     """Runs `transition`, then `skill`. An episode's first skill has nothing to bridge from."""
 
-    def __init__(self, transition: Phase, skill: Phase) -> None:
+    _keeps_data = True
+
+    def __init__(self, transition: Skill, skill: Phase) -> None:
+        transition.is_transition = True
         super().__init__(transition, skill)
 
     def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:

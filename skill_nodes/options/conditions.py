@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -201,6 +201,16 @@ OBSERVED_CONDITIONS: dict[str, Callable[..., Condition]] = {
     "any_of": AnyOf,
 }
 """By their words in a file: those that need nothing but an observation."""
+
+
+def parts_of(condition: Condition) -> Iterator[Condition]:
+    """`condition`, and all that it is made of."""
+    yield condition
+    if isinstance(condition, Not):
+        yield from parts_of(condition.condition)
+    elif isinstance(condition, _Combination):
+        for part in condition.conditions:
+            yield from parts_of(part)
 
 
 def pick_indices(name: str, index: int | Sequence[int] | None, sizes: Sizes) -> list[int]:

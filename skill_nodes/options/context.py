@@ -96,6 +96,8 @@ class Context:
         skill: The name of the skill that is running.
         run: How often that skill had already started in this episode.
         started: The tick at which the skill or, outside one, the innermost loop started.
+        kept: The data that the enclosing loops were entered with. Control flow puts it beneath
+            each outcome's, so an option finds it in `previous`.
     """
 
     episode: Episode
@@ -105,6 +107,7 @@ class Context:
     skill: str = ""
     run: int = 0
     started: int = 0
+    kept: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -121,7 +124,7 @@ class Context:
         previous = self.previous
         if previous.data:
             previous = replace(previous, data=as_payload(previous.data))
-        return replace(self, arguments=as_payload(self.arguments), previous=previous)
+        return replace(self, arguments=as_payload(self.arguments), previous=previous, kept={})
 
     def argument(self, name: str) -> Any:
         """The argument `name` or, failing that, the previous option's result of that name."""

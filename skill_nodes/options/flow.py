@@ -23,8 +23,8 @@ class Serial(Phase):
     A preempted child ends the whole phase, so no loop or fallback outlives a deadline.
     """
 
-    _keeps_first_data = True
-    """Whether later children still get the data that the first one got, as a retry must."""
+    _keeps_data = False
+    """Whether all inside it get the data that it was entered with. A loop does so in any case."""
 
     def __init__(self, *children: Phase) -> None:
         self.children = checked_phases(children)
@@ -35,8 +35,11 @@ class Serial(Phase):
         """The child to run after `self._finished` runs, or the outcome to end with."""
 
     def start(self, observation: Observation, context: Context) -> None:
-        self._context = replace(context, started=context.episode.tick) if self.loops else context
-        self._first_data = context.previous.data if self._keeps_first_data else {}
+        if self.loops:
+            context = replace(context, started=context.episode.tick)
+        if self.loops or self._keeps_data:
+            context = replace(context, kept=context.previous.data)
+        self._context = context
         self._active = None
         self._finished = 0
 
@@ -67,7 +70,7 @@ class Serial(Phase):
                 if last.status is Status.PREEMPTED:
                     return last
                 self._finished += 1
-                told = replace(last, data={**self._first_data, **last.data})
+                told = replace(last, data={**self._context.kept, **last.data})
                 self._context = replace(self._context, previous=told)
             following = self._next(observation, last)
             if isinstance(following, Outcome):
@@ -87,8 +90,6 @@ class Serial(Phase):
 class Sequence(Serial):
     """Runs `phases` in order and stops at the first that does not succeed."""
 
-    _keeps_first_data = False
-
     def __init__(self, phases: abc.Sequence[Phase]) -> None:
         super().__init__(*phases)
 
@@ -100,6 +101,8 @@ class Sequence(Serial):
 
 class Fallback(Serial):
     """Runs `phases` in order until one succeeds."""
+
+    _keeps_data = True
 
     def __init__(self, phases: abc.Sequence[Phase]) -> None:
         super().__init__(*phases)
@@ -140,15 +143,17 @@ class Retry(Serial):
         return self.children[0]
 
 
-class _Conditional(Serial):
+class Conditional(Serial):
+    """Control flow that tests a `condition`."""
+
     def __init__(self, condition: Condition, *children: Phase) -> None:
         super().__init__(*children)
-        self._condition = condition
+        self.condition = condition
 
     def prepare(self, world: WorldSpec) -> None:
         super().prepare(world)
         try:
-            self._condition.prepare(world.observations, world)
+            self.condition.prepare(world.observations, world)
         except InputError as error:
             raise self._blame(error) from error
 
@@ -156,7 +161,7 @@ class _Conditional(Serial):
         # Each test counts as a run of a nameless skill, so that it draws new random numbers.
         context = replace(self._context, run=self._context.episode.count_start(""))
         try:
-            return self._condition(observation, context)
+            return self.condition(observation, context)
         except Exception as error:
             raise self._blame(error) from error
 
@@ -164,7 +169,7 @@ class _Conditional(Serial):
         return within(f"the condition around {self}", error, "procedure")
 
 
-class While(_Conditional):
+class While(Conditional):
     """Runs `do` as long as `condition` holds before a run, and stops if it does not succeed."""
 
     loops = True
@@ -180,7 +185,7 @@ class While(_Conditional):
         return last or self._skipped()
 
 
-class If(_Conditional):
+class If(Conditional):
     """Runs `then` if `condition` holds at the start, else `otherwise`, or succeeds at once."""
 
     def __init__(self, condition: Condition, then: Phase, otherwise: Phase | None = None) -> None:

@@ -29,6 +29,11 @@ class Option(ABC):
 
     horizon: int | None = None
 
+    @property
+    def _endless(self) -> bool:
+        """Whether it is known never to stop itself."""
+        return type(self).termination is Option.termination
+
     def prepare(self, spec: SkillSpec) -> None:  # noqa: B027
         """Called once before anything moves. Raise `InputError` if `spec` does not suit."""
 

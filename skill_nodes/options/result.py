@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from skill_nodes.options.context import Episode, SkillRun
 from skill_nodes.options.interventions import is_interruption
 from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.phase import Phase
+from skill_nodes.options.skill import Skill
 from skill_nodes.options.world import Verdict
 
 
@@ -17,8 +19,9 @@ class EpisodeResult:
         outcome: What the procedure says of itself.
         success: What the judge says. In a simulation without one, whether `outcome` succeeded.
         score: The task's own; without one, 1 for success and 0 otherwise.
-        judged: False if it ran to its end on a real arm and nothing judged it. Such an episode
-            is neither a success nor a failure.
+        judged: False if it ran to its end and nothing could tell how it went: on a real arm
+            without a judge, or in a world that only keeps a score. Such an episode is neither a
+            success nor a failure.
         interrupted: It was canceled, halted or reset, and so is no success and no failure either.
     """
 
@@ -46,6 +49,15 @@ class EpisodeResult:
         """Whether it tells how well the skills do: nobody cut it short, and nobody helped."""
         return not (self.interrupted or self.taken_over)
 
+    @property
+    def scored(self) -> bool:
+        """Whether `score` says anything. A real arm without a judge keeps none."""
+        return self.judged or not self.outcome.succeeded
+
+    def leaves_open(self, outcome: Outcome) -> bool:
+        """Whether a run that ended so lasted until the episode ended, with only a score."""
+        return not self.judged and self.scored and _cut_off(outcome)
+
     def credits(self, outcome: Outcome) -> bool:
         """Whether a run that ended so succeeded, or ran until the episode ended in success."""
         lasted = outcome.status is Status.PREEMPTED and outcome == self.outcome
@@ -65,14 +77,21 @@ def conclude(
     qpos: Sequence[float],
     *,
     real: bool = False,
+    root: Phase | None = None,
 ) -> EpisodeResult:
-    """On a `real` arm a procedure can prove its own failure, but only a verdict proves success."""
+    """On a `real` arm a procedure can prove its own failure, but only a verdict proves success.
+
+    Args:
+        root: The phases that ran. To run out of time is no failure for those that have no end.
+    """
     if interrupted := is_interruption(outcome):
         verdict = Verdict(success=False)
     if verdict.success is not None:
         success, judged = verdict.success, True
     elif real:
         success, judged = False, not outcome.succeeded
+    elif verdict.score is not None and root and _was_open_ended(root, episode, outcome):
+        success, judged = False, False
     else:
         success, judged = outcome.succeeded, True
     score = float(success) if verdict.score is None else verdict.score
@@ -80,3 +99,15 @@ def conclude(
     return EpisodeResult(
         episode.id, episode.seed, outcome, success, score, ticks, runs, final, judged, interrupted
     )
+
+
+def _was_open_ended(root: Phase, episode: Episode, outcome: Outcome) -> bool:
+    if not _cut_off(outcome):
+        return False
+    last = [run for run in episode.runs if run.outcome == outcome] or episode.runs[-1:]
+    endless = {each.name for each in root.walk() if isinstance(each, Skill) and each.open_ended}
+    return {run.name for run in last} <= endless
+
+
+def _cut_off(outcome: Outcome) -> bool:
+    return outcome.truncated or outcome.status is Status.PREEMPTED

@@ -13,12 +13,14 @@ import numpy as np
 
 from skill_nodes.errors import InputError, within
 from skill_nodes.options.chunks import Chunked, Chunking
+from skill_nodes.options.conditions import Steps
 from skill_nodes.options.context import Context, Model, SkillRun
 from skill_nodes.options.learned import Learned
 from skill_nodes.options.option import Option
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import as_payload
 from skill_nodes.options.phase import Phase
+from skill_nodes.options.replacement import in_place_of
 from skill_nodes.options.spec import Array, Command, Observation, WorldSpec
 from skill_nodes.options.step import Observer, Step
 from skill_nodes.options.subtask import Subtask
@@ -36,6 +38,8 @@ class Skill(Phase):
         chunks: How the actions of an option with a horizon are played.
 
     Attributes:
+        script: The latest option that was not learned. It stays when a model takes its place.
+        is_transition: It only leads into another skill.
         spec: What the option sees and does. Known after `prepare`.
         by_hand: Its option follows a person.
         view: The observation that the option saw last.
@@ -62,7 +66,9 @@ class Skill(Phase):
         if not isinstance(option, Option):
             raise InputError(f"skill {name!r} needs an instance of Option, not {option!r}")
         self.name = name
+        self.script: Option | None = None
         self.option = option
+        self.is_transition = False
         # Preprocessors keep state, so two skills must not share them.
         self.subtask = copy.deepcopy(subtask) if subtask else Subtask()
         self.learnable = learnable
@@ -87,6 +93,30 @@ class Skill(Phase):
         return self._given
 
     @property
+    def option(self) -> Option:
+        return self._option
+
+    @option.setter
+    def option(self, option: Option) -> None:
+        self._option = option
+        if not isinstance(option, Learned):
+            self.script = option
+
+    @property
+    def has_goal(self) -> bool:
+        """Whether `succeed_when` alone says that a model has done the job.
+
+        A transition's `steps` is no goal but a limit: its job is to stop sooner.
+        """
+        goal = self.subtask.succeed_when
+        return goal is not None and not (self.is_transition and isinstance(goal, Steps))
+
+    @property
+    def open_ended(self) -> bool:
+        """Whether nothing says when its job is done, so that it may as well last for ever."""
+        return self.subtask.succeed_when is None and (self.script is None or self.script._endless)
+
+    @property
     def model(self) -> Model:
         return self.option.identity if isinstance(self.option, Learned) else Model()
 
@@ -101,6 +131,8 @@ class Skill(Phase):
     def use(self, option: Option) -> None:
         """Put `option` behind this prepared skill, between runs. An unfit one changes nothing."""
         played = option if option.horizon is None else Chunked(option, self.chunks)
+        if isinstance(option, Learned) and self.script is not None:
+            played = in_place_of(self.script, played, follows=option.borrows_termination)
         try:
             played.prepare(self.spec)
         except Exception as error:
@@ -221,7 +253,11 @@ class Skill(Phase):
         if probability is None or not 0 <= probability <= 1:
             raise InputError(f"termination must be a probability from 0 to 1, not {probability}")
         if probability and (probability == 1 or context.rng.random() < probability):
-            return _checked(self._played.outcome(view))
+            outcome = _checked(self._played.outcome(view))
+            if outcome.succeeded and self.has_goal and isinstance(self.option, Learned):
+                text = f"it stopped, but it is not true that {self.subtask.succeed_when}"
+                return replace(outcome, status=Status.FAILED, text=text)
+            return outcome
         episode, limit = context.episode, self.subtask.max_steps
         if episode.ending is not None:
             return episode.ending

@@ -25,6 +25,7 @@ class Subtask:
         observe: Applied in order to the world's observations.
         reward: Terms that are added up.
         fail_when: Checked before `succeed_when`, and both before the option's own termination.
+        succeed_when: A learned option that stops while this is false has failed.
         max_steps: After this many steps the skill fails as truncated.
     """
 

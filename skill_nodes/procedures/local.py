@@ -95,6 +95,10 @@ class LocalRuntime:
         """Ask the running skills once more whether they stop, without a step."""
         self.outcome = self._root.advance(self._observation)
 
+    def leaves_open(self, outcome: Outcome) -> bool:
+        """`EpisodeResult.leaves_open`, for a run that has just ended."""
+        return self.outcome is not None and self.finish().leaves_open(outcome)
+
     def credits(self, outcome: Outcome) -> bool:
         """`EpisodeResult.credits`, for a run that has just ended in an episode that may go on."""
         return outcome.succeeded or (self.outcome is not None and self.finish().credits(outcome))
@@ -110,7 +114,9 @@ class LocalRuntime:
                 time.sleep(max(0.0, due - time.monotonic()))
             self.step(command)
         verdict, qpos = self.world.verdict(), self.world.qpos()
-        return conclude(self.episode, self.episode.tick, self.outcome, verdict, qpos)
+        return conclude(
+            self.episode, self.episode.tick, self.outcome, verdict, qpos, root=self._root
+        )
 
     def void(self, error: DivergenceError) -> EpisodeResult:
         """End an episode whose simulation has diverged, for a caller that goes on to others."""

@@ -13,6 +13,7 @@ from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import Skill, skills_in
 from skill_nodes.options.spec import WorldSpec
 from skill_nodes.options.world import World
+from skill_nodes.procedures.data_flow import require_data
 from skill_nodes.robots.profile import DEFAULT_ROBOT, load_profile
 from skill_nodes.skills.declared_model import put_model_in_place, require_runnable
 from skill_nodes.skills.onnx_file import OnnxOption
@@ -131,6 +132,7 @@ class Procedure:
         with self._locating():
             for skill in self.skills.values():
                 require_runnable(skill)
+                require_data(self.root, skill)
 
     def _make_task(self) -> "Task":
         from skill_nodes.sim.tasks import TASKS, Task

@@ -96,6 +96,11 @@ class RecordedRun:
         return is_interruption(self.outcome) or self.outcome in (TAKEN_OVER, HANDED_BACK)
 
     @property
+    def left_open(self) -> bool:
+        """Whether it lasted until its episode ended, with a score and no verdict."""
+        return self.result is not None and self.result.leaves_open(self.outcome)
+
+    @property
     def terminated(self) -> bool:
         return self.complete and not self.outcome.truncated
 

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from skill_nodes.errors import InputError
-from skill_nodes.options import Observation, Option, Skill, SkillSpec
+from skill_nodes.options import Skill
+from skill_nodes.options.learned import Untrained
 from skill_nodes.skills.onnx_file import OnnxOption
 
 
-class DeclaredModel(Option):
+class DeclaredModel(Untrained):
     """Runs the model at `path`.
 
     A file that is missing, or made for another spec, matters only once the skill is to run it.
@@ -22,13 +23,6 @@ class DeclaredModel(Option):
             self.model = OnnxOption(path)
         except InputError as error:
             self.problem = f"{error}; train the skill, or name another model with --use"
-
-    def prepare(self, spec: SkillSpec) -> None:
-        self._rest = [0.0] * len(spec.action.names)
-
-    def act(self, observation: Observation) -> list[float]:
-        """Only a learner that has taken the skill over asks, and it acts in its own way."""
-        return self._rest
 
 
 def put_model_in_place(skill: Skill) -> None:

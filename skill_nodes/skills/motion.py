@@ -98,6 +98,10 @@ class Constant(Option):
     action: Sequence[float] | None = None
     steps: int | None = None
 
+    @property
+    def _endless(self) -> bool:
+        return self.steps is None
+
     def prepare(self, spec: SkillSpec) -> None:
         names = spec.action.names
         self._action = [0.0] * len(names) if self.action is None else self.action

@@ -2,10 +2,12 @@
 
 The graph maps `observation` [batch, observation size] to `actions` [batch, horizon, action size]
 and `termination` [batch, horizon], all float32. Normalisation and action scaling are inside it.
+A graph may fix its batch at one.
 A transition's graph also gives its predictor's `proximity` [batch].
 """
 
 import hashlib
+import re
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from skill_nodes.options import Chunk, Observation, SkillSpec
 from skill_nodes.options.context import Model
 from skill_nodes.options.learned import Learned
 from skill_nodes.options.spec import Layout
+from skill_nodes.skills.onnx_graph import find_flaw
 from skill_nodes.versions import require_readable
 
 FORMAT_VERSION = 1
@@ -26,7 +29,14 @@ METADATA_KEY = "skill_nodes"
 INPUT = "observation"
 OUTPUTS = ("actions", "termination")
 PROXIMITY = "proximity"
+RESULT_DATA = "result_data"
+"""In a model's provenance: the names of the data that its teacher returned."""
 BLANK_CHECKSUM = "sha256:" + "0" * 64
+_TOO_NEW = {
+    "opset": re.compile(r"Opset (\d+) is under development.* till opset (\d+)", re.DOTALL),
+    "IR version": re.compile(r"model IR version: (\d+), max supported IR version: (\d+)"),
+}
+"""onnxruntime tells its limits only in these errors."""
 
 
 class ModelInfo(msgspec.Struct, frozen=True):
@@ -70,8 +80,35 @@ def open_session(content: bytes) -> Any:
     )
 
 
+def too_new(path: Path, what: str, found: int, newest: int) -> InputError:
+    return InputError(
+        f"{path} has ONNX {what} {found}, which is too new: {newest} is the newest that runs here; "
+        f"export it with an older {what}, or upgrade onnxruntime"
+    )
+
+
+def require_supported(path: Path, refusal: Exception) -> None:
+    """Stop if onnxruntime's `refusal` of a model says that it is too new."""
+    for what, pattern in _TOO_NEW.items():
+        if versions := pattern.search(str(refusal)):
+            raise too_new(path, what, *map(int, versions.groups())) from refusal
+
+
+def recurrent(path: Path, evidence: str) -> InputError:
+    return InputError(
+        f"{path} keeps recurrent state ({evidence}), which a skill does not carry from tick to "
+        "tick; for a short memory, train a policy on the preprocessor `stack`"
+    )
+
+
+def require_fit_graph(path: Path, content: bytes) -> None:
+    """Stop if the model `content`, which onnxruntime has opened, cannot be a skill."""
+    if flaw := find_flaw(content):
+        raise InputError(f"{path} {flaw}")
+
+
 class OnnxOption(Learned):
-    """A learned option. It succeeds when its termination head stops it."""
+    """A model as an option. Its termination head stops it."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
@@ -89,8 +126,18 @@ class OnnxOption(Learned):
         try:
             self._session = open_session(content)
         except Exception as error:  # onnxruntime's errors share no narrower base.
+            require_supported(self.path, error)
+            if "external data" in str(error).lower():
+                raise self._unwrapped() from error
             raise self._damaged() from error
         self.info = self._describe(content)
+        require_fit_graph(self.path, content)
+        shapes = {value.name: value.shape for value in self._session.get_inputs()}
+        if INPUT not in shapes:
+            raise self._damaged()
+        if state := shapes.keys() - {INPUT}:
+            raise recurrent(self.path, f"the input {min(state)!r}")
+        self._one_by_one = shapes[INPUT][:1] == [1]
         self.identity = Model(self.info.checksum, self.path.name)
         self.horizon = self.info.horizon
         self._layout = Layout(self.info.spec.observations)
@@ -107,7 +154,12 @@ class OnnxOption(Learned):
 
     def run(self, observations: Any) -> list[Any]:
         """The graph's outputs for a batch of joined observations."""
-        return list(self._session.run(OUTPUTS, {INPUT: np.asarray(observations, np.float32)}))
+        batch = np.asarray(observations, np.float32)
+        if self._one_by_one and len(batch) > 1:
+            return [
+                np.concatenate(rows) for rows in zip(*map(self.run, batch[:, None]), strict=True)
+            ]
+        return list(self._session.run(OUTPUTS, {INPUT: batch}))
 
     @property
     def predicts(self) -> bool:
@@ -122,9 +174,7 @@ class OnnxOption(Learned):
         try:
             text = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
             if text is None:
-                raise InputError(
-                    f"{self.path} holds no skill spec; give it one with `skill-nodes wrap`"
-                )
+                raise self._unwrapped()
             version = msgspec.json.decode(text, type=_Versioned).format_version
             require_readable(self.path, version, FORMAT_VERSION)
             info = msgspec.json.decode(text, type=ModelInfo)
@@ -134,6 +184,9 @@ class OnnxOption(Learned):
         if not info.checksum or seal(content.replace(info.checksum.encode(), blank)) != content:
             raise self._damaged()
         return info
+
+    def _unwrapped(self) -> InputError:
+        return InputError(f"{self.path} holds no skill spec; give it one with `skill-nodes wrap`")
 
     def _damaged(self) -> InputError:
         return InputError(f"{self.path} is damaged or not an ONNX file; copy or train it again")

@@ -1,6 +1,5 @@
 """Puts the inputs, the outputs and the spec of a skill around an ONNX policy from elsewhere."""
 
-import hashlib
 import math
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -18,6 +17,13 @@ from skill_nodes.files import replacing
 from skill_nodes.options.chunks import MAX_HORIZON
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.skills import onnx_file
+from skill_nodes.skills.exported_policy import (
+    RECURRENT_LAYERS,
+    inputs_of,
+    load_policy,
+    require_stateless,
+    shape_of,
+)
 from skill_nodes.skills.onnx_file import INPUT, OUTPUTS, ModelInfo, OnnxOption, open_session
 
 _INNER = "policy/"
@@ -46,7 +52,9 @@ def wrap_policy(
     """
     if out.suffix.lower() != ".onnx" or out.resolve() == policy.resolve():
         raise InputError(f"{out} cannot be the model; name another file that ends in .onnx")
-    graph = _Graph(policy)
+    model, digest = load_policy(policy)
+    require_stateless(model.graph, spec, policy)
+    graph = _Graph(model, policy)
     graph.feed(spec)
     horizon = graph.give_actions(actions or graph.outputs[0], spec, normalized)
     graph.give_termination(termination, horizon)
@@ -54,23 +62,31 @@ def wrap_policy(
     provenance = {
         "algo": "wrapped",
         "source": policy.name,
-        "source_sha256": hashlib.sha256(policy.read_bytes()).hexdigest(),
+        "source_sha256": digest,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "skill_nodes": version("skill-nodes"),
     }
     info = ModelInfo(onnx_file.FORMAT_VERSION, spec, horizon, provenance)
+    content = graph.sealed(info)
+    onnx_file.require_fit_graph(policy, content)
     with replacing(out) as draft:
-        draft.write_bytes(graph.sealed(info))
+        draft.write_bytes(content)
         OnnxOption(draft)
     return info
 
 
 class _Graph:
-    """The policy's graph while nodes are added around it."""
+    """The policy's graph while nodes are added around it.
 
-    def __init__(self, path: Path) -> None:
+    An exporter fixes the batch at the size of its example unless it is told otherwise. The skill
+    then takes one observation at a time, and fills the policy's batch with it.
+    """
+
+    def __init__(self, model: onnx.ModelProto, path: Path) -> None:
         self._path = path
-        model = _load(path)
+        batches = [size for value in inputs_of(model.graph) for size in shape_of(value)[:1]]
+        self._fixed_batch = max(batches, default=0)
+        self._batch: int | str = 1 if self._fixed_batch else "batch"
         self.outputs = [output.name for output in model.graph.output]
         self._model = onnx.compose.add_prefix(model, _INNER)
         self._graph = graph = self._model.graph
@@ -82,14 +98,13 @@ class _Graph:
     def feed(self, spec: SkillSpec) -> None:
         """Replace the policy's inputs by the one of a skill, and see what it then puts out."""
         graph, sizes = self._graph, spec.observations
-        weights = {initializer.name for initializer in graph.initializer}
-        inputs = {v.name.removeprefix(_INNER): v for v in graph.input if v.name not in weights}
+        inputs = {value.name.removeprefix(_INNER): value for value in inputs_of(graph)}
         ends = dict(zip(sizes, accumulate(sizes.values()), strict=True))
         own = list(graph.node)
         del graph.node[:]
+        batch = self._rows(INPUT, self._fixed_batch)
         for name, value in inputs.items():
-            tensor = value.type.tensor_type
-            shape = [dimension.dim_value for dimension in tensor.shape.dim[1:]]
+            tensor, shape = value.type.tensor_type, shape_of(value)[1:]
             columns = range(spec.observation_size)
             if len(inputs) > 1 or (name in sizes and math.prod(shape) == sizes[name]):
                 require_choice(f"observation for the input of {self._path.name}:", name, sizes)
@@ -99,13 +114,13 @@ class _Graph:
                     f"the input {name!r} of {self._path} must be a batch of {len(columns)} values, "
                     f"not of {shape or 'single ones'}; skill {spec.skill!r} sees {sizes}"
                 )
-            picked = self._add("Gather", INPUT, np.array(columns), axis=1)
+            picked = self._add("Gather", batch, np.array(columns), axis=1)
             shaped = self._add("Reshape", picked, np.array([0, *(size or -1 for size in shape)]))
             self._add("Cast", shaped, to=tensor.elem_type, output=value.name)
         graph.node.extend(own)
         del graph.input[:]
-        graph.input.append(_described(INPUT, spec.observation_size))
-        self._samples = dict(zip(self.outputs, self._probe(spec), strict=True))
+        graph.input.append(_described(INPUT, self._batch, spec.observation_size))
+        self._probe(spec)
 
     def give_actions(self, name: str, spec: SkillSpec, normalized: bool) -> int:
         """Returns the horizon."""
@@ -144,7 +159,8 @@ class _Graph:
         self._add("Add", values, zeros, output=OUTPUTS[1])
 
     def sealed(self, info: ModelInfo) -> bytes:
-        shapes = (info.horizon, len(info.spec.action.names)), (info.horizon,)
+        steps = self._batch, info.horizon
+        shapes = (*steps, len(info.spec.action.names)), steps
         del self._graph.output[:]
         self._graph.output.extend(_described(n, *s) for n, s in zip(OUTPUTS, shapes, strict=True))
         description = msgspec.json.encode(info).decode()
@@ -155,20 +171,39 @@ class _Graph:
         """One of the policy's outputs as float32, and its shape for one observation."""
         require_choice("output", name, self.outputs)
         sample = self._samples[name]
-        if np.shape(sample)[:1] != (_PROBES,) or not np.isfinite(sample).all():
+        if np.shape(sample)[:1] != (self._fixed_batch or _PROBES,) or not np.isfinite(sample).all():
             raise InputError(f"the output {name!r} of {self._path} is not finite, or has no batch")
-        return self._add("Cast", _INNER + name, to=_FLOAT), sample.shape[1:]
+        values = self._add("Cast", _INNER + name, to=_FLOAT)
+        return self._rows(values, 1), sample.shape[1:]
 
-    def _probe(self, spec: SkillSpec) -> list[Any]:
-        batch = np.random.default_rng(0).uniform(-0.1, 0.1, (_PROBES, spec.observation_size))
+    def _rows(self, values: str, count: int) -> str:
+        """`count` times the first row of `values`, if the policy needs a batch of several."""
+        if self._fixed_batch < 2:
+            return values
+        return self._add("Gather", values, np.zeros(count, np.int64), axis=0)
+
+    def _probe(self, spec: SkillSpec) -> None:
+        """Note what each output gives for some observations."""
+        layers = [node for node in self._graph.node if node.op_type in RECURRENT_LAYERS]
+        sequences = [node.input[0] for node in layers]
+        self._graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, sequences))
+        rows = 1 if self._fixed_batch else _PROBES
+        batch = np.random.default_rng(0).uniform(-0.1, 0.1, (rows, spec.observation_size))
         try:
             session = open_session(self._model.SerializeToString())
-            return list(session.run(None, {INPUT: batch.astype(np.float32)}))
+            samples = session.run(None, {INPUT: batch.astype(np.float32)})
         except Exception as error:  # onnxruntime's errors share no narrower base.
             raise InputError(
-                f"{self._path} does not run on a batch of observations; export it with a dynamic "
-                f"first dimension. onnxruntime says: {' '.join(str(error).split())}"
+                f"{self._path} does not run on {rows} observations of skill {spec.skill!r}. "
+                f"onnxruntime says: {' '.join(str(error).split())}"
             ) from error
+        self._samples = dict(zip(self.outputs, samples, strict=False))
+        for node, sequence in zip(layers, samples[len(self.outputs) :], strict=True):
+            # Over a window of observations it needs no memory. Over one, it would forget all.
+            batch_first = any(each.name == "layout" and each.i for each in node.attribute)
+            steps, width = sequence.shape[int(batch_first)], sequence.shape[int(not batch_first)]
+            if steps == 1 or width < (self._fixed_batch or rows):
+                raise onnx_file.recurrent(self._path, f"its {node.op_type} sees one step")
 
     def _add(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
         """Append a node, whose `inputs` are names or constants, and return its output's name."""
@@ -184,22 +219,5 @@ class _Graph:
         return output
 
 
-def _load(path: Path) -> onnx.ModelProto:
-    content = onnx_file.read_bytes(path)
-    try:
-        model = onnx.load_from_string(content)
-        onnx.load_external_data_for_model(model, str(path.parent))
-        onnx.checker.check_model(model)
-    except Exception as error:  # Protobuf's and ONNX's errors share no narrower base.
-        raise InputError(f"{path} is not a whole ONNX model: {str(error).strip()}") from error
-    if any(entry.key == onnx_file.METADATA_KEY for entry in model.metadata_props):
-        raise InputError(f"{path} is a skill already; give it to --use")
-    if not model.graph.output:
-        raise InputError(f"{path} has no output")
-    # Before version 4, every constant had to be an input too.
-    model.ir_version = max(model.ir_version, 4)
-    return model
-
-
-def _described(name: str, *shape: int) -> onnx.ValueInfoProto:
-    return onnx.helper.make_tensor_value_info(name, _FLOAT, ["batch", *shape])
+def _described(name: str, *shape: int | str) -> onnx.ValueInfoProto:
+    return onnx.helper.make_tensor_value_info(name, _FLOAT, shape)

@@ -4,7 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from skill_nodes.errors import InputError
+from skill_nodes.options.inspection import reports
+from skill_nodes.options.phase import Phase
 from skill_nodes.options.result import EpisodeResult
+from skill_nodes.options.skill import Skill
+from skill_nodes.options.world import Verdict
 from skill_nodes.viewing import intervals
 from skill_nodes.viewing.intervals import Estimate
 
@@ -19,6 +24,7 @@ class Comparison:
         tolerated: The largest loss that still counts as no worse, in the measure's units.
         gained: The seeds on which the candidate did better, the largest difference first.
         lost: Those on which it did worse, likewise.
+        enough: The episodes are so many that a loss which none of them shows must be rare.
     """
 
     baseline: Estimate
@@ -27,12 +33,13 @@ class Comparison:
     tolerated: float
     gained: list[int]
     lost: list[int]
+    enough: bool = True
 
     @property
     def verdict(self) -> Literal["better", "no worse", "worse", "undecided"]:
         if self.change.low > 0:
             return "better"
-        if self.change.low >= -self.tolerated and self.change.high >= 0:
+        if self.enough and self.change.low >= -self.tolerated and self.change.high >= 0:
             return "no worse"
         return "worse" if self.change.high < 0 else "undecided"
 
@@ -40,6 +47,32 @@ class Comparison:
     def promote(self) -> bool:
         """The burden of proof is the candidate's, so too few episodes never promote it."""
         return self.verdict in ("better", "no worse")
+
+
+def usual_measure(root: Phase, skill: Skill, verdict: Verdict) -> Measure:
+    """What tells two versions of `skill` apart, in a world that ended an episode with `verdict`.
+
+    Raises:
+        InputError: Nothing does, so that any model which stops would count as a success.
+    """
+    if verdict.success is not None or skill.has_goal:
+        return "success"
+    if verdict.score is not None:
+        return "score"
+    if any(_checks(each) for each in root.onwards_from(skill) if isinstance(each, Skill)):
+        return "success"
+    raise InputError(
+        f"nothing checks the work of skill {skill}, so any model that stops would pass; give it a "
+        "`succeed_when`, or give the procedure a `task` with a verdict"
+    )
+
+
+def fitting_measure(usual: Measure, results: Sequence[EpisodeResult]) -> Measure:
+    """`usual`, unless success says less about these episodes than their scores do."""
+    unjudged = not all(result.judged for result in results)
+    hopeless = not any(result.success for result in results)
+    scores = any(result.score != result.success for result in results)
+    return "score" if unjudged or (hopeless and scores) else usual
 
 
 def compare(
@@ -58,9 +91,18 @@ def compare(
     ranked = sorted(zip(changes, baseline, strict=True), key=lambda pair: -abs(pair[0]))
     gained = [result.seed for change, result in ranked if change > 0]
     lost = [result.seed for change, result in ranked if change < 0]
-    if measure == "score":
+    if not {*old, *new} <= {0, 1}:
         before, after, change = map(intervals.of_mean, (old, new, changes))
-        return Comparison(before, after, change, margin * abs(before.value), gained, lost)
+        # A bootstrap cannot draw the bad case that no seed happened to meet.
+        enough = intervals.of_share(0, len(old)).high <= margin
+        return Comparison(before, after, change, margin * abs(before.value), gained, lost, enough)
     before, after = (intervals.of_share(int(sum(side)), len(side)) for side in (old, new))
     change = intervals.of_paired_shares(len(gained), len(lost), len(old))
-    return Comparison(before, after, change, margin, gained, lost)
+    tolerated = margin * before.value if measure == "score" else margin
+    return Comparison(before, after, change, tolerated, gained, lost)
+
+
+def _checks(skill: Skill) -> bool:
+    """Whether it can fail for the state that it finds, and not only for lack of time."""
+    subtask, script = skill.subtask, skill.script
+    return bool(skill.has_goal or subtask.start_when or (script and reports(script)))

@@ -51,8 +51,12 @@ def of_paired_shares(gained: int, lost: int, total: int) -> Estimate:
 
 
 def of_mean(values: Sequence[float]) -> Estimate:
-    """A percentile bootstrap with a fixed seed. It is too narrow for a handful of values."""
-    rng, drawn_from = np.random.default_rng(0), np.asarray(values, float)
-    means = [rng.choice(drawn_from, len(drawn_from)).mean() for _ in range(_RESAMPLES)]
+    """A percentile bootstrap with a fixed seed, widened for few values as Student's t is."""
+    rng, drawn_from, count = np.random.default_rng(0), np.asarray(values, float), len(values)
+    means = [rng.choice(drawn_from, count).mean() for _ in range(_RESAMPLES)]
     low, high = np.quantile(means, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]).tolist()
-    return Estimate(fmean(values), low, high)
+    mean, freedom = fmean(values), max(count - 1, 1)
+    # The first terms of the quantile's series in 1 / freedom, over the normal one.
+    t = 1 + (Z**2 + 1) / (4 * freedom) + (5 * Z**4 + 16 * Z**2 + 3) / (96 * freedom**2)
+    widening = t * math.sqrt(count / freedom)
+    return Estimate(mean, mean + widening * (low - mean), mean + widening * (high - mean))

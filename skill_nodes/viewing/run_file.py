@@ -80,10 +80,11 @@ def run_data(
         for result in results
     ]
     rated = counted(results)
+    unjudged = sum(not result.judged for result in rated)
     return {
         "format_version": FORMAT_VERSION,
-        "success_rate": fmean(result.success for result in rated) if rated else None,
-        "unjudged": sum(not result.judged for result in rated),
+        "success_rate": fmean(each.success for each in rated) if rated and not unjudged else None,
+        "unjudged": unjudged,
         "interrupted": sum(result.interrupted for result in results),
         "taken_over": sum(result.taken_over for result in results),
         "mean_score": fmean(result.score for result in rated) if rated else None,

@@ -23,6 +23,7 @@ class Tally:
     Attributes:
         achieved: How many of them were part of a successful episode.
         unjudged: How many were part of an episode that nothing judged.
+        left_open: How many lasted until such an episode ended, and neither succeeded nor failed.
     """
 
     runs: int = 0
@@ -30,12 +31,14 @@ class Tally:
     achieved: int = 0
     unjudged: int = 0
     ticks: int = 0
+    left_open: int = 0
 
     def add(self, run: SkillRun, result: EpisodeResult) -> None:
         self.runs += 1
         self.succeeded += result.credits(run.outcome)
         self.achieved += result.success
         self.unjudged += not result.judged
+        self.left_open += result.leaves_open(run.outcome)
         self.ticks += run.ticks
 
 

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skill_nodes.errors import InputError
 from skill_nodes.learning.networks import RunningStandardize
 from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight
 from skill_nodes.learning.reinforcement.problem import Problem
@@ -99,6 +100,32 @@ def test_highlights_end_where_the_achieved_goal_comes_to_rest():
     assert len(hindsight.eventful(as_rows(episode))) == 0
 
 
+class RandomGoals(gymnasium.Env):
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        seen, info = self.observation_space.sample(), {"effort": 1}
+        goals = np.array([seen["achieved_goal"]]), np.array([seen["desired_goal"]])
+        return seen, np.ravel(self.compute_reward(*goals, info))[0], False, False, info
+
+
+def test_a_reward_that_needs_more_than_the_goals_is_refused():
+    line = spaces.Box(0, 1, (1,))
+
+    class Costly(RandomGoals):
+        observation_space = spaces.Dict(observation=line, achieved_goal=line, desired_goal=line)
+
+        def compute_reward(self, achieved, desired, info):
+            return -info.get("effort", 0)
+
+    with pytest.raises(InputError, match="a step paid -1, but compute_reward gives 0"):
+        Problem(whole(Costly), "act", None, small(algo="dqn", hindsight="final"))
+
+
 @pytest.mark.parametrize(
     "space",
     [
@@ -112,11 +139,10 @@ def test_highlights_end_where_the_achieved_goal_comes_to_rest():
 def test_an_environment_gets_goals_back_in_its_own_space(space):
     asked = []
 
-    class Goals(gymnasium.Env):
+    class Goals(RandomGoals):
         observation_space = spaces.Dict(
             observation=spaces.Box(0, 1, (7,)), achieved_goal=space, desired_goal=space
         )
-        action_space = spaces.Discrete(2)
 
         def compute_reward(self, achieved, desired, info):
             asked.append(desired)
@@ -129,8 +155,31 @@ def test_an_environment_gets_goals_back_in_its_own_space(space):
 
     rewards, ended = problem.hindsight.judge(flat, flat)
 
-    assert np.array_equal(asked[0], goals)
+    assert np.array_equal(asked[-1], goals)
     assert (rewards.tolist(), ended.any()) == ([1] * 5, False)
+
+
+@pytest.mark.parametrize("rewards_in_batches", [True, False])
+def test_each_step_ends_by_its_own_goal_where_an_environment_takes_one_pair(rewards_in_batches):
+    plane = spaces.Box(-9, 9, (2,))
+
+    class Maze(RandomGoals):
+        observation_space = spaces.Dict(observation=plane, achieved_goal=plane, desired_goal=plane)
+
+        def compute_reward(self, achieved, desired, info):
+            return 1.0 * (
+                np.linalg.norm(achieved - desired, axis=-1 if rewards_in_batches else None) < 1
+            )
+
+        def compute_terminated(self, achieved, desired, info):
+            return bool(np.linalg.norm(achieved - desired) < 1)
+
+    problem = Problem(whole(Maze), "act", None, small(algo="dqn", hindsight="final"))
+    achieved = np.float32([[0, 0.5], [5, 5], [0.5, 0]])
+
+    rewards, ended = problem.hindsight.judge(achieved, np.zeros_like(achieved))
+
+    assert (rewards.tolist(), ended.tolist()) == ([1, 0, 1], [True, False, True])
 
 
 def test_a_table_on_disk_holds_the_same_steps_and_leaves_no_file(tmp_path):

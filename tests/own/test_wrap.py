@@ -89,13 +89,8 @@ def test_a_policy_that_never_stops_is_warned_of(project):
         (REACH, ["--actions", "act"], "unknown output 'act'"),
         (REACH, ["--termination", "actions"], "no probability of stopping"),
         (REACH.replace("Mul(offset, gain)", "Log(offset)"), [], "not finite"),
-        (
-            "(float[1, 9] x) => (float[1, 9] y) <int64[2] s = {1, 9}> { y = Reshape(x, s) }",
-            [],
-            "export it with a dynamic first dimension",
-        ),
     ],
-    ids=["size", "recurrent", "actions", "output", "termination", "nan", "fixed batch"],
+    ids=["size", "input", "actions", "output", "termination", "nan"],
 )
 def test_a_policy_that_does_not_fit_is_refused(project, graph, words, expected):
     out, source = project / "out.onnx", policy(project, graph)

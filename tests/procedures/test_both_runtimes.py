@@ -8,6 +8,7 @@ from skill_nodes.nodes.runtime import RosRuntime
 from skill_nodes.options import Status
 from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.recording.episodes import Bag
+from tests.models import steady
 from tests.nodes.test_runtime import assert_same_steps
 from tests.support import REPOSITORY, cli_json, refusal
 
@@ -108,3 +109,34 @@ def test_a_mistake_at_run_time_is_the_same_error(tmp_path, settings, expected):
 
     assert message == refusal("run", path, "--runtime", "local")
     assert expected in message
+
+
+SORTING = """
+version: 1
+environment: tests.toys:Sliders
+max_ticks: 20
+skills:
+  gauge: {option: tests.options.test_replacement:Gauge, action: {actuators: left}, learnable: true}
+  scrap: {option: constant}
+  ship: {option: {constant: {steps: 1}}}
+procedure: {sequence: [gauge, {if: {condition: {flag: reject}, then: scrap, otherwise: ship}}]}
+"""
+
+
+def test_a_model_keeps_its_scripts_data_and_a_clone_alone_is_refused(tmp_path):
+    path, model, bag = tmp_path / "sort.yaml", tmp_path / "gauge.onnx", tmp_path / "bag"
+    path.write_text(SORTING)
+    steady(model, JobRunner(Job(str(path))).procedure.skill("gauge").spec, 1, stop_above=1.5)
+    words = "run", path, "--use", f"gauge={model}"
+
+    (local,) = cli_json(*words, "--runtime", "local", "--record", bag)["episodes"]
+
+    assert cli_json(*words)["episodes"] == [local]
+    assert ([run["name"] for run in local["skills"]], local["judged"]) == (
+        ["gauge", "scrap"],
+        False,
+    )
+    assert local["skills"][0]["model"] == cli_json("show", model)["checksum"]
+    cli_json("train", path, "gauge", "--bags", bag, "--updates", 0, "--out", model)
+    path.write_text(SORTING.replace("tests.options.test_replacement:Gauge", "{onnx: gauge.onnx}"))
+    assert "a later phase reads 'reject'" in refusal("run", path)

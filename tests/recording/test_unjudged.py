@@ -60,7 +60,7 @@ def test_a_runs_json_and_its_report_keep_them_apart(bag, tmp_path):
     cli_json("report", tmp_path / "run.json", bag, "--out", tmp_path / "report.html")
 
     page = (tmp_path / "report.html").read_text()
-    assert (data["success_rate"], data["unjudged"]) == (0.5, 2)
+    assert (data["success_rate"], data["unjudged"]) == (None, 2)
     assert [r.judged for r in read_run(tmp_path / "run.json")[1]] == [False, False, True, True]
     assert "2 of 4 episodes succeeded (2 unjudged)" in page
     assert "0 of 2 episodes succeeded (2 unjudged)" in page

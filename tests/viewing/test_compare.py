@@ -66,6 +66,19 @@ def test_scores_are_compared_seed_by_seed():
     assert comparison.tolerated == pytest.approx(-0.05 * old.mean())
 
 
+def test_equal_scores_on_few_seeds_do_not_rule_out_a_rare_loss():
+    verdicts = [compare(*[results([5.0] * n)] * 2, "score", 0.05).verdict for n in (72, 73)]
+
+    assert verdicts == ["undecided", "no worse"]
+
+
+def test_the_interval_of_a_few_scores_is_as_wide_as_students():
+    scores = np.random.default_rng(0).normal(size=10)
+    _, low, high = intervals.of_mean(scores)
+
+    assert (high - low) / 2 == pytest.approx(2.262 * scores.std(ddof=1) / 10**0.5, rel=0.04)
+
+
 def test_the_exit_status_promotes_an_equal_model_and_not_a_worse_one(tmp_path):
     same = cli("compare", "push", "push", PUSH, "--episodes", 10, "--margin", 0.3, "--json")
     data = json.loads(same.out)
@@ -74,7 +87,7 @@ def test_the_exit_status_promotes_an_equal_model_and_not_a_worse_one(tmp_path):
     # Here a skill must stop within three steps, and only its own option does.
     text = find_procedure("push").read_text().partition("  # The judge")[0]
     text = text.replace("{onnx: push.onnx}", "{constant: {steps: 2}}")
-    text = text.replace("succeed_when: {goal_reached: 0.02}", "fail_when: {steps: 3}")
+    text = text.replace("    succeed_when:", "    fail_when: {steps: 3}\n    succeed_when:")
     (tmp_path / "idle.yaml").write_text(f"{text}procedure: {{sequence: [close, lower, push]}}")
     worse = cli("compare", tmp_path / "idle.yaml", "push", PUSH, "--episodes", 10, "--seed", 7)
     assert (worse.status, worse.out.splitlines()[-1].split(":")[0]) == (3, "worse"), worse

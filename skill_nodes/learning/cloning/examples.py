@@ -30,8 +30,8 @@ class Examples(NamedTuple):
         return Examples(*(column.to(device) for column in self))
 
 
-def make_examples(runs: Sequence[RecordedRun], horizon: int) -> Examples:
-    columns = zip(*(_from_run(run, horizon) for run in runs), strict=True)
+def make_examples(runs: Sequence[RecordedRun], horizon: int, stops: bool = True) -> Examples:
+    columns = zip(*(_from_run(run, horizon, stops) for run in runs), strict=True)
     return Examples(*(torch.from_numpy(np.concatenate(parts, dtype="f")) for parts in columns))
 
 
@@ -48,10 +48,10 @@ def split_by_episode(
     )
 
 
-def _from_run(run: RecordedRun, horizon: int) -> tuple[np.ndarray, ...]:
+def _from_run(run: RecordedRun, horizon: int, stops: bool) -> tuple[np.ndarray, ...]:
     steps = len(run.actions)
     # A learned option reports success when it stops, so only successes may teach it to stop.
-    succeeded = run.outcome.succeeded
+    succeeded = stops and run.outcome.succeeded
     observations = np.concatenate((run.observations, run.next_observations[-1:]))
     observations = observations[: steps + succeeded]
     ahead = np.arange(len(observations))[:, None] + np.arange(horizon)

@@ -30,11 +30,13 @@ class ClonedSkill(nn.Module):
             mlp(inputs, hidden, horizon * size), nn.Unflatten(1, (horizon, size))
         )
         self.termination = mlp(inputs, hidden, horizon)
+        # Never shown a stop, it would still keep a small chance of one on every step.
+        self._may_stop = float(examples.stops.any())
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         features = self.inputs(observation)
         actions = self.clip(self.outputs.invert(self.policy(features)))
-        return actions, torch.sigmoid(self.termination(features))
+        return actions, self._may_stop * torch.sigmoid(self.termination(features))
 
     def loss(self, examples: Examples) -> Tensor:
         features = self.inputs(examples.observations)

@@ -18,6 +18,7 @@ from skill_nodes.learning.export import PARITY_SAMPLES, export_skill, require_wr
 from skill_nodes.learning.settings import BatchSize, Count, Horizon, Rate, Share, Widths
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.recording.episodes import RecordedRun, read_runs
+from skill_nodes.skills.onnx_file import RESULT_DATA
 
 _REPORT_INTERVAL = 250
 
@@ -47,9 +48,13 @@ class CloningConfig:
 
 
 def clone(
-    spec: SkillSpec, bags: Sequence[Path], out: Path, config: CloningConfig
+    spec: SkillSpec, bags: Sequence[Path], out: Path, config: CloningConfig, *, stops: bool = True
 ) -> dict[str, Any]:
-    """Train on the runs of `spec`'s skill in `bags`, write the model, and return its figures."""
+    """Train on the runs of `spec`'s skill in `bags`, write the model, and return its figures.
+
+    Args:
+        stops: Whether the model learns to stop. Where a goal ends the skill, a stop can only fail.
+    """
     if spec.observation_size == 0:
         raise InputError(
             f"skill {spec.skill!r} observes nothing, so there is nothing to learn from"
@@ -58,7 +63,7 @@ def clone(
     runs = list(read_runs(bags, spec))
     if config.successes_only:
         runs = _successful(runs)
-    if not any(run.succeeded for run in runs):
+    if not any(run.succeeded or run.left_open for run in runs):
         raise InputError(
             f"skill {spec.skill!r} never succeeded in these bags, so a clone could not learn "
             "when to stop; record some successful runs"
@@ -67,8 +72,8 @@ def clone(
     training, validation = split_by_episode(
         runs, config.validation_share, np.random.default_rng(config.seed)
     )
-    examples = make_examples(training, config.horizon)
-    held_out = make_examples(validation, config.horizon) if validation else None
+    examples = make_examples(training, config.horizon, stops)
+    held_out = make_examples(validation, config.horizon, stops) if validation else None
 
     torch.manual_seed(config.seed)
     network = ClonedSkill(spec.action, examples, config.hidden)
@@ -84,7 +89,9 @@ def clone(
         "validation_loss": _loss(network, held_out) if held_out else None,
     }
     used = [bag.shareable() for bag in dict.fromkeys(run.bag for run in runs)]
-    provenance = {"algo": "bc", "config": asdict(config), "bags": used, **figures}
+    provenance: dict[str, Any] = {"algo": "bc", "config": asdict(config), "bags": used, **figures}
+    if data := {name for run in runs for name in run.outcome.data}:
+        provenance[RESULT_DATA] = sorted(data)
     samples = examples.observations[torch.randperm(len(examples.observations))[:PARITY_SAMPLES]]
     return {**figures, "onnx_error": export_skill(network, spec, out, samples, provenance)}
 

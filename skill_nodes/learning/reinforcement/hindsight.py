@@ -17,8 +17,12 @@ from skill_nodes.skills.goals import ACHIEVED, DESIRED, GoalReached
 Judge = Callable[[Rows, Rows], tuple[Rows, Rows]]
 """From batches of achieved and desired goals to their rewards, and whether each ends the run."""
 
+_OfGoals = Callable[[Any, Any], Any]
+
 _CANDIDATES_PER_ROW = 3
 _HOLDING_WEIGHT = 0.2
+_TRIAL_STEPS = 20
+_CONTRACT = "compute_reward and compute_terminated must work from two goals and an empty info"
 
 
 class GoalSlots(NamedTuple):
@@ -56,7 +60,8 @@ class Hindsight:
         # Until a policy moves its object, nearly every relabelled goal is met before the step
         # begins. Such steps are impossible if goals end runs, and otherwise only teach to hold.
         before = rows["observation"][:, achieved]
-        holding, over = self._meets(before, goals), self.judge(before, goals)[1]
+        paid, over = self.judge(before, goals)
+        holding = paid == self.judge(goals, goals)[0]
         weights = np.where(over, 1e-9, np.where(holding, _HOLDING_WEIGHT, 1.0))
         kept = np.argpartition(rng.exponential(size=len(rows)) / weights, count - 1)[:count]
         return self._relabel(rows.take(kept), goals[kept])
@@ -127,28 +132,70 @@ def find_judge(skill: Skill, environment: str | Callable[[], Any] | None) -> Jud
     )
 
 
+def _require_goals_suffice(env: gymnasium.Env[Any, Any], reward: _OfGoals) -> None:
+    """Stop unless some random steps are paid what `compute_reward` makes of their goals alone."""
+    ended = True
+    env.action_space.seed(0)
+    for seed in range(_TRIAL_STEPS):
+        try:
+            if ended:
+                env.reset(seed=seed)
+            seen, paid, terminated, truncated, _ = env.step(env.action_space.sample())
+            goals = np.array([seen[ACHIEVED]]), np.array([seen[DESIRED]])
+            computed = float(np.ravel(reward(*goals))[0])
+        except Exception as error:
+            raise within(_CONTRACT, error) from error
+        if not np.isclose(computed, float(paid), atol=1e-5):
+            raise InputError(
+                f"a step paid {float(paid):g}, but compute_reward gives {computed:g}; hindsight "
+                "needs a reward that depends on the goals alone, and that no wrapper changes"
+            )
+        ended = terminated or truncated
+
+
 class _EnvironmentJudge:
-    """Asks `compute_reward` and, if there is one, `compute_terminated`, a batch at a time."""
+    """Asks `compute_reward` and, if there is one, `compute_terminated`.
+
+    Gymnasium-Robotics defines both for one pair of goals. Its mazes compute a batch of rewards,
+    but of a batch they give one termination, by the distance between all goals at once.
+    """
 
     def __init__(self, env: gymnasium.Env[Any, Any], weight: float) -> None:
         seen = env.observation_space
         if not (env.has_wrapper_attr("compute_reward") and isinstance(seen, spaces.Dict)):
             raise InputError("hindsight needs a goal environment, one with `compute_reward`")
         self._space, self._weight = seen[DESIRED], weight
-        self._reward = env.get_wrapper_attr("compute_reward")
-        ends = env.has_wrapper_attr("compute_terminated")
-        self._terminated = env.get_wrapper_attr("compute_terminated") if ends else lambda *_: False
+        self._reward = self._for_batches(env.get_wrapper_attr("compute_reward"))
+        self._terminated: _OfGoals = lambda achieved, _: np.zeros(len(achieved))
+        if env.has_wrapper_attr("compute_terminated"):
+            self._terminated = self._for_batches(env.get_wrapper_attr("compute_terminated"))
+        _require_goals_suffice(env, self._reward)
 
     def __call__(self, achieved: Rows, desired: Rows) -> tuple[Rows, Rows]:
-        count = len(achieved)
-        given = self._unflatten(achieved), self._unflatten(desired), np.full(count, {})
+        count, goals = len(achieved), (self._unflatten(achieved), self._unflatten(desired))
         try:
-            rewards = np.reshape(self._reward(*given), count)
-            ended = np.broadcast_to(np.ravel(self._terminated(*given)), count)
+            rewards = np.reshape(self._reward(*goals), count)
+            ended = np.reshape(self._terminated(*goals), count)
         except Exception as error:
-            what = "compute_reward and compute_terminated must take a batch of goals and no info"
-            raise within(what, error) from error
+            raise within(_CONTRACT, error) from error
         return self._weight * rewards, ended.astype(bool)
+
+    def _for_batches(self, compute: Callable[[Any, Any, Any], Any]) -> _OfGoals:
+        """`compute` at once if it gives an answer for each row, and otherwise row by row."""
+
+        def at_once(achieved: Any, desired: Any) -> Any:
+            return compute(achieved, desired, np.full(len(achieved), {}))
+
+        def by_row(achieved: Any, desired: Any) -> Any:
+            return [compute(one, other, {}) for one, other in zip(achieved, desired, strict=True)]
+
+        # More rows than a goal has values, so that an answer for each value does not pass.
+        size = spaces.flatdim(self._space)
+        goals = self._unflatten(np.zeros((size + 1, size), np.float32))
+        try:
+            return at_once if np.size(at_once(goals, goals)) == len(goals) else by_row
+        except Exception:  # If single goals fail too, that is told when they do.
+            return by_row
 
     def _unflatten(self, flat: Rows) -> Any:
         space = self._space

@@ -13,10 +13,10 @@ from skill_nodes.errors import InputError
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight, find_judge
 from skill_nodes.options import Drop, Keep, ObservedReward, Skill, Subtask
+from skill_nodes.options.learned import Untrained
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.sim.gymnasium_world import batch_like
-from skill_nodes.skills.motion import Constant
 
 if TYPE_CHECKING:
     from skill_nodes.sim.batched import BatchedTask
@@ -44,7 +44,7 @@ class Problem:
         procedure = load_procedure(source)
         environment, chosen = procedure.environment, procedure.skill(skill)
         # The model will replace the option, so the option's termination must not help it now.
-        chosen.option = Constant()
+        chosen.option = Untrained()
         self._procedure, self._robot = procedure, robot
         with closing(make_env(procedure, skill, robot)) as env:
             self.skill, self.spec, self.horizon = env.skill, env.skill.spec, config.horizon

@@ -15,7 +15,7 @@ def read_trajectories(runs: Iterable[RecordedRun], problem: Problem) -> Iterator
     """One run in memory at a time. Bags with nothing to learn from are refused at their end."""
     count, promising = 0, False
     for run in runs:
-        if run.unjudged and problem.pays_procedure:
+        if run.result and not run.result.scored and problem.pays_procedure:
             # Paying 0 would call it a failure, and leaving it out would keep the failures alone.
             raise InputError(
                 "these bags hold unjudged episodes, which have no score to learn from; record "

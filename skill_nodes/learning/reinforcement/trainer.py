@@ -137,7 +137,11 @@ class Trainer:
         self.progress = _Progress(**state["progress"])
         # The task may have been made harder since, and then the best score no longer stands.
         self.learner.policy.load_state_dict(state["best_policy"])
-        self.progress.best = {**self.progress.best, **self._score()}
+        if score := self._score():
+            others = {
+                name: value for name, value in self.progress.best.items() if name != "success"
+            }
+            self.progress.best = others | score
         self.learner.load_state_dict(state["learner"])
         self.best_policy.load_state_dict(state["best_policy"])
         self._experience.restore(state["experience"])
@@ -154,11 +158,11 @@ class Trainer:
         played = list(self._evaluation.run(self.learner.exploit, seeds))
         if not played:
             return {}
-        return {
-            # An episode that diverged is missing, and is no success.
-            "success": sum(bool(episode.success) for episode in played) / len(seeds),
-            "return": fmean(episode.rewards.sum() for episode in played),
-        }
+        figures = {"return": fmean(episode.rewards.sum() for episode in played)}
+        if any(episode.success is None for episode in played):
+            return figures
+        # An episode that diverged is missing, and is no success.
+        return {"success": sum(bool(episode.success) for episode in played) / len(seeds), **figures}
 
     def _work_left(self) -> Iterator[Callable[[], object]]:
         if self._teacher and self.progress.steps < max(self._config.warmup, 1):
@@ -220,8 +224,10 @@ class Trainer:
         played = list(trajectories)
         for trajectory in played:
             self.progress.steps += len(trajectory.actions)
+            # In a batch, one without a verdict is part of an episode that goes on.
+            whole = trajectory.success is not None or isinstance(self._training, Rollouts)
+            self.progress.episodes += whole
             if trajectory.success is not None:
-                self.progress.episodes += 1
                 self.recent.append(trajectory.success)
         return played
 
