@@ -1,5 +1,6 @@
 """What is left of a bag after its recorder has come to harm."""
 
+import os
 import resource
 import signal
 from pathlib import Path
@@ -16,13 +17,27 @@ from tests.faults.rail_bed import ENDLESS
 from tests.nodes.probe import Probe
 
 FINISHED = 3
+LOG_SYNCS = """
+import os
+
+def fsync(file, real=os.fsync):
+    real(file)
+    with open(os.path.join(os.path.dirname(__file__), "syncs"), "a") as log:
+        print(os.readlink(f"/proc/self/fd/{file}"), file=log)
+
+os.fsync = fsync
+"""
 
 
 @pytest.fixture
-def statuses(bed):
-    """Those of a restarted recorder, which has recorded nothing yet."""
+def statuses(bed, tmp_path):
+    """Those of a restarted recorder, which has recorded nothing yet. It logs what it syncs."""
+    (tmp_path / "sitecustomize.py").write_text(LOG_SYNCS)
+    folders = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    plan = bed.stack.plans["recorder"]
     bed.end("recorder", signal.SIGTERM)
-    bed.restart("recorder")
+    bed.restart("recorder", ["env", f"PYTHONPATH={folders}"])
+    bed.stack.plans["recorder"] = plan
     heard = Probe(bed.client).listen(msg.RecorderStatus, STATUS, LATCHED)
     bed.until(lambda: heard)
     return heard
@@ -62,9 +77,10 @@ def test_finished_episodes_load_and_the_partial_one_is_marked(bed, statuses, har
             assert reader.message_count == sum(summary["topics"].values())
 
 
-def test_an_exception_in_a_skill_spoils_no_other_episode(bed, statuses):
-    for misbehave in (None, "raise", None):
+def test_each_episode_is_synced_and_an_exception_spoils_no_other(bed, statuses, tmp_path):
+    for count, misbehave in enumerate((None, "raise", None), 1):
         record(bed, statuses, misbehave=misbehave)
+        assert (tmp_path / "syncs").read_text().count(".mcap") >= count
 
     runs = list(Bag(Path(statuses[-1].bag)).runs("out"))
 

@@ -60,3 +60,11 @@ def test_what_cannot_be_filmed_is_refused_and_an_earlier_video_stays(tmp_path):
     assert "workers" in refusal("run", sliders, "--video", video, "--workers", 2)
     assert video.read_text() == "earlier"
     assert not list(tmp_path.glob(".*"))
+
+
+def test_a_video_that_is_replaced_is_kept(tmp_path):
+    (tmp_path / "film.gif").write_text("earlier")
+
+    cli_json("run", write(tmp_path, LAMP), "--video", tmp_path / "film.gif")
+
+    assert (tmp_path / "earlier/film-1/film.gif").read_text() == "earlier"
