@@ -2,20 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 
+import msgspec
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from skill_nodes.errors import InputError
-from skill_nodes.options.context import SkillRun
-from skill_nodes.options.result import EpisodeResult
+from skill_nodes.options.context import Model, SkillRun
+from skill_nodes.options.result import EpisodeResult, counted
+from skill_nodes.procedures.loading import find_procedure
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.recording.reader import find_bags
 from skill_nodes.recording.storage.folder import METADATA, storage_format
 from skill_nodes.skills.onnx_file import OnnxOption
 from skill_nodes.viewing import curves, tally
+from skill_nodes.viewing.lineups import Lineup, lineups
 from skill_nodes.viewing.markup import render
 from skill_nodes.viewing.model_card import model_rows
 from skill_nodes.viewing.replay import Replay
@@ -56,9 +60,9 @@ def _sections(source: Path) -> Iterator[dict[str, object]]:
         yield _training_section(source)
     elif source.is_dir() or source.name == METADATA or storage_format(source):
         for episodes in _read_bags(source):
-            yield _episodes_section(source, episodes)
+            yield from _episodes_sections(source, episodes)
     else:
-        yield _episodes_section(source, _Episodes(*read_run(source)))
+        yield from _episodes_sections(source, _Episodes(*read_run(source)))
 
 
 def _training_section(folder: Path) -> dict[str, object]:
@@ -79,6 +83,10 @@ def _trained_models(folder: Path) -> list[Path]:
     procedure = next(filter(Path.is_file, procedures), None)
     if model.is_file() or procedure is None:
         return [model]
+    return _models_named_in(procedure)
+
+
+def _models_named_in(procedure: Path) -> list[Path]:
     document = Document(procedure)  # Loading it as a procedure could run code.
 
     def named_in(node: Node) -> Iterator[Path]:
@@ -86,7 +94,7 @@ def _trained_models(folder: Path) -> list[Path]:
             if isinstance(value, MappingNode):
                 yield from named_in(value)
             elif key.lower() == "onnx" and isinstance(value, ScalarNode):
-                yield folder.parent / file_path(value.value)
+                yield procedure.parent / file_path(value.value)
 
     return list(named_in(document.root))
 
@@ -103,35 +111,82 @@ def _read_bags(source: Path) -> list[_Episodes]:
             SkillRun(skill, run.outcome, len(run.actions))
             for skill in bag.specs
             for run in bag.runs(skill)
-            if run.result is None
+            if run.result is None and run.complete and not (run.interrupted or run.by_hand)
         ]
     return list(jobs.values())
 
 
-def _episodes_section(source: Path, episodes: _Episodes) -> dict[str, object]:
-    results = episodes.results
-    skills = tally.by_skill(results)
+def _episodes_sections(source: Path, episodes: _Episodes) -> Iterator[dict[str, object]]:
+    """One for each lineup, so that no rate mixes two models. The first has what belongs to none."""
     strays = defaultdict(list)
     for run in episodes.strays:
         strays[run.name].append(run.outcome.succeeded)
+    for number, lineup in enumerate(lineups(episodes.results) or [Lineup()]):
+        replay = _replay_of(lineup, episodes.replay or Replay("PROCEDURE", realtime=True))
+        yield {
+            "kind": "episodes",
+            "source": source,
+            "known": episodes.replay is not None,
+            "replay": replay,
+            "outdated": [
+                file
+                for skill, file in replay.use.items()
+                if skill in lineup.models and not _holds(Path(file), lineup.models[skill][-1])
+            ],
+            "models": {
+                skill: models
+                for skill, models in lineup.models.items()
+                if any(model.checksum for model in models)
+            },
+            "swapped": number > 0,
+            "strays": {} if number else strays,
+            "warnings": [] if number else episodes.warnings,
+            **_figures(lineup.results),
+        }
+
+
+def _replay_of(lineup: Lineup, started: Replay) -> Replay:
+    """What was `started`, with the models that ran. Only a served stack can have swapped them."""
+    if not started.realtime:
+        return started
+    use, own = dict(started.use), set[str]()
+    with suppress(InputError):  # The procedure may be elsewhere by now.
+        if (procedure := find_procedure(started.procedure)).suffix != ".py":
+            own = {path.name for path in _models_named_in(procedure)}
+    for skill, (*_, model) in lineup.models.items():
+        given = Path(use.get(skill, ""))
+        if skill not in use or model.file not in (given.name, given.resolve().name):
+            use.pop(skill, None)
+            if model.file and model.file not in own:
+                use[skill] = model.file
+    return msgspec.structs.replace(started, use=use)
+
+
+def _holds(file: Path, model: Model) -> bool:
+    try:
+        return file.is_file() and OnnxOption(file).identity.checksum == model.checksum
+    except InputError:
+        return False
+
+
+def _figures(results: Sequence[EpisodeResult]) -> dict[str, object]:
+    rated = counted(results)
     drawn = sorted(results, key=lambda result: (not result.failed, result.seed))[:TIMELINE_EPISODES]
     lengths = [max(result.ticks, sum(run.ticks for run in result.skills)) for result in drawn]
+    names = dict.fromkeys(run.name for result in results for run in result.skills)
     return {
-        "kind": "episodes",
-        "source": source,
-        "count": len(results),
-        "successes": sum(result.success for result in results),
-        "unjudged": sum(not result.judged for result in results),
-        "mean_score": fmean(result.score for result in results) if results else None,
-        "skills": skills,
-        "colours": {name: number for number, name in enumerate(skills)},
+        "episodes": len(results),
+        "count": len(rated),
+        "successes": sum(result.success for result in rated),
+        "unjudged": sum(not result.judged for result in rated),
+        "scored": all(result.scored for result in rated),
+        "not_counted": tally.not_counted(results),
+        "mean_score": fmean(result.score for result in rated) if rated else None,
+        "skills": tally.by_skill(results),
+        "colours": {name: number for number, name in enumerate(names)},
         "hand_overs": tally.by_hand_over(results),
-        "overlapping": sum(map(tally.overlaps, results)),
+        "overlapping": sum(map(tally.overlaps, rated)),
         "causes": tally.by_cause(results),
-        "strays": strays,
-        "timeline": drawn,
+        "timeline": [(result, tally.why_not_counted(result)) for result in drawn],
         "longest": max([1, *lengths]),
-        "known": episodes.replay is not None,
-        "replay": episodes.replay or Replay("PROCEDURE"),
-        "warnings": episodes.warnings,
     }

@@ -68,7 +68,8 @@ def by_hand_over(results: Iterable[EpisodeResult]) -> dict[HandOver, Tally]:
     tallies: dict[HandOver, Tally] = defaultdict(Tally)
     for result in serial:
         for hand_over, run in _hand_overs(result.skills, targets):
-            tallies[hand_over].add(run, result)
+            if not result.leaves_open(run.outcome):
+                tallies[hand_over].add(run, result)
     return dict(sorted(tallies.items(), key=lambda pair: pair[1].succeeded / pair[1].runs))
 
 

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 _SOFTWARE_WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
-_LOCAL = ("http://127.0.0.1:", "file:", "data:", "blob:")
+_LOCAL = ("http://127.0.0.1:", "http://localhost:", "file:", "data:", "blob:")
 # Without a GPU, one frame takes seconds. So frames are few, and fill no pixel.
 _SPARING = """
 window.requestAnimationFrame = call => setTimeout(() => call(performance.now()), 100);
@@ -30,6 +30,27 @@ _ON_SCREEN = """along => {
   const point = handle.localToWorld(camera.position.clone().set(...along)).project(camera);
   const box = canvas.getBoundingClientRect();
   return [box.x + box.width * (1 + point.x) / 2, box.y + box.height * (1 - point.y) / 2];
+}"""
+_FAINTEST_TEXT = """within => {
+  const pixel = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
+  const luminance = layers => {
+    for (pixel.fillStyle of layers) pixel.fillRect(0, 0, 1, 1);
+    const [r, g, b] = [...pixel.getImageData(0, 0, 1, 1).data].map(value => value / 255)
+      .map(value => value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const canvas = matchMedia("(prefers-color-scheme: dark)").matches ? "#121212" : "white";
+  const hasText = node => node.nodeType === Node.TEXT_NODE && node.data.trim();
+  return [...document.querySelectorAll(within)]
+    .filter(element => element.checkVisibility() && [...element.childNodes].some(hasText))
+    .map(element => {
+      const behind = [];
+      for (let each = element; each; each = each.parentElement)
+        behind.unshift(getComputedStyle(each).backgroundColor);
+      const back = luminance([canvas, ...behind]);
+      const front = luminance([canvas, ...behind, getComputedStyle(element).color]);
+      return [Math.max(front / back, back / front), element.textContent];
+    }).sort((a, b) => a[0] - b[0])[0];
 }"""
 
 
@@ -74,6 +95,11 @@ def choose(tab, shown, option):
     tab.locator(f"input[value='{shown}']").first.dispatch_event("click")
     tab.get_by_role("option", name=option, exact=True).dispatch_event("click")
     tab.evaluate(_AWAIT_THROTTLE)
+
+
+def faintest_text(tab, selector):
+    """The lowest contrast among the elements, as WCAG measures it, and the text that has it."""
+    return tab.evaluate(_FAINTEST_TEXT, selector)
 
 
 def tick_of(tab):

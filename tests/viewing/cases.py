@@ -6,6 +6,9 @@ from gymnasium import spaces
 
 from skill_nodes import Option, Outcome, Procedure
 from skill_nodes import options as o
+from skill_nodes.options.context import Episode, SkillRun
+from skill_nodes.options.result import conclude
+from skill_nodes.options.world import Verdict
 from tests.support import REPOSITORY
 from tests.toys import Sliders, Walk, skill
 
@@ -59,6 +62,16 @@ class Idle(Option):
 
     def act(self, observation):
         return self.action
+
+
+def run(name, outcome=None, **fields):
+    return SkillRun(name, outcome or Outcome.success(), 10, **fields)
+
+
+def episode(*runs, success=None):
+    """One that ends as its last run does."""
+    played = Episode(seed=0, runs=list(runs))
+    return conclude(played, 10 * len(runs), runs[-1].outcome, Verdict(success), ())
 
 
 def write(folder, expression, name="procedure.py"):

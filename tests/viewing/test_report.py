@@ -1,14 +1,20 @@
 import json
 import shlex
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
 from tensorboardX import SummaryWriter
 
+from skill_nodes.options.context import Model, world_ending
+from skill_nodes.options.interventions import DEMONSTRATED, RESET, TAKEN_OVER
+from skill_nodes.options.outcome import Outcome
 from skill_nodes.viewing.curves import read_charts
+from skill_nodes.viewing.replay import Replay
+from skill_nodes.viewing.run_file import run_data
 from tests.support import REPOSITORY, cli, cli_json, refusal
-from tests.viewing.browser import visit
-from tests.viewing.cases import MARKUP, write
+from tests.viewing.browser import faintest_text, visit
+from tests.viewing.cases import MARKUP, episode, run, write
 
 
 class Report(HTMLParser):
@@ -41,8 +47,8 @@ def ran(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ran")
     procedure = write(folder, "unlucky()", "it's $(odd) <b>.py")
     words = ["--arguments", '{"a": "b c"}', "--no-transitions", "--record", folder / "bag"]
-    run = cli_json("run", procedure, "--runtime=local", "--episodes=12", "--seed=1", *words)
-    (folder / "run.json").write_text(json.dumps(run, indent=1))
+    saved = cli_json("run", procedure, "--runtime=local", "--episodes=12", "--seed=1", *words)
+    (folder / "run.json").write_text(json.dumps(saved, indent=1))
     return folder
 
 
@@ -80,6 +86,62 @@ def test_in_a_browser_it_fetches_nothing_and_markup_stays_text(ran, browser):
         assert tab.locator(".lane").count() == 12
         assert tab.locator(".lane .setback").count() == 3
         assert (tab.fetched, tab.locator("img").count()) == ([], 0)
+
+        tab.set_viewport_size({"width": 320, "height": 640})
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 320
+        for scheme in ("light", "dark"):
+            tab.emulate_media(color_scheme=scheme)
+            assert faintest_text(tab, "body *")[0] >= 4.5
+
+
+def reported(tmp_path, replay, *episodes):
+    (tmp_path / "run.json").write_text(json.dumps(run_data(replay, episodes, 1.0)))
+    return Report(tmp_path / "run.json", out=tmp_path / "report.html")
+
+
+def test_episodes_that_were_interrupted_or_taken_over_are_shown_and_not_counted(tmp_path):
+    helped = [run("hold", TAKEN_OVER), run("hold", DEMONSTRATED, by_hand=True), run("put")]
+    episodes = episode(run("hold"), run("put")), episode(run("hold", RESET)), episode(*helped)
+    report = reported(tmp_path, Replay("insert"), *episodes)
+    text = (tmp_path / "report.html").read_text()
+
+    assert "1 of 1 episodes succeeded" in text
+    assert "1 interrupted and 1 taken over, not counted" in text
+    assert "seed 0, interrupted" in text
+    assert [row[:3] for row in report.tables["hand-overs"][1:]] == [["hold", "put", "1/1"]]
+    assert "failures" not in report.tables
+
+
+def test_episodes_with_only_a_score_are_reported_by_it_and_as_no_failure(tmp_path):
+    lasted = episode(run("start"), run("balance", world_ending(False, True)))
+    report = reported(tmp_path, Replay("pole.yaml"), replace(lasted, judged=False, score=500.0))
+    text = (tmp_path / "report.html").read_text()
+
+    assert "Mean score 500 in 1 episodes" in text
+    assert report.tables["skills"][2][:2] == ["balance", "0/1 (1 unjudged)"]
+    assert ("hand-overs" in report.tables, 'class="setback"' in text) == (False, False)
+
+
+def test_each_model_of_a_hot_swap_gets_its_own_episodes_and_replay(tmp_path):
+    def failure(model):
+        return episode(run("align", Outcome.failure(), model=model))
+
+    first, second = Model("sha256:1", "a.onnx"), Model("sha256:2", "b.onnx")
+    served = Replay("pick_place", use={"align": "/models/a.onnx"}, realtime=True)
+    report = reported(tmp_path, served, *map(failure, (first, second, Model(), first)))
+    sections = (tmp_path / "report.html").read_text().split("<section>")[1:]
+
+    assert [shlex.split(command)[3:-3] for command in report.commands] == [
+        ["--use", "align=/models/a.onnx"],
+        ["--use", "align=b.onnx"],
+        [],
+    ]
+    assert "/models/a.onnx is missing or holds another model" in sections[0]
+    assert [("a.onnx" in text, "b.onnx" in text, "0 of 2" in text) for text in sections] == [
+        (True, False, True),
+        (False, True, False),
+        (False, False, False),
+    ]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
