@@ -10,7 +10,7 @@ x-container: &container
   security_opt: ["no-new-privileges:true"]
   networks: [ros]
   volumes: ["bags:/data/bags", "models:/data/models"]
-  environment:
+  environment: &environment
     # The subnet is the internal network below, which leads nowhere.
     SKILL_NODES_NETWORK: "1"
     ROS_AUTOMATIC_DISCOVERY_RANGE: SUBNET
@@ -125,13 +125,17 @@ services:
     <<: *node
     profiles: [view]
     depends_on: [bridge]
+    environment:
+      <<: *environment
+      # Without one it draws a token at each start. `docker compose logs viewer` has the address.
+      SKILL_NODES_PAGE_TOKEN: ${PAGE_TOKEN:-}
     command: >-
       python3 -m skill_nodes.nodes.viewer --ros-args -r __node:=viewer
       -p procedure:=pick_place -p "robot:='${ROBOT:-}'" -p host:=0.0.0.0 -p port:=8080
       -p serving:=true
     healthcheck:
       <<: *health
-      test: [CMD, with-ros, python3, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8080')"]
+      test: [CMD, with-ros, python3, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8080/health')"]
 
   # An internal network publishes no port. This relay does, so that no ROS node has to leave it.
   page:

@@ -115,6 +115,8 @@ def _on_ros(job: Job, cluster: Cluster | None) -> Iterator[_Run]:
     if cluster is None:
         with RosRuntime(job) as runtime:
             yield partial(obeying, runtime.run, runtime.take_request) if job.view else runtime.run
+            if job.view:
+                runtime.show_end()
     else:
         with Pool(cluster, recipe) as pool:
             yield partial(pool.map, "run_one")

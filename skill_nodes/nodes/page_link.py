@@ -21,6 +21,7 @@ HALT = "bridge/halt"
 SKILL_STATUS = "skills/status"
 HAND = "skills/hand"
 TAKE_REQUEST = "viewer/take_request"
+FINISH = "viewer/finish"
 NEWEST = tick_qos(1)
 RECENT = tick_qos(100)
 

@@ -1,19 +1,22 @@
 """The ROS runtime: a private stack that runs one job."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 from std_srvs.srv import Trigger
 
+from skill_nodes.errors import FaultError
 from skill_nodes.nodes.client import StackClient
 from skill_nodes.nodes.environment import confine_to_localhost, private_domain
-from skill_nodes.nodes.page_link import TAKE_REQUEST
+from skill_nodes.nodes.page_link import FINISH, TAKE_REQUEST
 from skill_nodes.nodes.serving import plan_job
 from skill_nodes.nodes.stack import Stack
-from skill_nodes.options.outcome import Status
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.job import Job
+from skill_nodes.viewing.state import FRAME_PERIOD
 
 _VIEWER_PATIENCE = 60.0
 
@@ -39,8 +42,8 @@ class RosRuntime:
             self.client = owned.enter_context(private_stack(job))
             self.client.wait_until_ready()
             if job.view:
-                self._viewer = viewer = self.client.node.create_client(Trigger, TAKE_REQUEST)
-                self.client.wait_until(viewer.service_is_ready, "the live page", _VIEWER_PATIENCE)
+                self._take_request = self._viewers_service(TAKE_REQUEST)
+                self._finish = self._viewers_service(FINISH)
             self._owned = owned.pop_all()
 
     def __enter__(self) -> "RosRuntime":
@@ -64,11 +67,23 @@ class RosRuntime:
 
     def take_request(self, result: EpisodeResult) -> str:
         """The live page's button that ended the episode, if any."""
-        if result.outcome.status is not Status.PREEMPTED:
-            return ""
-        answer = self._viewer.call_async(Trigger.Request())
-        self.client.wait_until(answer.done, "the live page", _VIEWER_PATIENCE)
-        return str(answer.result().message)
+        return str(self._ask(self._take_request).message) if result.interrupted else ""
+
+    def show_end(self) -> None:
+        """Returns once the live page has drawn the run's last frame."""
+        with suppress(FaultError):  # A viewer that has failed must not cost the results.
+            while not self._ask(self._finish).success:
+                time.sleep(FRAME_PERIOD)
 
     def close(self) -> None:
         self._owned.close()
+
+    def _viewers_service(self, name: str) -> Any:
+        service = self.client.node.create_client(Trigger, name)
+        self.client.wait_until(service.service_is_ready, "the live page", _VIEWER_PATIENCE)
+        return service
+
+    def _ask(self, service: Any) -> Any:
+        answer = service.call_async(Trigger.Request())
+        self.client.wait_until(answer.done, "the live page", _VIEWER_PATIENCE)
+        return answer.result()

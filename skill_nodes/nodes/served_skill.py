@@ -22,10 +22,11 @@ from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import decode_payload
 from skill_nodes.options.skill import Skill
 from skill_nodes.recording import messages
-from skill_nodes.viewing.state import FRAME_PERIOD
+from skill_nodes.viewing.state import FRAME_PERIOD, SkillStatus
 from skill_nodes.viewing.take_over import Hand, Takeable, can_take_over
 
 _FEEDBACK_PERIOD = 0.1
+_IDLE_STATUS_PERIOD = 0.5
 
 
 class ServedSkill:
@@ -43,12 +44,21 @@ class ServedSkill:
         if can_take_over(skill, self._lease.description.world):
             node.create_subscription(msg.Hand, link.HAND, self._on_hand, link.NEWEST)
         self._status = node.create_publisher(msg.SkillStatus, link.SKILL_STATUS, link.RECENT)
+        self._last_status, self._status_due = SkillStatus(skill.name), 0.0
 
         self._steps = StepPublisher(node, skill.spec)
         spec = node.create_publisher(String, messages.spec_topic(skill.name).name, LATCHED)
         spec.publish(String(data=messages.spec_text(skill.spec)))
         self._own_observers = skill.observers
         goals.offer(node, action.RunSkill, f"skills/{skill.name}/run", self._carry_out)
+
+    def attend(self) -> None:
+        """Between goals: load a new model, and tell a viewer that came late or missed the end."""
+        self.swap.apply()
+        if time.monotonic() >= self._status_due and self._status.get_subscription_count():
+            self._status_due = time.monotonic() + _IDLE_STATUS_PERIOD
+            status = self._last_status._replace(model_file=self._skill.model.file)
+            self._status.publish(link.status_message(status))
 
     def _carry_out(self, goal: Any) -> tuple[Any, bool]:
         result = action.RunSkill.Result()
@@ -78,6 +88,7 @@ class ServedSkill:
         result.model, result.model_file = self._skill.model.checksum, self._skill.model.file
         if self._started:
             result.ticks, result.by_hand = self._phase.steps, self._phase.by_hand
+            self._last_status = self._phase.status(outcome)
             self._publish_status(outcome)
         return result, outcome.succeeded
 

@@ -36,11 +36,11 @@ class SkillServer(StackNode):
                 served[-1].swap.apply()
                 require_data(procedure.root, skill)
 
-            def load_new_models() -> None:
+            def attend_to_all() -> None:
                 for each in served:
-                    each.swap.apply()
+                    each.attend()
 
-            goals.serve(when_idle=load_new_models)
+            goals.serve(when_idle=attend_to_all)
 
     def _models_setting(self) -> dict[str, str]:
         """The ONNX file, or none, of each of `skills`."""

@@ -24,9 +24,6 @@ from skill_nodes.viewing.state import FRAME_PERIOD, HURRIED_FRAME_PERIOD, Scene,
 from skill_nodes.viewing.take_over import Takeable, can_take_over
 from skill_nodes.viewing.watched import Watched
 
-_LAST_WORDS = 0.3
-"""How long the last frame gets to reach the page, in s."""
-
 
 class LiveView:
     """Makes `runner` obey `page`, and keeps `page` informed."""
@@ -44,13 +41,15 @@ class LiveView:
     def take_request(self, result: EpisodeResult) -> str:
         """The button that ended the episode, if any."""
         self._page.show_result(result)
-        return self._page.requests.popleft() if self._page.requests else ""
+        button = ""
+        while result.interrupted and self._page.requests:
+            button = self._page.requests.popleft().button
+        return button
 
     def keep_fresh(self, closing: threading.Event) -> None:
         try:
-            while not closing.wait(FRAME_PERIOD):
+            while not (closing.wait(FRAME_PERIOD) or self._page.finished):
                 self._page.refresh()
-            self._page.refresh()
         except Exception as error:  # Otherwise a paused run would wait for ever.
             self._failure = error
 
@@ -100,10 +99,11 @@ def live_view(job: Job, runner: JobRunner, port: int) -> Iterator[LiveView]:
         view, closing = LiveView(page, runner), threading.Event()
         thread = threading.Thread(target=view.keep_fresh, args=[closing], name="page", daemon=True)
         thread.start()
-        print(f"The live page is at {page.url}", file=sys.stderr, flush=True)
+        print(f"The live page is at {server.url}", file=sys.stderr, flush=True)
         try:
             yield view
+            page.show_end()
+            thread.join()
         finally:
             closing.set()
             thread.join()
-            time.sleep(_LAST_WORDS)

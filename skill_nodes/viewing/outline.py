@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from skill_nodes.options.phase import Phase
@@ -36,26 +36,31 @@ class Row:
     is_skill: bool
 
 
-def outline(root: Phase) -> list[Row]:
-    """Parents come before their children."""
-    return list(_rows(root, 0, "", ""))
+def outline(root: Phase, models: Mapping[str, str] | None = None) -> list[Row]:
+    """Parents come before their children.
+
+    Args:
+        models: By skill, what to name in place of its own option.
+    """
+    return list(_rows(root, models or {}, 0, "", ""))
 
 
-def _rows(phase: Phase, depth: int, branches: str, below: str) -> Iterator[Row]:
+def _rows(
+    phase: Phase, models: Mapping[str, str], depth: int, branches: str, below: str
+) -> Iterator[Row]:
     if isinstance(phase, Skill):
-        yield Row(depth, branches, phase.name, _skill_detail(phase), True)
+        yield Row(depth, branches, phase.name, _skill_detail(phase, models.get(phase.name)), True)
         return
     yield Row(depth, branches, _keyword(phase), _flow_detail(phase), False)
     for number, child in enumerate(phase.children, 1):
         branch, trunk = ("└─ ", "   ") if number == len(phase.children) else ("├─ ", "│  ")
-        yield from _rows(child, depth + 1, below + branch, below + trunk)
+        yield from _rows(child, models, depth + 1, below + branch, below + trunk)
 
 
-def _skill_detail(skill: Skill) -> str:
+def _skill_detail(skill: Skill, model: str | None) -> str:
     option, limit = skill.option, skill.subtask.max_steps
-    parts = [
-        option.path.name if isinstance(option, OnnxOption | DeclaredModel) else _keyword(option)
-    ]
+    own = option.path.name if isinstance(option, OnnxOption | DeclaredModel) else _keyword(option)
+    parts = [model or own]
     parts += ["learnable"] * skill.learnable
     parts += [f"{limit} steps at most"] * (limit is not None)
     return ", ".join(parts)

@@ -41,19 +41,24 @@ class SkillStatus(NamedTuple):
     """A skill's present or last run.
 
     Attributes:
+        episode: 0 if it has yet to run.
         take_over: An ID if a person drives it, otherwise 0.
         outcome: None while it runs.
+        model_file: The name of the file that is behind the skill now. Empty for a script.
     """
 
     name: str
-    episode: int
-    seed: int
-    steps: int
-    termination_probability: float
-    take_over: int
-    outcome: Outcome | None
+    episode: int = 0
+    seed: int = 0
+    steps: int = 0
+    termination_probability: float = 0.0
+    take_over: int = 0
+    outcome: Outcome | None = None
+    model_file: str = ""
 
     @classmethod
     def of(cls, skill: Skill, episode: Episode, outcome: Outcome | None) -> Self:
-        probability = float(skill.termination_probability)
-        return cls(skill.name, episode.id, episode.seed, skill.steps, probability, 0, outcome)
+        probability, model = float(skill.termination_probability), skill.model.file
+        return cls(
+            skill.name, episode.id, episode.seed, skill.steps, probability, 0, outcome, model
+        )

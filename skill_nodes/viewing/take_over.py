@@ -127,7 +127,9 @@ class Takeable(Phase):
 
     def status(self, outcome: Outcome | None = None) -> SkillStatus:
         status = SkillStatus.of(self.driver, self._context.episode, outcome)
-        return status._replace(steps=self.steps, take_over=self._take_over)
+        return status._replace(
+            steps=self.steps, take_over=self._take_over, model_file=self._own.model.file
+        )
 
     def start(self, observation: Observation, context: Context) -> None:
         self._context, self._earlier_steps, self.by_hand = context, 0, False

@@ -14,6 +14,13 @@ import pytest
 from tests.support import REPOSITORY
 
 COMPOSE_FILE = REPOSITORY / "docker" / "compose.yaml"
+_FETCH = """
+import http.client, sys, urllib.parse
+url = urllib.parse.urlsplit(sys.argv[1])
+connection = http.client.HTTPConnection(url.netloc)
+connection.request("GET", url.path or "/")
+print(connection.getresponse().status)
+"""
 
 
 def compose_services(**variables):
@@ -60,6 +67,10 @@ class Containers(ExitStack):
         # All that the entrypoint does is to source ROS 2, which the wheels do not need.
         assert (kind, entrypoint) == ("CMD", "with-ros")
         return self._finish(self._spawn(name, command))
+
+    def fetch(self, name, url):
+        """The HTTP status that `url` gives inside the service's network namespace."""
+        return self._finish(self._spawn(name, ["python3", "-c", _FETCH, url]))[1].strip()
 
     def _finish(self, process):
         output, _ = process.communicate(timeout=170)

@@ -82,6 +82,9 @@ def test_services_in_separate_networks_exchange_data_and_stop_cleanly(tmp_path):
         nodes["viewer"] = containers.start("viewer")
         for name in ("bridge", "recorder", "skill_align", "sequencer", "viewer"):
             eventually(lambda name=name: containers.check_health(name) == (0, ""))
+        address = next(line for line in nodes["viewer"].stdout if "The live page is at" in line)
+        assert containers.fetch("viewer", address.split()[-1]) == "200"
+        assert containers.fetch("viewer", "http://127.0.0.1:8080") == "403"
         nodes["skill_place"].send_signal(signal.SIGSTOP)
         status, output = containers.check_health("skill_place")
         assert (status, output.split()[:2]) == (1, ["error:", "skill_place"])
