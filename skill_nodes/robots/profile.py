@@ -129,14 +129,14 @@ class _Settings:
             name=name,
             model=model,
             rate=self.rate,
-            joints=self._arm_joints(),
+            joints=self._arm_joints(some_mimic=bool(drives)),
             gripper=self.gripper,
             tool=self.tool,
             chain=self.chain,
             drives=drives,
         )
 
-    def _arm_joints(self) -> tuple[Joint, ...]:
+    def _arm_joints(self, some_mimic: bool) -> tuple[Joint, ...]:
         for name in self.range:
             require_choice("joint", name, self.joints)
         gains = self.servo_gain or tuple(_GAIN_PER_TORQUE * torque for torque in self.torque)
@@ -145,7 +145,8 @@ class _Settings:
         for setting, values in columns.items():
             if len(values) not in (1, len(self.joints)):
                 problem = f"{setting} has {len(values)} values, but the arm's joints are"
-                raise InputError(f"{problem} {', '.join(self.joints)}", (setting,))
+                hint = "; a mimic joint follows its leader, and takes no value" * some_mimic
+                raise InputError(f"{problem} {', '.join(self.joints)}{hint}", (setting,))
         return tuple(
             Joint(
                 name=name,

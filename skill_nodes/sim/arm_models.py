@@ -10,6 +10,14 @@ import mujoco
 from skill_nodes.sim.physics_options import PHYSICS_STEP
 
 _CYLINDER, _MESH = int(mujoco.mjtGeom.mjGEOM_CYLINDER), int(mujoco.mjtGeom.mjGEOM_MESH)
+_NEVER_MEET = (
+    ("right_arm_base_link", "right_l1"),
+    ("right_l0", "right_l2"),
+    ("head", "right_l2"),
+    ("right_l1", "right_l3"),
+    ("right_l2", "right_l4"),
+)
+"""Links of the Sawyer that are always near each other, so that testing them would be costly."""
 
 
 def shipped_arm(name: str) -> mujoco.MjSpec:
@@ -53,6 +61,10 @@ def _sawyer() -> mujoco.MjSpec:
         cylinder, mesh = shapes.get(_CYLINDER), shapes.get(_MESH)
         for geom in filter(None, (cylinder, mesh)):
             geom.contype = geom.conaffinity = int(geom is (cylinder or mesh))
+    for geom in arm.body("right_l1_2").geoms:  # The shoulder's mesh stands in for its cylinder.
+        geom.contype = geom.conaffinity = 0
+    for first, second in _NEVER_MEET:
+        arm.add_exclude(bodyname1=first, bodyname2=second)
 
     for side, travel in (("right", (0, 0.044)), ("left", (-0.044, 0))):
         slide = arm.joint(f"{side[0]}_close")

@@ -53,6 +53,7 @@ class GymnasiumWorld(World):
         robot = self.env.metadata.get("robot", name)
         self.spec = WorldSpec(robot, float(rate), {**sizes, "reward": 1}, groups)
         self._idle = {key: np.clip(0.0, spec.low, spec.high) for key, spec in groups.items()}
+        self._watches_itself = _is_bare_batch(self.env)
         self._watchdog: Watchdog | None = None
         self._divergence: DivergenceError | None = None
 
@@ -85,7 +86,8 @@ class GymnasiumWorld(World):
             observation = self._observation(observed, float(reward))
         except Exception as error:
             raise self._fault(error) from error
-        self._require_sound(observation)
+        if not self._watches_itself:
+            self._require_sound(observation)
         self._score += float(reward)
         reason = self._end_reason() if terminated or truncated else ""
         self.ending = world_ending(terminated, truncated, reason)
@@ -163,11 +165,16 @@ class GymnasiumWorld(World):
 
 def batch_like(world: World, count: int, threads: int | None) -> "BatchedTask | None":
     """`count` simulations of `world`, if it is a batched task that no wrapper changes."""
-    env = world.env if isinstance(world, GymnasiumWorld) else None
+    if not (isinstance(world, GymnasiumWorld) and _is_bare_batch(world.env)):
+        return None
+    task: BatchedTask = world.env.get_wrapper_attr("make_batch")(count, threads)
+    return task
+
+
+def _is_bare_batch(env: gymnasium.Env[Any, Any]) -> bool:
     while isinstance(env, OrderEnforcing | PassiveEnvChecker):
         env = env.env
-    make = getattr(type(env), "make_batch", None)
-    return make(env, count, threads) if make else None
+    return hasattr(type(env), "make_batch")
 
 
 def _watchdog_of(env: gymnasium.Env[Any, Any]) -> "Watchdog | None":

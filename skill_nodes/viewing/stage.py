@@ -35,7 +35,7 @@ class Stage:
             middle, direction = np.zeros(3), _FROM_THE_SIDE
             distance = float(np.linalg.norm(model.cam_pos[camera])) / 2
         elif camera >= 0:  # A fixed one is aimed at the action, which may lie far from the bodies.
-            eye, direction = physics.data.cam_xpos[camera], physics.data.cam_xmat[camera, 2::3]
+            eye, direction = model.cam_pos0[camera], model.cam_mat0[camera, 2::3]
             distance = float(np.linalg.norm(eye - middle))
             middle = eye - distance * direction
             server.initial_camera.fov = float(np.radians(model.cam_fovy[camera]))
