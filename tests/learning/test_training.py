@@ -12,6 +12,7 @@ from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.train import train
 from skill_nodes.learning.settings import from_text
 from skill_nodes.options import SuccessReward
+from skill_nodes.sim.gymnasium_world import GymnasiumWorld
 from skill_nodes.skills.motion import Constant
 from tests.learning.support import Parking, Slider, bits, small, whole
 from tests.support import REPOSITORY, refusal
@@ -134,7 +135,7 @@ class Broken(Slider):
 
 
 def test_nan_from_the_environment_names_the_episode(out):
-    with pytest.raises(FaultError, match=r"seed \d+ gave NaN"):
+    with pytest.raises(FaultError, match=r"seed \d+: .* gave NaN"):
         train(whole(Broken), "act", out, BRIEF)
 
 
@@ -146,7 +147,9 @@ def test_nan_from_the_environment_names_the_episode(out):
         (Broken, Broken, "NaN"),
     ],
 )
-def test_unfit_bags_are_refused(recorded, trained, complaint, record, out):
+def test_unfit_bags_are_refused(recorded, trained, complaint, record, out, monkeypatch):
+    # As 0.1.0 recorded, which let NaN through.
+    monkeypatch.setattr(GymnasiumWorld, "_require_sound", lambda *_: None)
     bag = record(whole(recorded, Constant([0], steps=2)), 3)
 
     with pytest.raises(InputError, match=complaint):
