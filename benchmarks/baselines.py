@@ -12,7 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from std_msgs.msg import Float64MultiArray
 
 from skill_nodes.nodes.environment import confine_to_localhost, private_domain
-from skill_nodes.sim.arm_world import ArmWorld
+from skill_nodes.worlds.arm_world import ArmWorld
 
 _MESSAGE_VALUES = 80
 """About as many as an observation has."""

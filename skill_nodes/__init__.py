@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from skill_nodes.procedures.loading import load_procedure
     from skill_nodes.procedures.procedure import Procedure
     from skill_nodes.sim.registration import register_environments
-    from skill_nodes.sim.tasks import Task
+    from skill_nodes.worlds.task import Task
 
 # These libraries report to their makers unless told otherwise before they are imported. Every
 # process of ours comes through here first.

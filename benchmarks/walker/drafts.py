@@ -4,11 +4,11 @@ import numpy as np
 from gymnasium import spaces
 
 from skill_nodes.sim import walker
-from skill_nodes.sim.batched import Stepped
-from skill_nodes.sim.batched_envs import TaskEnv
 from skill_nodes.sim.walker.body import FELL, LOWEST_TORSO, WANTED_SPEED, Walker
 from skill_nodes.sim.walker.obstacles import CEILING, CURB
 from skill_nodes.skills.walker import curb_view, leg_points, servo_torques
+from skill_nodes.worlds.batched import Stepped
+from skill_nodes.worlds.batched_envs import TaskEnv
 
 HOLD = 3
 """Ticks of the task in one step of a draft."""

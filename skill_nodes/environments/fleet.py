@@ -17,8 +17,8 @@ from skill_nodes.options.world import World
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.local import LocalRuntime, Snapshot
 from skill_nodes.procedures.procedure import Procedure
-from skill_nodes.sim.worlds import Worlds
 from skill_nodes.skills.onnx_file import OnnxOption
+from skill_nodes.worlds.group import Worlds
 
 Driver: TypeAlias = Callable[[Sequence["Member"], NDArray[np.float32]], tuple[Any, Any]]
 """From members and their joined observations to actions and probabilities of stopping first."""

@@ -46,9 +46,9 @@ class StandInDriver(HardwareNode):
         # This also says how to install MuJoCo, so the imports that need it come after.
         world = procedure.make_world(str(hardware.robot))
         from skill_nodes.nodes.hardware.stand_in_controllers import StandInControllers
-        from skill_nodes.sim.arm_world import ArmWorld
-        from skill_nodes.sim.physics_options import PHYSICS_STEP
-        from skill_nodes.sim.stand_in import DelayLine, Flaws, StandIn
+        from skill_nodes.worlds.arm_world import ArmWorld
+        from skill_nodes.worlds.physics_options import PHYSICS_STEP
+        from skill_nodes.worlds.stand_in import DelayLine, Flaws, StandIn
 
         if not isinstance(world, ArmWorld):
             raise InputError("this procedure has no arm to stand in for")

@@ -20,7 +20,7 @@ from skill_nodes.skills.onnx_file import OnnxOption
 from skill_nodes.yaml_files.builder import import_named
 
 if TYPE_CHECKING:
-    from skill_nodes.sim.tasks import Task
+    from skill_nodes.worlds.task import Task
 
 DEFAULT_MAX_TICKS = 10_000
 MAX_SKILLS = 100
@@ -109,12 +109,12 @@ class Procedure:
         if self.environment:
             if robot:
                 raise InputError("this procedure runs in an environment, so it takes no robot")
-            from skill_nodes.sim.gymnasium_world import GymnasiumWorld
+            from skill_nodes.worlds.gymnasium_world import GymnasiumWorld
 
             with self._locating():
                 return GymnasiumWorld(self.environment)
 
-        from skill_nodes.sim.arm_world import ArmWorld
+        from skill_nodes.worlds.arm_world import ArmWorld
 
         with self._locating():
             task = self._make_task()
@@ -135,7 +135,7 @@ class Procedure:
                 require_data(self.root, skill)
 
     def _make_task(self) -> "Task":
-        from skill_nodes.sim.tasks import TASKS, Task
+        from skill_nodes.worlds.task import TASKS, Task
 
         make = self.task or "table"
         if isinstance(make, str):

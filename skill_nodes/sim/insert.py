@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from skill_nodes.options.world import Verdict
-from skill_nodes.sim.tasks import Task, add_camera, add_solid
+from skill_nodes.worlds.task import Task, add_camera, add_solid
 
 if TYPE_CHECKING:
     import mujoco

@@ -22,8 +22,8 @@ def register_environments() -> None:
         for task in tasks:
             _register(
                 robot + task,
-                entry_point="skill_nodes.sim.batched_envs:TaskEnv",
-                vector_entry_point="skill_nodes.sim.batched_envs:TaskVectorEnv",
+                entry_point="skill_nodes.worlds.batched_envs:TaskEnv",
+                vector_entry_point="skill_nodes.worlds.batched_envs:TaskVectorEnv",
                 kwargs={"task": f"skill_nodes.sim.{robot.lower()}:{task}"},
             )
     for name, maker in _GRIDS.items():

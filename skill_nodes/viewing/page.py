@@ -14,12 +14,12 @@ from skill_nodes.viewing.controls import Controls, Request
 from skill_nodes.viewing.inbox import Inbox
 from skill_nodes.viewing.markup import render
 from skill_nodes.viewing.pacing import Pace
-from skill_nodes.viewing.physics import physics_of
 from skill_nodes.viewing.receipt import Receipt
 from skill_nodes.viewing.stage import Stage
 from skill_nodes.viewing.state import HURRIED_FRAME_PERIOD, Scene, SkillStatus
 from skill_nodes.viewing.steering import Steering
 from skill_nodes.viewing.take_over import Hand, can_take_over
+from skill_nodes.worlds.physics import physics_of
 
 WAIT_FOR_PAGE = 20.0
 """How long a run waits for its first page before it starts without one, in s."""

@@ -9,7 +9,7 @@ from mjviser import ViserMujocoScene
 from viser.transforms import SO3
 
 from skill_nodes.options.spec import Array
-from skill_nodes.viewing.physics import TRACKING_CAMERA, Physics, framing
+from skill_nodes.worlds.physics import TRACKING_CAMERA, Physics, framing
 
 _FROM_THE_CORNER = np.array([0.45, 0.75, 0.42])
 _FROM_THE_SIDE = np.array([0.0, -1.5, 0.3])

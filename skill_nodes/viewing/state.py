@@ -10,7 +10,7 @@ from skill_nodes.options.poses import POSE_SIZE
 from skill_nodes.options.skill import Skill
 from skill_nodes.options.spec import Array, Observation
 from skill_nodes.options.world import World
-from skill_nodes.viewing.physics import physics_of
+from skill_nodes.worlds.physics import physics_of
 
 FRAME_PERIOD = 0.05
 """How often the page is brought up to date, in s."""

@@ -16,8 +16,8 @@ from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import Skill
 from skill_nodes.options.spec import Observation
 from skill_nodes.options.world import World
-from skill_nodes.viewing.camera import SIZE, Camera
 from skill_nodes.viewing.watched import Watched
+from skill_nodes.worlds.camera import SIZE, Camera
 
 FRAME_RATE = 12.5
 """In frames per simulated second. A world with a lower rate gives a frame per tick."""

@@ -15,7 +15,7 @@ from benchmarks.faults.trial import run_trial
 from benchmarks.faults.turning import Move
 from benchmarks.faults.witness import STEP
 from skill_nodes.robots.hardware import load_hardware
-from skill_nodes.sim.physics_options import PHYSICS_STEP
+from skill_nodes.worlds.physics_options import PHYSICS_STEP
 from tests.faults.conftest import PATIENCE
 from tests.hardware.cell import PATIENT
 

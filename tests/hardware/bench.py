@@ -14,8 +14,8 @@ from skill_nodes.robots.hardware.clocks import Envelope
 from skill_nodes.robots.hardware.latch import Latch
 from skill_nodes.robots.hardware.live_sensors import LiveSensors
 from skill_nodes.robots.hardware.real_arm import RealArm
-from skill_nodes.sim.physics_options import PHYSICS_STEP
-from skill_nodes.sim.stand_in import DelayLine, Flaws, StandIn
+from skill_nodes.worlds.physics_options import PHYSICS_STEP
+from skill_nodes.worlds.stand_in import DelayLine, Flaws, StandIn
 
 
 class Bench(World):

@@ -9,8 +9,8 @@ from skill_nodes.procedures.local import LocalRuntime
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.clocks import Envelope
 from skill_nodes.robots.hardware.limits import Waypoint
-from skill_nodes.sim.physics_options import PHYSICS_STEP
-from skill_nodes.sim.stand_in import Flaws
+from skill_nodes.worlds.physics_options import PHYSICS_STEP
+from skill_nodes.worlds.stand_in import Flaws
 from tests.hardware.bench import Bench
 from tests.robots.test_hardware_profile import SAWYER
 

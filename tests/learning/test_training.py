@@ -12,8 +12,8 @@ from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.train import train
 from skill_nodes.learning.settings import from_text
 from skill_nodes.options import SuccessReward
-from skill_nodes.sim.gymnasium_world import GymnasiumWorld
 from skill_nodes.skills.motion import Constant
+from skill_nodes.worlds.gymnasium_world import GymnasiumWorld
 from tests.learning.support import Parking, Slider, bits, small, whole
 from tests.support import REPOSITORY, refusal
 

@@ -9,8 +9,8 @@ from skill_nodes.errors import InputError
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.kinematics import tool_state
 from skill_nodes.robots.profile import load_profile
-from skill_nodes.sim.arm_world import ArmWorld
-from skill_nodes.sim.tasks import Task
+from skill_nodes.worlds.arm_world import ArmWorld
+from skill_nodes.worlds.task import Task
 from tests.own.support import edit, episodes, successes
 from tests.support import refusal
 

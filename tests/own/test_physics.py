@@ -9,8 +9,8 @@ from skill_nodes.options import Cartesian, Compose, Scale, Slice
 from skill_nodes.options.poses import rotate
 from skill_nodes.robots.kinematics import tool_state
 from skill_nodes.robots.profile import load_profile
-from skill_nodes.sim.arm_world import ArmWorld
-from skill_nodes.sim.tasks import Task
+from skill_nodes.worlds.arm_world import ArmWorld
+from skill_nodes.worlds.task import Task
 from tests.own.support import edit, successes
 
 # A pan, a shoulder, an elbow and a wrist. At home the forearm is level and the hand points down.

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from skill_nodes.robots.kinematics import tool_pose, tool_state
 from skill_nodes.robots.profile import load_profile, robot_names
-from skill_nodes.sim.arm_world import ArmWorld
-from skill_nodes.sim.tasks import Task
+from skill_nodes.worlds.arm_world import ArmWorld
+from skill_nodes.worlds.task import Task
 
 
 @cache

@@ -12,7 +12,7 @@ from skill_nodes.learning.reinforcement.replay import Trajectory
 from skill_nodes.learning.reinforcement.rollouts import Behaviour
 
 if TYPE_CHECKING:
-    from skill_nodes.sim.batched import BatchedTask
+    from skill_nodes.worlds.batched import BatchedTask
 
 
 class BatchedRollouts:

@@ -16,10 +16,10 @@ from skill_nodes.options import Drop, Keep, ObservedReward, Skill, Subtask
 from skill_nodes.options.learned import Untrained
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
-from skill_nodes.sim.gymnasium_world import batch_like
+from skill_nodes.worlds.gymnasium_world import batch_like
 
 if TYPE_CHECKING:
-    from skill_nodes.sim.batched import BatchedTask
+    from skill_nodes.worlds.batched import BatchedTask
 
 Floats = NDArray[np.float32]
 _WIDEST_RANGE = 1e6

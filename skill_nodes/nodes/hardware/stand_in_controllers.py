@@ -18,7 +18,7 @@ from skill_nodes.nodes.process import StackNode
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.clocks import Envelope
 from skill_nodes.robots.hardware.limits import Waypoint
-from skill_nodes.sim.stand_in import DelayLine, StandIn
+from skill_nodes.worlds.stand_in import DelayLine, StandIn
 
 _GOAL_TOLERANCE, _STALL_TIMEOUT = 0.05, 1.0
 """Of a gripper's goal: a share of the travel, and s."""

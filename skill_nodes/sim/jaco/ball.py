@@ -6,9 +6,9 @@ import mujoco
 import numpy as np
 
 from skill_nodes.options.spec import Array
-from skill_nodes.sim.batched import Failures, Flags
 from skill_nodes.sim.jaco.scene import BALL_RADIUS, TARGET, TARGET_RADIUS, ball_scene
 from skill_nodes.sim.jaco.task import JOINTS, LIFTED_HEIGHT, JacoTask, column, length
+from skill_nodes.worlds.batched import Failures, Flags
 
 SPOT = 0.4, 0.3
 RELEASE_HEIGHT, APEX, HIT_HEIGHT = 0.7, 2.0, 1.0

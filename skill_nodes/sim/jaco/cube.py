@@ -7,7 +7,6 @@ import mujoco
 import numpy as np
 
 from skill_nodes.options.spec import Array
-from skill_nodes.sim.batched import Failures, Flags
 from skill_nodes.sim.jaco.scene import CUBE_HALF_SIDE, cube_scene
 from skill_nodes.sim.jaco.task import (
     HOLDING_DISTANCE,
@@ -17,6 +16,7 @@ from skill_nodes.sim.jaco.task import (
     column,
     length,
 )
+from skill_nodes.worlds.batched import Failures, Flags
 
 STEPS_TO_HOLD = 50
 LIFT = 0.3

@@ -6,7 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from skill_nodes.sim.tasks import add_camera
+from skill_nodes.worlds.task import add_camera
 
 PEDESTAL_HEIGHT = 0.25
 OFFSETS = 0.154, 0.119, 0.41, 0.207, 0.074, 0.074

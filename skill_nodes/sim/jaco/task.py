@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from skill_nodes.options.spec import Array
-from skill_nodes.sim.batched import BatchedTask, Failures, Flags, any_of
 from skill_nodes.sim.jaco.scene import GEARS, HAND_GEOMS
+from skill_nodes.worlds.batched import BatchedTask, Failures, Flags, any_of
 
 JOINTS = len(GEARS)
 HOLDING_DISTANCE, LIFTED_HEIGHT = 0.06, 0.05

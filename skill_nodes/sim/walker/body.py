@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from skill_nodes.options.spec import Array
-from skill_nodes.sim.batched import BatchedTask
+from skill_nodes.worlds.batched import BatchedTask
 
 WANTED_SPEED = 3.0
 LOWEST_TORSO = 0.8

@@ -3,8 +3,8 @@
 import numpy as np
 
 from skill_nodes.options.spec import Array
-from skill_nodes.sim.batched import Failures, any_of
 from skill_nodes.sim.walker.body import FELL, LOWEST_TORSO, Pushes, Walker
+from skill_nodes.worlds.batched import Failures, any_of
 
 
 class _Survival(Walker):

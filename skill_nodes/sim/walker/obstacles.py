@@ -6,8 +6,8 @@ import mujoco
 import numpy as np
 
 from skill_nodes.options.spec import Array
-from skill_nodes.sim.batched import Failures, Flags, any_of
 from skill_nodes.sim.walker.body import FELL, LOWEST_TORSO, Pushes, Walker
+from skill_nodes.worlds.batched import Failures, Flags, any_of
 
 _NOTHING_NEAR = 5.1, 5.2
 _LOWEST_CRAWLING = 0.3

@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 
 from skill_nodes.errors import InputError, describe
 from skill_nodes.options.world import World
-from skill_nodes.viewing.physics import (
+from skill_nodes.worlds.physics import (
     TRACKING_CAMERA,
     Physics,
     environment_of,

@@ -7,7 +7,7 @@ import mujoco
 
 from skill_nodes.errors import InputError
 from skill_nodes.robots.profile import Profile
-from skill_nodes.sim.couplings import posed
+from skill_nodes.worlds.couplings import posed
 
 _TOUCHING = 0.001
 """Geoms that overlap by less than this only touch, in m."""

@@ -9,12 +9,12 @@ from skill_nodes.errors import InputError, require_choice, within
 from skill_nodes.robots.model_file import refusing
 from skill_nodes.robots.parts import UNLIMITED
 from skill_nodes.robots.profile import Profile
-from skill_nodes.sim.arm_models import shipped_arm
-from skill_nodes.sim.couplings import hand_coupling, require_free_joints
-from skill_nodes.sim.own_arm import attaching, finger_servo, own_arm
-from skill_nodes.sim.physics_options import open_options, settle_options
-from skill_nodes.sim.solids import exclude_overlaps, make_solid, require_solid_fingers
-from skill_nodes.sim.tasks import Task, add_solid
+from skill_nodes.worlds.arm_models import shipped_arm
+from skill_nodes.worlds.couplings import hand_coupling, require_free_joints
+from skill_nodes.worlds.own_arm import attaching, finger_servo, own_arm
+from skill_nodes.worlds.physics_options import open_options, settle_options
+from skill_nodes.worlds.solids import exclude_overlaps, make_solid, require_solid_fingers
+from skill_nodes.worlds.task import Task, add_solid
 
 
 def build_scene(profile: Profile, task: Task) -> mujoco.MjModel:

@@ -13,7 +13,7 @@ from gymnasium.vector.utils import batch_space
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.spec import Array
-from skill_nodes.sim.batched import BatchedTask
+from skill_nodes.worlds.batched import BatchedTask
 
 _PICTURE_SIZE = 360, 640
 

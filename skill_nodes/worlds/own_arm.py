@@ -11,7 +11,7 @@ import mujoco
 from skill_nodes.robots.model_file import read_model
 from skill_nodes.robots.parts import Gripper
 from skill_nodes.robots.profile import Profile
-from skill_nodes.sim.physics_options import PHYSICS_STEP
+from skill_nodes.worlds.physics_options import PHYSICS_STEP
 
 _USUAL_FORCE, _USUAL_TORQUE = 20.0, 2.0
 """Of fingers that slide, in N, and of those that turn, in N m."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from skill_nodes.errors import DivergenceError
 from skill_nodes.options.spec import Array
-from skill_nodes.sim.divergence import RUNAWAY_SPEED, diagnose
+from skill_nodes.worlds.divergence import RUNAWAY_SPEED, diagnose
 
 Flags = NDArray[np.bool_]
 Failures = dict[str, Flags]

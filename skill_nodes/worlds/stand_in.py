@@ -13,9 +13,9 @@ from skill_nodes.options.poses import Pose, multiply
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.limits import Waypoint
-from skill_nodes.sim.arm_world import ArmWorld
-from skill_nodes.sim.controllers import ForwardController, TrajectoryController
-from skill_nodes.sim.physics_options import PHYSICS_STEP
+from skill_nodes.worlds.arm_world import ArmWorld
+from skill_nodes.worlds.controllers import ForwardController, TrajectoryController
+from skill_nodes.worlds.physics_options import PHYSICS_STEP
 
 T = TypeVar("T")
 _POSITION_GAIN = 20.0

@@ -7,7 +7,7 @@ from xml.sax.saxutils import quoteattr
 
 import mujoco
 
-from skill_nodes.sim.physics_options import PHYSICS_STEP
+from skill_nodes.worlds.physics_options import PHYSICS_STEP
 
 _CYLINDER, _MESH = int(mujoco.mjtGeom.mjGEOM_CYLINDER), int(mujoco.mjtGeom.mjGEOM_MESH)
 _NEVER_MEET = (

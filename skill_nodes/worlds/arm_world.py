@@ -9,11 +9,11 @@ from skill_nodes.errors import DivergenceError, InputError, within
 from skill_nodes.options.spec import Array, Command, Layout, Observation
 from skill_nodes.options.world import Verdict, World
 from skill_nodes.robots.profile import Profile
-from skill_nodes.sim.couplings import arm_coupling, hand_coupling
-from skill_nodes.sim.divergence import OUT_OF_MEMORY, Watchdog, crowded
-from skill_nodes.sim.physics_options import PHYSICS_STEP
-from skill_nodes.sim.scene import build_scene
-from skill_nodes.sim.tasks import Task
+from skill_nodes.worlds.couplings import arm_coupling, hand_coupling
+from skill_nodes.worlds.divergence import OUT_OF_MEMORY, Watchdog, crowded
+from skill_nodes.worlds.physics_options import PHYSICS_STEP
+from skill_nodes.worlds.scene import build_scene
+from skill_nodes.worlds.task import Task
 
 _START_SPREAD = 0.05
 """How far from home each joint may start, in rad."""

@@ -19,8 +19,8 @@ from skill_nodes.options.world import Verdict, World
 from skill_nodes.sim.registration import register_environments
 
 if TYPE_CHECKING:
-    from skill_nodes.sim.batched import BatchedTask
-    from skill_nodes.sim.divergence import Watchdog
+    from skill_nodes.worlds.batched import BatchedTask
+    from skill_nodes.worlds.divergence import Watchdog
 
 _DEFAULT_RATE = 50.0
 _LARGEST = float(np.finfo(np.float32).max)
@@ -183,7 +183,7 @@ def _watchdog_of(env: gymnasium.Env[Any, Any]) -> "Watchdog | None":
         return None
     import mujoco
 
-    from skill_nodes.sim.divergence import Watchdog
+    from skill_nodes.worlds.divergence import Watchdog
 
     data = getattr(env, "data", None)
     return Watchdog(data.model, data) if isinstance(data, mujoco.MjData) else None

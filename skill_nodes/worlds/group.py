@@ -9,10 +9,10 @@ from skill_nodes.errors import DivergenceError
 from skill_nodes.options.context import world_ending
 from skill_nodes.options.spec import Array, Command, Observation, WorldSpec
 from skill_nodes.options.world import Verdict, World
-from skill_nodes.sim.gymnasium_world import batch_like
+from skill_nodes.worlds.gymnasium_world import batch_like
 
 if TYPE_CHECKING:
-    from skill_nodes.sim.batched import BatchedTask
+    from skill_nodes.worlds.batched import BatchedTask
 
 
 class Worlds:
