@@ -13,20 +13,24 @@ from skill_nodes.procedures.yaml_format import read_procedure
 from skill_nodes.yaml_files.document import file_path
 from skill_nodes.yaml_files.imports import import_from, is_users
 
-_BUILTIN = Path(__file__).with_name("builtin")
+_BUILTIN = Path(__file__).parents[1] / "sim"
 MAX_EXTENSIONS = 8
 _ADVICE = "open files and connections in an option's `prepare`, not its constructor"
 
 
 def builtin_names() -> list[str]:
-    return sorted(path.stem for path in _BUILTIN.glob("*.yaml"))
+    return sorted(_builtin_files())
+
+
+def _builtin_files() -> dict[str, Path]:
+    return {path.stem: path for path in _BUILTIN.glob("*/*.yaml")}
 
 
 def find_procedure(source: str | Path) -> Path:
     """The file that a built-in name or a path stands for."""
     path = Path(source).expanduser()
     if not path.suffix and len(path.parts) == 1 and not path.is_file():
-        return _BUILTIN / f"{choose('procedure', str(source), builtin_names())}.yaml"
+        return _builtin_files()[choose("procedure", str(source), builtin_names())]
     if not path.is_file():
         builtin = ", ".join(builtin_names())
         raise InputError(f"there is no procedure file {path}; built-in procedures: {builtin}")
@@ -55,7 +59,7 @@ def _load(path: Path, depth: int = 0) -> Procedure:
         return _load(base, depth + 1)
 
     folder = path.resolve().parent
-    if folder != _BUILTIN.resolve():
+    if folder.parent != _BUILTIN.resolve():
         import_from(folder)
     if path.suffix.lower() != ".py":
         return read_procedure(path, load_base)
