@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from skill_nodes.options.world import Verdict
     from skill_nodes.procedures.loading import load_procedure
     from skill_nodes.procedures.procedure import Procedure
-    from skill_nodes.sim.registration import register_environments
+    from skill_nodes.sim import register_environments
     from skill_nodes.worlds.task import Task
 
 # These libraries report to their makers unless told otherwise before they are imported. Every
@@ -31,12 +31,12 @@ _HOMES = {
     "Outcome": "options",
     "Procedure": "procedures.procedure",
     "SkillNodesError": "errors",
-    "Task": "sim.tasks",
+    "Task": "worlds.task",
     "Verdict": "options.world",
     "load_procedure": "procedures.loading",
     "make_env": "environments.factories",
     "make_vector_env": "environments.factories",
-    "register_environments": "sim.registration",
+    "register_environments": "sim",
 }
 
 __all__ = [

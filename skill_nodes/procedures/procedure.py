@@ -111,6 +111,7 @@ class Procedure:
                 raise InputError("this procedure runs in an environment, so it takes no robot")
             from skill_nodes.worlds.gymnasium_world import GymnasiumWorld
 
+            import_named("skill_nodes.sim:register_environments")()
             with self._locating():
                 return GymnasiumWorld(self.environment)
 
@@ -135,11 +136,12 @@ class Procedure:
                 require_data(self.root, skill)
 
     def _make_task(self) -> "Task":
-        from skill_nodes.worlds.task import TASKS, Task
+        from skill_nodes.worlds.task import Task
 
         make = self.task or "table"
         if isinstance(make, str):
-            make = import_named(make) if ":" in make else TASKS[choose("task", make, TASKS)]
+            builtin = import_named("skill_nodes.sim:TASKS")
+            make = import_named(make if ":" in make else builtin[choose("task", make, builtin)])
         if not (isinstance(make, type) and issubclass(make, Task)):
             raise InputError(f"the task must be a subclass of Task, not {make!r}", ("task",))
         return make()

@@ -16,7 +16,6 @@ from skill_nodes.errors import DivergenceError, FaultError, InputError, describe
 from skill_nodes.options.context import world_ending
 from skill_nodes.options.spec import ActionSpec, Command, Observation, WorldSpec
 from skill_nodes.options.world import Verdict, World
-from skill_nodes.sim.registration import register_environments
 
 if TYPE_CHECKING:
     from skill_nodes.worlds.batched import BatchedTask
@@ -146,7 +145,6 @@ class GymnasiumWorld(World):
         return FaultError(f"{describe(error)}, in environment {self.spec.robot!r}")
 
     def _make(self) -> gymnasium.Env[Any, Any]:
-        register_environments()
         made = gymnasium.make(self._source) if isinstance(self._source, str) else self._source()
         if not isinstance(made, gymnasium.Env):
             raise InputError(f"expected a gymnasium.Env, not {type(made).__name__}")
