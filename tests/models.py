@@ -3,7 +3,7 @@
 import msgspec
 import onnx.parser
 
-from skill_nodes.skills import onnx_file
+from skill_nodes.policies import onnx_file
 
 
 def parsed(text, opset=18):

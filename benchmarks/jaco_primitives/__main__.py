@@ -12,7 +12,7 @@ from benchmarks.jaco_primitives.student import joined, seen
 from benchmarks.jaco_primitives.teachers import TEACHERS
 from skill_nodes.learning.export import export_skill, require_writable
 from skill_nodes.options import SkillSpec
-from skill_nodes.skills.onnx_file import OnnxOption
+from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.worlds.gymnasium_world import GymnasiumWorld
 
 UNSEEN_SEEDS = range(1_000_000, 1_000_200)

@@ -12,8 +12,8 @@ from benchmarks.walker.drafts import HOLD, drafted
 from benchmarks.walker.primitives import FINE, ROUGH, train_in_stages
 from skill_nodes import Procedure, load_procedure
 from skill_nodes.options import Skill
+from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.sim import walker
-from skill_nodes.skills.onnx_file import OnnxOption
 
 
 def main() -> None:

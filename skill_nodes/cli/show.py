@@ -26,7 +26,7 @@ def _show(request: argparse.Namespace) -> Output:
 def _model(path: Path) -> Output:
     import msgspec
 
-    from skill_nodes.skills.onnx_file import OnnxOption
+    from skill_nodes.policies.onnx_file import OnnxOption
     from skill_nodes.viewing.model_card import model_rows
 
     info = OnnxOption(path).info

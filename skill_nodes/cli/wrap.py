@@ -30,7 +30,7 @@ def register(commands: arguments.Commands) -> None:
 
 def _wrap(request: argparse.Namespace) -> Output:
     require_extra("train")
-    from skill_nodes.skills.wrapping import wrap_policy
+    from skill_nodes.policies.wrapping import wrap_policy
 
     procedure = arguments.prepared_procedure(request)
     skill = procedure.skill(request.skill)

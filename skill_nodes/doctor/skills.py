@@ -11,10 +11,10 @@ from skill_nodes.doctor.findings import Finding, caught, error, ok, warning
 from skill_nodes.errors import InputError, SkillNodesError, describe, require_extra
 from skill_nodes.options import Skill
 from skill_nodes.options.spec import WorldSpec
+from skill_nodes.policies.declared_model import require_runnable
+from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.robots.hardware import Hardware, load_hardware
-from skill_nodes.skills.declared_model import require_runnable
-from skill_nodes.skills.onnx_file import OnnxOption
 
 _TRIALS = 21
 

@@ -17,8 +17,8 @@ from torch import Tensor, nn
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.files import replacing
 from skill_nodes.options.spec import SkillSpec
-from skill_nodes.skills import onnx_file
-from skill_nodes.skills.onnx_file import ModelInfo, OnnxOption
+from skill_nodes.policies import onnx_file
+from skill_nodes.policies.onnx_file import ModelInfo, OnnxOption
 
 PARITY_SAMPLES = 1000
 """How many observations a network's file is checked on."""

@@ -18,7 +18,7 @@ from skill_nodes.nodes.model_check import ModelCheck, load_checked
 from skill_nodes.nodes.process import POLL_PERIOD, StackNode
 from skill_nodes.options.option import Option
 from skill_nodes.options.skill import Skill
-from skill_nodes.skills.declared_model import require_runnable
+from skill_nodes.policies.declared_model import require_runnable
 
 _DESCRIPTION = "An ONNX file to serve from the next goal on; empty for the skill's own option"
 _KEPT = 10

@@ -14,7 +14,7 @@ import numpy as np
 from skill_nodes.errors import InputError, describe
 from skill_nodes.options.chunks import Chunked, Chunking
 from skill_nodes.options.spec import SkillSpec
-from skill_nodes.skills.onnx_file import OnnxOption
+from skill_nodes.policies.onnx_file import OnnxOption
 
 _LONGEST_CHECK = 120.0
 _NICENESS = 10

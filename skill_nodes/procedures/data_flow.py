@@ -7,8 +7,8 @@ from skill_nodes.options import Argument, Condition, Flag, Phase, Skill
 from skill_nodes.options.conditions import parts_of
 from skill_nodes.options.flow import Conditional
 from skill_nodes.options.inspection import mentions, reports
+from skill_nodes.policies.onnx_file import RESULT_DATA, OnnxOption
 from skill_nodes.skills.goals import Goal
-from skill_nodes.skills.onnx_file import RESULT_DATA, OnnxOption
 
 
 def require_data(root: Phase, skill: Skill) -> None:

@@ -13,10 +13,10 @@ from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import Skill, skills_in
 from skill_nodes.options.spec import WorldSpec
 from skill_nodes.options.world import World
+from skill_nodes.policies.declared_model import put_model_in_place, require_runnable
+from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.data_flow import require_data
 from skill_nodes.robots.profile import DEFAULT_ROBOT, load_profile
-from skill_nodes.skills.declared_model import put_model_in_place, require_runnable
-from skill_nodes.skills.onnx_file import OnnxOption
 from skill_nodes.yaml_files.builder import import_named
 
 if TYPE_CHECKING:

@@ -10,13 +10,13 @@ from skill_nodes.errors import InputError, choose
 from skill_nodes.options import Chunking, Condition, Option, Phase, Skill, Subtask
 from skill_nodes.options.bridged import transition_name, usual_subtask
 from skill_nodes.options.step import Observer
+from skill_nodes.policies.declared_model import DeclaredModel
+from skill_nodes.policies.onnx_file import OnnxOption
+from skill_nodes.policies.predicted import Predicted
 from skill_nodes.procedures.environment import Written, environment_from
 from skill_nodes.procedures.procedure import DEFAULT_MAX_TICKS, Procedure
 from skill_nodes.procedures.vocabulary import CONTROL_FLOW, OPTIONS, SUBTASK_PARTS
 from skill_nodes.robots.profile import RobotName, locate_robot
-from skill_nodes.skills.declared_model import DeclaredModel
-from skill_nodes.skills.onnx_file import OnnxOption
-from skill_nodes.skills.predicted import Predicted
 from skill_nodes.yaml_files.builder import Builder, Family, import_named, settings_of
 from skill_nodes.yaml_files.document import Document
 

@@ -1,1 +1,1 @@
-"""Ready-made options: scripted ones, and the one that runs an ONNX file."""
+"""Scripted options and their parts: the general ones, and a file per task. None sees a world."""

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from skill_nodes.skills.onnx_file import ModelInfo
+from skill_nodes.policies.onnx_file import ModelInfo
 
 
 def model_rows(info: ModelInfo) -> list[tuple[str, str]]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import Skill
-from skill_nodes.skills.declared_model import DeclaredModel
-from skill_nodes.skills.onnx_file import OnnxOption
+from skill_nodes.policies.declared_model import DeclaredModel
+from skill_nodes.policies.onnx_file import OnnxOption
 
 _SETTINGS = {
     "_times": "{} times",

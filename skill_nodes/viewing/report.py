@@ -13,11 +13,11 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from skill_nodes.errors import InputError
 from skill_nodes.options.context import Model, SkillRun
 from skill_nodes.options.result import EpisodeResult, counted
+from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.loading import find_procedure
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.recording.reader import find_bags
 from skill_nodes.recording.storage.folder import METADATA, storage_format
-from skill_nodes.skills.onnx_file import OnnxOption
 from skill_nodes.viewing import curves, tally
 from skill_nodes.viewing.lineups import Lineup, lineups
 from skill_nodes.viewing.markup import render

@@ -4,9 +4,9 @@ import onnxruntime
 import pytest
 
 from skill_nodes.learning.cloning.examples import make_examples, split_by_episode
+from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.recording.writer import BagWriter
-from skill_nodes.skills.onnx_file import OnnxOption
 from tests.support import cli_json, refusal
 
 

@@ -9,7 +9,7 @@ import torch
 from skill_nodes.files import replacing
 from skill_nodes.learning.export import export_skill
 from skill_nodes.learning.reinforcement.trainer import Trainer
-from skill_nodes.skills.onnx_file import OnnxOption
+from skill_nodes.policies.onnx_file import OnnxOption
 from tests.released.conftest import FILES
 from tests.support import cli, cli_json, refusal
 

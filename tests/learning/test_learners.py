@@ -5,7 +5,7 @@ import pytest
 
 from skill_nodes import Option
 from skill_nodes.learning.reinforcement.train import train
-from skill_nodes.skills.onnx_file import OnnxOption
+from skill_nodes.policies.onnx_file import OnnxOption
 from tests.learning.support import Parking, Slider, SloppyParker, bits, served_success, small, whole
 
 

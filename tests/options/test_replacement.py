@@ -6,8 +6,8 @@ import pytest
 from skill_nodes import Option, Outcome, make_env
 from skill_nodes import options as o
 from skill_nodes.errors import InputError
+from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.local import LocalRuntime
-from skill_nodes.skills.onnx_file import OnnxOption
 from tests.models import steady
 from tests.toys import Walk, runtime_for, skill, story, toy
 

@@ -7,8 +7,8 @@ import torch
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.spec import ActionSpec, SkillSpec
-from skill_nodes.skills.onnx_file import OnnxOption
-from skill_nodes.skills.wrapping import wrap_policy
+from skill_nodes.policies.onnx_file import OnnxOption
+from skill_nodes.policies.wrapping import wrap_policy
 from tests.models import parsed, write_skill
 
 SPEC = SkillSpec("act", "toy", 50, {"a": 2}, ActionSpec(("x", "y"), (-9, -9), (9, 9)))

@@ -5,8 +5,8 @@ import pytest
 
 from skill_nodes import make_env
 from skill_nodes.options.spec import ActionSpec, SkillSpec
-from skill_nodes.skills.onnx_file import OnnxOption
-from skill_nodes.skills.wrapping import wrap_policy
+from skill_nodes.policies.onnx_file import OnnxOption
+from skill_nodes.policies.wrapping import wrap_policy
 from tests.own.support import edit, successes
 from tests.support import cli, cli_json, refusal
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from skill_nodes.skills.onnx_file import OnnxOption
+from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.viewing.curves import read_charts
 from tests.released.conftest import FILES
 from tests.support import cli, cli_json

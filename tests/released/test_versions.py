@@ -6,11 +6,11 @@ import pytest
 
 from skill_nodes.errors import InputError
 from skill_nodes.learning.diversity.sketch import Sketch
+from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.recording.importing.mapping import load_mapping
 from skill_nodes.robots.hardware import load_hardware
-from skill_nodes.skills.onnx_file import OnnxOption
 from skill_nodes.versions import require_readable
 from skill_nodes.viewing.run_file import read_run
 from tests.released.test_training import TRAININGS, resumed

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from skill_nodes import Option, make_env
+from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.job import Job, JobRunner
-from skill_nodes.skills.onnx_file import OnnxOption
 from tests.models import steady
 from tests.support import cli, cli_json, refusal
 

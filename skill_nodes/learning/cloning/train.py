@@ -17,8 +17,8 @@ from skill_nodes.learning.cloning.network import ClonedSkill
 from skill_nodes.learning.export import PARITY_SAMPLES, export_skill, require_writable
 from skill_nodes.learning.settings import BatchSize, Count, Horizon, Rate, Share, Widths
 from skill_nodes.options.spec import SkillSpec
+from skill_nodes.policies.onnx_file import RESULT_DATA
 from skill_nodes.recording.episodes import RecordedRun, read_runs
-from skill_nodes.skills.onnx_file import RESULT_DATA
 
 _REPORT_INTERVAL = 250
 

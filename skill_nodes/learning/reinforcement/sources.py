@@ -9,8 +9,8 @@ from typing import Any
 from skill_nodes.errors import InputError
 from skill_nodes.files import overwriting
 from skill_nodes.learning.checkpoint import Checkpoint
+from skill_nodes.policies.onnx_file import OnnxOption, read_bytes
 from skill_nodes.recording.episodes import BagIdentity
-from skill_nodes.skills.onnx_file import OnnxOption, read_bytes
 
 _TEACHER_FILE = "start_from.onnx"
 

@@ -21,8 +21,8 @@ from skill_nodes.learning.reinforcement.rollouts import Behaviour
 from skill_nodes.learning.reinforcement.sources import Sources
 from skill_nodes.learning.reinforcement.trainer import Trainer
 from skill_nodes.learning.settings import use_device
+from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.procedure import Procedure
-from skill_nodes.skills.onnx_file import OnnxOption
 
 
 def train(

@@ -16,15 +16,15 @@ from skill_nodes.errors import InputError, require_choice
 from skill_nodes.files import replacing
 from skill_nodes.options.chunks import MAX_HORIZON
 from skill_nodes.options.spec import SkillSpec
-from skill_nodes.skills import onnx_file
-from skill_nodes.skills.exported_policy import (
+from skill_nodes.policies import onnx_file
+from skill_nodes.policies.exported_policy import (
     RECURRENT_LAYERS,
     inputs_of,
     load_policy,
     require_stateless,
     shape_of,
 )
-from skill_nodes.skills.onnx_file import INPUT, OUTPUTS, ModelInfo, OnnxOption, open_session
+from skill_nodes.policies.onnx_file import INPUT, OUTPUTS, ModelInfo, OnnxOption, open_session
 
 _INNER = "policy/"
 """Before each of the policy's own names, so that none clashes with ours."""

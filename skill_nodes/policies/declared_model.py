@@ -5,7 +5,7 @@ from pathlib import Path
 from skill_nodes.errors import InputError
 from skill_nodes.options import Skill
 from skill_nodes.options.learned import Untrained
-from skill_nodes.skills.onnx_file import OnnxOption
+from skill_nodes.policies.onnx_file import OnnxOption
 
 
 class DeclaredModel(Untrained):

@@ -10,7 +10,7 @@ import onnx.parser
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.spec import SkillSpec
-from skill_nodes.skills import onnx_file
+from skill_nodes.policies import onnx_file
 
 RECURRENT_LAYERS = ("GRU", "LSTM", "RNN")
 

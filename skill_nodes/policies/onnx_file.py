@@ -20,7 +20,7 @@ from skill_nodes.options import Chunk, Observation, SkillSpec
 from skill_nodes.options.context import Model
 from skill_nodes.options.learned import Learned
 from skill_nodes.options.spec import Layout
-from skill_nodes.skills.onnx_graph import find_flaw
+from skill_nodes.policies.onnx_graph import find_flaw
 from skill_nodes.versions import require_readable
 
 FORMAT_VERSION = 1

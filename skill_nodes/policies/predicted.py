@@ -3,7 +3,7 @@
 from skill_nodes.errors import InputError
 from skill_nodes.options import Condition, Context, Observation
 from skill_nodes.options.spec import Sizes, WorldSpec, size_of
-from skill_nodes.skills.onnx_file import OnnxOption
+from skill_nodes.policies.onnx_file import OnnxOption
 
 
 class Predicted(Condition):

@@ -1,0 +1,1 @@
+"""ONNX skills: loading and checking them, and wrapping a policy from elsewhere."""
