@@ -11,8 +11,8 @@ from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.recorded import read_trajectories
 from skill_nodes.learning.reinforcement.replay import Replay
-from skill_nodes.procedures.job import Job
 from skill_nodes.recording.episodes import read_runs
+from skill_nodes.runtime.job import Job
 
 
 def main() -> None:

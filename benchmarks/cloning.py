@@ -6,8 +6,8 @@ from pathlib import Path
 
 from skill_nodes.cli.episodes import run_episodes
 from skill_nodes.learning.cloning.train import CloningConfig, clone
-from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.robots.profile import robot_names
+from skill_nodes.runtime.job import Job, JobRunner
 
 RECORDED_SEEDS = range(100)
 UNSEEN_SEEDS = range(1_000_000, 1_000_200)

@@ -7,7 +7,7 @@ from pathlib import Path
 from skill_nodes.cli.episodes import run_episodes
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.train import train
-from skill_nodes.procedures.job import Job
+from skill_nodes.runtime.job import Job
 
 UNSEEN_SEEDS = range(1_000_000, 1_000_200)
 

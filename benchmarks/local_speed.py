@@ -3,8 +3,8 @@
 import time
 
 from benchmarks.baselines import Replay
-from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.robots.profile import robot_names
+from skill_nodes.runtime.job import Job, JobRunner
 
 SEEDS = range(100)
 

@@ -8,7 +8,7 @@ from skill_nodes.cli.episodes import run_episodes
 from skill_nodes.learning.cloning.train import CloningConfig, clone
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.train import train
-from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.runtime.job import Job, JobRunner
 
 SLOPPY = Path(__file__).with_name("sloppy_align.py")
 RECORDED_SEEDS = range(500)

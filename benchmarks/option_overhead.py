@@ -24,7 +24,7 @@ from skill_nodes import Procedure
 from skill_nodes.options import Keep, Sequence, Skill, Steps, Subtask
 from skill_nodes.options.spec import ActionSpec, WorldSpec
 from skill_nodes.options.world import World
-from skill_nodes.procedures.local import LocalRuntime
+from skill_nodes.runtime.local import LocalRuntime
 from skill_nodes.skills.motion import Constant
 
 PHASES, STEPS, ROUNDS = 4, 50, 100

@@ -11,8 +11,8 @@ import psutil
 from benchmarks.baselines import ping_pongs_per_second
 from skill_nodes.nodes.environment import EXECUTOR_VARIABLE
 from skill_nodes.nodes.runtime import RosRuntime
-from skill_nodes.procedures.job import Job
 from skill_nodes.recording.episodes import summarize
+from skill_nodes.runtime.job import Job
 
 WINDOW = 50
 """Episodes per measurement."""

@@ -9,8 +9,8 @@ from skill_interfaces import msg
 
 from skill_nodes.nodes.runtime import RosRuntime
 from skill_nodes.policies.onnx_file import OnnxOption
-from skill_nodes.procedures.job import Job
 from skill_nodes.procedures.loading import find_procedure
+from skill_nodes.runtime.job import Job
 
 DELAY = 0.1
 SEEDS = range(2_000_000, 2_000_020)

@@ -12,8 +12,8 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from skill_nodes.options.poses import rotate
-from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.robots.hardware import load_hardware
+from skill_nodes.runtime.job import Job, JobRunner
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 JOINT_STATE = "sensor_msgs/msg/JointState"

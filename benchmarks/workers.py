@@ -6,7 +6,7 @@ from statistics import median
 
 from skill_nodes import make_vector_env
 from skill_nodes.cli.episodes import run_episodes
-from skill_nodes.procedures.job import Job
+from skill_nodes.runtime.job import Job
 
 ROUNDS = 3
 ENVIRONMENTS, VECTOR_STEPS = 64, 400

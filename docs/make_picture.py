@@ -5,8 +5,8 @@ from pathlib import Path
 import mujoco
 from PIL import Image, ImageDraw
 
-from skill_nodes.procedures.job import Job, JobRunner
-from skill_nodes.procedures.local import LocalRuntime
+from skill_nodes.runtime.job import Job, JobRunner
+from skill_nodes.runtime.local import LocalRuntime
 
 WIDTH, HEIGHT = 300, 260
 MOMENTS = (("approach", 25), ("align", 35), ("grasp", 30), ("place", 70))

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from skill_nodes import Option, Outcome, Procedure
 from skill_nodes import options as o
-from skill_nodes.procedures.local import LocalRuntime
+from skill_nodes.runtime.local import LocalRuntime
 
 
 class Sliders(gymnasium.Env):

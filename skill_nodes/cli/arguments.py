@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, TypeAlias
 from skill_nodes.errors import InputError
 
 if TYPE_CHECKING:
-    from skill_nodes.procedures.job import View
     from skill_nodes.procedures.procedure import Procedure
+    from skill_nodes.runtime.job import View
 
     Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
 else:
@@ -172,7 +172,7 @@ def runtime(request: argparse.Namespace, default: str) -> str:
 
 
 def view(request: argparse.Namespace, serving: bool) -> "View | None":
-    from skill_nodes.procedures.job import View
+    from skill_nodes.runtime.job import View
 
     if request.port is not None and not request.view:
         raise InputError("--port is for the live page; add --view")
@@ -182,7 +182,7 @@ def view(request: argparse.Namespace, serving: bool) -> "View | None":
 
 def prepared_procedure(request: argparse.Namespace) -> "Procedure":
     """The procedure, with the specs that its skills have on `--robot`."""
-    from skill_nodes.procedures.job import Job, JobRunner
+    from skill_nodes.runtime.job import Job, JobRunner
 
     with closing(JobRunner(Job(request.procedure, request.robot))) as runner:
         return runner.procedure

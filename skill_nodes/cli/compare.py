@@ -10,9 +10,9 @@ from skill_nodes.cli.output import Output, table
 from skill_nodes.errors import InputError
 
 if TYPE_CHECKING:
-    from skill_nodes.procedures.job import Job
-    from skill_nodes.viewing.comparison import Comparison, Measure
-    from skill_nodes.viewing.intervals import Estimate
+    from skill_nodes.evaluation.comparison import Comparison, Measure
+    from skill_nodes.evaluation.intervals import Estimate
+    from skill_nodes.runtime.job import Job
 
 NOT_PROMOTED = 3
 """The exit status unless the candidate is shown to be no worse."""
@@ -69,10 +69,10 @@ def register(commands: arguments.Commands) -> None:
 
 def _compare(request: argparse.Namespace) -> Output:
     from skill_nodes.cli.episodes import check_job, run_episodes
+    from skill_nodes.evaluation.comparison import compare, fitting_measure
+    from skill_nodes.evaluation.replay import Replay
     from skill_nodes.options.payload import decode_payload
-    from skill_nodes.procedures.job import Job
-    from skill_nodes.viewing.comparison import compare, fitting_measure
-    from skill_nodes.viewing.replay import Replay
+    from skill_nodes.runtime.job import Job
 
     skill, use = request.skill, arguments.models(request)
     if not 0 <= request.margin < 1:
@@ -110,7 +110,7 @@ def _compare(request: argparse.Namespace) -> Output:
 def _usual_measure(job: "Job", skill: str, seed: int) -> "Measure":
     """An environment shows what it judges only by playing, so this takes an episode."""
     from skill_nodes.cli.episodes import check_job
-    from skill_nodes.viewing.comparison import usual_measure
+    from skill_nodes.evaluation.comparison import usual_measure
 
     with closing(check_job(job)) as runner:
         runner.run(seed)

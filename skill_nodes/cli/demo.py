@@ -34,8 +34,8 @@ def _demo(request: argparse.Namespace) -> Output:
     for extra in ("sim", "ros", "train"):
         require_extra(extra)
     from skill_nodes.cli.episodes import check_job, run_episodes
-    from skill_nodes.procedures.job import Job
     from skill_nodes.recording.writer import require_unused
+    from skill_nodes.runtime.job import Job
 
     began = time.monotonic()
     numbered = (Path("runs", f"demo-{number}") for number in count(1))

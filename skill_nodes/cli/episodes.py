@@ -12,15 +12,15 @@ from typing import TypeAlias
 from tqdm import tqdm
 
 from skill_nodes.errors import InputError, require_extra
+from skill_nodes.evaluation import replay
 from skill_nodes.options.result import EpisodeResult, counted
-from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.procedures.loading import portable
 from skill_nodes.recording.capture import Messages
 from skill_nodes.recording.writer import BagWriter
-from skill_nodes.viewing import replay
-from skill_nodes.viewing.buttons import obeying
-from skill_nodes.workers.pool import Pool, open_cluster
-from skill_nodes.workers.worker import Cluster
+from skill_nodes.runtime.buttons import obeying
+from skill_nodes.runtime.job import Job, JobRunner
+from skill_nodes.runtime.workers.pool import Pool, open_cluster
+from skill_nodes.runtime.workers.worker import Cluster
 
 _Run: TypeAlias = Callable[[range], Iterable[EpisodeResult]]
 

@@ -9,7 +9,7 @@ from skill_nodes.cli.output import Output, share, table
 
 if TYPE_CHECKING:
     from skill_nodes.cli.episodes import Batch
-    from skill_nodes.viewing.tally import Tally
+    from skill_nodes.evaluation.tally import Tally
 
 _FAILURES_SHOWN = 5
 
@@ -42,10 +42,10 @@ def register(commands: arguments.Commands) -> None:
 
 def _run(request: argparse.Namespace) -> Output:
     from skill_nodes.cli.episodes import run_episodes
+    from skill_nodes.evaluation.replay import Replay
+    from skill_nodes.evaluation.run_file import run_data
     from skill_nodes.options.payload import decode_payload
-    from skill_nodes.procedures.job import Job
-    from skill_nodes.viewing.replay import Replay
-    from skill_nodes.viewing.run_file import run_data
+    from skill_nodes.runtime.job import Job
 
     job = Job(
         request.procedure,
@@ -69,8 +69,8 @@ def _run(request: argparse.Namespace) -> Output:
 
 
 def _lines(batch: "Batch") -> list[str]:
+    from skill_nodes.evaluation.tally import by_skill, cause_of_failure, not_counted
     from skill_nodes.options.result import counted
-    from skill_nodes.viewing.tally import by_skill, cause_of_failure, not_counted
 
     results = counted(batch.results)
     rows = [

@@ -40,7 +40,7 @@ def register(commands: arguments.Commands) -> None:
 def _serve(request: argparse.Namespace) -> Output:
     """It ends by a signal, or with the fault of a node that has ended."""
     from skill_nodes.nodes import environment, serving
-    from skill_nodes.procedures.job import Job
+    from skill_nodes.runtime.job import Job
 
     use = arguments.models(request)
     job = Job(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from skill_nodes.errors import InputError, require_extra
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
-from skill_nodes.workers.pool import open_cluster
+from skill_nodes.runtime.workers.pool import open_cluster
 
 if TYPE_CHECKING:
     from skill_nodes.environments.skill_env import SkillEnv

@@ -16,8 +16,8 @@ from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.world import World
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.loading import load_procedure
-from skill_nodes.procedures.local import LocalRuntime, Snapshot
 from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.runtime.local import LocalRuntime, Snapshot
 from skill_nodes.worlds.group import Worlds
 
 Driver: TypeAlias = Callable[[Sequence["Member"], NDArray[np.float32]], tuple[Any, Any]]

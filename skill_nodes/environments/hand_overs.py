@@ -4,7 +4,7 @@ import numpy as np
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.skill import Skill
-from skill_nodes.procedures.local import LocalRuntime, Snapshot
+from skill_nodes.runtime.local import LocalRuntime, Snapshot
 
 _MAX_ATTEMPTS = 200
 _MAX_EPISODE_LENGTHS = 3

@@ -16,8 +16,8 @@ from skill_nodes.options.payload import as_payload
 from skill_nodes.options.spec import Observation
 from skill_nodes.options.step import Step
 from skill_nodes.procedures.loading import load_procedure
-from skill_nodes.procedures.local import LocalRuntime
 from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.runtime.local import LocalRuntime
 
 
 class SkillEnv(gymnasium.Env[Any, Any]):

@@ -12,8 +12,8 @@ from gymnasium.vector.utils import batch_space
 from skill_nodes.environments.skill_env import SkillEnv
 from skill_nodes.errors import DivergenceError, InputError
 from skill_nodes.procedures.loading import portable
-from skill_nodes.workers.pool import note_loss
-from skill_nodes.workers.worker import Cluster, WorkerLostError
+from skill_nodes.runtime.workers.pool import note_loss
+from skill_nodes.runtime.workers.worker import Cluster, WorkerLostError
 
 Origin = tuple[int, int]
 

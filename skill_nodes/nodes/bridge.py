@@ -21,7 +21,7 @@ from skill_nodes.nodes.recorder_watch import RecorderWatch
 from skill_nodes.options.interventions import RESET, shutdown_of
 from skill_nodes.options.spec import Layout, Observation
 from skill_nodes.options.world import Verdict, World
-from skill_nodes.viewing.pacing import Pacer
+from skill_nodes.runtime.pacing import Pacer
 
 _HOLDER = re.compile(r"[A-Za-z](_?[A-Za-z0-9])*(/[A-Za-z](_?[A-Za-z0-9])*)*")
 _MAX_HOLDER_LENGTH = 100

@@ -8,12 +8,12 @@ from rclpy.action import ActionClient
 from skill_interfaces import action, msg
 
 from skill_nodes.errors import FaultError, InputError
+from skill_nodes.evaluation.tally import not_counted, why_not_counted
 from skill_nodes.nodes.goals import GoalCall, raise_reported
 from skill_nodes.nodes.process import LATCHED, StackNode, StoppedError, run_node
 from skill_nodes.nodes.recorder import STATUS
 from skill_nodes.options.result import EpisodeResult, counted
 from skill_nodes.recording.messages import episode_from
-from skill_nodes.viewing.tally import not_counted, why_not_counted
 
 _CANCEL_PATIENCE = 2.0
 """How long a canceled goal gets to end, in s. Launch escalates after 5."""

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from skill_nodes.errors import InputError
 from skill_nodes.nodes.hosting import share_processes
-from skill_nodes.procedures.job import View
 from skill_nodes.procedures.loading import builtin_names, find_procedure, load_procedure
+from skill_nodes.runtime.job import View
 
 Parameters = dict[str, str | bool | int | float | list[str]]
 

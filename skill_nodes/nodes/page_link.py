@@ -12,8 +12,8 @@ from skill_nodes.nodes.fast_lane import tick_qos
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.poses import POSE_SIZE
 from skill_nodes.recording.messages import outcome_fields
-from skill_nodes.viewing.state import Scene, SkillStatus
-from skill_nodes.viewing.take_over import Hand
+from skill_nodes.runtime.state import Scene, SkillStatus
+from skill_nodes.runtime.take_over import Hand
 
 SCENE = "bridge/scene"
 PACE = "bridge/pace"

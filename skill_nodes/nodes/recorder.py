@@ -11,13 +11,13 @@ from skill_interfaces import msg
 from std_msgs.msg import String
 
 from skill_nodes.errors import InputError
+from skill_nodes.evaluation import replay
 from skill_nodes.nodes.lease import DESCRIPTION, Description
 from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode, run_node
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording import messages
 from skill_nodes.recording.messages import Topic
 from skill_nodes.recording.writer import BagWriter
-from skill_nodes.viewing import replay
 
 STATUS = "recorder/status"
 ACTIVE_SKILL = "sequencer/active_skill"

@@ -15,8 +15,8 @@ from skill_nodes.nodes.page_link import FINISH, TAKE_REQUEST
 from skill_nodes.nodes.serving import plan_job
 from skill_nodes.nodes.stack import Stack
 from skill_nodes.options.result import EpisodeResult
-from skill_nodes.procedures.job import Job
-from skill_nodes.viewing.state import FRAME_PERIOD
+from skill_nodes.runtime.job import Job
+from skill_nodes.runtime.state import FRAME_PERIOD
 
 _VIEWER_PATIENCE = 60.0
 

@@ -22,8 +22,8 @@ from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import decode_payload
 from skill_nodes.options.skill import Skill
 from skill_nodes.recording import messages
-from skill_nodes.viewing.state import FRAME_PERIOD, SkillStatus
-from skill_nodes.viewing.take_over import Hand, Takeable, can_take_over
+from skill_nodes.runtime.state import FRAME_PERIOD, SkillStatus
+from skill_nodes.runtime.take_over import Hand, Takeable, can_take_over
 
 _FEEDBACK_PERIOD = 0.1
 _IDLE_STATUS_PERIOD = 0.5

@@ -4,14 +4,14 @@ import socket
 from collections.abc import Sequence
 
 from skill_nodes.errors import InputError, require_extra
+from skill_nodes.evaluation.replay import Replay
 from skill_nodes.nodes.environment import reserve
 from skill_nodes.nodes.graph import NodePlan, OnHardware, plan_nodes
 from skill_nodes.nodes.hardware import require_driver_types
-from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.recording.writer import require_unused
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.plausibility import require_drivable
-from skill_nodes.viewing.replay import Replay
+from skill_nodes.runtime.job import Job, JobRunner
 
 _MAX_REPLAY_LENGTH = 30_000
 """It travels on a command line, where quoting may double it and a word holds 128 KiB."""

@@ -16,8 +16,8 @@ from skill_nodes.nodes.process import StackNode, run_node
 from skill_nodes.options.interventions import HALTED
 from skill_nodes.options.world import World
 from skill_nodes.procedures.loading import load_procedure
-from skill_nodes.viewing.pacing import Pace
-from skill_nodes.viewing.state import FRAME_PERIOD, Scene
+from skill_nodes.runtime.pacing import Pace
+from skill_nodes.runtime.state import FRAME_PERIOD, Scene
 
 
 class _SimulatedBridge(Bridge):

@@ -14,9 +14,9 @@ from skill_nodes.nodes.goals import GoalCall
 from skill_nodes.nodes.lease import read_description
 from skill_nodes.nodes.process import LATCHED, StackNode, run_node
 from skill_nodes.nodes.recorder import ACTIVE_SKILL
-from skill_nodes.procedures.job import Job, JobRunner, View
 from skill_nodes.recording.messages import EPISODES, episode_from
-from skill_nodes.viewing.state import FRAME_PERIOD
+from skill_nodes.runtime.job import Job, JobRunner, View
+from skill_nodes.runtime.state import FRAME_PERIOD
 
 _RESULTS_KEPT = 100
 _LAST_SCENES = 3

@@ -1,1 +1,1 @@
-"""Procedures: their files, the local runtime, and skills as Gymnasium environments."""
+"""Procedures: their file format, and loading them."""

@@ -1,1 +1,1 @@
-"""Ways to see and judge a procedure: the live page, videos, comparisons and reports."""
+"""Ways to see a procedure: the live page, videos and reports."""

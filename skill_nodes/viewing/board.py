@@ -2,14 +2,14 @@
 
 from collections import Counter, deque
 
+from skill_nodes.evaluation.tally import cause_of_failure, why_not_counted
 from skill_nodes.options.interventions import is_interruption
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.skill import skills_in
+from skill_nodes.runtime.state import SkillStatus
 from skill_nodes.viewing.markup import render
 from skill_nodes.viewing.outline import outline
-from skill_nodes.viewing.state import SkillStatus
-from skill_nodes.viewing.tally import cause_of_failure, why_not_counted
 
 _EPISODES_SHOWN = 3
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import viser
 
+from skill_nodes.runtime.pacing import Pace
 from skill_nodes.viewing.inbox import Inbox
-from skill_nodes.viewing.pacing import Pace
 
 SPEEDS = {"0.1x": 0.1, "0.25x": 0.25, "1x": 1.0, "4x": 4.0, "unlimited": math.inf}
 _MAX_SEED = 2**53

@@ -16,13 +16,13 @@ from skill_nodes.options.phase import Phase
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.skill import Skill
 from skill_nodes.options.spec import Observation
-from skill_nodes.procedures.job import Job, JobRunner
-from skill_nodes.viewing.pacing import Pacer
+from skill_nodes.runtime.job import Job, JobRunner
+from skill_nodes.runtime.pacing import Pacer
+from skill_nodes.runtime.state import FRAME_PERIOD, HURRIED_FRAME_PERIOD, Scene, SkillStatus
+from skill_nodes.runtime.take_over import Takeable, can_take_over
+from skill_nodes.runtime.watched import Watched
 from skill_nodes.viewing.page import Page
 from skill_nodes.viewing.server import LOCALHOST, web_server
-from skill_nodes.viewing.state import FRAME_PERIOD, HURRIED_FRAME_PERIOD, Scene, SkillStatus
-from skill_nodes.viewing.take_over import Takeable, can_take_over
-from skill_nodes.viewing.watched import Watched
 
 
 class LiveView:

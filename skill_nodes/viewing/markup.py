@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from skill_nodes.viewing import intervals
+from skill_nodes.evaluation import intervals
 
 
 def render(template: str, **values: Any) -> str:

@@ -9,16 +9,16 @@ import viser
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.world import World
 from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.runtime.pacing import Pace
+from skill_nodes.runtime.state import HURRIED_FRAME_PERIOD, Scene, SkillStatus
+from skill_nodes.runtime.take_over import Hand, can_take_over
 from skill_nodes.viewing.board import Board
 from skill_nodes.viewing.controls import Controls, Request
+from skill_nodes.viewing.hand_panel import Steering
 from skill_nodes.viewing.inbox import Inbox
 from skill_nodes.viewing.markup import render
-from skill_nodes.viewing.pacing import Pace
 from skill_nodes.viewing.receipt import Receipt
 from skill_nodes.viewing.stage import Stage
-from skill_nodes.viewing.state import HURRIED_FRAME_PERIOD, Scene, SkillStatus
-from skill_nodes.viewing.steering import Steering
-from skill_nodes.viewing.take_over import Hand, can_take_over
 from skill_nodes.worlds.physics import physics_of
 
 WAIT_FOR_PAGE = 20.0

@@ -11,6 +11,10 @@ import msgspec
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from skill_nodes.errors import InputError
+from skill_nodes.evaluation import tally
+from skill_nodes.evaluation.lineups import Lineup, lineups
+from skill_nodes.evaluation.replay import Replay
+from skill_nodes.evaluation.run_file import read_run
 from skill_nodes.options.context import Model, SkillRun
 from skill_nodes.options.result import EpisodeResult, counted
 from skill_nodes.policies.onnx_file import OnnxOption
@@ -18,12 +22,9 @@ from skill_nodes.procedures.loading import find_procedure
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.recording.reader import find_bags
 from skill_nodes.recording.storage.folder import METADATA, storage_format
-from skill_nodes.viewing import curves, tally
-from skill_nodes.viewing.lineups import Lineup, lineups
+from skill_nodes.viewing import curves
 from skill_nodes.viewing.markup import render
 from skill_nodes.viewing.model_card import model_rows
-from skill_nodes.viewing.replay import Replay
-from skill_nodes.viewing.run_file import read_run
 from skill_nodes.yaml_files.document import Document, file_path
 
 TIMELINE_EPISODES = 60

@@ -16,7 +16,7 @@ from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import Skill
 from skill_nodes.options.spec import Observation
 from skill_nodes.options.world import World
-from skill_nodes.viewing.watched import Watched
+from skill_nodes.runtime.watched import Watched
 from skill_nodes.worlds.camera import SIZE, Camera
 
 FRAME_RATE = 12.5

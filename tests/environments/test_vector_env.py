@@ -8,7 +8,7 @@ from gymnasium.wrappers.vector import RecordEpisodeStatistics
 
 from skill_nodes import InputError, make_env, make_vector_env
 from skill_nodes import options as o
-from skill_nodes.workers.processes import ProcessWorker
+from skill_nodes.runtime.workers.processes import ProcessWorker
 from tests.toys import Wander, skill, toy
 
 PROCEDURE = toy(o.Repeat(o.Sequence([skill("before", Wander()), skill("learn", Wander())]), 3))

@@ -9,8 +9,8 @@ from rosgraph_msgs.msg import Clock
 from skill_nodes.errors import FaultError
 from skill_nodes.nodes.recorder_watch import MAX_LEAD_TICKS
 from skill_nodes.nodes.runtime import private_stack
-from skill_nodes.procedures.job import Job
 from skill_nodes.recording.episodes import Bag
+from skill_nodes.runtime.job import Job
 from tests.nodes.probe import Probe
 from tests.support import REPOSITORY
 

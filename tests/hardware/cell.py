@@ -12,7 +12,7 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from skill_interfaces import srv
 
-from skill_nodes.procedures.job import Job
+from skill_nodes.runtime.job import Job
 from tests.hardware.rehearsal import rehearsal
 from tests.nodes.probe import Probe
 from tests.robots.test_hardware_profile import SAWYER

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from skill_nodes.procedures.loading import load_procedure
-from skill_nodes.procedures.local import LocalRuntime
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.clocks import Envelope
 from skill_nodes.robots.hardware.limits import Waypoint
+from skill_nodes.runtime.local import LocalRuntime
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
 from skill_nodes.worlds.stand_in import Flaws
 from tests.hardware.bench import Bench

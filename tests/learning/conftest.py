@@ -1,7 +1,7 @@
 import pytest
 
-from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.recording.writer import BagWriter
+from skill_nodes.runtime.job import Job, JobRunner
 
 
 @pytest.fixture

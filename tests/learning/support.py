@@ -9,7 +9,7 @@ from gymnasium import spaces
 from skill_nodes import Option, Procedure
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.options import Drop, ObservedReward, Skill, Subtask
-from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.runtime.job import Job, JobRunner
 from skill_nodes.sim.bit_flipping import BitFlipping
 from skill_nodes.skills.motion import Constant
 

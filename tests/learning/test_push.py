@@ -7,7 +7,7 @@ import pytest
 
 from skill_nodes import Outcome, load_procedure, make_env
 from skill_nodes.options import Sequence, Skill
-from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.runtime.job import Job, JobRunner
 from skill_nodes.skills.motion import Constant
 from tests.support import REPOSITORY, cli_json, refusal
 

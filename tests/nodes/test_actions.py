@@ -15,7 +15,7 @@ from std_msgs.msg import String
 
 from skill_nodes.nodes.process import LATCHED
 from skill_nodes.nodes.runtime import private_stack
-from skill_nodes.procedures.job import Job
+from skill_nodes.runtime.job import Job
 from tests.nodes.probe import Probe
 
 

@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger
 
 from skill_nodes.nodes.runtime import private_stack
 from skill_nodes.policies import onnx_file
-from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.runtime.job import Job, JobRunner
 from tests.nodes.probe import Probe
 from tests.support import REPOSITORY
 

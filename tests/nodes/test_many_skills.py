@@ -10,9 +10,9 @@ from rclpy.parameter import Parameter
 from skill_nodes.errors import FaultError
 from skill_nodes.nodes.graph import plan_nodes
 from skill_nodes.nodes.runtime import RosRuntime
-from skill_nodes.procedures.job import Job
 from skill_nodes.procedures.procedure import MAX_SKILLS
 from skill_nodes.recording.episodes import Bag
+from skill_nodes.runtime.job import Job
 from tests.nodes.probe import Probe
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from skill_nodes.nodes.punctuality import Punctuality
 from skill_nodes.nodes.runtime import RosRuntime
-from skill_nodes.procedures.job import Job
 from skill_nodes.recording.episodes import Bag
+from skill_nodes.runtime.job import Job
 from tests.support import REPOSITORY
 
 ON_TIME = (0.001, 1, 0)

@@ -7,7 +7,7 @@ from skill_nodes import Option, Outcome, make_env
 from skill_nodes import options as o
 from skill_nodes.errors import InputError
 from skill_nodes.policies.onnx_file import OnnxOption
-from skill_nodes.procedures.local import LocalRuntime
+from skill_nodes.runtime.local import LocalRuntime
 from tests.models import steady
 from tests.toys import Walk, runtime_for, skill, story, toy
 

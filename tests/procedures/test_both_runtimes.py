@@ -6,8 +6,8 @@ import pytest
 
 from skill_nodes.nodes.runtime import RosRuntime
 from skill_nodes.options import Status
-from skill_nodes.procedures.job import Job, JobRunner
 from skill_nodes.recording.episodes import Bag
+from skill_nodes.runtime.job import Job, JobRunner
 from tests.models import steady
 from tests.nodes.test_runtime import assert_same_steps
 from tests.support import REPOSITORY, cli_json, refusal

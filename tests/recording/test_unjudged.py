@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from skill_nodes.evaluation.replay import Replay
+from skill_nodes.evaluation.run_file import read_run, run_data
 from skill_nodes.options.context import Episode
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import conclude
@@ -16,8 +18,6 @@ from skill_nodes.recording.episodes import Bag
 from skill_nodes.recording.reader import read_messages
 from skill_nodes.recording.writer import BagWriter
 from skill_nodes.viewing.board import Board
-from skill_nodes.viewing.replay import Replay
-from skill_nodes.viewing.run_file import read_run, run_data
 from tests.released.conftest import FILES
 from tests.support import cli, cli_json, refusal
 

@@ -5,9 +5,9 @@ import shutil
 import numpy as np
 import pytest
 
+from skill_nodes.evaluation.replay import Replay
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.recording.reader import read_messages
-from skill_nodes.viewing.replay import Replay
 from tests.recording.rosbag2_forms import write_bag
 from tests.released.conftest import FILES
 from tests.support import cli_json

@@ -5,10 +5,10 @@ from operator import attrgetter
 import numpy as np
 import pytest
 
+from skill_nodes.evaluation.run_file import read_run
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.profile import load_profile
-from skill_nodes.viewing.run_file import read_run
 from tests.released.conftest import FILES
 from tests.support import cli_json
 

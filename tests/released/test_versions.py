@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from skill_nodes.errors import InputError
+from skill_nodes.evaluation.run_file import read_run
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.loading import load_procedure
@@ -12,7 +13,6 @@ from skill_nodes.recording.episodes import Bag
 from skill_nodes.recording.importing.mapping import load_mapping
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.versions import require_readable
-from skill_nodes.viewing.run_file import read_run
 from tests.released.test_training import TRAININGS, resumed
 
 OPENERS = {

@@ -13,10 +13,10 @@ from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.rollouts import Rollouts
 from skill_nodes.nodes.runtime import RosRuntime
 from skill_nodes.options import Actuators, Sequence, Skill, Subtask
-from skill_nodes.procedures.job import Job
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.profile import load_profile
+from skill_nodes.runtime.job import Job
 from skill_nodes.skills.motion import Constant
 from skill_nodes.worlds.arm_world import ArmWorld
 from skill_nodes.worlds.gymnasium_world import GymnasiumWorld

@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from skill_nodes import Procedure, make_env
 from skill_nodes.options import Skill, Steps, Subtask
-from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.runtime.job import Job, JobRunner
 from skill_nodes.skills.motion import Constant
 
 Mishap = IntEnum("Mishap", {"TIPPED": 0})

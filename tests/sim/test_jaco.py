@@ -3,16 +3,16 @@ import mujoco
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from skill_nodes.sim.registration import register_environments
 
 from skill_nodes import load_procedure
 from skill_nodes.errors import InputError
 from skill_nodes.options import Context
 from skill_nodes.options.context import Episode
-from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.runtime.job import Job, JobRunner
 from skill_nodes.sim import jaco
 from skill_nodes.sim.jaco.ball import Progress
 from skill_nodes.sim.jaco.cube import LAUNCH
-from skill_nodes.sim.registration import register_environments
 from skill_nodes.skills.jaco_home import ReturnHome
 from skill_nodes.skills.motion import Constant
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from skill_nodes.options import Cartesian, Timeout
-from skill_nodes.procedures.job import Job, JobRunner
-from skill_nodes.procedures.local import LocalRuntime
+from skill_nodes.runtime.job import Job, JobRunner
+from skill_nodes.runtime.local import LocalRuntime
 from skill_nodes.skills.motion import Constant
 
 ROBOTS = ["sawyer", "jaco"]

@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pytest
 
+from skill_nodes.evaluation import intervals
+from skill_nodes.evaluation.comparison import compare
 from skill_nodes.options import Outcome
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.loading import find_procedure
-from skill_nodes.viewing import intervals
-from skill_nodes.viewing.comparison import compare
 from tests.support import REPOSITORY, cli, refusal
 
 PUSH = REPOSITORY / "models" / "push.onnx"

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from skill_nodes.viewing.pacing import Pace, Pacer
+from skill_nodes.runtime.pacing import Pace, Pacer
 
 
 def ticks_within(pacer, seconds, now=0.0):

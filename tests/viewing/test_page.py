@@ -6,14 +6,14 @@ import numpy as np
 import psutil
 import pytest
 
+from skill_nodes.evaluation.tally import overlaps
 from skill_nodes.nodes.environment import private_domain
 from skill_nodes.options.interventions import HALTED, LOST
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.recording.episodes import Bag
+from skill_nodes.runtime.state import SkillStatus
 from skill_nodes.viewing.board import Board
-from skill_nodes.viewing.state import SkillStatus
-from skill_nodes.viewing.tally import overlaps
 from tests.support import REPOSITORY, cli, cli_json, eventually, refusal, spawn
 from tests.viewing.browser import (
     address_of,

@@ -6,12 +6,12 @@ from html.parser import HTMLParser
 import pytest
 from tensorboardX import SummaryWriter
 
+from skill_nodes.evaluation.replay import Replay
+from skill_nodes.evaluation.run_file import run_data
 from skill_nodes.options.context import Model, world_ending
 from skill_nodes.options.interventions import DEMONSTRATED, RESET, TAKEN_OVER
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.viewing.curves import read_charts
-from skill_nodes.viewing.replay import Replay
-from skill_nodes.viewing.run_file import run_data
 from tests.support import REPOSITORY, cli, cli_json, refusal
 from tests.viewing.browser import faintest_text, visit
 from tests.viewing.cases import MARKUP, episode, run, write

@@ -7,7 +7,7 @@ import pytest
 
 from skill_nodes import Option, make_env
 from skill_nodes.policies.onnx_file import OnnxOption
-from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.runtime.job import Job, JobRunner
 from tests.models import steady
 from tests.support import cli, cli_json, refusal
 

@@ -5,11 +5,11 @@ import pytest
 
 from skill_nodes.options import Outcome
 from skill_nodes.options.poses import multiply, nearest_equivalent, relative
-from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.runtime import take_over
+from skill_nodes.runtime.job import Job, JobRunner
+from skill_nodes.runtime.take_over import Hand, Takeable
+from skill_nodes.runtime.watched import Watched
 from skill_nodes.skills.motion import pointing_down, yaw_of
-from skill_nodes.viewing import take_over
-from skill_nodes.viewing.take_over import Hand, Takeable
-from skill_nodes.viewing.watched import Watched
 
 
 class Person:

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from skill_nodes.evaluation import tally
 from skill_nodes.learning.reinforcement import recorded
 from skill_nodes.options import Outcome, interventions
 from skill_nodes.recording.episodes import RecordedRun
-from skill_nodes.viewing import tally
 from tests.viewing.cases import episode, run
 
 SLIPPED = Outcome.failure("it slipped")

@@ -16,7 +16,7 @@ from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.learning.diversity.trainer import DiscoveryTrainer
 from skill_nodes.learning.progress import run_training
 from skill_nodes.learning.settings import use_device
-from skill_nodes.procedures.job import Job, JobRunner
+from skill_nodes.runtime.job import Job, JobRunner
 
 PROCEDURE_FILE = "procedure.yaml"
 _EVALUATIONS = 10

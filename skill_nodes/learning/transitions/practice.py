@@ -19,8 +19,8 @@ from skill_nodes.options import Status
 from skill_nodes.options.bridged import transition_name
 from skill_nodes.options.context import SkillRun
 from skill_nodes.options.spec import Layout
-from skill_nodes.procedures.local import Snapshot
 from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.runtime.local import Snapshot
 
 _STORED_PER_MEMBER = 16
 _FRESH_SHARE = 0.03

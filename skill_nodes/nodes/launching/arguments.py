@@ -8,7 +8,7 @@ from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, Opaq
 
 from launch import Action, LaunchContext, LaunchDescription
 from skill_nodes.errors import InputError, unknown
-from skill_nodes.procedures.job import Job, View
+from skill_nodes.runtime.job import Job, View
 
 _MEANINGS = {
     "procedure": "A built-in procedure or a procedure file",

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from skill_nodes.errors import InputError
+from skill_nodes.evaluation import intervals
+from skill_nodes.evaluation.intervals import Estimate
 from skill_nodes.options.inspection import reports
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.skill import Skill
 from skill_nodes.options.world import Verdict
-from skill_nodes.viewing import intervals
-from skill_nodes.viewing.intervals import Estimate
 
 Measure = Literal["success", "score"]
 

@@ -11,10 +11,10 @@ from skill_nodes.options.bridged import transition_name
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.loading import load_procedure
-from skill_nodes.procedures.local import LocalRuntime
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.recording.capture import Capture, Messages, spec_messages
 from skill_nodes.recording.writer import require_unused
+from skill_nodes.runtime.local import LocalRuntime
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from itertools import count
 from typing import Any, Self
 
 from skill_nodes.errors import FaultError, InputError, require_extra
-from skill_nodes.workers.processes import Processes
-from skill_nodes.workers.worker import MAX_ATTEMPTS, Cluster, Worker, WorkerLostError
+from skill_nodes.runtime.workers.processes import Processes
+from skill_nodes.runtime.workers.worker import MAX_ATTEMPTS, Cluster, Worker, WorkerLostError
 
 MAX_WORKERS = 1024
 _LOG = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ def open_cluster(workers: int | None, ray: str | None) -> Cluster:
     if ray is None:
         return Processes(workers or 1)
     require_extra("ray")
-    from skill_nodes.workers.ray_cluster import RayCluster
+    from skill_nodes.runtime.workers.ray_cluster import RayCluster
 
     return RayCluster(ray, workers)
 

@@ -9,9 +9,9 @@ import viser
 
 from skill_nodes.options.interventions import DEMONSTRATED, GIVEN_UP, LOST
 from skill_nodes.options.skill import Skill
+from skill_nodes.runtime.state import SkillStatus
+from skill_nodes.runtime.take_over import LOST_AFTER, Hand
 from skill_nodes.viewing.inbox import Inbox
-from skill_nodes.viewing.state import SkillStatus
-from skill_nodes.viewing.take_over import LOST_AFTER, Hand
 
 FOLLOW_FOR = 2.0
 """The arm follows the handle this long after it last moved, in s. A frozen page sends nothing."""

@@ -9,13 +9,13 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from skill_nodes.errors import InputError
+from skill_nodes.evaluation.replay import Replay
 from skill_nodes.files import read_file
 from skill_nodes.options.context import Model, SkillRun
 from skill_nodes.options.interventions import ends_take_over, is_interruption
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.result import EpisodeResult, counted
 from skill_nodes.versions import require_readable
-from skill_nodes.viewing.replay import Replay
 
 FORMAT_VERSION = 1
 MAX_BYTES = 256 << 20

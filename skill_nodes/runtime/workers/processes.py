@@ -9,7 +9,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any
 
-from skill_nodes.workers.worker import Cluster, Host, Worker, WorkerLostError
+from skill_nodes.runtime.workers.worker import Cluster, Host, Worker, WorkerLostError
 
 _GRACE = 15.0
 """How long a worker gets to close what it holds, in s."""

@@ -19,8 +19,8 @@ from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import Skill
 from skill_nodes.options.spec import Array, Command, Observation, WorldSpec
 from skill_nodes.recording.importing.inversion import Inverse
+from skill_nodes.runtime.state import SkillStatus
 from skill_nodes.skills.motion import twist_towards
-from skill_nodes.viewing.state import SkillStatus
 
 STOP_AFTER = 0.25
 """The arm stops once the hand is this old, in s."""

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import ray
 
 from skill_nodes.errors import InputError
-from skill_nodes.workers.worker import Cluster, Host, Worker, WorkerLostError
+from skill_nodes.runtime.workers.worker import Cluster, Host, Worker, WorkerLostError
 
 _CONNECT_TIMEOUT = 5.0
 # Enough for Ray to spread the workers. With a whole CPU each, a second environment, or the

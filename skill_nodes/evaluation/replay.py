@@ -8,7 +8,7 @@ from typing import Any, Self
 import msgspec
 
 from skill_nodes.errors import FaultError
-from skill_nodes.procedures.job import Job
+from skill_nodes.runtime.job import Job
 
 FORMAT_VERSION = 1
 FILE_NAME = "replay.json"

@@ -1,0 +1,1 @@
+"""What episodes add up to: tallies, confidence intervals and comparisons."""

@@ -1,0 +1,1 @@
+"""Running a procedure without ROS: jobs, pacing, take-overs and workers."""
