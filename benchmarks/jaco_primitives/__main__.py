@@ -10,7 +10,7 @@ from benchmarks.jaco_primitives.cloning import Cloning
 from benchmarks.jaco_primitives.episodes import play
 from benchmarks.jaco_primitives.student import joined, seen
 from benchmarks.jaco_primitives.teachers import TEACHERS
-from skill_nodes.learning.export import export_skill, require_writable
+from skill_nodes.learning.common.export import export_skill, require_writable
 from skill_nodes.options import SkillSpec
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.worlds.gymnasium_world import GymnasiumWorld

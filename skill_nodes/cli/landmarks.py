@@ -15,9 +15,9 @@ def register(commands: arguments.Commands) -> None:
 
 
 def _list(request: argparse.Namespace) -> Output:
-    from skill_nodes.landmarks.extraction import find_landmarks
-    from skill_nodes.landmarks.order import MAX_LINEARISATIONS
-    from skill_nodes.landmarks.pddl import read_model
+    from skill_nodes.learning.diversity.landmarks.extraction import find_landmarks
+    from skill_nodes.learning.diversity.landmarks.order import MAX_LINEARISATIONS
+    from skill_nodes.learning.diversity.landmarks.pddl import read_model
 
     found = find_landmarks(read_model(request.domain, request.problem))
     order, facts = found.order, found.facts

@@ -31,8 +31,8 @@ def add_training(parser: argparse.ArgumentParser, steps_meaning: str) -> None:
 
 def config(kind: type[Config], request: argparse.Namespace, out: Path, *flags: str) -> Config:
     """What `--set` and `flags` say, over the settings of the run that `--resume` goes on with."""
-    from skill_nodes.learning.checkpoint import stored_settings
-    from skill_nodes.learning.settings import from_text
+    from skill_nodes.learning.common.checkpoint import stored_settings
+    from skill_nodes.learning.common.settings import from_text
 
     texts = _settings(request, *flags)
     return from_text(kind, texts, stored_settings(out, kind) if request.resume else None)

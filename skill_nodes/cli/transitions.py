@@ -39,7 +39,7 @@ def register(commands: arguments.Commands) -> None:
 def _train(request: argparse.Namespace) -> Output:
     require_extra("train")
     require_extra("sim")
-    from skill_nodes.learning.checkpoint import stored_robot
+    from skill_nodes.learning.common.checkpoint import stored_robot
     from skill_nodes.learning.transitions.config import TransitionConfig
     from skill_nodes.learning.transitions.train import train_transitions
 

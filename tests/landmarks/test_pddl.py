@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_nodes.errors import InputError
-from skill_nodes.landmarks.extraction import find_landmarks
-from skill_nodes.landmarks.order import Order
-from skill_nodes.landmarks.pddl import Action, Model, read_model, spell
+from skill_nodes.learning.diversity.landmarks.extraction import find_landmarks
+from skill_nodes.learning.diversity.landmarks.order import Order
+from skill_nodes.learning.diversity.landmarks.pddl import Action, Model, read_model, spell
 from tests.support import cli, cli_json, refusal
 
 DOMAIN = """\

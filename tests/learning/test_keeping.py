@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from skill_nodes.files import replacing
-from skill_nodes.learning.export import export_skill
+from skill_nodes.learning.common.export import export_skill
 from skill_nodes.learning.reinforcement.trainer import Trainer
 from skill_nodes.policies.onnx_file import OnnxOption
 from tests.released.conftest import FILES

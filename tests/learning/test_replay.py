@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_nodes.errors import InputError
-from skill_nodes.learning.networks import RunningStandardize
+from skill_nodes.learning.common.networks import RunningStandardize
 from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.recorded import as_trajectory

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from skill_nodes import FaultError, InputError
+from skill_nodes.learning.common.settings import from_text
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.train import train
-from skill_nodes.learning.settings import from_text
 from skill_nodes.options import SuccessReward
 from skill_nodes.skills.motion import Constant
 from skill_nodes.worlds.gymnasium_world import GymnasiumWorld

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skill_nodes.learning.cloning.examples import Examples
-from skill_nodes.learning.networks import Clip, Standardize, mlp
+from skill_nodes.learning.common.networks import Clip, Standardize, mlp
 from skill_nodes.options.spec import ActionSpec
 
 # A run has one stop among many steps. Weighing it up widens the region in which the clone stops,

@@ -11,11 +11,11 @@ import torch
 from tqdm import trange
 
 from skill_nodes.errors import FaultError, InputError
-from skill_nodes.learning import settings
 from skill_nodes.learning.cloning.examples import Examples, make_examples, split_by_episode
 from skill_nodes.learning.cloning.network import ClonedSkill
-from skill_nodes.learning.export import PARITY_SAMPLES, export_skill, require_writable
-from skill_nodes.learning.settings import BatchSize, Count, Horizon, Rate, Share, Widths
+from skill_nodes.learning.common import settings
+from skill_nodes.learning.common.export import PARITY_SAMPLES, export_skill, require_writable
+from skill_nodes.learning.common.settings import BatchSize, Count, Horizon, Rate, Share, Widths
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.policies.onnx_file import RESULT_DATA
 from skill_nodes.recording.episodes import RecordedRun, read_runs

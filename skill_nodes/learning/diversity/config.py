@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from skill_nodes.learning import settings
-from skill_nodes.learning.settings import Count, Positive, Share
+from skill_nodes.learning.common import settings
+from skill_nodes.learning.common.settings import Count, Positive, Share
 
 Method = Literal["archive", "standard", "curriculum", "single", "shaping", "plain", "optimistic"]
 

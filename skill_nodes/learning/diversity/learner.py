@@ -10,9 +10,9 @@ import numpy as np
 from PIL.Image import Image
 from torch import Tensor, nn
 
+from skill_nodes.learning.common.progress import Progress
 from skill_nodes.learning.diversity.config import DiscoveryConfig
 from skill_nodes.learning.diversity.sketch import Landmark, Sketch
-from skill_nodes.learning.progress import Progress
 
 # Episodes that users run have smaller seeds than either of these.
 _EVALUATION_SEEDS = 2**32

@@ -11,9 +11,9 @@ from ruamel.yaml.scalarstring import walk_tree
 
 from skill_nodes.errors import InputError
 from skill_nodes.files import replacing
+from skill_nodes.learning.common.export import export_skill, require_writable
 from skill_nodes.learning.diversity.learner import Chain
 from skill_nodes.learning.diversity.sketch import Sketch
-from skill_nodes.learning.export import export_skill, require_writable
 from skill_nodes.procedures.yaml_format import FORMAT_VERSION
 
 _HEADER = "# Written by `skill-nodes discover`.\n"

@@ -10,9 +10,9 @@ from typing import Any
 from ruamel.yaml.nodes import Node
 
 from skill_nodes.errors import InputError, choose
-from skill_nodes.landmarks.extraction import find_landmarks
-from skill_nodes.landmarks.order import Order
-from skill_nodes.landmarks.pddl import read_model
+from skill_nodes.learning.diversity.landmarks.extraction import find_landmarks
+from skill_nodes.learning.diversity.landmarks.order import Order
+from skill_nodes.learning.diversity.landmarks.pddl import read_model
 from skill_nodes.options import (
     ActionSpace,
     Actuators,

@@ -8,14 +8,14 @@ from typing import Any
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.files import replacing
-from skill_nodes.learning.checkpoint import Checkpoint
+from skill_nodes.learning.common.checkpoint import Checkpoint
+from skill_nodes.learning.common.progress import run_training
+from skill_nodes.learning.common.settings import use_device
 from skill_nodes.learning.diversity.config import DiscoveryConfig
 from skill_nodes.learning.diversity.methods import make_learner
 from skill_nodes.learning.diversity.result import model_files, prepare_folder, write_procedure
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.learning.diversity.trainer import DiscoveryTrainer
-from skill_nodes.learning.progress import run_training
-from skill_nodes.learning.settings import use_device
 from skill_nodes.runtime.job import Job, JobRunner
 
 PROCEDURE_FILE = "procedure.yaml"

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 
 from skill_nodes.errors import InputError
-from skill_nodes.learning.checkpoint import Checkpoint
+from skill_nodes.learning.common.checkpoint import Checkpoint
+from skill_nodes.learning.common.progress import Progress
 from skill_nodes.learning.diversity.learner import Learner, pack
-from skill_nodes.learning.progress import Progress
 
 _RECENT_EPISODES = 100
 

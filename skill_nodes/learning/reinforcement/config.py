@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from skill_nodes.errors import InputError
-from skill_nodes.learning import settings
-from skill_nodes.learning.settings import (
+from skill_nodes.learning.common import settings
+from skill_nodes.learning.common.settings import (
     BatchSize,
     Count,
     Horizon,

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from skill_nodes.learning.networks import Ensemble, RunningStandardize
+from skill_nodes.learning.common.networks import Ensemble, RunningStandardize
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 

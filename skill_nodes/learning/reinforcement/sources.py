@@ -8,7 +8,7 @@ from typing import Any
 
 from skill_nodes.errors import InputError
 from skill_nodes.files import overwriting
-from skill_nodes.learning.checkpoint import Checkpoint
+from skill_nodes.learning.common.checkpoint import Checkpoint
 from skill_nodes.policies.onnx_file import OnnxOption, read_bytes
 from skill_nodes.recording.episodes import BagIdentity
 

@@ -11,16 +11,16 @@ import numpy as np
 import torch
 
 from skill_nodes.errors import InputError
-from skill_nodes.learning.checkpoint import Checkpoint, stored_robot
-from skill_nodes.learning.export import export_skill, require_writable
-from skill_nodes.learning.progress import run_training
+from skill_nodes.learning.common.checkpoint import Checkpoint, stored_robot
+from skill_nodes.learning.common.export import export_skill, require_writable
+from skill_nodes.learning.common.progress import run_training
+from skill_nodes.learning.common.settings import use_device
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.experience import Experience
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.rollouts import Behaviour
 from skill_nodes.learning.reinforcement.sources import Sources
 from skill_nodes.learning.reinforcement.trainer import Trainer
-from skill_nodes.learning.settings import use_device
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.procedure import Procedure
 

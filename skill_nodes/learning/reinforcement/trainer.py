@@ -15,8 +15,9 @@ import numpy as np
 import torch
 
 from skill_nodes.errors import FaultError
-from skill_nodes.learning.export import PARITY_SAMPLES
-from skill_nodes.learning.progress import Progress
+from skill_nodes.learning.common.export import PARITY_SAMPLES
+from skill_nodes.learning.common.progress import Progress
+from skill_nodes.learning.common.settings import use_device
 from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.experience import Experience
@@ -27,7 +28,6 @@ from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.replay import Trajectory, as_rows
 from skill_nodes.learning.reinforcement.rollouts import Behaviour, Rollouts
 from skill_nodes.learning.reinforcement.seeker import Seeker
-from skill_nodes.learning.settings import use_device
 
 # Far from each other, and from any seed that someone would type to test the result.
 EVALUATION_SEEDS = 2**40

@@ -5,9 +5,17 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from skill_nodes.learning import settings
+from skill_nodes.learning.common import settings
+from skill_nodes.learning.common.settings import (
+    BatchSize,
+    Count,
+    Positive,
+    Rate,
+    Share,
+    Weight,
+    Widths,
+)
 from skill_nodes.learning.reinforcement.config import TrainingConfig
-from skill_nodes.learning.settings import BatchSize, Count, Positive, Rate, Share, Weight, Widths
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from skill_nodes.learning.networks import Ensemble
+from skill_nodes.learning.common.networks import Ensemble
 from skill_nodes.learning.reinforcement.learners.base import Losses
 from skill_nodes.learning.reinforcement.learners.ppo import Ppo
 from skill_nodes.learning.reinforcement.problem import Floats, Problem

@@ -13,11 +13,11 @@ import torch
 
 from skill_nodes.environments.fleet import Fleet
 from skill_nodes.errors import InputError
-from skill_nodes.learning.checkpoint import Checkpoint, stored_robot
-from skill_nodes.learning.export import PARITY_SAMPLES, export_skill, require_writable
-from skill_nodes.learning.progress import run_training
+from skill_nodes.learning.common.checkpoint import Checkpoint, stored_robot
+from skill_nodes.learning.common.export import PARITY_SAMPLES, export_skill, require_writable
+from skill_nodes.learning.common.progress import run_training
+from skill_nodes.learning.common.settings import use_device
 from skill_nodes.learning.reinforcement.trainer import EVALUATION_SEEDS, TRAINING_SEEDS
-from skill_nodes.learning.settings import use_device
 from skill_nodes.learning.transitions import knowledge
 from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.layout import (

@@ -14,7 +14,7 @@ from torch import nn
 
 from skill_nodes.environments.fleet import Fleet, Member
 from skill_nodes.errors import FaultError
-from skill_nodes.learning.progress import Progress
+from skill_nodes.learning.common.progress import Progress
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.trainer import EVALUATION_SEEDS
 from skill_nodes.learning.transitions.config import TransitionConfig

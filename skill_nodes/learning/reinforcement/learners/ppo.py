@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from skill_nodes.learning.networks import Ensemble
+from skill_nodes.learning.common.networks import Ensemble
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.learners.base import Batch, Learner, Losses
 from skill_nodes.learning.reinforcement.policy import Policy

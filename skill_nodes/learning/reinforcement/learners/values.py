@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
-from skill_nodes.learning.networks import Ensemble
+from skill_nodes.learning.common.networks import Ensemble
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.learners.base import Batch
 

@@ -9,8 +9,8 @@ from typing import Any, Protocol
 from tqdm import tqdm
 
 from skill_nodes.errors import FaultError, InputError
-from skill_nodes.learning.checkpoint import Checkpoint
-from skill_nodes.learning.logs import Curves
+from skill_nodes.learning.common.checkpoint import Checkpoint
+from skill_nodes.learning.common.logs import Curves
 
 _SHOWN = ("return", "landmarks_reached", "skills")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from skill_nodes.errors import unknown
-from skill_nodes.landmarks.syntax import Form, read_form
+from skill_nodes.learning.diversity.landmarks.syntax import Form, read_form
 
 Atom: TypeAlias = tuple[str, ...]
 """A predicate and its terms. Variables begin with `?`."""

@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple, TypeAlias
 
 from skill_nodes.errors import InputError
-from skill_nodes.landmarks.pddl import Action, Atom, Model
+from skill_nodes.learning.diversity.landmarks.pddl import Action, Atom, Model
 
 MAX_ACTIONS = 100_000
 MAX_FACTS = 50_000

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from skill_nodes.errors import InputError
-from skill_nodes.landmarks.grounding import GroundAction, ground
-from skill_nodes.landmarks.order import Order
-from skill_nodes.landmarks.pddl import Atom, Model, spell
+from skill_nodes.learning.diversity.landmarks.grounding import GroundAction, ground
+from skill_nodes.learning.diversity.landmarks.order import Order
+from skill_nodes.learning.diversity.landmarks.pddl import Atom, Model, spell
 
 MAX_LANDMARKS = 2000
 
