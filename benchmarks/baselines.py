@@ -11,7 +11,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from std_msgs.msg import Float64MultiArray
 
-from skill_nodes.nodes.environment import confine_to_localhost, private_domain
+from skill_nodes.nodes.process.environment import confine_to_localhost, private_domain
 from skill_nodes.worlds.arm_world import ArmWorld
 
 _MESSAGE_VALUES = 80

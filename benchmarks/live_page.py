@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 
 from skill_nodes.cli.output import table
-from skill_nodes.nodes.runtime import RosRuntime
+from skill_nodes.nodes.launching.runtime import RosRuntime
 from skill_nodes.runtime.job import Job, JobRunner, View
 from skill_nodes.viewing.live import live_view
 from tests.viewing.browser import choose, chromium, visit

@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks.baselines import ping_pongs_per_second
-from skill_nodes.nodes.environment import EXECUTOR_VARIABLE
-from skill_nodes.nodes.runtime import RosRuntime
+from skill_nodes.nodes.launching.runtime import RosRuntime
+from skill_nodes.nodes.process.environment import EXECUTOR_VARIABLE
 from skill_nodes.recording.episodes import summarize
 from skill_nodes.runtime.job import Job
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skill_interfaces import msg
 
-from skill_nodes.nodes.runtime import RosRuntime
+from skill_nodes.nodes.launching.runtime import RosRuntime
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.loading import find_procedure
 from skill_nodes.runtime.job import Job

@@ -11,7 +11,7 @@ from statistics import median
 
 import psutil
 
-from skill_nodes.nodes.environment import private_domain
+from skill_nodes.nodes.process.environment import private_domain
 
 _COMMAND = [sys.executable, "-m", "skill_nodes"]
 

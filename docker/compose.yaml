@@ -1,5 +1,5 @@
 # pick_place in simulation, with a container for each node. See docs/deployment.md.
-# A test checks that the nodes here are those of skill_nodes.nodes.graph.plan_nodes.
+# A test checks that the nodes here are those of skill_nodes.nodes.launching.graph.plan_nodes.
 name: skill-nodes
 
 x-container: &container

@@ -6,7 +6,7 @@ from dataclasses import replace
 from skill_nodes.errors import InputError, require_extra
 from skill_nodes.nodes.launching.actions import LaunchedStack, run_command
 from skill_nodes.nodes.launching.arguments import describe_launch
-from skill_nodes.nodes.serving import check_and_plan, plan_job
+from skill_nodes.nodes.launching.serving import check_and_plan, plan_job
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording.writer import require_unused
 

@@ -4,7 +4,7 @@ import os
 
 from skill_nodes.nodes.launching.actions import LaunchedStack
 from skill_nodes.nodes.launching.arguments import describe_launch
-from skill_nodes.nodes.serving import check_and_plan
+from skill_nodes.nodes.launching.serving import check_and_plan
 
 
 def generate_launch_description():

@@ -1,9 +1,9 @@
 """A real arm, waiting for goals. Its driver and its controllers are started elsewhere."""
 
-from skill_nodes.nodes.graph import OnHardware
 from skill_nodes.nodes.launching.actions import LaunchedStack
 from skill_nodes.nodes.launching.arguments import describe_launch
-from skill_nodes.nodes.serving import check_and_plan
+from skill_nodes.nodes.launching.graph import OnHardware
+from skill_nodes.nodes.launching.serving import check_and_plan
 
 
 def generate_launch_description():

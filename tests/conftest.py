@@ -4,7 +4,7 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, settings
 
-from skill_nodes.nodes.environment import confine_to_localhost
+from skill_nodes.nodes.process.environment import confine_to_localhost
 from tests.support import cli_json
 
 confine_to_localhost()

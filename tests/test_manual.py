@@ -8,7 +8,7 @@ from pathlib import Path
 
 import skill_nodes
 from skill_nodes import options
-from skill_nodes.nodes.environment import private_domain
+from skill_nodes.nodes.process.environment import private_domain
 from tests.support import REPOSITORY
 
 DOCS = REPOSITORY / "docs"

@@ -20,7 +20,7 @@ from benchmarks.faults.cell import DRIVER, Setup
 from benchmarks.faults.kinds import ACROSS_A_LINK, KINDS, ON_ONE_MACHINE
 from benchmarks.faults.trial import Trial
 from skill_nodes.cli.output import table
-from skill_nodes.nodes.process import DEFAULT_PATIENCE
+from skill_nodes.nodes.process.node import DEFAULT_PATIENCE
 
 SHARES = {
     Setup(): 0.45,

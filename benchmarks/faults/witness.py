@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from skill_nodes.nodes.graph import NodePlan
-from skill_nodes.nodes.process import run_node
+from skill_nodes.nodes.launching.graph import NodePlan
+from skill_nodes.nodes.process.node import run_node
 from skill_nodes.nodes.stand_in_driver import StandInDriver
 
 JOINTS = 7

@@ -105,7 +105,7 @@ def run_episodes(
 @contextmanager
 def _on_ros(job: Job, cluster: Cluster | None) -> Iterator[_Run]:
     require_extra("ros")
-    from skill_nodes.nodes.runtime import RosRuntime
+    from skill_nodes.nodes.launching.runtime import RosRuntime
 
     def recipe(number: int) -> bytes:
         """Each stack has its own recorder, and so its own bag."""

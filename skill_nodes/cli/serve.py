@@ -10,7 +10,7 @@ from skill_nodes.cli.output import Output
 from skill_nodes.errors import InputError
 
 if TYPE_CHECKING:
-    from skill_nodes.nodes.graph import OnHardware
+    from skill_nodes.nodes.launching.graph import OnHardware
 
 
 class _Terminated(KeyboardInterrupt):
@@ -39,7 +39,8 @@ def register(commands: arguments.Commands) -> None:
 
 def _serve(request: argparse.Namespace) -> Output:
     """It ends by a signal, or with the fault of a node that has ended."""
-    from skill_nodes.nodes import environment, serving
+    from skill_nodes.nodes.launching import serving
+    from skill_nodes.nodes.process import environment
     from skill_nodes.runtime.job import Job
 
     use = arguments.models(request)
@@ -53,8 +54,8 @@ def _serve(request: argparse.Namespace) -> Output:
         view=arguments.view(request, serving=True),
     )
     plans = serving.check_and_plan(job, _hardware(request))
-    from skill_nodes.nodes.client import StackClient
-    from skill_nodes.nodes.stack import Stack
+    from skill_nodes.nodes.launching.client import StackClient
+    from skill_nodes.nodes.launching.stack import Stack
 
     if request.network:
         environment.open_to_network()
@@ -78,7 +79,7 @@ def _on_terminate(*signal_details: object) -> NoReturn:
 
 
 def _hardware(request: argparse.Namespace) -> "OnHardware | None":
-    from skill_nodes.nodes.graph import OnHardware
+    from skill_nodes.nodes.launching.graph import OnHardware
 
     if request.hardware is None:
         if request.dry_run or request.speed_scale is not None:

@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from skill_nodes.errors import FaultError
-from skill_nodes.nodes.graph import NodePlan
-from skill_nodes.nodes.stack import Stack
+from skill_nodes.nodes.launching.graph import NodePlan
+from skill_nodes.nodes.launching.stack import Stack
 
 _TIMEOUT = 90
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from skill_nodes.doctor.children import report_of
 from skill_nodes.doctor.findings import Finding, caught, error, ok
 from skill_nodes.errors import InputError, SkillNodesError
-from skill_nodes.nodes.environment import private_domain
-from skill_nodes.nodes.graph import NodePlan
+from skill_nodes.nodes.launching.graph import NodePlan
+from skill_nodes.nodes.process.environment import private_domain
 
 _PATIENCE = 15.0
 _SETTINGS = ("RMW_", "ROS_SECURITY_")

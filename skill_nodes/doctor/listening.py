@@ -8,8 +8,12 @@ import msgspec
 
 from skill_nodes.doctor.children import report_of
 from skill_nodes.errors import FaultError
-from skill_nodes.nodes.environment import configured_domain, confine_to_localhost, open_to_network
-from skill_nodes.nodes.graph import NodePlan
+from skill_nodes.nodes.launching.graph import NodePlan
+from skill_nodes.nodes.process.environment import (
+    configured_domain,
+    confine_to_localhost,
+    open_to_network,
+)
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.inspection import Survey
 from skill_nodes.robots.hardware.scan import Scan

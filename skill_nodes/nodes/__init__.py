@@ -3,7 +3,7 @@
 import sys
 
 from skill_nodes.errors import InputError
-from skill_nodes.nodes.middleware import require_middleware
+from skill_nodes.nodes.process.middleware import require_middleware
 
 # This is the only code that runs before every import of rclpy.
 try:

@@ -7,8 +7,8 @@ from typing import Any
 
 from skill_interfaces import msg
 
-from skill_nodes.nodes.environment import confine_to_localhost
-from skill_nodes.nodes.process import POLL_PERIOD, StackNode, run_node
+from skill_nodes.nodes.process.environment import confine_to_localhost
+from skill_nodes.nodes.process.node import POLL_PERIOD, StackNode, run_node
 from skill_nodes.recording.messages import typestore
 
 _TOPIC = "probe"

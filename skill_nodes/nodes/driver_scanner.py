@@ -14,7 +14,7 @@ from sensor_msgs.msg import JointState
 from skill_nodes.nodes.hardware import require_driver_types
 from skill_nodes.nodes.hardware.discovery import DISCOVERY_TIME, JOINT_STATE, endpoints, sources_of
 from skill_nodes.nodes.hardware.node import HardwareNode
-from skill_nodes.nodes.process import run_node
+from skill_nodes.nodes.process.node import run_node
 from skill_nodes.robots.hardware.scan import Controller, Scan, Sighting
 
 _LISTENING_TIME = 2.0

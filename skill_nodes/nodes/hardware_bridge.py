@@ -7,7 +7,7 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from skill_nodes.errors import InputError
 from skill_nodes.nodes.hardware.bridge import RealBridge
 from skill_nodes.nodes.hardware.node import HardwareNode
-from skill_nodes.nodes.process import run_node
+from skill_nodes.nodes.process.node import run_node
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.robots.hardware.live_sensors import LiveSensors
 from skill_nodes.robots.hardware.plausibility import require_drivable

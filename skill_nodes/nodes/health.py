@@ -11,8 +11,8 @@ from skill_interfaces import action, msg
 from std_msgs.msg import String
 
 from skill_nodes.errors import FaultError, InputError
-from skill_nodes.nodes.lease import DESCRIPTION
-from skill_nodes.nodes.process import LATCHED, StackNode, run_node
+from skill_nodes.nodes.process.node import LATCHED, StackNode, run_node
+from skill_nodes.nodes.protocol.lease import DESCRIPTION
 from skill_nodes.nodes.recorder import STATUS
 
 _ASK_PERIOD = 0.5

@@ -12,8 +12,8 @@ from std_msgs.msg import String
 
 from skill_nodes.errors import InputError
 from skill_nodes.evaluation import replay
-from skill_nodes.nodes.lease import DESCRIPTION, Description
-from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode, run_node
+from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode, run_node
+from skill_nodes.nodes.protocol.lease import DESCRIPTION, Description
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording import messages
 from skill_nodes.recording.messages import Topic

@@ -10,7 +10,7 @@ import msgspec
 from skill_nodes.errors import InputError
 from skill_nodes.nodes.hardware.discovery import DISCOVERY_TIME, endpoints
 from skill_nodes.nodes.hardware.node import HardwareNode
-from skill_nodes.nodes.process import run_node
+from skill_nodes.nodes.process.node import run_node
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.inspection import Survey, TimedSensors
 

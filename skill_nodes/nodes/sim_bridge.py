@@ -10,9 +10,9 @@ from sensor_msgs.msg import JointState
 from skill_interfaces import msg
 from std_srvs.srv import Trigger
 
-from skill_nodes.nodes import page_link as link
-from skill_nodes.nodes.bridge import Bridge
-from skill_nodes.nodes.process import StackNode, run_node
+from skill_nodes.nodes.process.node import StackNode, run_node
+from skill_nodes.nodes.protocol import page_link as link
+from skill_nodes.nodes.protocol.bridge import Bridge
 from skill_nodes.options.interventions import HALTED
 from skill_nodes.options.world import World
 from skill_nodes.procedures.loading import load_procedure

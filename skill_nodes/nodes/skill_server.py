@@ -3,11 +3,11 @@
 from contextlib import ExitStack
 
 from skill_nodes.errors import InputError
-from skill_nodes.nodes.goal_server import GoalServer
-from skill_nodes.nodes.lease import read_description
-from skill_nodes.nodes.process import StackNode, run_node
-from skill_nodes.nodes.served_skill import ServedSkill
-from skill_nodes.nodes.time_limit import TimeLimit
+from skill_nodes.nodes.hosting.served_skill import ServedSkill
+from skill_nodes.nodes.hosting.time_limit import TimeLimit
+from skill_nodes.nodes.process.node import StackNode, run_node
+from skill_nodes.nodes.protocol.goal_server import GoalServer
+from skill_nodes.nodes.protocol.lease import read_description
 from skill_nodes.procedures.data_flow import require_data
 from skill_nodes.procedures.loading import load_procedure
 

@@ -21,7 +21,7 @@ from std_srvs.srv import Trigger
 from skill_nodes.errors import InputError
 from skill_nodes.nodes.hardware.listening import time_message
 from skill_nodes.nodes.hardware.node import HardwareNode
-from skill_nodes.nodes.process import run_node
+from skill_nodes.nodes.process.node import run_node
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.robots.hardware.sections import TfFrame
 

@@ -9,10 +9,10 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from skill_nodes.errors import InputError, require_extra
-from skill_nodes.nodes import page_link as link
-from skill_nodes.nodes.goals import GoalCall
-from skill_nodes.nodes.lease import read_description
-from skill_nodes.nodes.process import LATCHED, StackNode, run_node
+from skill_nodes.nodes.process.node import LATCHED, StackNode, run_node
+from skill_nodes.nodes.protocol import page_link as link
+from skill_nodes.nodes.protocol.goals import GoalCall
+from skill_nodes.nodes.protocol.lease import read_description
 from skill_nodes.nodes.recorder import ACTIVE_SKILL
 from skill_nodes.recording.messages import EPISODES, episode_from
 from skill_nodes.runtime.job import Job, JobRunner, View

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from skill_nodes.nodes.graph import plan_nodes
+from skill_nodes.nodes.launching.graph import plan_nodes
 from skill_nodes.runtime.job import View
 from tests.deployment.containers import COMPOSE_FILE, Containers, compose_services
 from tests.support import cli_json, eventually

@@ -11,8 +11,8 @@ from urllib.request import urlopen
 import psutil
 import pytest
 
-from skill_nodes.nodes.environment import private_domain
-from skill_nodes.nodes.graph import plan_nodes
+from skill_nodes.nodes.launching.graph import plan_nodes
+from skill_nodes.nodes.process.environment import private_domain
 from tests.support import REPOSITORY, cli_json, eventually, is_gone
 
 # Not `launch`: in the checkout, that name finds the folder of launch files.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from skill_nodes.nodes.environment import private_domain
-from skill_nodes.nodes.graph import NodePlan, OnHardware, plan_nodes
+from skill_nodes.nodes.launching.graph import NodePlan, OnHardware, plan_nodes
+from skill_nodes.nodes.process.environment import private_domain
 from tests.support import REPOSITORY, refusal, spawn
 
 
@@ -42,7 +42,7 @@ def test_serve_refuses_bad_hardware_arguments(words, problem):
 def test_checking_for_hardware_imports_no_simulator_and_no_torch():
     code = """if True:
         import sys
-        from skill_nodes.nodes.serving import Job, OnHardware, check_and_plan
+        from skill_nodes.nodes.launching.serving import Job, OnHardware, check_and_plan
         check_and_plan(Job("pick_place"), OnHardware())
         print(*sys.modules)"""
 

@@ -9,10 +9,10 @@ from sensor_msgs.msg import JointState
 from skill_nodes import robots
 from skill_nodes.doctor.examination import Concerns, check_concerns
 from skill_nodes.doctor.robot import examine
-from skill_nodes.nodes.client import StackClient
-from skill_nodes.nodes.environment import private_domain
-from skill_nodes.nodes.graph import NodePlan
-from skill_nodes.nodes.stack import Stack
+from skill_nodes.nodes.launching.client import StackClient
+from skill_nodes.nodes.launching.graph import NodePlan
+from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.process.environment import private_domain
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.inspection import Endpoint, Stream, Survey
 from skill_nodes.robots.hardware.sections import Judge

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from rclpy.action import ActionClient
 from skill_interfaces import action
 
-from skill_nodes.nodes.client import StackClient
-from skill_nodes.nodes.environment import private_domain
-from skill_nodes.nodes.goals import GoalCall
-from skill_nodes.nodes.graph import NodePlan
-from skill_nodes.nodes.stack import Stack
+from skill_nodes.nodes.launching.client import StackClient
+from skill_nodes.nodes.launching.graph import NodePlan
+from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.process.environment import private_domain
+from skill_nodes.nodes.protocol.goals import GoalCall
 from skill_nodes.options.payload import encode_payload
 
 _HANG = 30.0

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from skill_interfaces import srv
 
-from skill_nodes.nodes.client import StackClient
-from skill_nodes.nodes.graph import plan_nodes
+from skill_nodes.nodes.launching.client import StackClient
+from skill_nodes.nodes.launching.graph import plan_nodes
 from tests.faults.bed import Bed, Goal, running
 from tests.faults.rail import LOG_VARIABLE, Tick
 

@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from skill_nodes.nodes.environment import private_domain
+from skill_nodes.nodes.process.environment import private_domain
 
 SPINS = """
 import atexit
 from skill_nodes.errors import InputError
-from skill_nodes.nodes.process import StackNode, run_node
+from skill_nodes.nodes.process.node import StackNode, run_node
 
 class Brief(StackNode):
     def work(self):

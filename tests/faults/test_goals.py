@@ -8,7 +8,7 @@ import pytest
 from action_msgs.msg import GoalStatus
 from skill_interfaces import msg
 
-from skill_nodes.nodes import goals
+from skill_nodes.nodes.protocol import goals
 from tests.faults.rail import BREAKING_SEED
 from tests.faults.rail_bed import ENDLESS
 from tests.nodes.probe import Probe

@@ -10,7 +10,7 @@ import pytest
 from rosbags.rosbag2 import Reader
 from skill_interfaces import msg
 
-from skill_nodes.nodes.process import LATCHED
+from skill_nodes.nodes.process.node import LATCHED
 from skill_nodes.nodes.recorder import STATUS
 from skill_nodes.recording.episodes import Bag, summarize
 from tests.faults.rail_bed import ENDLESS

@@ -2,10 +2,10 @@
 
 from contextlib import contextmanager
 
-from skill_nodes.nodes.client import StackClient
-from skill_nodes.nodes.environment import confine_to_localhost, private_domain
-from skill_nodes.nodes.graph import NodePlan, OnHardware, plan_nodes
-from skill_nodes.nodes.stack import Stack
+from skill_nodes.nodes.launching.client import StackClient
+from skill_nodes.nodes.launching.graph import NodePlan, OnHardware, plan_nodes
+from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.process.environment import confine_to_localhost, private_domain
 
 
 @contextmanager

@@ -16,13 +16,13 @@ from ruamel.yaml import YAML
 from std_msgs.msg import String
 
 import skill_nodes.cli
-from skill_nodes.nodes.client import StackClient
-from skill_nodes.nodes.environment import confine_to_localhost, private_domain
-from skill_nodes.nodes.fast_lane import tick_qos
-from skill_nodes.nodes.graph import OnHardware, plan_nodes
 from skill_nodes.nodes.hardware.listening import seconds
-from skill_nodes.nodes.process import LATCHED
-from skill_nodes.nodes.stack import Stack
+from skill_nodes.nodes.launching.client import StackClient
+from skill_nodes.nodes.launching.graph import OnHardware, plan_nodes
+from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.process.environment import confine_to_localhost, private_domain
+from skill_nodes.nodes.process.fast_lane import tick_qos
+from skill_nodes.nodes.process.node import LATCHED
 from tests.hardware.cell import Cell, turning_procedure
 
 ARM_URDF = (Path(skill_nodes.cli.__file__).with_name("template") / "arm.urdf").read_text()

@@ -13,11 +13,11 @@ from skill_interfaces import msg
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from skill_nodes.nodes.environment import private_domain
-from skill_nodes.nodes.fast_lane import tick_qos
-from skill_nodes.nodes.graph import NodePlan
-from skill_nodes.nodes.lease import COMMANDS
-from skill_nodes.nodes.stack import Stack
+from skill_nodes.nodes.launching.graph import NodePlan
+from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.process.environment import private_domain
+from skill_nodes.nodes.process.fast_lane import tick_qos
+from skill_nodes.nodes.protocol.lease import COMMANDS
 from skill_nodes.options.spec import Layout
 from skill_nodes.robots.hardware import load_hardware
 from tests.hardware.cell import PATIENT, SPEED, running_cell

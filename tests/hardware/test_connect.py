@@ -4,10 +4,10 @@ import pytest
 from msgspec.structs import replace
 
 from skill_nodes.errors import InputError
-from skill_nodes.nodes.client import StackClient
-from skill_nodes.nodes.environment import private_domain
-from skill_nodes.nodes.graph import NodePlan
-from skill_nodes.nodes.stack import Stack
+from skill_nodes.nodes.launching.client import StackClient
+from skill_nodes.nodes.launching.graph import NodePlan
+from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.process.environment import private_domain
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.drafting import Draft
 from skill_nodes.robots.hardware.inspection import Endpoint

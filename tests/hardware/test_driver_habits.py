@@ -14,7 +14,7 @@ from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
 import skill_nodes.cli
-from skill_nodes.nodes.process import LATCHED
+from skill_nodes.nodes.process.node import LATCHED
 from skill_nodes.options.spec import Layout
 from skill_nodes.robots.hardware import load_hardware
 from tests.hardware.cell import LENIENT, running_cell

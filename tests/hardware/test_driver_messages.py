@@ -9,11 +9,11 @@ from rclpy.action import ActionServer, GoalResponse
 from rclpy.serialization import serialize_message
 from std_msgs.msg import Float64
 
-from skill_nodes.nodes.client import StackClient
-from skill_nodes.nodes.environment import private_domain
 from skill_nodes.nodes.hardware.controller_state import ControllerStateReader
 from skill_nodes.nodes.hardware.outlets import GripperAction
-from skill_nodes.nodes.stack import Stack
+from skill_nodes.nodes.launching.client import StackClient
+from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.process.environment import private_domain
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.live_sensors import LiveSensors
 from skill_nodes.robots.hardware.sections import GripperController

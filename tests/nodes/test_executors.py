@@ -19,13 +19,13 @@ from std_msgs.msg import Int32
 from std_srvs.srv import Trigger
 
 from skill_nodes.errors import InputError
-from skill_nodes.nodes import action_endpoint
-from skill_nodes.nodes.environment import EXECUTOR_VARIABLE, private_domain
-from skill_nodes.nodes.executor import PublicExecutor
-from skill_nodes.nodes.goal_server import GoalServer
-from skill_nodes.nodes.goals import GoalCall
-from skill_nodes.nodes.lean_executor import LeanExecutor
-from skill_nodes.nodes.process import StackNode, start_ros
+from skill_nodes.nodes.process.environment import EXECUTOR_VARIABLE, private_domain
+from skill_nodes.nodes.process.executor import PublicExecutor
+from skill_nodes.nodes.process.lean_executor import LeanExecutor
+from skill_nodes.nodes.process.node import StackNode, start_ros
+from skill_nodes.nodes.protocol import action_endpoint
+from skill_nodes.nodes.protocol.goal_server import GoalServer
+from skill_nodes.nodes.protocol.goals import GoalCall
 from tests.support import REPOSITORY, spawn
 
 EXECUTORS = {"lean": LeanExecutor, "public": PublicExecutor}
@@ -179,7 +179,7 @@ def test_an_integer_gives_a_float_parameter_but_not_the_reverse(node):
 @pytest.mark.parametrize("changed", ["_take_subscription", "_take_timer"])
 def test_a_node_takes_the_public_path_if_private_parts_have_changed(ros, monkeypatch, changed):
     monkeypatch.delenv(EXECUTOR_VARIABLE, raising=False)
-    monkeypatch.setattr("skill_nodes.nodes.lean_executor._TRIAL_TURNS", 3)
+    monkeypatch.setattr("skill_nodes.nodes.process.lean_executor._TRIAL_TURNS", 3)
     monkeypatch.setattr(Executor, changed, lambda self, entity: ("something", "else"))
 
     node = StackNode("tested")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skill_nodes.nodes.ownership import MAX_COMMAND_AGE, Lease, Ownership
+from skill_nodes.nodes.protocol.ownership import MAX_COMMAND_AGE, Lease, Ownership
 from skill_nodes.robots.profile import load_profile
 
 WORLD = load_profile("jaco").world_spec(())

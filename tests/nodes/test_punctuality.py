@@ -6,8 +6,8 @@ import time
 import numpy as np
 import pytest
 
-from skill_nodes.nodes.punctuality import Punctuality
-from skill_nodes.nodes.runtime import RosRuntime
+from skill_nodes.nodes.hosting.punctuality import Punctuality
+from skill_nodes.nodes.launching.runtime import RosRuntime
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.runtime.job import Job
 from tests.support import REPOSITORY

@@ -1,7 +1,7 @@
 import os
 import signal
 
-from skill_nodes.nodes.environment import private_domain
+from skill_nodes.nodes.process.environment import private_domain
 from tests.support import spawn
 
 

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from skill_nodes.nodes.graph import NodePlan
-from skill_nodes.nodes.stack import Stack
+from skill_nodes.nodes.launching.graph import NodePlan
+from skill_nodes.nodes.launching.stack import Stack
 from tests.support import eventually
 
 BRAKING = """

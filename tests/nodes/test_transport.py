@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from skill_nodes.errors import InputError
-from skill_nodes.nodes.environment import NETWORK_VARIABLE, confine_to_localhost
+from skill_nodes.nodes.process.environment import NETWORK_VARIABLE, confine_to_localhost
 
 # The link's other end is in the namespace too, and has no address. IPv6 would chatter by itself.
 _LAB = """
@@ -84,7 +84,7 @@ def test_a_node_uses_the_network_when_asked_to(tmp_path):
 def test_a_node_that_fast_dds_leaves_exposed_is_refused(tmp_path):
     after_a_plain_node = """
 import rclpy
-from skill_nodes.nodes.process import StackNode, run_node
+from skill_nodes.nodes.process.node import StackNode, run_node
 rclpy.init(context=(context := rclpy.Context()))
 plain = rclpy.create_node("plain", context=context)
 run_node(lambda: StackNode("ours"))

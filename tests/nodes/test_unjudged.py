@@ -8,10 +8,10 @@ import pytest
 from action_msgs.msg import GoalStatus
 from skill_interfaces import srv
 
-from skill_nodes.nodes.client import StackClient
-from skill_nodes.nodes.environment import private_domain
-from skill_nodes.nodes.graph import NodePlan, plan_nodes
-from skill_nodes.nodes.stack import Stack
+from skill_nodes.nodes.launching.client import StackClient
+from skill_nodes.nodes.launching.graph import NodePlan, plan_nodes
+from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.process.environment import private_domain
 from skill_nodes.recording.episodes import Bag
 from tests.nodes.probe import Probe
 

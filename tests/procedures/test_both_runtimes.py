@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from skill_nodes.nodes.runtime import RosRuntime
+from skill_nodes.nodes.launching.runtime import RosRuntime
 from skill_nodes.options import Status
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.runtime.job import Job, JobRunner

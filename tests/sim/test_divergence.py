@@ -11,7 +11,7 @@ from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.rollouts import Rollouts
-from skill_nodes.nodes.runtime import RosRuntime
+from skill_nodes.nodes.launching.runtime import RosRuntime
 from skill_nodes.options import Actuators, Sequence, Skill, Subtask
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.robots.hardware import load_hardware

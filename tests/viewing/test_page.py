@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from skill_nodes.evaluation.tally import overlaps
-from skill_nodes.nodes.environment import private_domain
+from skill_nodes.nodes.process.environment import private_domain
 from skill_nodes.options.interventions import HALTED, LOST
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult

@@ -13,7 +13,7 @@ from skill_nodes.nodes.hardware.manager import ControllerManager
 from skill_nodes.nodes.hardware.outlets import INTERFACES, CommandTopic, GripperAction
 from skill_nodes.nodes.hardware.readings import Readings
 from skill_nodes.nodes.hardware.rivals import Rivals
-from skill_nodes.nodes.process import LATCHED, StackNode
+from skill_nodes.nodes.process.node import LATCHED, StackNode
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.limits import Waypoint

@@ -7,7 +7,7 @@ from typing import Any
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from skill_nodes.nodes.process import StackNode
+from skill_nodes.nodes.process.node import StackNode
 from skill_nodes.options.world import Verdict
 
 _SHARE_OF_PATIENCE = 0.6

@@ -8,7 +8,7 @@ from typing import Any
 from std_msgs.msg import String
 
 from skill_nodes.nodes.hardware import require_driver_types
-from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode, StoppedError
+from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode, StoppedError
 from skill_nodes.robots.hardware import Hardware, load_hardware
 from skill_nodes.robots.hardware.latch import Latch
 

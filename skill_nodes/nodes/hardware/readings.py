@@ -10,7 +10,7 @@ from tf2_msgs.msg import TFMessage
 
 from skill_nodes.nodes.hardware.discovery import sources_of
 from skill_nodes.nodes.hardware.listening import listen, pose_of, stamped
-from skill_nodes.nodes.process import StackNode
+from skill_nodes.nodes.process.node import StackNode
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.clocks import Envelope
 from skill_nodes.robots.hardware.live_sensors import LiveSensors

@@ -14,7 +14,7 @@ from rclpy.task import Future
 from skill_nodes.nodes.hardware.discovery import controllers_of
 from skill_nodes.nodes.hardware.listening import listen, seconds
 from skill_nodes.nodes.hardware.outlets import INTERFACES
-from skill_nodes.nodes.process import StackNode
+from skill_nodes.nodes.process.node import StackNode
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.clocks import Envelope
 from skill_nodes.robots.hardware.limits import Waypoint

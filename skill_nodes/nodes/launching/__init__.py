@@ -1,1 +1,1 @@
-"""What the files in launch/ are made of. Only a system ROS 2 has the `launch` packages."""
+"""Starting a procedure's nodes, from a command or from a launch file."""

@@ -24,10 +24,11 @@ from rclpy.validate_namespace import validate_namespace
 
 from launch import Action, LaunchContext
 from skill_nodes.errors import FaultError, InputError
-from skill_nodes.nodes import environment, serving
-from skill_nodes.nodes.graph import NodePlan, Parameters
+from skill_nodes.nodes.launching import serving
 from skill_nodes.nodes.launching.arguments import Arguments
-from skill_nodes.nodes.stack import BRAKING_GRACE
+from skill_nodes.nodes.launching.graph import NodePlan, Parameters
+from skill_nodes.nodes.launching.stack import BRAKING_GRACE
+from skill_nodes.nodes.process import environment
 
 _START_PATIENCE = 120.0
 _TIME_TO_BRAKE = {"sigkill_timeout": str(BRAKING_GRACE)}

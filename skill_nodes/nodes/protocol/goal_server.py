@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from skill_nodes.errors import FaultError, describe
-from skill_nodes.nodes.action_endpoint import ActionEndpoint, Goal
-from skill_nodes.nodes.goals import error_message
-from skill_nodes.nodes.lease import InterruptedGoalError
-from skill_nodes.nodes.process import POLL_PERIOD, StackNode
+from skill_nodes.nodes.process.node import POLL_PERIOD, StackNode
+from skill_nodes.nodes.protocol.action_endpoint import ActionEndpoint, Goal
+from skill_nodes.nodes.protocol.goals import error_message
+from skill_nodes.nodes.protocol.lease import InterruptedGoalError
 from skill_nodes.options.interventions import CANCELED, shutdown_of
 
 CarryOut = Callable[[Any], tuple[Any, bool]]

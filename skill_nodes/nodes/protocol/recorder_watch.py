@@ -5,7 +5,7 @@ from typing import Any
 
 from skill_interfaces import msg
 
-from skill_nodes.nodes.process import LATCHED, StackNode
+from skill_nodes.nodes.process.node import LATCHED, StackNode
 from skill_nodes.nodes.recorder import RECORDING_QOS, STATUS
 
 MAX_LEAD_TICKS = RECORDING_QOS.depth // 8

@@ -14,8 +14,8 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from skill_nodes.errors import describe
-from skill_nodes.nodes.model_check import ModelCheck, load_checked
-from skill_nodes.nodes.process import POLL_PERIOD, StackNode
+from skill_nodes.nodes.hosting.model_check import ModelCheck, load_checked
+from skill_nodes.nodes.process.node import POLL_PERIOD, StackNode
 from skill_nodes.options.option import Option
 from skill_nodes.options.skill import Skill
 from skill_nodes.policies.declared_model import require_runnable

@@ -17,7 +17,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 from rclpy.task import Future
 
 from skill_nodes.errors import FaultError
-from skill_nodes.nodes.goals import error_message
+from skill_nodes.nodes.protocol.goals import error_message
 
 RESULT_MEMORY = 4 << 20
 """How many bytes of results an action keeps. The oldest go first."""

@@ -12,7 +12,7 @@ from tempfile import NamedTemporaryFile
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from skill_nodes.errors import InputError
-from skill_nodes.nodes.environment import (
+from skill_nodes.nodes.process.environment import (
     OPEN_UP,
     RANGE_VARIABLE,
     WAYS_OUT,

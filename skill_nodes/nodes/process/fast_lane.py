@@ -5,7 +5,7 @@ from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from skill_nodes.nodes.process import StackNode
+from skill_nodes.nodes.process.node import StackNode
 
 _EXECUTOR_PERIOD = 0.01
 """How long cancels, services and parameters may have to wait, in s."""

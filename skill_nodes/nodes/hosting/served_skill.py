@@ -8,15 +8,15 @@ from skill_interfaces import action, msg
 from std_msgs.msg import String
 
 from skill_nodes.errors import InputError
-from skill_nodes.nodes import page_link as link
-from skill_nodes.nodes.goal_server import GoalServer
-from skill_nodes.nodes.goals import error_message
-from skill_nodes.nodes.hot_swap import HotSwap
-from skill_nodes.nodes.lease import InterruptedGoalError, LeaseHolder
-from skill_nodes.nodes.process import LATCHED, StackNode
-from skill_nodes.nodes.punctuality import Punctuality
-from skill_nodes.nodes.step_publisher import StepPublisher
-from skill_nodes.nodes.time_limit import TimeLimit
+from skill_nodes.nodes.hosting.hot_swap import HotSwap
+from skill_nodes.nodes.hosting.punctuality import Punctuality
+from skill_nodes.nodes.hosting.step_publisher import StepPublisher
+from skill_nodes.nodes.hosting.time_limit import TimeLimit
+from skill_nodes.nodes.process.node import LATCHED, StackNode
+from skill_nodes.nodes.protocol import page_link as link
+from skill_nodes.nodes.protocol.goal_server import GoalServer
+from skill_nodes.nodes.protocol.goals import error_message
+from skill_nodes.nodes.protocol.lease import InterruptedGoalError, LeaseHolder
 from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import decode_payload

@@ -9,11 +9,11 @@ from typing import Any
 from std_srvs.srv import Trigger
 
 from skill_nodes.errors import FaultError
-from skill_nodes.nodes.client import StackClient
-from skill_nodes.nodes.environment import confine_to_localhost, private_domain
-from skill_nodes.nodes.page_link import FINISH, TAKE_REQUEST
-from skill_nodes.nodes.serving import plan_job
-from skill_nodes.nodes.stack import Stack
+from skill_nodes.nodes.launching.client import StackClient
+from skill_nodes.nodes.launching.serving import plan_job
+from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.process.environment import confine_to_localhost, private_domain
+from skill_nodes.nodes.protocol.page_link import FINISH, TAKE_REQUEST
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.runtime.job import Job
 from skill_nodes.runtime.state import FRAME_PERIOD

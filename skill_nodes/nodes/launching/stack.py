@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn, Self
 
 from skill_nodes.errors import FaultError, InputError
-from skill_nodes.nodes.environment import PARENT_VARIABLE
-from skill_nodes.nodes.graph import NodePlan
+from skill_nodes.nodes.launching.graph import NodePlan
+from skill_nodes.nodes.process.environment import PARENT_VARIABLE
 
 _NAMESPACE = re.compile(r"/?([A-Za-z](_?[A-Za-z0-9])*/?)?(/[A-Za-z](_?[A-Za-z0-9])*)*")
 _GRACE = 5.0

@@ -7,9 +7,9 @@ from rclpy.action import ActionClient
 from skill_interfaces import action, msg
 
 from skill_nodes.errors import FaultError
-from skill_nodes.nodes.goals import GoalCall, raise_reported
-from skill_nodes.nodes.lease import LeaseHolder
-from skill_nodes.nodes.process import StackNode
+from skill_nodes.nodes.process.node import StackNode
+from skill_nodes.nodes.protocol.goals import GoalCall, raise_reported
+from skill_nodes.nodes.protocol.lease import LeaseHolder
 from skill_nodes.options.context import Context, SkillRun
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.payload import decode_payload, encode_payload

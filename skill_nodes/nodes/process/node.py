@@ -20,12 +20,12 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.subscription import Subscription
 
 from skill_nodes.errors import InputError, SkillNodesError, describe, require_choice
-from skill_nodes.nodes.environment import EXECUTOR_VARIABLE, PARENT_VARIABLE
-from skill_nodes.nodes.executor import Executor, PublicExecutor
-from skill_nodes.nodes.exiting import exit_within
-from skill_nodes.nodes.lean_executor import lean_executor
-from skill_nodes.nodes.silence import Silence
-from skill_nodes.nodes.transport import transport
+from skill_nodes.nodes.process.environment import EXECUTOR_VARIABLE, PARENT_VARIABLE
+from skill_nodes.nodes.process.executor import Executor, PublicExecutor
+from skill_nodes.nodes.process.exiting import exit_within
+from skill_nodes.nodes.process.lean_executor import lean_executor
+from skill_nodes.nodes.process.silence import Silence
+from skill_nodes.nodes.process.transport import transport
 
 T = TypeVar("T")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from skill_nodes.errors import InputError, require_extra
 from skill_nodes.evaluation.replay import Replay
-from skill_nodes.nodes.environment import reserve
-from skill_nodes.nodes.graph import NodePlan, OnHardware, plan_nodes
 from skill_nodes.nodes.hardware import require_driver_types
+from skill_nodes.nodes.launching.graph import NodePlan, OnHardware, plan_nodes
+from skill_nodes.nodes.process.environment import reserve
 from skill_nodes.recording.writer import require_unused
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.plausibility import require_drivable

@@ -13,11 +13,11 @@ from skill_interfaces import msg, srv
 from std_msgs.msg import String
 
 from skill_nodes.errors import DivergenceError, FaultError, SkillNodesError, describe
-from skill_nodes.nodes.fast_lane import FastLane, tick_qos
-from skill_nodes.nodes.lease import COMMANDS, DESCRIPTION, Description, observation_topic
-from skill_nodes.nodes.ownership import Lease, Ownership
-from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode, StoppedError
-from skill_nodes.nodes.recorder_watch import RecorderWatch
+from skill_nodes.nodes.process.fast_lane import FastLane, tick_qos
+from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode, StoppedError
+from skill_nodes.nodes.protocol.lease import COMMANDS, DESCRIPTION, Description, observation_topic
+from skill_nodes.nodes.protocol.ownership import Lease, Ownership
+from skill_nodes.nodes.protocol.recorder_watch import RecorderWatch
 from skill_nodes.options.interventions import RESET, shutdown_of
 from skill_nodes.options.spec import Layout, Observation
 from skill_nodes.options.world import Verdict, World

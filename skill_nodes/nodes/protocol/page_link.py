@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from skill_interfaces import msg
 
-from skill_nodes.nodes.fast_lane import tick_qos
+from skill_nodes.nodes.process.fast_lane import tick_qos
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.poses import POSE_SIZE
 from skill_nodes.recording.messages import outcome_fields

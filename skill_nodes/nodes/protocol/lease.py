@@ -13,8 +13,8 @@ from skill_interfaces import msg
 from std_msgs.msg import String
 
 from skill_nodes.errors import FaultError, describe
-from skill_nodes.nodes.fast_lane import FastLane, tick_qos
-from skill_nodes.nodes.process import LATCHED, POLL_PERIOD, StackNode
+from skill_nodes.nodes.process.fast_lane import FastLane, tick_qos
+from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode
 from skill_nodes.options.context import Episode, world_ending
 from skill_nodes.options.spec import Command, Layout, Observation, WorldSpec
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_nodes.errors import InputError
-from skill_nodes.nodes.hosting import share_processes
+from skill_nodes.nodes.launching.sharing import share_processes
 from skill_nodes.procedures.loading import builtin_names, find_procedure, load_procedure
 from skill_nodes.runtime.job import View
 

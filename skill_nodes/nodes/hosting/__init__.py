@@ -1,0 +1,1 @@
+"""What a skill server does for each of its skills."""

@@ -1,0 +1,1 @@
+"""How the nodes talk to each other: goals, leases and their topics."""
