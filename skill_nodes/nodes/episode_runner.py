@@ -11,7 +11,7 @@ from skill_nodes.errors import FaultError, InputError
 from skill_nodes.evaluation.tally import not_counted, why_not_counted
 from skill_nodes.nodes.process.node import LATCHED, StackNode, StoppedError, run_node
 from skill_nodes.nodes.protocol.goals import GoalCall, raise_reported
-from skill_nodes.nodes.recorder import STATUS
+from skill_nodes.nodes.protocol.recording import STATUS
 from skill_nodes.options.result import EpisodeResult, counted
 from skill_nodes.recording.messages import episode_from
 

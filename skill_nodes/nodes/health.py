@@ -13,7 +13,7 @@ from std_msgs.msg import String
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.nodes.process.node import LATCHED, StackNode, run_node
 from skill_nodes.nodes.protocol.lease import DESCRIPTION
-from skill_nodes.nodes.recorder import STATUS
+from skill_nodes.nodes.protocol.recording import STATUS
 
 _ASK_PERIOD = 0.5
 """A request is repeated this often, in s, because discovery can lose the first reply."""

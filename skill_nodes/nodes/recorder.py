@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from rclpy.qos import QoSProfile
 from skill_interfaces import msg
 from std_msgs.msg import String
 
@@ -14,15 +13,12 @@ from skill_nodes.errors import InputError
 from skill_nodes.evaluation import replay
 from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode, run_node
 from skill_nodes.nodes.protocol.lease import DESCRIPTION, Description
+from skill_nodes.nodes.protocol.recording import ACTIVE_SKILL, RECORDING_QOS, STATUS
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording import messages
 from skill_nodes.recording.messages import Topic
 from skill_nodes.recording.writer import BagWriter
 
-STATUS = "recorder/status"
-ACTIVE_SKILL = "sequencer/active_skill"
-RECORDING_QOS = QoSProfile(depth=4000)
-"""Deep enough for the recorder to fall seconds behind without losing a step."""
 _LINGER = 0.3
 """How long to go on listening after being told to stop, in s. Other nodes are finishing too."""
 

@@ -13,8 +13,8 @@ from skill_nodes.nodes.process.node import LATCHED, StackNode, run_node
 from skill_nodes.nodes.protocol.goal_server import GoalServer
 from skill_nodes.nodes.protocol.goals import error_message, raise_reported
 from skill_nodes.nodes.protocol.lease import InterruptedGoalError, LeaseHolder
+from skill_nodes.nodes.protocol.recording import ACTIVE_SKILL, RECORDING_QOS
 from skill_nodes.nodes.protocol.remote_skill import RemoteSkill
-from skill_nodes.nodes.recorder import ACTIVE_SKILL, RECORDING_QOS
 from skill_nodes.options.concurrent import Concurrent
 from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.outcome import Outcome, Status

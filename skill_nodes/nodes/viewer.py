@@ -13,7 +13,7 @@ from skill_nodes.nodes.process.node import LATCHED, StackNode, run_node
 from skill_nodes.nodes.protocol import page_link as link
 from skill_nodes.nodes.protocol.goals import GoalCall
 from skill_nodes.nodes.protocol.lease import read_description
-from skill_nodes.nodes.recorder import ACTIVE_SKILL
+from skill_nodes.nodes.protocol.recording import ACTIVE_SKILL
 from skill_nodes.recording.messages import EPISODES, episode_from
 from skill_nodes.runtime.job import Job, JobRunner, View
 from skill_nodes.runtime.state import FRAME_PERIOD

@@ -11,7 +11,7 @@ from rosbags.rosbag2 import Reader
 from skill_interfaces import msg
 
 from skill_nodes.nodes.process.node import LATCHED
-from skill_nodes.nodes.recorder import STATUS
+from skill_nodes.nodes.protocol.recording import STATUS
 from skill_nodes.recording.episodes import Bag, summarize
 from tests.faults.rail_bed import ENDLESS
 from tests.nodes.probe import Probe

@@ -6,7 +6,7 @@ from dataclasses import replace
 from skill_interfaces import msg
 
 from skill_nodes.nodes.process.node import StackNode
-from skill_nodes.nodes.recorder import RECORDING_QOS
+from skill_nodes.nodes.protocol.recording import RECORDING_QOS
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.spec import Layout, SkillSpec
 from skill_nodes.options.step import Step

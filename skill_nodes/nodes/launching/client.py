@@ -16,7 +16,7 @@ from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, start_ros
 from skill_nodes.nodes.process.silence import Silence
 from skill_nodes.nodes.process.transport import transport
 from skill_nodes.nodes.protocol.goals import GoalCall, raise_reported
-from skill_nodes.nodes.recorder import STATUS
+from skill_nodes.nodes.protocol.recording import STATUS
 from skill_nodes.options.payload import encode_payload
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.recording.messages import episode_from

@@ -6,7 +6,7 @@ from typing import Any
 from skill_interfaces import msg
 
 from skill_nodes.nodes.process.node import LATCHED, StackNode
-from skill_nodes.nodes.recorder import RECORDING_QOS, STATUS
+from skill_nodes.nodes.protocol.recording import RECORDING_QOS, STATUS
 
 MAX_LEAD_TICKS = RECORDING_QOS.depth // 8
 """Far less than the queues of steps hold, because a status tells of a moment before it arrives."""
