@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, cast
 
 from skill_nodes.errors import InputError, choose, require_extra, unknown
@@ -111,7 +112,7 @@ class Procedure:
                 raise InputError("this procedure runs in an environment, so it takes no robot")
             from skill_nodes.worlds.gymnasium_world import GymnasiumWorld
 
-            import_named("skill_nodes.sim:register_environments")()
+            resolve_name("skill_nodes.sim:register_environments")()
             with self._locating():
                 return GymnasiumWorld(self.environment)
 
@@ -140,7 +141,7 @@ class Procedure:
 
         make = self.task or "table"
         if isinstance(make, str):
-            builtin = import_named("skill_nodes.sim:TASKS")
+            builtin = resolve_name("skill_nodes.sim:TASKS")
             make = import_named(make if ":" in make else builtin[choose("task", make, builtin)])
         if not (isinstance(make, type) and issubclass(make, Task)):
             raise InputError(f"the task must be a subclass of Task, not {make!r}", ("task",))
