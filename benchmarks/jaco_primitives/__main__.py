@@ -10,6 +10,7 @@ from benchmarks.jaco_primitives.cloning import Cloning
 from benchmarks.jaco_primitives.episodes import play
 from benchmarks.jaco_primitives.student import joined, seen
 from benchmarks.jaco_primitives.teachers import TEACHERS
+from skill_nodes import register_environments
 from skill_nodes.learning.common.export import export_skill, require_writable
 from skill_nodes.options import SkillSpec
 from skill_nodes.policies.onnx_file import OnnxOption
@@ -23,6 +24,7 @@ def train(skill, rounds, seed, out, from_rest=False):
     cloning = Cloning(TEACHERS[skill], seed, from_rest)
     cloning.run(rounds)
     cost = {"steps": cloning.steps, "cpu_seconds": round(time.process_time() - started)}
+    register_environments()
     world = GymnasiumWorld(f"skill_nodes/Jaco{skill.title()}-v0")
     sizes = {name: values.shape[1] for name, values in seen(world.env.unwrapped.task).items()}
     spec = SkillSpec(skill, world.spec.robot, world.spec.rate, sizes, world.spec.group("action"))

@@ -16,7 +16,7 @@ environment: CartPole-v1
 max_ticks: 40
 skills:
   balance:
-    option: tests.viewing.test_scores_only:Balance
+    option: tests.evaluation.test_scores_only:Balance
     observe: {drop: reward}
     reward: observed
     learnable: true

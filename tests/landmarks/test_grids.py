@@ -7,11 +7,11 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from benchmarks.grid_course import reachable
+from skill_nodes import register_environments
 from skill_nodes.errors import InputError
 from skill_nodes.sim.grids.generator import generated_household, household_map
 from skill_nodes.sim.grids.household import Household
 from skill_nodes.sim.grids.mario import Mario
-from skill_nodes.sim.registration import register_environments
 
 MARIO_ROUTE = "RRRRRRDDDDDLLLLUDLLUDRRRRUUUUURRRR"
 HOUSEHOLD_ROUTE = "UUUUUUUULDDDDDDDDRRUUUUULLDRDDDDRRRDRRRUULUUUUUUULDDDDDRDDDDRRRDDRRUUUUUUUUUUUR"

@@ -17,9 +17,9 @@ from tests.released.test_training import TRAININGS, resumed
 
 OPENERS = {
     "recording.messages.FORMAT_VERSION": lambda: Bag(Path("bags/local")),
-    "skills.onnx_file.FORMAT_VERSION": lambda: OnnxOption(Path("align.onnx")),
-    "learning.checkpoint.FORMAT_VERSION": lambda: resumed(TRAININGS["archive"]["command"]),
-    "viewing.run_file.FORMAT_VERSION": lambda: read_run(Path("run.json")),
+    "policies.onnx_file.FORMAT_VERSION": lambda: OnnxOption(Path("align.onnx")),
+    "learning.common.checkpoint.FORMAT_VERSION": lambda: resumed(TRAININGS["archive"]["command"]),
+    "evaluation.run_file.FORMAT_VERSION": lambda: read_run(Path("run.json")),
     "procedures.yaml_format.FORMAT_VERSION": lambda: load_procedure("procedure.yaml"),
     "learning.diversity.sketch.FORMAT_VERSION": lambda: Sketch(Path("sketch.yaml")),
     "recording.importing.mapping.MAPPING_VERSION": lambda: load_mapping(

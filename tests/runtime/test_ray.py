@@ -22,7 +22,7 @@ def test_a_two_node_cluster_gives_the_same_results_with_one_node_killed():
     with tempfile.TemporaryDirectory(dir="/tmp") as home:
         settings = {"HOME": home, "RAY_TMPDIR": home, "RAY_USAGE_STATS_ENABLED": "0"}
         finished = subprocess.run(
-            [*ISOLATED, sys.executable, "-m", "tests.workers.ray_scenario"],
+            [*ISOLATED, sys.executable, "-m", "tests.runtime.ray_scenario"],
             env={**os.environ, **settings, "PYTHONPATH": str(REPOSITORY)},
             capture_output=True,
             text=True,

@@ -3,9 +3,8 @@ import mujoco
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from skill_nodes.sim.registration import register_environments
 
-from skill_nodes import load_procedure
+from skill_nodes import load_procedure, register_environments
 from skill_nodes.errors import InputError
 from skill_nodes.options import Context
 from skill_nodes.options.context import Episode

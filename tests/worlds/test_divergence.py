@@ -17,11 +17,11 @@ from skill_nodes.recording.episodes import Bag
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.profile import load_profile
 from skill_nodes.runtime.job import Job
+from skill_nodes.sim.pick_place import PickPlace
 from skill_nodes.skills.motion import Constant
 from skill_nodes.worlds.arm_world import ArmWorld
 from skill_nodes.worlds.gymnasium_world import GymnasiumWorld
 from skill_nodes.worlds.stand_in import Flaws, StandIn
-from skill_nodes.worlds.task import PickPlace
 from tests.support import cli
 
 SAWYER = load_profile("sawyer")

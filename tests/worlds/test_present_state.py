@@ -8,9 +8,9 @@ import pytest
 from skill_nodes import InputError, Verdict, make_env
 from skill_nodes.robots.profile import load_profile
 from skill_nodes.sim import jaco, walker
+from skill_nodes.sim.pick_place import PickPlace
 from skill_nodes.worlds.arm_world import ArmWorld
 from skill_nodes.worlds.gymnasium_world import GymnasiumWorld
-from skill_nodes.worlds.task import PickPlace
 
 WEIGHT = 0.1 * 9.81
 
