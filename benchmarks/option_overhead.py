@@ -1,7 +1,7 @@
 """CPU time per step of a four-phase sequence, beside DeepMind's AgentFlow at its defaults.
 
 Each phase runs 50 steps, keeps 3 of 9 observations and gives a constant action of 8 values. The
-world costs nothing. AgentFlow 0.10.0 must be importable; docs/figures.md says how.
+world costs nothing. AgentFlow 0.10.0 must be importable; docs/reference/figures.md says how.
 """
 
 import logging

@@ -1,4 +1,4 @@
-# pick_place in simulation, with a container for each node. See docs/deployment.md.
+# pick_place in simulation, with a container for each node. See docs/guides/deployment.md.
 # A test checks that the nodes here are those of skill_nodes.nodes.launching.graph.plan_nodes.
 name: skill-nodes
 

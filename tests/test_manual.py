@@ -50,8 +50,8 @@ def test_the_tutorials_commands_work_as_written(tmp_path):
 def test_the_manual_quotes_the_new_project_as_it_is():
     quoted = {
         "procedure.yaml": blocks("tutorial.md", "yaml")[0],
-        "arm.yaml": blocks("own_robot.md", "yaml")[0],
-        "drawer.py.in": blocks("own_robot.md", "python")[0].partition("\n")[2],
+        "arm.yaml": blocks("guides/own_robot.md", "yaml")[0],
+        "drawer.py.in": blocks("guides/own_robot.md", "python")[0].partition("\n")[2],
     }
 
     for name, text in quoted.items():
@@ -64,7 +64,7 @@ def test_every_link_leads_to_a_file_and_a_heading_that_exist():
         return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
     broken = []
-    for page in (REPOSITORY / "README.md", *DOCS.glob("*.md"), *REPOSITORY.glob("models/*.md")):
+    for page in (REPOSITORY / "README.md", *DOCS.rglob("*.md"), *REPOSITORY.glob("models/*.md")):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
@@ -74,7 +74,7 @@ def test_every_link_leads_to_a_file_and_a_heading_that_exist():
 
 
 def test_every_public_name_exists_and_is_in_the_manual():
-    listed = set(re.findall(r"`(\w+)`", (DOCS / "python.md").read_text()))
+    listed = set(re.findall(r"`(\w+)`", (DOCS / "reference/python.md").read_text()))
 
     for package in (skill_nodes, options):
         assert {name for name in package.__all__ if hasattr(package, name)} == {*package.__all__}

@@ -1,4 +1,4 @@
-"""What becomes of a goal under particular faults. docs/faults.md tells where most come from."""
+"""What becomes of a goal under particular faults, as docs/reference/faults.md promises."""
 
 import signal
 import subprocess

@@ -199,6 +199,6 @@ def test_settings_are_read_as_people_type_them():
 
 
 def test_the_manual_explains_every_setting():
-    manual = (REPOSITORY / "docs" / "training.md").read_text()
+    manual = (REPOSITORY / "docs/guides/training.md").read_text()
 
     assert [field.name for field in fields(TrainingConfig) if f"`{field.name}`" not in manual] == []

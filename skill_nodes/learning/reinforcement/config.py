@@ -23,7 +23,10 @@ Strategy = Literal["none", "future", "final", "episode", "random"]
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingConfig:
-    """A step is one decision, which lasts `horizon` ticks. docs/training.md explains each field."""
+    """A step is one decision, which lasts `horizon` ticks.
+
+    docs/guides/training.md explains each field.
+    """
 
     MAY_CHANGE_ON_RESUME = (
         *("steps", "updates", "learning_rate", "entropy_weight", "batch_size", "rollout_steps"),

@@ -20,7 +20,7 @@ from skill_nodes.learning.reinforcement.config import TrainingConfig
 
 @dataclass(frozen=True, kw_only=True)
 class TransitionConfig:
-    """A step is one tick of any skill. docs/transitions.md explains each field."""
+    """A step is one tick of any skill. docs/guides/transitions.md explains each field."""
 
     MAY_CHANGE_ON_RESUME = (
         *("steps", "learning_rate", "entropy_weight", "trial_share", "evaluate_every"),

@@ -1,4 +1,4 @@
-"""The Walker2d tasks of Lee et al. (2019). docs/walker.md gives their rules."""
+"""The Walker2d tasks of Lee et al. (2019). docs/research/walker.md gives their rules."""
 
 from skill_nodes.sim.walker.flat import Backward, Balance, Forward, Patrol
 from skill_nodes.sim.walker.obstacles import Crawl, Hurdle, Jump, ObstacleCourse
