@@ -55,14 +55,14 @@ def _serve(request: argparse.Namespace) -> Output:
     )
     plans = serving.check_and_plan(job, _hardware(request))
     from skill_nodes.nodes.launching.client import StackClient
-    from skill_nodes.nodes.launching.stack import Stack
+    from skill_nodes.nodes.launching.stack import NodeStack
 
     if request.network:
         environment.open_to_network()
     else:
         environment.confine_to_localhost()
     domain, namespace = environment.configured_domain() or 0, request.namespace
-    stack = Stack(plans, domain, namespace, serving.clock_remappings(plans, namespace))
+    stack = NodeStack(plans, domain, namespace, serving.clock_remappings(plans, namespace))
     lock = serving.reserve_names(domain, namespace, "a --namespace")
 
     signal.signal(signal.SIGTERM, _on_terminate)

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from skill_nodes.errors import FaultError
 from skill_nodes.nodes.launching.graph import NodePlan
-from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.launching.stack import NodeStack
 
 _TIMEOUT = 90
 
@@ -20,7 +20,7 @@ def report_of(
     with TemporaryDirectory(prefix="skill-nodes-") as scratch:
         report = Path(scratch, "report.json")
         plan = replace(plan, parameters={**plan.parameters, "report": str(report)})
-        with Stack([*others, plan], domain, namespace) as stack:
+        with NodeStack([*others, plan], domain, namespace) as stack:
             try:
                 status = stack.processes[plan.name].wait(_TIMEOUT)
             except subprocess.TimeoutExpired as error:

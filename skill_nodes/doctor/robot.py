@@ -8,7 +8,12 @@ import numpy as np
 from skill_nodes.doctor.findings import Finding, caught, error, ok, warning
 from skill_nodes.errors import SkillNodesError
 from skill_nodes.robots.hardware import Hardware
-from skill_nodes.robots.hardware.inspection import Stream, Survey, action_servers, listeners
+from skill_nodes.robots.hardware.inspection import (
+    StreamStatistics,
+    Survey,
+    action_servers,
+    listeners,
+)
 from skill_nodes.robots.hardware.plausibility import require_drivable
 from skill_nodes.robots.hardware.sections import COMMAND_TYPES, ArmController, GripperController
 from skill_nodes.robots.kinematics import tool_state
@@ -112,7 +117,9 @@ def _object(survey: Survey, hardware: Hardware, name: str) -> Iterator[Finding]:
         yield warning(check, f"it is {distance:.0f} m from the base", "publish positions in m")
 
 
-def _rate(check: str, streams: Mapping[str, Stream], kind: str, hardware: Hardware) -> Finding:
+def _rate(
+    check: str, streams: Mapping[str, StreamStatistics], kind: str, hardware: Hardware
+) -> Finding:
     """Judges the worst of `streams`, which are of a `kind` that `stale_after` names."""
     limit, control_rate = getattr(hardware.stale_after, kind), hardware.profile.rate
     name = min(streams, key=lambda name: streams[name].rate)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skill_nodes.environments.divergences import Divergences
-from skill_nodes.environments.learner import Learner
+from skill_nodes.environments.external_policy import ExternalPolicy
 from skill_nodes.errors import DivergenceError
 from skill_nodes.options.context import Context, SkillRun
 from skill_nodes.options.learned import Untrained
@@ -24,7 +24,7 @@ Driver: TypeAlias = Callable[[Sequence["Member"], NDArray[np.float32]], tuple[An
 """From members and their joined observations to actions and probabilities of stopping first."""
 
 
-class _Puppet(Learner):
+class _Puppet(ExternalPolicy):
     def __deepcopy__(self, memo: dict[int, Any]) -> "_Puppet":
         return self  # A skill that is restored in mid-run must stay on its strings.
 

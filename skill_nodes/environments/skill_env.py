@@ -8,8 +8,8 @@ import gymnasium
 import numpy as np
 
 from skill_nodes.environments import spaces
+from skill_nodes.environments.external_policy import ExternalPolicy
 from skill_nodes.environments.hand_overs import HandOvers
-from skill_nodes.environments.learner import Learner
 from skill_nodes.errors import DivergenceError, InputError
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.payload import as_payload
@@ -67,8 +67,8 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         self.observation_space = spaces.observation_space(self.skill.spec, flatten)
         self.action_space = spaces.action_space(self.skill.spec, stop_action)
 
-        self._learner = Learner(self.skill.option, stop_action)
-        self.skill.use(self._learner)
+        self._policy = ExternalPolicy(self.skill.option, stop_action)
+        self.skill.use(self._policy)
         self.skill.observers.append(self._note_step)
         self._runtime = LocalRuntime(procedure, self.world, as_payload(arguments or {}))
         self._hand_overs = HandOvers(self._runtime, self.skill, bank, refresh)
@@ -130,12 +130,12 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         earlier_runs = len(runs)
         view, reward = skill.view, 0.0
         if self._stop_action and self._asks_to_stop(action):
-            self._learner.stopping = True
+            self._policy.stopping = True
             runtime.episode.idle_hand_overs = 0  # A loop is not stuck while a learner decides.
             runtime.settle()
         # A script that follows the run overrules the stop, as it would a model's.
         if len(runs) == earlier_runs:
-            self._learner.action = action[:-1] if self._stop_action else action
+            self._policy.action = action[:-1] if self._stop_action else action
             self._last_step = None
             runtime.step(runtime.procedure.root.act())
             step = self._last_step or skill.latest_step

@@ -11,10 +11,10 @@ from skill_nodes.doctor.examination import Concerns, check_concerns
 from skill_nodes.doctor.robot import examine
 from skill_nodes.nodes.launching.client import StackClient
 from skill_nodes.nodes.launching.graph import NodePlan
-from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.launching.stack import NodeStack
 from skill_nodes.nodes.process.environment import private_domain
 from skill_nodes.robots.hardware import load_hardware
-from skill_nodes.robots.hardware.inspection import Endpoint, Stream, Survey
+from skill_nodes.robots.hardware.inspection import Endpoint, StreamStatistics, Survey
 from skill_nodes.robots.hardware.sections import Judge
 
 SAWYER = load_hardware("sawyer")
@@ -31,9 +31,11 @@ ENDPOINTS = [
     Endpoint("/objects/block/pose", POSE, "tracker", True),
     Endpoint("/objects/target/pose", POSE, "tracker", True),
 ]
-JOINTS = {joint.name: Stream(100, 0.01, (joint.home, 0)) for joint in SAWYER.profile.joints}
-JOINTS[FINGER := SAWYER.gripper.joints[0]] = Stream(20, 0.05, (0.04, 0))
-OBJECTS = dict.fromkeys(SAWYER.objects, Stream(30, 0.04, (0.5, 0, 0, 1, 0, 0, 0)))
+JOINTS = {
+    joint.name: StreamStatistics(100, 0.01, (joint.home, 0)) for joint in SAWYER.profile.joints
+}
+JOINTS[FINGER := SAWYER.gripper.joints[0]] = StreamStatistics(20, 0.05, (0.04, 0))
+OBJECTS = dict.fromkeys(SAWYER.objects, StreamStatistics(30, 0.04, (0.5, 0, 0, 1, 0, 0, 0)))
 TOPICS = {end.topic[1:]: end.topic for end in ENDPOINTS}
 HEALTHY = Survey(TOPICS, ENDPOINTS, list(JOINTS), JOINTS, OBJECTS)
 
@@ -59,7 +61,7 @@ def driver():
     plan = NodePlan("stand_in_driver", "stand_in", {})
     with (
         private_domain() as domain,
-        Stack([plan], domain, "cell") as stack,
+        NodeStack([plan], domain, "cell") as stack,
         StackClient(stack) as client,
     ):
         heard = []

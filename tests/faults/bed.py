@@ -12,7 +12,7 @@ from skill_interfaces import action
 
 from skill_nodes.nodes.launching.client import StackClient
 from skill_nodes.nodes.launching.graph import NodePlan
-from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.launching.stack import NodeStack
 from skill_nodes.nodes.process.environment import private_domain
 from skill_nodes.nodes.protocol.goals import GoalCall
 from skill_nodes.options.payload import encode_payload
@@ -163,7 +163,7 @@ def running(
     plans = [_wrap(plan, prefix(plan.name), patience=patience) for plan in plans]
     with (
         private_domain() as domain,
-        Stack(plans, domain, f"bed_{os.getpid()}", ["/clock:=clock"]) as stack,
+        NodeStack(plans, domain, f"bed_{os.getpid()}", ["/clock:=clock"]) as stack,
         StackClient(stack) as client,
     ):
         yield client

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 from skill_nodes.nodes.launching.client import StackClient
 from skill_nodes.nodes.launching.graph import NodePlan, OnHardware, plan_nodes
-from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.launching.stack import NodeStack
 from skill_nodes.nodes.process.environment import confine_to_localhost, private_domain
 
 
@@ -19,5 +19,9 @@ def rehearsal(job, hardware=None, driver=None, **flaws):
     cell = {name: plans[0].parameters[name] for name in ("procedure", "robot", "hardware")}
     cell |= {"hardware": str(driver)} if driver else {}
     plans.append(NodePlan("stand_in_driver", "stand_in", {**cell, **flaws}))
-    with private_domain() as domain, Stack(plans, domain) as stack, StackClient(stack) as client:
+    with (
+        private_domain() as domain,
+        NodeStack(plans, domain) as stack,
+        StackClient(stack) as client,
+    ):
         yield client

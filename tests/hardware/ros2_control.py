@@ -19,7 +19,7 @@ import skill_nodes.cli
 from skill_nodes.nodes.hardware.listening import seconds
 from skill_nodes.nodes.launching.client import StackClient
 from skill_nodes.nodes.launching.graph import OnHardware, plan_nodes
-from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.launching.stack import NodeStack
 from skill_nodes.nodes.process.environment import confine_to_localhost, private_domain
 from skill_nodes.nodes.process.fast_lane import tick_qos
 from skill_nodes.nodes.process.node import LATCHED
@@ -97,7 +97,7 @@ def running_manager(folder, urdf, controllers, rate=100, inactive=(), prefix=(),
         log = owned.enter_context(Path(folder, "manager.log").open("w"))
         options = {"env": environment, "stdout": log, "stderr": log}
         # The manager reads the URDF from its topic, as robot_state_publisher would latch it.
-        describer = owned.enter_context(StackClient(Stack([], domain, "describer"))).node
+        describer = owned.enter_context(StackClient(NodeStack([], domain, "describer"))).node
         describer.create_publisher(String, "/robot_description", LATCHED).publish(String(data=urdf))
         command = [*prefix, program("ros2_control_node"), "--ros-args", "--params-file", parameters]
         command += [word for rule in remappings for word in ("-r", rule)]
@@ -117,7 +117,7 @@ def served(folder, domain, profile, joints=6, speed=0.5):
     procedure.write_text(turning_procedure(joints, speed))
     hardware.write_text(profile)
     plans = plan_nodes(procedure, hardware=OnHardware(hardware))
-    with Stack(plans, domain) as stack, StackClient(stack) as client:
+    with NodeStack(plans, domain) as stack, StackClient(stack) as client:
         client.wait_until_ready()
         yield Cell(client, joints)
 

@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from skill_nodes.nodes.launching.graph import NodePlan
-from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.launching.stack import NodeStack
 from skill_nodes.nodes.process.environment import private_domain
 from skill_nodes.nodes.process.fast_lane import tick_qos
 from skill_nodes.nodes.protocol.lease import COMMANDS
@@ -169,7 +169,7 @@ class TestTrajectoryMode:
             return answers[-1]
 
         leases = iter(range(1, 10_000))
-        with Stack([second], cell.stack.domain, "second", rules):
+        with NodeStack([second], cell.stack.domain, "second", rules):
             goal = cell.send("wait")
             cell.until(lambda: "another stack" in answer_to_claim(next(leases)).reason, timeout=60)
             assert cell.cancel(goal).status == GoalStatus.STATUS_CANCELED

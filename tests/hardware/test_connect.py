@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from skill_nodes.errors import InputError
 from skill_nodes.nodes.launching.client import StackClient
 from skill_nodes.nodes.launching.graph import NodePlan
-from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.launching.stack import NodeStack
 from skill_nodes.nodes.process.environment import private_domain
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.drafting import Draft
@@ -139,7 +139,7 @@ def test_the_stand_in_gives_the_shipped_profile(tmp_path, monkeypatch):
         load_hardware("jaco"),
         NodePlan("stand_in_driver", "stand_in", {"robot": "jaco"}),
     )
-    with private_domain() as domain, Stack([plan], domain, "cell") as stack:
+    with private_domain() as domain, NodeStack([plan], domain, "cell") as stack:
         with StackClient(stack) as client:
             client.wait_until(lambda: client.node.count_services("/cell/stand_in/judge"), "it", 90)
         monkeypatch.setenv("ROS_DOMAIN_ID", str(domain))

@@ -12,7 +12,7 @@ from std_msgs.msg import Float64
 from skill_nodes.nodes.hardware.controller_state import ControllerStateReader
 from skill_nodes.nodes.hardware.outlets import GripperAction
 from skill_nodes.nodes.launching.client import StackClient
-from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.launching.stack import NodeStack
 from skill_nodes.nodes.process.environment import private_domain
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.live_sensors import LiveSensors
@@ -26,7 +26,7 @@ HAND = GripperController(
 
 @pytest.fixture
 def client():
-    with private_domain() as domain, StackClient(Stack([], domain)) as client:
+    with private_domain() as domain, StackClient(NodeStack([], domain)) as client:
         yield client
 
 

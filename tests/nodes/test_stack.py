@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from skill_nodes.nodes.launching.graph import NodePlan
-from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.launching.stack import NodeStack
 from tests.support import eventually
 
 BRAKING = """
@@ -32,7 +32,7 @@ def test_more_interrupts_wait_until_the_bridge_has_braked(tmp_path):
             threading.Event().wait(0.1)
         (tmp_path / "interrupted").touch()
 
-    stack = Stack([Braking("hardware_bridge", "bridge", {})], domain=0)
+    stack = NodeStack([Braking("hardware_bridge", "bridge", {})], domain=0)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt).start()
     try:

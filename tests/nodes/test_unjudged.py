@@ -10,7 +10,7 @@ from skill_interfaces import srv
 
 from skill_nodes.nodes.launching.client import StackClient
 from skill_nodes.nodes.launching.graph import NodePlan, plan_nodes
-from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.launching.stack import NodeStack
 from skill_nodes.nodes.process.environment import private_domain
 from skill_nodes.recording.episodes import Bag
 from tests.nodes.probe import Probe
@@ -48,7 +48,7 @@ def cell(tmp_path_factory):
     plans = plan_nodes(folder / "rest.yaml", record=folder / "bag", realtime=False)
     with (
         private_domain() as domain,
-        Stack(plans, domain, remappings=["sequencer:bridge/judge:=test/judge"]) as stack,
+        NodeStack(plans, domain, remappings=["sequencer:bridge/judge:=test/judge"]) as stack,
         StackClient(stack) as client,
     ):
         cell = Cell(client, folder / "bag")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from skill_nodes.options import Actuators, Cartesian, Compose, Fix, Scale, Slice
 from skill_nodes.recording.importing.inversion import Inverse
 from skill_nodes.recording.importing.series import Samples, Series
-from skill_nodes.recording.importing.trajectories import Trajectory, commanded_travel
+from skill_nodes.recording.importing.trajectories import CommandedTrajectory, commanded_travel
 from skill_nodes.robots.kinematics import tool_state
 from skill_nodes.robots.profile import load_profile
 
@@ -48,7 +48,7 @@ def test_stamps_remove_jitter_only_if_their_clock_keeps_pace(pace, foreign):
 
 def test_a_trajectory_is_a_cubic_until_the_next_replaces_it():
     def to(arrival, goal):
-        return Trajectory(arrival, np.array([2.0]), np.array([[goal]]), np.zeros((1, 1)))
+        return CommandedTrajectory(arrival, np.array([2.0]), np.array([[goal]]), np.zeros((1, 1)))
 
     def travel(*trajectories):
         series = commanded_travel(trajectories, lambda times: np.ones((len(times), 1)), 0.25)

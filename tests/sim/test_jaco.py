@@ -10,7 +10,7 @@ from skill_nodes.options import Context
 from skill_nodes.options.context import Episode
 from skill_nodes.runtime.job import Job, JobRunner
 from skill_nodes.sim import jaco
-from skill_nodes.sim.jaco.ball import Progress
+from skill_nodes.sim.jaco.ball import BallPhase
 from skill_nodes.sim.jaco.cube import LAUNCH
 from skill_nodes.skills.jaco_home import ReturnHome
 from skill_nodes.skills.motion import Constant
@@ -124,7 +124,7 @@ def test_a_toss_must_peak_at_two_metres_and_come_straight_down(apex, x, score):
     task = started(jaco.Toss)
     hold(task, 1)
     step_with_object(task, (x, 0.3, 0.6), (0, 0, 5))
-    assert task.progress == Progress.RELEASED
+    assert task.progress == BallPhase.RELEASED
     ended = step_with_object(task, (x, 0.3, apex))[1]
     assert ended == (abs(apex - 2) > 0.1)
     assert ended or step_with_object(task, (x, 0.3, 0.69))[1]

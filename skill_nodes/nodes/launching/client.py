@@ -11,7 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from skill_interfaces import action, msg
 
 from skill_nodes.errors import FaultError
-from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.launching.stack import NodeStack
 from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, start_ros
 from skill_nodes.nodes.process.silence import Silence
 from skill_nodes.nodes.process.transport import transport
@@ -32,7 +32,7 @@ class StackClient:
         recordable_steps: How many steps the episodes that it has concluded give a recorder.
     """
 
-    def __init__(self, stack: Stack) -> None:
+    def __init__(self, stack: NodeStack) -> None:
         self.stack = stack
         self.recordable_steps = 0
         self._context = rclpy.Context()

@@ -11,7 +11,7 @@ from std_srvs.srv import Trigger
 from skill_nodes.errors import FaultError
 from skill_nodes.nodes.launching.client import StackClient
 from skill_nodes.nodes.launching.serving import plan_job
-from skill_nodes.nodes.launching.stack import Stack
+from skill_nodes.nodes.launching.stack import NodeStack
 from skill_nodes.nodes.process.environment import confine_to_localhost, private_domain
 from skill_nodes.nodes.protocol.page_link import FINISH, TAKE_REQUEST
 from skill_nodes.options.result import EpisodeResult
@@ -28,7 +28,7 @@ def private_stack(job: Job, label: str = "run") -> Iterator[StackClient]:
     with ExitStack() as owned:
         domain = owned.enter_context(private_domain())
         # The domain may be the user's own, so the names must be private as well.
-        stack = Stack(plan_job(job), domain, f"{label}_{os.getpid()}", ["/clock:=clock"])
+        stack = NodeStack(plan_job(job), domain, f"{label}_{os.getpid()}", ["/clock:=clock"])
         yield owned.enter_context(StackClient(owned.enter_context(stack)))
 
 

@@ -22,7 +22,7 @@ BRAKING_GRACE = 30.0
 """The same for the bridge to a real arm, which brakes first."""
 
 
-class Stack:
+class NodeStack:
     """The processes for `plans`, from entering to leaving the context.
 
     Args:

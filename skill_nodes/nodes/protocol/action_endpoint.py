@@ -28,7 +28,7 @@ _LISTED_ENDINGS = 4
 
 
 @dataclass(eq=False)
-class Goal:
+class GoalHandle:
     """An accepted goal that has not ended."""
 
     endpoint: "ActionEndpoint"
@@ -48,11 +48,13 @@ class ActionEndpoint:
         on_goal: Is given each new goal, which it must see to `end`.
     """
 
-    def __init__(self, node: Node, action: Any, name: str, on_goal: Callable[[Goal], None]) -> None:
+    def __init__(
+        self, node: Node, action: Any, name: str, on_goal: Callable[[GoalHandle], None]
+    ) -> None:
         self.action, self.name = action, name
         self._clock = node.get_clock()
         self._on_goal = on_goal
-        self._open: dict[bytes, Goal] = {}
+        self._open: dict[bytes, GoalHandle] = {}
         self._endings: deque[GoalStatus] = deque(maxlen=_LISTED_ENDINGS)
         self._results: OrderedDict[bytes, bytes] = OrderedDict()
         self._result_bytes = 0
@@ -67,13 +69,13 @@ class ActionEndpoint:
             GoalStatusArray, f"{prefix}/status", qos_profile_action_status_default
         )
 
-    def publish_feedback(self, goal: Goal, **fields: Any) -> None:
+    def publish_feedback(self, goal: GoalHandle, **fields: Any) -> None:
         message = self.action.Impl.FeedbackMessage(
             goal_id=goal.state.goal_info.goal_id, feedback=self.action.Feedback(**fields)
         )
         self._feedback.publish(message)
 
-    def end(self, goal: Goal, result: Any, succeeded: bool) -> None:
+    def end(self, goal: GoalHandle, result: Any, succeeded: bool) -> None:
         failure = GoalStatus.STATUS_CANCELED if goal.canceling else GoalStatus.STATUS_ABORTED
         goal.state.status = GoalStatus.STATUS_SUCCEEDED if succeeded else failure
         reply = self._reply_type(status=goal.state.status, result=result)
@@ -101,7 +103,7 @@ class ActionEndpoint:
             response.accepted, response.stamp = True, self._clock.now().to_msg()
             info = GoalInfo(goal_id=request.goal_id, stamp=response.stamp)
             state = GoalStatus(goal_info=info, status=GoalStatus.STATUS_EXECUTING)
-            self._open[key] = goal = Goal(self, request.goal, state)
+            self._open[key] = goal = GoalHandle(self, request.goal, state)
             self._on_goal(goal)
             self._publish_status()
         return response

@@ -6,7 +6,7 @@ from typing import Any
 
 from skill_nodes.errors import FaultError, describe
 from skill_nodes.nodes.process.node import POLL_PERIOD, StackNode
-from skill_nodes.nodes.protocol.action_endpoint import ActionEndpoint, Goal
+from skill_nodes.nodes.protocol.action_endpoint import ActionEndpoint, GoalHandle
 from skill_nodes.nodes.protocol.goals import error_message
 from skill_nodes.nodes.protocol.lease import InterruptedGoalError
 from skill_nodes.options.interventions import CANCELED, shutdown_of
@@ -29,8 +29,8 @@ class GoalServer:
     def __init__(self, node: StackNode) -> None:
         self._node = node
         self._offers: dict[ActionEndpoint, tuple[StackNode, CarryOut]] = {}
-        self._goal: Goal | None = None
-        self._waiting: dict[Goal, float] = {}
+        self._goal: GoalHandle | None = None
+        self._waiting: dict[GoalHandle, float] = {}
 
     @property
     def busy(self) -> bool:
@@ -72,10 +72,10 @@ class GoalServer:
         if self._node.stopping:
             raise InterruptedGoalError(self._farewell(self._goal))
 
-    def _on_goal(self, goal: Goal) -> None:
+    def _on_goal(self, goal: GoalHandle) -> None:
         self._waiting[goal] = time.monotonic()
 
-    def _carry_out(self, goal: Goal) -> None:
+    def _carry_out(self, goal: GoalHandle) -> None:
         del self._waiting[goal]
         self._goal, endpoint = goal, goal.endpoint
         _, carry_out = self._offers[endpoint]
@@ -87,18 +87,18 @@ class GoalServer:
         self._goal = None
         endpoint.end(goal, result, succeeded)
 
-    def _refuse_overlapping(self, present: Goal) -> None:
+    def _refuse_overlapping(self, present: GoalHandle) -> None:
         longest = self._node.patience if present.canceling else _OVERLAP
         for goal, arrived in list(self._waiting.items()):
             if time.monotonic() - arrived > longest:
                 busy = f"{present.endpoint.name} is busy with another goal"
                 self._refuse(goal, f"{busy}; wait or cancel that one")
 
-    def _refuse(self, goal: Goal, reason: str) -> None:
+    def _refuse(self, goal: GoalHandle, reason: str) -> None:
         del self._waiting[goal]
         result = goal.endpoint.action.Result(error=error_message(FaultError(reason)))
         goal.endpoint.end(goal, result, succeeded=False)
 
-    def _farewell(self, goal: Goal) -> str:
+    def _farewell(self, goal: GoalHandle) -> str:
         node, _ = self._offers[goal.endpoint]
         return shutdown_of(node.get_name())

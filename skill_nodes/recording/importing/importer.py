@@ -15,7 +15,7 @@ from skill_nodes.options.result import conclude
 from skill_nodes.options.world import Verdict
 from skill_nodes.recording.capture import Capture, spec_messages
 from skill_nodes.recording.importing.mapping import TopicMapping
-from skill_nodes.recording.importing.replay import HOLE, Replay, Span, marked_spans
+from skill_nodes.recording.importing.replay import HOLE, SkillReplay, Span, marked_spans
 from skill_nodes.recording.importing.series import stretches
 from skill_nodes.recording.importing.signals import Signals
 from skill_nodes.recording.importing.timeline import Ticks, Timeline
@@ -68,7 +68,7 @@ def import_bags(
         is_split = bag.is_file() and bag.with_name(METADATA).exists()
         if out.resolve().is_relative_to((bag.parent if is_split else bag).resolve()):
             raise InputError(f"{out} is inside the folder of the bag {bag}; choose one beside it")
-    replay = Replay(skill, mapping.hardware.world_spec())
+    replay = SkillReplay(skill, mapping.hardware.world_spec())
     try:
         require_unused(out)
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -83,7 +83,7 @@ def import_bags(
 
 
 class _Importer:
-    def __init__(self, replay: Replay, mapping: TopicMapping, writer: BagWriter) -> None:
+    def __init__(self, replay: SkillReplay, mapping: TopicMapping, writer: BagWriter) -> None:
         self._skill, self._mapping, self._writer = replay.skill, mapping, writer
         self._replay, self._capture = replay, Capture([replay.skill])
         self._summary = ImportSummary()

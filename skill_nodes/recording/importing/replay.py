@@ -68,7 +68,7 @@ class _Operator(Option):
         return self.action
 
 
-class Replay:
+class SkillReplay:
     """Prepares `skill` without its own option. Its observers then get the recorded steps."""
 
     def __init__(self, skill: Skill, world: WorldSpec) -> None:

@@ -13,7 +13,7 @@ from skill_nodes.errors import InputError
 from skill_nodes.recording.importing.mapping import TopicMapping
 from skill_nodes.recording.importing.series import Samples
 from skill_nodes.recording.importing.topics import Heard, Source, deliver
-from skill_nodes.recording.importing.trajectories import Trajectory
+from skill_nodes.recording.importing.trajectories import CommandedTrajectory
 from skill_nodes.recording.reader import BagReader
 from skill_nodes.robots.sensors import Reading, Sensors
 
@@ -49,7 +49,7 @@ class Signals:
         self.joints = {name: Samples() for name in (*hardware.arm.joints, *hardware.finger_joints)}
         self.poses = {name: Samples() for name in hardware.objects}
         self.arm, self.gripper = Samples(), Samples()
-        self.trajectories: list[Trajectory] = []
+        self.trajectories: list[CommandedTrajectory] = []
         self.marks = {"active": Samples(), "success": Samples()}
         self._sensors = Sensors(hardware)
         self._joint_names: set[str] = set()
@@ -167,7 +167,9 @@ class Signals:
         velocities = _by_name(message, "velocities", joints) if smooth else None
         finite = np.isfinite(positions if velocities is None else positions + velocities).all()
         if finite and (np.diff(times) > 0).all():
-            self.trajectories.append(Trajectory(heard.time, times, positions, velocities).to_come())
+            self.trajectories.append(
+                CommandedTrajectory(heard.time, times, positions, velocities).to_come()
+            )
         else:
             self._unusable[heard.topic, "it holds NaN, or times that do not rise"] += 1
 

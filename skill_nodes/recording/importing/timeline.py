@@ -12,7 +12,7 @@ from skill_nodes.options.cartesian import Cartesian
 from skill_nodes.options.spec import Array, Command, Observation
 from skill_nodes.recording.importing.series import Mask, Series, wrapped
 from skill_nodes.recording.importing.signals import Signals
-from skill_nodes.recording.importing.trajectories import Trajectory, commanded_travel
+from skill_nodes.recording.importing.trajectories import CommandedTrajectory, commanded_travel
 from skill_nodes.robots.kinematics import tool_state
 
 MAX_EPISODE_SECONDS = 3600
@@ -135,7 +135,7 @@ class Timeline:
             interval = np.median(np.diff(times)) if len(times) > 1 else self._period
             due = np.array([np.clip(interval, 1e-3, source.timeout)])
             trajectories = [
-                Trajectory(time, due, target[None], None)
+                CommandedTrajectory(time, due, target[None], None)
                 for time, target in zip(times.tolist(), targets, strict=True)
             ]
         arrivals = np.array([trajectory.arrival for trajectory in trajectories])

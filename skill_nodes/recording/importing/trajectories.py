@@ -14,7 +14,7 @@ _RESOLUTION = 0.005
 _MAX_SAMPLES = 100_000
 
 
-class Trajectory(NamedTuple):
+class CommandedTrajectory(NamedTuple):
     """A row of joint values for each of `times`, which count from its `arrival`, in s."""
 
     arrival: float
@@ -22,15 +22,17 @@ class Trajectory(NamedTuple):
     positions: Array
     velocities: Array | None
 
-    def to_come(self) -> "Trajectory":
+    def to_come(self) -> "CommandedTrajectory":
         """Without the points that were past on arrival, which a controller skips."""
         coming = self.times >= 0
         velocities = None if self.velocities is None else self.velocities[coming]
-        return Trajectory(self.arrival, self.times[coming], self.positions[coming], velocities)
+        return CommandedTrajectory(
+            self.arrival, self.times[coming], self.positions[coming], velocities
+        )
 
 
 def commanded_travel(
-    trajectories: Sequence[Trajectory], measured: Callable[[Array], Array], timeout: float
+    trajectories: Sequence[CommandedTrajectory], measured: Callable[[Array], Array], timeout: float
 ) -> Series:
     """How far each joint has been told to move by each time, in rad.
 
@@ -58,7 +60,7 @@ def commanded_travel(
 
 
 def _follow(
-    trajectory: Trajectory, position: Array, velocity: Array, offsets: Array
+    trajectory: CommandedTrajectory, position: Array, velocity: Array, offsets: Array
 ) -> tuple[Array, Array]:
     """Positions and velocities: cubic between points that have velocities, otherwise linear."""
     times = np.concatenate(([0], trajectory.times))

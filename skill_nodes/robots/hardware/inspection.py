@@ -12,7 +12,7 @@ from skill_nodes.robots.hardware.profile import Hardware
 from skill_nodes.robots.sensors import Reading
 
 
-class Stream(msgspec.Struct, frozen=True):
+class StreamStatistics(msgspec.Struct, frozen=True):
     """How one joint or object was reported.
 
     Attributes:
@@ -55,8 +55,8 @@ class Survey(msgspec.Struct, frozen=True):
     topics: dict[str, str]
     endpoints: list[Endpoint]
     joint_names: list[str] = []
-    joints: dict[str, Stream] = {}
-    objects: dict[str, Stream] = {}
+    joints: dict[str, StreamStatistics] = {}
+    objects: dict[str, StreamStatistics] = {}
     unready: dict[str, str] = {}
     contradiction: str | None = None
     stopped: str | None = None
@@ -107,7 +107,7 @@ class TimedSensors(LiveSensors):
         super().hear_pose(name, frame, pose, stamp, heard)
         self._note(self.objects[name])
 
-    def stream(self, reading: Reading, start: float, end: float) -> Stream:
+    def stream(self, reading: Reading, start: float, end: float) -> StreamStatistics:
         """Of the readings from `start` to `end`, in monotonic s."""
         arrivals = [time for time in self._arrivals[reading.source] if start <= time <= end]
         silence = max(later - earlier for earlier, later in pairwise([start, *arrivals, end]))
@@ -116,7 +116,7 @@ class TimedSensors(LiveSensors):
             None if arrivals else reading.complaint
         )
         rate = len(arrivals) / (end - start)
-        return Stream(rate, silence, reading.values, complaint, reading.lateness)
+        return StreamStatistics(rate, silence, reading.values, complaint, reading.lateness)
 
     def _note(self, reading: Reading) -> None:
         if reading.complaint:

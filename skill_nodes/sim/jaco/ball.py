@@ -18,7 +18,7 @@ _TOLERANCE = 0.1
 _GROUNDED = 0.07
 
 
-class Progress(IntEnum):
+class BallPhase(IntEnum):
     """How far the ball has come. A toss is `DONE` straight after `FALLING`."""
 
     RESTING = 0
@@ -53,20 +53,20 @@ class _BallTask(JacoTask):
     def _rule_rise(self, hand_before: Array) -> tuple[Array, Failures]:
         """From the floor to the apex."""
         height, near = self.place[:, 2], self.distance < _IN_HAND
-        rising = self.progress < Progress.FALLING
+        rising = self.progress < BallPhase.FALLING
         top = self.place + np.array([0, 0, BALL_RADIUS])
         approach = length(hand_before - top) - length(self.hand - top)
-        rewards = (self.progress == Progress.RESTING) * 100 * approach
+        rewards = (self.progress == BallPhase.RESTING) * 100 * approach
 
         gained = (rising & near) * (height.clip(max=RELEASE_HEIGHT) - self._highest).clip(min=0)
         self._highest += gained
-        self._advance(Progress.RESTING, self.held)
-        released = self._advance(Progress.GRIPPED, ~near)
-        gripped = self.progress == Progress.GRIPPED
+        self._advance(BallPhase.RESTING, self.held)
+        released = self._advance(BallPhase.GRIPPED, ~near)
+        gripped = self.progress == BallPhase.GRIPPED
         rewards += 200 * gained + 50 * released
         rewards += gripped * 2 * (0.5 - np.abs(self.place[:, :2] - SPOT).sum(1))
 
-        peaked = self._advance(Progress.RELEASED, self._velocity[:, 2] <= 0)
+        peaked = self._advance(BallPhase.RELEASED, self._velocity[:, 2] <= 0)
         error = np.abs(height - APEX)
         valid = error <= _TOLERANCE
         rewards += peaked * (50 * (1 - error / 2) + 50 * valid)
@@ -79,8 +79,8 @@ class _BallTask(JacoTask):
     def _rule_hit(self) -> tuple[Array, Failures]:
         """From the apex to the target."""
         height, miss = self.place[:, 2], length(self.place - TARGET)
-        falling, flying = self.progress == Progress.FALLING, self.progress == Progress.TOUCHED
-        touched = self._advance(Progress.FALLING, self.distance < _TOUCHING)
+        falling, flying = self.progress == BallPhase.FALLING, self.progress == BallPhase.TOUCHED
+        touched = self._advance(BallPhase.FALLING, self.distance < _TOUCHING)
         error = np.abs(height - HIT_HEIGHT)
         valid = error <= _TOLERANCE
         self._closest[:] = np.where(flying, np.minimum(self._closest, miss), miss)
@@ -97,14 +97,14 @@ class _BallTask(JacoTask):
             "the ball was hit at the wrong height": touched & ~valid,
         }
 
-    def _advance(self, last: Progress, ready: Flags) -> Flags:
+    def _advance(self, last: BallPhase, ready: Flags) -> Flags:
         """Move on those at `last` who are `ready`, and return them."""
         moved: Flags = (self.progress == last) & ready
         self.progress += moved
         return moved
 
     def _finish(self, succeeded: Flags) -> Flags:
-        self.progress[succeeded] = Progress.DONE
+        self.progress[succeeded] = BallPhase.DONE
         self.successes += succeeded
         return succeeded
 
@@ -113,7 +113,7 @@ class Toss(_BallTask):
     """Pick the ball up and throw it straight up to 2 m."""
 
     def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Failures]:
-        falling = self.progress == Progress.FALLING
+        falling = self.progress == BallPhase.FALLING
         rewards, failures = self._rule_rise(hand_before)
         down = falling & (self.place[:, 2] < RELEASE_HEIGHT)
         straight = np.abs(self.place[:, :2] - SPOT).max(1) < _TOLERANCE
@@ -130,7 +130,7 @@ class Hit(_BallTask):
     def stage(self, slot: int, rng: np.random.Generator) -> None:
         self.qpos[slot, JOINTS:] = np.array([*SPOT, APEX]) + rng.uniform(-0.1, 0.1, 3)
         self._velocity[slot] = rng.uniform(-0.1, 0.1, 3)
-        self.progress[slot] = Progress.FALLING
+        self.progress[slot] = BallPhase.FALLING
         self.shake(slot, rng, self.random_steps)
 
     def rule(self, hand_before: Array, distance_before: Array) -> tuple[Array, Failures]:

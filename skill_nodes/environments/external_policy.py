@@ -7,7 +7,7 @@ from skill_nodes.options.chunks import Chunked
 from skill_nodes.options.learned import Learned, Untrained
 
 
-class Learner(Learned):
+class ExternalPolicy(Learned):
     """Takes its actions from outside, in the place of a skill's `option`.
 
     Args:
