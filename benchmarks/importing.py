@@ -5,7 +5,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import teleoperation
 from skill_nodes.cli.episodes import run_episodes
 from skill_nodes.learning.cloning.train import CloningConfig, clone
 from skill_nodes.procedures.loading import load_procedure
@@ -13,6 +12,7 @@ from skill_nodes.recording.importing.importer import import_bags
 from skill_nodes.recording.importing.mapping import load_mapping
 from skill_nodes.robots.profile import robot_names
 from skill_nodes.runtime.job import Job
+from tests.recording import teleoperation
 
 RECORDED_SEEDS = range(100)
 SENSOR_NOISE = 5e-4

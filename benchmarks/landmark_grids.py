@@ -9,10 +9,10 @@ import time
 from pathlib import Path
 from statistics import median
 
-from benchmarks.grid_course import practise_until, quick_learner
 from skill_nodes.learning.diversity.config import DiscoveryConfig
 from skill_nodes.learning.diversity.methods import TABLE_LEARNERS, make_learner
 from skill_nodes.learning.diversity.sketch import Sketch
+from tests.landmarks.grid_course import practise_until, quick_learner
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "landmarks"
 META_STATES = {"mario": "history", "household": "state"}

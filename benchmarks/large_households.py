@@ -8,11 +8,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.grid_course import practise_until, quick_learner, reachable
 from benchmarks.landmark_grids import EXAMPLES
 from skill_nodes.learning.diversity.config import DiscoveryConfig
 from skill_nodes.learning.diversity.learner import Learner
 from skill_nodes.learning.diversity.sketch import Sketch
+from tests.landmarks.grid_course import practise_until, quick_learner, reachable
 
 EPISODES = 100
 

@@ -12,12 +12,12 @@ import torch
 from stable_baselines3 import PPO
 
 from benchmarks.flat import make_flat_envs
-from benchmarks.walker.primitives import whole_task
 from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.experience import Experience
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.trainer import Trainer
+from tests.sim.walker_training.recipe import whole_task
 
 TASK, SEEN = "skill_nodes/WalkerForward-v0", ["positions", "velocities"]
 ENVIRONMENTS, ROLLOUT, BATCH, EPOCHS, HIDDEN = 128, 16_384, 1024, 4, (128, 64)

@@ -8,12 +8,12 @@ from statistics import fmean, pstdev
 
 from benchmarks import flat
 from benchmarks.learning import make_parser
-from benchmarks.walker.primitives import whole_task
 from skill_nodes import Procedure, load_procedure
 from skill_nodes.environments.fleet import Fleet
 from skill_nodes.learning.reinforcement.train import train
 from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.train import train_transitions
+from tests.sim.walker_training.recipe import whole_task
 
 UNSEEN_SEEDS = range(1_000_000, 1_000_100)
 LEARNED = "gated", "proximity", "sparse", "task"

@@ -14,13 +14,13 @@ from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 
-from benchmarks.faults import link
 from benchmarks.faults.batch import Fault, run_batch
-from benchmarks.faults.cell import DRIVER, Setup
-from benchmarks.faults.kinds import ACROSS_A_LINK, KINDS, ON_ONE_MACHINE
-from benchmarks.faults.trial import Trial
 from skill_nodes.cli.output import table
 from skill_nodes.nodes.process.node import DEFAULT_PATIENCE
+from tests.faults.arm import link
+from tests.faults.arm.cell import DRIVER, Setup
+from tests.faults.arm.kinds import ACROSS_A_LINK, KINDS, ON_ONE_MACHINE
+from tests.faults.arm.trial import Trial
 
 SHARES = {
     Setup(): 0.45,

@@ -8,11 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.faults.cell import Cell, Setup, open_cell
-from benchmarks.faults.trial import run_next_goal, run_trial
-from skill_nodes.errors import FaultError
-
-_FIRST_GOALS = 5
+from tests.faults.arm.cell import Setup, open_cell
+from tests.faults.arm.trial import run_trial, warm_up
 
 Fault = tuple[str, int]
 """A kind and a seed."""
@@ -39,13 +36,3 @@ def run_batch(
             if trial.spoilt_its_stack:
                 return setup, faults[done:]
     return setup, []
-
-
-def warm_up(cell: Cell) -> None:
-    """A stack that does not work to begin with would make every fault look bad."""
-    for _ in range(_FIRST_GOALS):
-        failure = run_next_goal(cell)
-        cell.until_still()
-        if not failure:
-            return
-    raise FaultError(f"a goal fails without any fault: {failure}")

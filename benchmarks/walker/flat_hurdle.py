@@ -8,12 +8,12 @@ from pathlib import Path
 from statistics import fmean, pstdev
 
 from benchmarks.transitions import scores
-from benchmarks.walker.drafts import HOLD, drafted
-from benchmarks.walker.primitives import FINE, ROUGH, train_in_stages
 from skill_nodes import Procedure, load_procedure
 from skill_nodes.options import Skill
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.sim import walker
+from tests.sim.walker_training.drafts import HOLD, drafted
+from tests.sim.walker_training.recipe import FINE, ROUGH, train_in_stages
 
 
 def main() -> None:

@@ -1,60 +1,9 @@
 """Trains the shipped Walker2d primitives. Run it again to go on after an interruption."""
 
 import argparse
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from benchmarks.walker.drafts import HOLD, DraftEnv, GhostCeiling, GhostCurbs, LowCrawl, drafted
-from skill_nodes import Procedure
-from skill_nodes.learning.reinforcement.config import TrainingConfig
-from skill_nodes.learning.reinforcement.train import train
-from skill_nodes.options import Keep, ObservedReward, Skill, Subtask
-from skill_nodes.sim import walker
-from skill_nodes.skills.motion import Constant
-
-ROUGH = TrainingConfig(
-    algo="ppo",
-    environments=128,
-    threads=1,
-    rollout_steps=8192,
-    batch_size=1024,
-    epochs=5,
-    trace_decay=0.92,
-    entropy_weight=0.003,
-    evaluate_every=500_000,
-    evaluation_episodes=64,
-)
-FINE = replace(ROUGH, rollout_steps=16_384, batch_size=2048, learning_rate=5e-4)
-
-# Each stage is a task, the millions of draft steps at which it ends, and its settings.
-STAGES = {
-    "forward": [(drafted(walker.Forward), 1.5, ROUGH), (drafted(walker.Forward), 2.5, FINE)],
-    "backward": [(drafted(walker.Backward), 1.5, ROUGH), (drafted(walker.Backward), 2.5, FINE)],
-    "balance": [(drafted(walker.Balance), 1, ROUGH), (drafted(walker.Balance), 2, FINE)],
-    "crawl": [(drafted(GhostCeiling), 1.5, ROUGH), (drafted(LowCrawl), 2.5, FINE)],
-    "jump": [
-        # At the full cost a beginner would rather stand and wait before the first curb.
-        (drafted(GhostCurbs, depth_cost=1.5, fall_cost=30), 1, ROUGH),
-        (drafted(GhostCurbs, depth_cost=4, fall_cost=90), 2.5, ROUGH),
-        (drafted(GhostCurbs), 6, FINE),
-    ],
-}
-
-
-def whole_task(skill: str, environment, names: list[str]) -> Procedure:
-    subtask = Subtask(observe=[Keep(names)], reward=[ObservedReward()])
-    return Procedure(Skill(skill, Constant(), subtask), environment=environment)
-
-
-def train_in_stages(skill: str, stages: list, model: Path) -> None:
-    names = ["positions", "velocities", *["curb"] * (skill == "jump")]
-    checkpoint = model.with_suffix(".training") / "checkpoint.pt"
-    for task, millions, settings in stages:
-        procedure = whole_task(skill, partial(DraftEnv, task), names)
-        config = replace(settings, steps=round(millions * 10**6))
-        figures = train(procedure, skill, model, config, resume=checkpoint.exists())
-    print(f"{model}: {HOLD * figures['steps']} steps, {figures['training_cpu_seconds']:.0f} CPU s")
+from tests.sim.walker_training.recipe import STAGES, train_in_stages
 
 
 def main() -> None:

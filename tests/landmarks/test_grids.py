@@ -6,12 +6,12 @@ import gymnasium
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from benchmarks.grid_course import reachable
 from skill_nodes import register_environments
 from skill_nodes.errors import InputError
 from skill_nodes.sim.grids.generator import generated_household, household_map
 from skill_nodes.sim.grids.household import Household
 from skill_nodes.sim.grids.mario import Mario
+from tests.landmarks.grid_course import reachable
 
 MARIO_ROUTE = "RRRRRRDDDDDLLLLUDLLUDRRRRUUUUURRRR"
 HOUSEHOLD_ROUTE = "UUUUUUUULDDDDDDDDRRUUUUULLDRDDDDRRRDRRRUULUUUUUUULDDDDDRDDDDRRRDDRRUUUUUUUUUUUR"

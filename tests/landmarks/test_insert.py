@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from ruamel.yaml import YAML
 
-from benchmarks.grid_course import practise_until
 from skill_nodes import load_procedure
 from skill_nodes.learning.diversity.methods import make_learner
 from skill_nodes.learning.diversity.servos.servo import Servo
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.procedures.loading import find_procedure
 from skill_nodes.runtime.job import Job, JobRunner
+from tests.landmarks.grid_course import practise_until
 from tests.landmarks.support import EXAMPLES, trained, written
 from tests.support import cli_json, refusal
 

@@ -5,12 +5,12 @@ from random import Random
 
 import pytest
 
-from benchmarks.grid_course import GridCourse, practise_until, quick_learner
 from skill_nodes.learning.diversity.methods import TABLE_LEARNERS, make_learner
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.learning.diversity.tables.course import Course
 from skill_nodes.learning.diversity.tables.diversity import Team
 from skill_nodes.learning.diversity.tables.experience import Experience
+from tests.landmarks.grid_course import GridCourse, practise_until, quick_learner
 from tests.landmarks.support import EXAMPLES, SMALL, trained, written
 
 

@@ -4,10 +4,10 @@ import shutil
 import numpy as np
 import pytest
 
-from benchmarks import teleoperation
-from benchmarks.teleoperation import ARM_SOURCES, MARKS, TYPES, mapping, nanoseconds
 from skill_nodes.recording.episodes import Bag
+from tests.recording import teleoperation
 from tests.recording.rosbag2_forms import write_bag
+from tests.recording.teleoperation import ARM_SOURCES, MARKS, TYPES, mapping, nanoseconds
 from tests.support import cli, cli_json, refusal
 
 TWIST = mapping("twist")

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.walker.primitives import STAGES, train_in_stages
 from skill_nodes import InputError, load_procedure
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.options import WorldSpec
 from skill_nodes.sim import walker
 from skill_nodes.skills.walker import Servos, curb_view, leg_points, servo_torques
+from tests.sim.walker_training.recipe import STAGES, train_in_stages
 from tests.support import cli, cli_json
 
 

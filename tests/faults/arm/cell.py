@@ -11,16 +11,16 @@ import numpy as np
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 
-from benchmarks.faults.audit import REACTION, REST_SPEED, SETTLING, Absence, Claims
-from benchmarks.faults.link import Link
-from benchmarks.faults.turning import Move
-from benchmarks.faults.witness import JOINTS, STEP, WitnessPlan
 from skill_nodes.nodes.hardware.outlets import INTERFACES
 from skill_nodes.nodes.launching.client import StackClient
 from skill_nodes.nodes.launching.graph import OnHardware, plan_nodes
 from skill_nodes.nodes.process.environment import confine_to_localhost, open_to_network
 from skill_nodes.robots.hardware import Hardware, load_hardware
 from skill_nodes.robots.hardware.profile import SHIPPED
+from tests.faults.arm.audit import REACTION, REST_SPEED, SETTLING, Absence, Claims
+from tests.faults.arm.link import Link
+from tests.faults.arm.turning import Move
+from tests.faults.arm.witness import JOINTS, STEP, WitnessPlan
 from tests.faults.bed import Bed, Goal, running
 
 DRIVER = "stand_in"

@@ -6,16 +6,15 @@ from multiprocessing import get_context
 import numpy as np
 import pytest
 
-from benchmarks.faults import link
-from benchmarks.faults.audit import Absence, Audit, Claims
-from benchmarks.faults.batch import warm_up
-from benchmarks.faults.cell import ALL_JOINTS, DRIVER, Setup, open_cell
-from benchmarks.faults.kinds import ON_ONE_MACHINE, trajectory
-from benchmarks.faults.trial import run_trial
-from benchmarks.faults.turning import Move
-from benchmarks.faults.witness import STEP
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
+from tests.faults.arm import link
+from tests.faults.arm.audit import Absence, Audit, Claims
+from tests.faults.arm.cell import ALL_JOINTS, DRIVER, Setup, open_cell
+from tests.faults.arm.kinds import ON_ONE_MACHINE, trajectory
+from tests.faults.arm.trial import run_trial, warm_up
+from tests.faults.arm.turning import Move
+from tests.faults.arm.witness import STEP
 from tests.faults.conftest import PATIENCE
 from tests.hardware.cell import PATIENT
 

@@ -16,10 +16,10 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from benchmarks.faults.cell import ALL_JOINTS, DRIVER, SKILLS, Cell, moves_of
-from benchmarks.faults.turning import Move
 from skill_nodes.nodes.hardware.bridge import RESET_STOP, STOP
 from skill_nodes.nodes.hardware.listening import duration_message
+from tests.faults.arm.cell import ALL_JOINTS, DRIVER, SKILLS, Cell, moves_of
+from tests.faults.arm.turning import Move
 from tests.faults.bed import Goal
 
 ENDLESS = 100.0

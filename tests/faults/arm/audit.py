@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.faults.turning import Move
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
+from tests.faults.arm.turning import Move
 
 REACTION = 0.1 + 0.03 + 0.03
 """Until the drives brake: the bridge's promise, its trajectories' lead, and the driver's delays."""

@@ -7,15 +7,16 @@ from random import Random
 from action_msgs.msg import GoalStatus
 from std_srvs.srv import Trigger
 
-from benchmarks.faults.audit import Absence, Audit, Violation
-from benchmarks.faults.cell import Cell, moves_of
-from benchmarks.faults.kinds import ENDLESS, KINDS, NEXT_GOALS_JOINTS
-from skill_nodes.errors import SkillNodesError
+from skill_nodes.errors import FaultError, SkillNodesError
 from skill_nodes.nodes.hardware.bridge import RESET_STOP
+from tests.faults.arm.audit import Absence, Audit, Violation
+from tests.faults.arm.cell import Cell, moves_of
+from tests.faults.arm.kinds import ENDLESS, KINDS, NEXT_GOALS_JOINTS
 from tests.faults.bed import Goal
 
 READY_WITHIN = 5.0
 """For so long the bridge may refuse the next goal, in s. It distrusts a driver for up to 2.5 s."""
+_FIRST_GOALS = 5
 
 
 @dataclass
@@ -49,6 +50,16 @@ class Trial:
     @property
     def spoilt_its_stack(self) -> bool:
         return any(promise in ("goals end", "next goal") for promise, _ in self.violations)
+
+
+def warm_up(cell: Cell) -> None:
+    """A stack that does not work to begin with would make every fault look bad."""
+    for _ in range(_FIRST_GOALS):
+        failure = run_next_goal(cell)
+        cell.until_still()
+        if not failure:
+            return
+    raise FaultError(f"a goal fails without any fault: {failure}")
 
 
 def run_trial(cell: Cell, kind: str, seed: int, slack: float = 0.0) -> Trial:

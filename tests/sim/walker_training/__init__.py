@@ -1,0 +1,1 @@
+"""How the shipped Walker2d skills are trained. `benchmarks.walker` runs it in full."""
