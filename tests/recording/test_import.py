@@ -245,13 +245,22 @@ def test_the_subtask_says_where_a_run_starts_and_ends(words, imported, messages,
 
 
 @pytest.mark.parametrize(
-    ("action", "scale", "warning"),
-    [("{slice: {of: cartesian, names: [vx]}}", 1, "cannot express"), ("cartesian", 20, "clipped")],
+    ("action", "scale", "problem"),
+    [("{slice: {of: cartesian, names: [vx]}}", 1, "cannot express"), ("cartesian", 20, "bounds")],
 )
-def test_unfit_actions_give_a_warning(words, messages, own_skill, action, scale, warning):
+def test_unfit_actions_are_refused(words, messages, own_skill, tmp_path, action, scale, problem):
     text = TWIST.replace("mode:", f"scale: {scale}, mode:")
 
-    assert warning in cli_json(*words(messages, text, own_skill(action)))["warnings"][0]
+    assert problem in refusal(*words(messages, text, own_skill(action)))
+    assert {path.name for path in tmp_path.iterdir()} == {"bag", "mapping.yaml", "own.yaml"}
+
+
+def test_stamps_at_another_pace_than_the_recorder_are_refused(words, messages, tmp_path):
+    start = nanoseconds(0)
+    slowed = [(name, kind, 2 * time - start, data) for name, kind, time, data in messages]
+
+    assert "--use-sim-time" in refusal(*words(slowed))
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_mapping_reads_as_people_save_it_and_can_name_a_profile(words, messages, tmp_path):

@@ -23,7 +23,8 @@ from skill_nodes.recording.reader import find_bags
 from skill_nodes.recording.storage.folder import METADATA
 from skill_nodes.recording.writer import BagWriter, require_unused
 
-_WORTH_A_WARNING = 0.2
+_TOLERATED_SHARE = 0.2
+"""Of the actions that are clipped, and of the motion that is lost."""
 
 
 @dataclass(frozen=True)
@@ -165,14 +166,15 @@ class _Importer:
         summary.lost_share = inverse.lost_share
         for reason, count in self._cut_short.items():
             summary.warnings.append(f"{count} successful episodes end without success: {reason}")
-        if summary.clipped_share > _WORTH_A_WARNING:
-            summary.warnings.append(
-                f"{summary.clipped_share:.0%} of the actions lay beyond the skill's bounds and "
-                "were clipped; check the units and `scale`, or widen the skill's action space"
+        if summary.clipped_share > _TOLERATED_SHARE:
+            raise InputError(
+                f"{summary.clipped_share:.0%} of the actions lie beyond the skill's bounds; if the "
+                "commands are not in m/s and rad/s, set `arm: {scale: FACTOR}` in the mapping, or "
+                "else widen the skill's action space"
             )
-        if summary.lost_share > _WORTH_A_WARNING:
-            summary.warnings.append(
+        if summary.lost_share > _TOLERATED_SHARE:
+            raise InputError(
                 f"the skill's actions cannot express {summary.lost_share:.0%} of the recorded "
-                "motion; check `frame` and `joints`, or give the skill more actions"
+                "motion; check `frame` and `joints` under `arm`, or give the skill more actions"
             )
         return summary

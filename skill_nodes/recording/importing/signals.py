@@ -59,6 +59,7 @@ class Signals:
         times = deliver(reader, self._sources(groups))
         self.holes = times[:-1][np.diff(times) > max(_HOLE, hardware.stale_after.arm)]
         self._require_readings()
+        self._require_one_clock()
         self.warnings = [*reader.warnings, *(f"{path}: {doubt}" for doubt in self._doubts())]
 
     def _sources(self, groups: Sequence[str]) -> dict[str, Source]:
@@ -100,11 +101,13 @@ class Signals:
     def _doubts(self) -> Iterable[str]:
         for (topic, reason), count in self._unusable.items():
             yield f"left out {count} values of {topic}: {reason}"
+
+    def _require_one_clock(self) -> None:
         sensed = self.joints | self.poses
         if foreign := [name for name, samples in sensed.items() if samples.has_foreign_clock]:
-            yield (
+            raise InputError(
                 f"the stamps of {', '.join(foreign)} keep another pace than the recorder's clock, "
-                "which was used; record a simulation with --use-sim-time"
+                "so every speed would be wrong; record a simulation with --use-sim-time"
             )
 
     def _add_reading(self, into: Samples, reading: Reading, heard: Heard) -> None:
