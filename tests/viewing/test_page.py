@@ -63,27 +63,17 @@ def see(tab, skill, state):
     tab.wait_for_selector(f"[data-skill={skill}] .state:has-text('{state}')")
 
 
-def pause_step_and_reset(tab):
+def pause_reset_and_step(tab):
+    """The page lags the world, so only the reset gives a tick that is known to be the last."""
     eventually(lambda: tick_of(tab) > 1)
     press(tab, "Pause")
     tab.wait_for_selector("#clock:has-text('paused')")
-
-    def still():
-        before = tick_of(tab)
-        tab.wait_for_timeout(400)
-        return tick_of(tab) == before
-
-    def steps_once():
-        eventually(still)
-        tick = tick_of(tab)
-        press(tab, "Step")
-        eventually(lambda: tick_of(tab) > tick)
-        return tick_of(tab) == tick + 1
-
-    # A page that lags can look still before it has drawn the last ticks.
-    assert steps_once() or steps_once()
     press(tab, "Reset")
     eventually(lambda: tick_of(tab) == 0)
+    press(tab, "Step")
+    eventually(lambda: tick_of(tab) > 0)
+    tab.wait_for_timeout(300)  # A world that went on would show it by now.
+    assert tick_of(tab) == 1
 
 
 def test_a_ros_run_is_shown_paused_stepped_reset_and_stopped(browser, tmp_path):
@@ -100,7 +90,7 @@ def test_a_ros_run_is_shown_paused_stepped_reset_and_stopped(browser, tmp_path):
         assert "<i>.py" in tab.inner_text("body")
         assert tab.locator("#board img").count() == 0
 
-        pause_step_and_reset(tab)
+        pause_reset_and_step(tab)
         see(tab, "out", "running")
         press(tab, "Stop")
         press(tab, "Reset")
@@ -109,7 +99,7 @@ def test_a_ros_run_is_shown_paused_stepped_reset_and_stopped(browser, tmp_path):
 
     assert process.returncode == 0
     (episode,) = run["episodes"]
-    assert (episode["seed"], episode["outcome"], episode["ticks"]) == (7, "preempted", 0)
+    assert (episode["seed"], episode["outcome"], episode["ticks"]) == (7, "preempted", 1)
     assert (episode["interrupted"], run["interrupted"], run["success_rate"]) == (True, 1, None)
 
 
@@ -118,7 +108,7 @@ def test_dragging_the_gripper_takes_over_and_records_a_demonstration(browser, tm
     words = "run", write(tmp_path, f"Procedure({idle})"), "--runtime=local"
     with viewing(browser, *words, "--record", tmp_path / "bag") as (process, tab):
         see(tab, "reach", "running")
-        pause_step_and_reset(tab)
+        pause_reset_and_step(tab)
         press(tab, "Resume")
         eventually(lambda: tick_of(tab) > 10)
         press(tab, "Pause")
@@ -157,7 +147,7 @@ def test_closing_the_page_during_a_take_over_stops_the_served_arm(browser, tmp_p
     with private_domain() as domain:
         monkeypatch.setenv("ROS_DOMAIN_ID", str(domain))
         with viewing(browser, *words) as (process, tab):
-            pause_step_and_reset(tab)
+            pause_reset_and_step(tab)
             press(tab, "Resume")
             choose(tab, "(none)", "reach")
             press(tab, "Start")
