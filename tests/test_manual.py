@@ -43,8 +43,7 @@ def test_the_tutorials_commands_work_as_written(tmp_path):
     assert "success 30/30" in said
     assert "no worse" in said
     assert "reach" in (tmp_path / "drawer/report.html").read_text()
-    # Whether the drawer opens in real time depends on the machine's load.
-    assert "ran reach" in said
+    assert "ran reach grip pull - opened: True" in said, said
 
 
 def test_the_manual_quotes_the_new_project_as_it_is():
