@@ -10,7 +10,7 @@ from skill_nodes.cli.episodes import run_episodes
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.recorded import read_trajectories
-from skill_nodes.learning.reinforcement.replay import Replay
+from skill_nodes.learning.reinforcement.replay_buffer import ReplayBuffer
 from skill_nodes.recording.episodes import read_runs
 from skill_nodes.runtime.job import Job
 
@@ -26,7 +26,7 @@ def main() -> None:
 
         def load(count: int) -> int:
             runs = read_runs(bags[:count], problem.spec)
-            return len(Replay.on_disk(read_trajectories(runs, problem), folder))
+            return len(ReplayBuffer.on_disk(read_trajectories(runs, problem), folder))
 
         load(1)  # The first bag also pays for compiling the message types.
         for count in (1, 10, 100):

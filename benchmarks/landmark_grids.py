@@ -10,9 +10,9 @@ from pathlib import Path
 from statistics import median
 
 from skill_nodes.learning.diversity.config import DiscoveryConfig
-from skill_nodes.learning.diversity.methods import TABLE_LEARNERS, make_learner
+from skill_nodes.learning.diversity.methods import TABULAR_LEARNERS, make_learner
 from skill_nodes.learning.diversity.sketch import Sketch
-from tests.landmarks.grid_course import practise_until, quick_learner
+from tests.landmarks.tabular_grids import practise_until, quick_learner
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "landmarks"
 META_STATES = {"mario": "history", "household": "state"}
@@ -23,7 +23,7 @@ CHECKS = (*range(2500, EARLY, 2500), *range(EARLY, LATE + 1, 25_000))
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=range(10))
-    parser.add_argument("--methods", nargs="+", choices=TABLE_LEARNERS, default=TABLE_LEARNERS)
+    parser.add_argument("--methods", nargs="+", choices=TABULAR_LEARNERS, default=TABULAR_LEARNERS)
     parser.add_argument("--games", nargs="+", choices=META_STATES, default=META_STATES)
     request = parser.parse_args()
     for method in request.methods:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from benchmarks.landmark_grids import EXAMPLES
 from skill_nodes.learning.diversity.config import DiscoveryConfig
-from skill_nodes.learning.diversity.learner import Learner
+from skill_nodes.learning.diversity.learner import DiscoveryLearner
 from skill_nodes.learning.diversity.sketch import Sketch
-from tests.landmarks.grid_course import practise_until, quick_learner, reachable
+from tests.landmarks.tabular_grids import practise_until, quick_learner, reachable
 
 EPISODES = 100
 
@@ -40,7 +40,7 @@ def household(layout: int) -> Sketch:
         return Sketch(path)
 
 
-def measure(learner: Learner, budget: int) -> None:
+def measure(learner: DiscoveryLearner, budget: int) -> None:
     progress = learner.progress
     while not progress.successes and progress.steps < budget:
         learner.practise()
@@ -55,7 +55,7 @@ def measure(learner: Learner, budget: int) -> None:
     print(f"  {learner.config.method}: {first}; {', '.join(scores)}", flush=True)
 
 
-def success(learner: Learner) -> float:
+def success(learner: DiscoveryLearner) -> float:
     """A chain that fails ten times in ten counts as 0, because failing episodes are long."""
     return learner.evaluate(10) and learner.evaluate(EPISODES)
 

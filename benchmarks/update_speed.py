@@ -9,7 +9,7 @@ from skill_nodes.learning.common.settings import use_device
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.learners import LEARNERS
 from skill_nodes.learning.reinforcement.problem import Problem
-from skill_nodes.learning.reinforcement.replay import Trajectory, as_rows
+from skill_nodes.learning.reinforcement.replay_buffer import Trajectory, as_rows
 
 SECONDS = 1.0
 

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from skill_nodes.learning.diversity.sketch import Sketch
-from skill_nodes.learning.diversity.tables.archive import Archive
+from skill_nodes.learning.diversity.tabular.archive import Archive
 from tests.landmarks.support import EXAMPLES, SMALL, written
 from tests.support import cli, cli_json, refusal
 

@@ -11,7 +11,7 @@ from skill_nodes.errors import InputError
 from skill_nodes.sim.grids.generator import generated_household, household_map
 from skill_nodes.sim.grids.household import Household
 from skill_nodes.sim.grids.mario import Mario
-from tests.landmarks.grid_course import reachable
+from tests.landmarks.tabular_grids import reachable
 
 MARIO_ROUTE = "RRRRRRDDDDDLLLLUDLLUDRRRRUUUUURRRR"
 HOUSEHOLD_ROUTE = "UUUUUUUULDDDDDDDDRRUUUUULLDRDDDDRRRDRRRUULUUUUUUULDDDDDRDDDDRRRDDRRUUUUUUUUUUUR"

@@ -11,8 +11,8 @@ from skill_nodes.learning.diversity.servos.servo import Servo
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.procedures.loading import find_procedure
 from skill_nodes.runtime.job import Job, JobRunner
-from tests.landmarks.grid_course import practise_until
 from tests.landmarks.support import EXAMPLES, trained, written
+from tests.landmarks.tabular_grids import practise_until
 from tests.support import cli_json, refusal
 
 LEDGE = """

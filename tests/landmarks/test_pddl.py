@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from skill_nodes.errors import InputError
 from skill_nodes.learning.diversity.landmarks.extraction import find_landmarks
 from skill_nodes.learning.diversity.landmarks.order import Order
-from skill_nodes.learning.diversity.landmarks.pddl import Action, Model, read_model, spell
+from skill_nodes.learning.diversity.landmarks.pddl import Action, SymbolicModel, read_model, spell
 from tests.support import cli, cli_json, refusal
 
 DOMAIN = """\
@@ -175,7 +175,7 @@ def relaxed_reach(model, without=None):
     st.lists(actions(), min_size=6, max_size=10), st.lists(atoms(OBJECTS), min_size=2, max_size=3)
 )
 def test_landmarks_and_orderings_agree_with_the_oracle(actions, initial):
-    model = Model(OBJECTS, actions, initial, goal=[])
+    model = SymbolicModel(OBJECTS, actions, initial, goal=[])
     reachable = relaxed_reach(model)
 
     for goal in (atom for atom in atoms(OBJECTS).elements if atom not in initial):

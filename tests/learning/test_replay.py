@@ -15,7 +15,12 @@ from skill_nodes.learning.common.networks import RunningStandardize
 from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.recorded import as_trajectory
-from skill_nodes.learning.reinforcement.replay import Replay, Trajectory, as_rows, row_type
+from skill_nodes.learning.reinforcement.replay_buffer import (
+    ReplayBuffer,
+    Trajectory,
+    as_rows,
+    row_type,
+)
 from skill_nodes.options import Outcome
 from skill_nodes.recording.episodes import Bag
 from tests.learning.support import small, whole
@@ -37,7 +42,7 @@ def judge(achieved, desired):
 
 
 def relabelled(strategy, episodes, capacity=1000, share=1.0):
-    replay = Replay.in_memory(row_type(2, 1), capacity)
+    replay = ReplayBuffer.in_memory(row_type(2, 1), capacity)
     for episode in episodes:
         replay.add(as_rows(episode))
     stored = replay.held()
@@ -185,7 +190,7 @@ def test_each_step_ends_by_its_own_goal_where_an_environment_takes_one_pair(rewa
 def test_a_table_on_disk_holds_the_same_steps_and_leaves_no_file(tmp_path):
     episodes = [walk(number, 3 + number) for number in range(4)]
 
-    replay = Replay.on_disk(iter(episodes), tmp_path)
+    replay = ReplayBuffer.on_disk(iter(episodes), tmp_path)
 
     assert (replay.held() == np.concatenate([as_rows(episode) for episode in episodes])).all()
     assert not list(tmp_path.iterdir())

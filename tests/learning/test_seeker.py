@@ -3,7 +3,7 @@
 import numpy as np
 
 from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight
-from skill_nodes.learning.reinforcement.replay import Trajectory, as_rows
+from skill_nodes.learning.reinforcement.replay_buffer import Trajectory, as_rows
 from skill_nodes.learning.reinforcement.seeker import Seeker
 
 SLOTS = GoalSlots(achieved=slice(2, 3), desired=slice(3, 4))

@@ -102,13 +102,13 @@ def test_the_papers_rewards_for_two_steps_and_a_stop(method, expected, tmp_path)
     learner.predict = lambda states: torch.tensor(states[:, 0])
     states, actions = np.float32([[0.25], [0.5], [0.75]]), np.float32([[0, -1], [0, -1]])
     trial = Trial(list(states), list(actions), ending=Ending.CHOSEN, success=True)
-    (paid,) = learner.paid([trial])
+    (paid,) = learner.with_rewards([trial])
     assert paid.rewards.tolist() == expected
     assert paid.actions[:, -1].tolist() == [-1, -1, 1]
 
 
 @pytest.mark.parametrize(("best_before_breaking", "rises"), [(0.01, True), (0.8, False)])
-def test_the_gate_falls_only_for_failures_that_a_stop_could_have_saved(
+def test_the_threshold_falls_only_for_failures_that_a_stop_could_have_saved(
     best_before_breaking, rises, tmp_path
 ):
     learner = untrained("gated", tmp_path)
@@ -117,9 +117,9 @@ def test_the_gate_falls_only_for_failures_that_a_stop_could_have_saved(
     for ending in (Ending.CHOSEN, *[Ending.BROKEN] * 5):
         states = list(np.float32(chances[ending])[:, None])
         learner.submit(Trial(states, [np.float32([0])], ending=ending))
-    before = learner.gate.item()
+    before = learner.threshold.item()
     learner.fit()
-    assert (learner.gate.item() > before) == rises
+    assert (learner.threshold.item() > before) == rises
 
 
 def test_practice_goes_to_the_few_hand_overs_that_need_a_transition(tmp_path):

@@ -14,11 +14,12 @@ import torch
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.files import put_back, set_aside
+from skill_nodes.learning.common.migration import migrate
 from skill_nodes.options import SkillSpec
 from skill_nodes.robots.profile import locate_robot, robot_names
 from skill_nodes.versions import require_readable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FILE_NAME = "checkpoint.pt"
 
 
@@ -95,6 +96,7 @@ class Checkpoint:
                     "leave that setting out, or train to another --out"
                 )
         state: dict[str, Any] = content["state"]
+        migrate(state, content["kind"], content["format_version"])
         return state
 
     def require_replaceable(self) -> None:

@@ -19,24 +19,24 @@ _EVALUATION_SEEDS = 2**32
 _PRACTICE_SEEDS = 2**40, 2**62
 
 
-class Policy(Protocol):
+class ExportablePolicy(Protocol):
     def network(self) -> tuple[nn.Module, Tensor]:
         """What to export, and observations on which to check the file."""
 
 
 Chain: TypeAlias = list[tuple[Landmark, Any]]
-"""Landmarks in the order in which to reach them, each with its `Policy`."""
+"""Landmarks in the order in which to reach them, each with its `ExportablePolicy`."""
 
 
 @dataclass
-class _Progress(Progress):
+class DiscoveryProgress(Progress):
     """Evaluation counts as neither steps nor episodes, and nothing is learned from it."""
 
     episodes: int = 0
     successes: int = 0
 
 
-class Learner(ABC):
+class DiscoveryLearner(ABC):
     """Finds skills for a sketch, an episode at a time.
 
     Attributes:
@@ -49,7 +49,7 @@ class Learner(ABC):
 
     def __init__(self, sketch: Sketch, config: DiscoveryConfig) -> None:
         self.sketch, self.config = sketch, config
-        self.progress = _Progress()
+        self.progress = DiscoveryProgress()
 
     @property
     def finished(self) -> bool:
@@ -92,7 +92,7 @@ class Learner(ABC):
         return {"progress": pack(self.progress), "memory": pack(self.memory)}
 
     def restore(self, state: dict[str, bytes]) -> None:
-        self.progress = unpack(state["progress"], _Progress)
+        self.progress = unpack(state["progress"], DiscoveryProgress)
         self.memory = unpack(state["memory"], type(self.memory))
 
 

@@ -10,13 +10,13 @@ import torch
 from skill_nodes.errors import InputError
 from skill_nodes.learning.common.checkpoint import Checkpoint
 from skill_nodes.learning.common.progress import Progress
-from skill_nodes.learning.diversity.learner import Learner, pack
+from skill_nodes.learning.diversity.learner import DiscoveryLearner, pack
 
 _RECENT_EPISODES = 100
 
 
 class DiscoveryTrainer:
-    def __init__(self, learner: Learner) -> None:
+    def __init__(self, learner: DiscoveryLearner) -> None:
         self._learner, sketch = learner, learner.sketch
         self.total = learner.STEPS if learner.config.steps is None else learner.config.steps
         self.recent: deque[bool] = deque(maxlen=_RECENT_EPISODES)

@@ -8,7 +8,7 @@ import numpy as np
 from skill_nodes.environments.divergences import Divergences
 from skill_nodes.errors import FaultError
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
-from skill_nodes.learning.reinforcement.replay import Trajectory
+from skill_nodes.learning.reinforcement.replay_buffer import Trajectory
 from skill_nodes.learning.reinforcement.rollouts import Behaviour
 
 if TYPE_CHECKING:

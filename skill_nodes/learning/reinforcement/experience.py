@@ -11,7 +11,13 @@ from skill_nodes.errors import FaultError
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.recorded import read_trajectories
-from skill_nodes.learning.reinforcement.replay import Replay, Rows, Trajectory, as_rows, row_type
+from skill_nodes.learning.reinforcement.replay_buffer import (
+    ReplayBuffer,
+    Rows,
+    Trajectory,
+    as_rows,
+    row_type,
+)
 from skill_nodes.recording.episodes import BagIdentity, RecordedRun, read_runs
 
 _BATCHES_PER_DRAW = 8
@@ -38,15 +44,15 @@ class Experience:
         usual = 0.5 if self._hindsight else 0.25 if problem.pays_procedure else 0.0
         self._share = usual if config.highlight_share is None else config.highlight_share
         self._dtype = row_type(problem.spec.observation_size, problem.action_size)
-        self.own = Replay.in_memory(self._dtype, config.replay_size)
-        self._highlights = Replay.in_memory(self._dtype, -(-config.replay_size // 4))
-        self.approaches = Replay.in_memory(self._dtype, _APPROACH_STEPS)
-        self.recorded = Replay.in_memory(self._dtype, 1)
+        self.own = ReplayBuffer.in_memory(self._dtype, config.replay_size)
+        self._highlights = ReplayBuffer.in_memory(self._dtype, -(-config.replay_size // 4))
+        self.approaches = ReplayBuffer.in_memory(self._dtype, _APPROACH_STEPS)
+        self.recorded = ReplayBuffer.in_memory(self._dtype, 1)
         self.bags: list[BagIdentity] = []
         if bags:
             runs = self._noting_bags(read_runs(bags, problem.spec))
             try:
-                self.recorded = Replay.on_disk(read_trajectories(runs, problem), folder)
+                self.recorded = ReplayBuffer.on_disk(read_trajectories(runs, problem), folder)
             except OSError as error:
                 raise FaultError(f"cannot unpack the bags in {folder}: {error.strerror}") from error
         self.rewarded = bool(bags or self._hindsight)
@@ -78,20 +84,20 @@ class Experience:
         counts = {self._highlights: highlights, self.recorded: recorded, self.own: rest - recorded}
         relabel = self._hindsight if hindsight else None
         parts = [
-            relabel.sample(replay, count, rng) if relabel else replay[replay.draw(count, rng)]
-            for replay, count in counts.items()
+            relabel.sample(buffer, count, rng) if relabel else buffer[buffer.draw(count, rng)]
+            for buffer, count in counts.items()
             if count
         ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def state(self) -> list[Tensor]:
-        replays = self.own, self._highlights, self.approaches
-        return [torch.from_numpy(replay.held().view(np.uint8)) for replay in replays]
+        buffers = self.own, self._highlights, self.approaches
+        return [torch.from_numpy(buffer.held().view(np.uint8)) for buffer in buffers]
 
     def restore(self, state: list[Tensor]) -> None:
-        replays = self.own, self._highlights, self.approaches
-        for replay, held in zip(replays, state, strict=True):
-            replay.add(held.numpy().view(self._dtype))
+        buffers = self.own, self._highlights, self.approaches
+        for buffer, held in zip(buffers, state, strict=True):
+            buffer.add(held.numpy().view(self._dtype))
             self.rewarded |= bool(held.numpy().view(self._dtype)["reward"].any())
 
     def _noting_bags(self, runs: Iterable[RecordedRun]) -> Iterator[RecordedRun]:

@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from skill_nodes.errors import InputError, within
 from skill_nodes.learning.reinforcement.config import Strategy
-from skill_nodes.learning.reinforcement.replay import Indices, Replay, Rows
+from skill_nodes.learning.reinforcement.replay_buffer import Indices, ReplayBuffer, Rows
 from skill_nodes.options import ObservedReward, Skill, SkillSpec, SuccessReward
 from skill_nodes.skills.goals import ACHIEVED, DESIRED, GoalReached
 
@@ -49,7 +49,7 @@ class Hindsight:
     strategy: Strategy
     share: float
 
-    def sample(self, replay: Replay, count: int, rng: np.random.Generator) -> Rows:
+    def sample(self, replay: ReplayBuffer, count: int, rng: np.random.Generator) -> Rows:
         achieved, desired = self.slots
         indices = replay.draw(_CANDIDATES_PER_ROW * count, rng)
         rows = replay[indices]
@@ -86,7 +86,7 @@ class Hindsight:
         return met
 
     def _sources(
-        self, replay: Replay, indices: Indices, rows: Rows, rng: np.random.Generator
+        self, replay: ReplayBuffer, indices: Indices, rows: Rows, rng: np.random.Generator
     ) -> Indices:
         """The steps whose outcomes become the goals of the steps `indices`."""
         last: Indices = indices + rows["later"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from skill_nodes.errors import InputError
 from skill_nodes.learning.reinforcement.problem import Problem
-from skill_nodes.learning.reinforcement.replay import Trajectory
+from skill_nodes.learning.reinforcement.replay_buffer import Trajectory
 from skill_nodes.recording.episodes import RecordedRun
 
 

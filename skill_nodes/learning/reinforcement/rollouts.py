@@ -8,7 +8,7 @@ from skill_nodes.environments.divergences import Divergences
 from skill_nodes.environments.skill_env import SkillEnv
 from skill_nodes.errors import DivergenceError, FaultError
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
-from skill_nodes.learning.reinforcement.replay import Trajectory
+from skill_nodes.learning.reinforcement.replay_buffer import Trajectory
 
 Behaviour = Callable[[Floats], Floats]
 """From a batch of raw observations to the learners' actions."""
@@ -25,12 +25,12 @@ class Rollouts:
     def run(self, behaviour: Behaviour, seeds: Iterable[int]) -> Iterator[Trajectory]:
         """One episode per seed, in the order in which they end, but for those that diverge."""
         waiting, idle = iter(seeds), list(self._envs)
-        running: list[_Episode] = []
+        running: list[_Rollout] = []
         while True:
             while idle and (seed := next(waiting, None)) is not None:
                 self._divergences.episodes += 1
                 try:
-                    running.append(_Episode(idle[-1], seed))
+                    running.append(_Rollout(idle[-1], seed))
                     idle.pop()
                 except DivergenceError as error:
                     self._divergences.forgive(error)
@@ -55,7 +55,7 @@ class Rollouts:
             env.close()
 
 
-class _Episode:
+class _Rollout:
     def __init__(self, env: SkillEnv, seed: int) -> None:
         self.env, self._seed = env, seed
         self.observations: list[Floats] = []

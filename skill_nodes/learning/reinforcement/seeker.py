@@ -4,7 +4,7 @@ import numpy as np
 
 from skill_nodes.learning.reinforcement.hindsight import GoalSlots
 from skill_nodes.learning.reinforcement.problem import Floats
-from skill_nodes.learning.reinforcement.replay import Rows
+from skill_nodes.learning.reinforcement.replay_buffer import Rows
 
 _SHRINKAGE = 100.0
 """In steps: a fit to this many is trusted by half."""

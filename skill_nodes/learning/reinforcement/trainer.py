@@ -25,7 +25,7 @@ from skill_nodes.learning.reinforcement.learners import LEARNERS
 from skill_nodes.learning.reinforcement.learners.base import Losses
 from skill_nodes.learning.reinforcement.learners.ppo import Ppo
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
-from skill_nodes.learning.reinforcement.replay import Trajectory, as_rows
+from skill_nodes.learning.reinforcement.replay_buffer import Trajectory, as_rows
 from skill_nodes.learning.reinforcement.rollouts import Behaviour, Rollouts
 from skill_nodes.learning.reinforcement.seeker import Seeker
 
@@ -37,7 +37,7 @@ _RECENT_EPISODES = 100
 
 
 @dataclass
-class _Progress(Progress):
+class TrainingProgress(Progress):
     """
     Attributes:
         offline_updates: Those made from bags or a teacher, before any play of the learner's own.
@@ -68,7 +68,7 @@ class Trainer:
         torch.manual_seed(config.seed)
         self.learner = LEARNERS[config.algo](problem, config).to(use_device(config.device))
         self.best_policy = copy.deepcopy(self.learner.policy).cpu()
-        self.progress = _Progress()
+        self.progress = TrainingProgress()
         self.recent: deque[bool] = deque(maxlen=_RECENT_EPISODES)
         self._losses: dict[str, float] = {}
         self._steps = 0 if config.algo == "iql" else config.steps
@@ -134,7 +134,7 @@ class Trainer:
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self.progress = _Progress(**state["progress"])
+        self.progress = TrainingProgress(**state["progress"])
         # The task may have been made harder since, and then the best score no longer stands.
         self.learner.policy.load_state_dict(state["best_policy"])
         if score := self._score():
@@ -185,7 +185,7 @@ class Trainer:
         warm = self._offline_updates or progress.steps >= self._config.warmup
         # While every reward is zero there is nothing to learn, and time is better spent looking.
         if not (warm and self._experience.rewarded):
-            self._play(self._wandering())
+            self._play(self._warmup_behaviour())
             return
         played = self._play(partial(learner.explore, rng=self._rng))
         progress.owed += self._config.updates_per_step * sum(len(run.actions) for run in played)
@@ -193,13 +193,13 @@ class Trainer:
             self._note(learner.learn(rows))
             progress.owed -= 1
 
-    def _wandering(self) -> Behaviour:
-        wander = partial(self.learner.wander, rng=self._rng)
+    def _warmup_behaviour(self) -> Behaviour:
+        random_actions = partial(self.learner.random_actions, rng=self._rng)
         goal, approaches = self.learner.problem.goal, self._experience.approaches
         if not (goal and approaches):
-            return wander
+            return random_actions
         seeker = Seeker(goal, approaches.held())
-        return lambda observations: seeker.steer(observations, wander(observations))
+        return lambda observations: seeker.steer(observations, random_actions(observations))
 
     def _learn_on_policy(self) -> None:
         assert isinstance(self.learner, Ppo)

@@ -12,20 +12,20 @@ from torch.nn import functional
 
 from skill_nodes.learning.reinforcement.learners.base import Losses
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
-from skill_nodes.learning.reinforcement.replay import Trajectory
+from skill_nodes.learning.reinforcement.replay_buffer import Trajectory
 from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.knowledge import Knowledge
-from skill_nodes.learning.transitions.method import Method, all_observations, per_trial
+from skill_nodes.learning.transitions.method import TransitionMethod, all_observations, per_trial
 from skill_nodes.learning.transitions.trial import Ending, Trial
 
 _FITS = 30
 _BATCH = 256
 _VERDICTS_PER_FIT = 64
-_GATE_RANGE = -3.0, 7.0
-_GATE_STEP = 0.15
+_THRESHOLD_RANGE = -3.0, 7.0
+_THRESHOLD_STEP = 0.15
 _CLEAR_MARGIN = 1e-3
 _PROBING_SHARE = 0.25
-_LANDMARKS = 512
+_REFERENCE_STATES = 512
 _COMING_CLOSER = 0.5
 """For the whole of the transition's usual distance."""
 _FINAL_REWARDS: dict[Ending | None, float] = {Ending.CHOSEN: 1.0, Ending.BROKEN: -0.5}
@@ -34,17 +34,17 @@ _STAYING_UP, _BEING_CLOSE = 0.1, 0.5
 """What each is worth if kept up for ever. Together that is less than a good stop."""
 
 
-class Gated(Method):
+class Gated(TransitionMethod):
     """Splits the paper's predictor in two: one network for the reward, and one for the stop.
 
     `closeness` gives the reward. It is fitted to blends of the skill's initiation states and the
     transition's latest ones, so it slopes the whole way between them, however far that is.
     `predictor` gives the log odds that the skill succeeds from a state, and the transition stops
-    when they pass `gate`. The policy thus needs no verdict, and the skill, whose runs cost the
+    when they pass `threshold`. The policy thus needs no verdict, and the skill, whose runs cost the
     most, is only tried after `trial_share` of the transitions.
     """
 
-    gate: Tensor
+    threshold: Tensor
     comparable: Tensor
 
     def __init__(self, problem: Problem, config: TransitionConfig, rng: np.random.Generator):
@@ -52,7 +52,7 @@ class Gated(Method):
         self.closeness = self.make_network()
         self.verdicts = self.make_states(200_000)
         self.recent = self.make_states(8 * config.rollout_steps)
-        self.register_buffer("gate", torch.tensor(2.0))
+        self.register_buffer("threshold", torch.tensor(2.0))
         self.register_buffer("comparable", torch.ones(self.ppo.policy.feature_size))
         self._improve_predictor = self.ppo.optimizer(self.predictor.parameters())
         self._improve_closeness = self.ppo.optimizer(self.closeness.parameters())
@@ -67,17 +67,17 @@ class Gated(Method):
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         actions, _ = self.ppo.policy(observation)
         log_odds = self.predict(observation)
-        return actions, (log_odds > self.gate).float()[:, None], log_odds.sigmoid()
+        return actions, (log_odds > self.threshold).float()[:, None], log_odds.sigmoid()
 
     @torch.no_grad()
     def decisive(self, observations: Tensor) -> Tensor:
-        return observations[(self.predict(observations) - self.gate).abs() > _CLEAR_MARGIN]
+        return observations[(self.predict(observations) - self.threshold).abs() > _CLEAR_MARGIN]
 
     def explore(self, observations: Floats, trials: Sequence[Trial]) -> tuple[Floats, Any]:
         with torch.no_grad():
             features = self.encode(observations)
             actions = self.ppo.sample(features).numpy()
-            stops = (self.predictor(features).flatten() > self.gate).numpy()
+            stops = (self.predictor(features).flatten() > self.threshold).numpy()
         # The predictor only learns of states from which the skill is tried, so try a few others.
         per_step = _PROBING_SHARE * self.config.trial_share / self.config.max_steps
         odds = [per_step * (1 if trial.actions else 20) for trial in trials]
@@ -99,7 +99,7 @@ class Gated(Method):
         self.verdicts.add(states, float(bool(trial.success)))
         self._unfitted += 1
         # Lucky successes would blur the aim, so they count only where nothing else is known.
-        if trial.success and len(self.initiation) < _LANDMARKS:
+        if trial.success and len(self.initiation) < _REFERENCE_STATES:
             self.initiation.add(states, 1.0)
 
     def learn(self) -> Losses:
@@ -107,7 +107,9 @@ class Gated(Method):
         return super().learn() or (self.fit() if self._unfitted >= _VERDICTS_PER_FIT else {})
 
     def fit(self) -> Losses:
-        self.gate.add_(math.copysign(_GATE_STEP, self._gain_by_waiting())).clamp_(*_GATE_RANGE)
+        self.threshold.add_(math.copysign(_THRESHOLD_STEP, self._gain_by_waiting())).clamp_(
+            *_THRESHOLD_RANGE
+        )
         self._unfitted = 0
         losses: Losses = {}
         for _ in range(_FITS):
@@ -124,7 +126,7 @@ class Gated(Method):
                 losses["closeness"] = self._improve_closeness(error)
         return losses
 
-    def paid(self, trials: Sequence[Trial]) -> list[Trajectory]:
+    def with_rewards(self, trials: Sequence[Trial]) -> list[Trajectory]:
         observations, discount = all_observations(trials), self.ppo.config.discount
         worth = _STAYING_UP + _BEING_CLOSE * self._closeness(observations).clamp(-0.2, 1)
         rates = per_trial((1 - discount) * worth, trials)
@@ -143,10 +145,10 @@ class Gated(Method):
     def _gain_by_waiting(self) -> float:
         """The chances that the pending trials ended with, less the best ones that they let pass.
 
-        Counting failures instead would move the gate for those that no choice could have saved.
+        Counting failures instead would move the threshold for those that no choice could save.
         """
         trials = [trial for trial in self.pending if trial.actions and not trial.probing]
-        if not trials:  # Then the gate rises, until some trials show whether waiting pays.
+        if not trials:  # Then the threshold rises, until some trials show whether waiting pays.
             return 0.0
         chances = per_trial(self.predict(all_observations(trials)).sigmoid(), trials)
         return sum(
@@ -167,7 +169,7 @@ class Gated(Method):
         """To the nearest of some initiation states, in the standardised inputs."""
         if not len(self.initiation):
             return torch.zeros(len(observations))
-        good = self.encode(self.initiation.draw(_LANDMARKS, self.rng)[0]) * weights
+        good = self.encode(self.initiation.draw(_REFERENCE_STATES, self.rng)[0]) * weights
         return torch.cdist(self.encode(observations) * weights, good).amin(1)
 
     def _closeness(self, observations: Floats | Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from skill_nodes.errors import InputError
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
-from skill_nodes.learning.transitions.survey import Survey
+from skill_nodes.learning.transitions.survey import HandOverSurvey
 from skill_nodes.learning.transitions.trial import Run
 from skill_nodes.options import SkillSpec
 from skill_nodes.procedures.procedure import Procedure
@@ -35,7 +35,7 @@ class Knowledge(NamedTuple):
     taught: tuple[Floats, Floats]
 
 
-def choose_targets(procedure: Procedure, survey: Survey) -> list[str]:
+def choose_targets(procedure: Procedure, survey: HandOverSurvey) -> list[str]:
     """The skills that fail after a hand-over, and those that such failures keep from running."""
     seen = survey.hand_overs()
     failing = {
@@ -50,7 +50,7 @@ def choose_targets(procedure: Procedure, survey: Survey) -> list[str]:
     return [name for name in procedure.skills if failing and name in failing | untested]
 
 
-def require_hope(skill: str, survey: Survey, alone: Survey | None) -> None:
+def require_hope(skill: str, survey: HandOverSurvey, alone: HandOverSurvey | None) -> None:
     runs = [*survey.runs.get(skill, ()), *(alone.runs.get(skill, ()) if alone else ())]
     if (runs or alone) and not any(run.success for run in runs):
         fix = "check the skill" if alone else f"name one where it does with --alone {skill}=FILE"
@@ -64,7 +64,7 @@ def gather(
     skill: str,
     problem: Problem,
     specs: Mapping[str, SkillSpec],
-    surveys: Sequence[Survey],
+    surveys: Sequence[HandOverSurvey],
     initiation_share: float,
     rng: np.random.Generator,
 ) -> Knowledge:
@@ -100,7 +100,7 @@ def gather(
     )
 
 
-def _lessons(skill: str, runs: Sequence[Run], survey: Survey) -> Iterator[tuple[str, Run]]:
+def _lessons(skill: str, runs: Sequence[Run], survey: HandOverSurvey) -> Iterator[tuple[str, Run]]:
     """What a transition should do before it has learned better, and whose run that was.
 
     That is the skill's own behaviour where it works. Where a hand-over mostly fails, it is safer to

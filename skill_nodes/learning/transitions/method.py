@@ -12,7 +12,7 @@ from skill_nodes.learning.common.networks import Ensemble
 from skill_nodes.learning.reinforcement.learners.base import Losses
 from skill_nodes.learning.reinforcement.learners.ppo import Ppo
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
-from skill_nodes.learning.reinforcement.replay import Replay, Trajectory, as_rows
+from skill_nodes.learning.reinforcement.replay_buffer import ReplayBuffer, Trajectory, as_rows
 from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.knowledge import Knowledge
 from skill_nodes.learning.transitions.trial import Trial
@@ -21,35 +21,35 @@ _PREDICTOR_WIDTHS = 96, 96
 _IMITATION_UPDATES, _IMITATION_BATCH, _IMITATION_RATE = 6000, 256, 4e-3
 
 
-class States(nn.Module):
+class StateBuffer(nn.Module):
     """The latest `capacity` states, each with a label. Checkpoints include them."""
 
     def __init__(self, size: int, capacity: int) -> None:
         super().__init__()
         self._row = np.dtype([("state", "f4", (size,)), ("label", "f4")])
-        self._ring = Replay.in_memory(self._row, capacity)
+        self._buffer = ReplayBuffer.in_memory(self._row, capacity)
 
     def __len__(self) -> int:
-        return len(self._ring)
+        return len(self._buffer)
 
     def add(self, states: Floats | Sequence[Floats], labels: Any = 0.0) -> None:
         if len(states):
             rows = np.empty(len(states), self._row)
             rows["state"], rows["label"] = states, labels
-            self._ring.add(rows)
+            self._buffer.add(rows)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        rows = self._ring[self._ring.draw(count, rng)]
+        rows = self._buffer[self._buffer.draw(count, rng)]
         return torch.from_numpy(rows["state"].copy()), torch.from_numpy(rows["label"].copy())
 
     def get_extra_state(self) -> Tensor:
-        return torch.from_numpy(self._ring.held().view(np.uint8))
+        return torch.from_numpy(self._buffer.held().view(np.uint8))
 
     def set_extra_state(self, state: Tensor) -> None:
-        self._ring.add(state.numpy().view(self._row))
+        self._buffer.add(state.numpy().view(self._row))
 
 
-class Method(nn.Module, ABC):
+class TransitionMethod(nn.Module, ABC):
     """One transition in training: a policy that PPO improves, and a predictor of its skill.
 
     Called, it is the ONNX skill, with the predictor's `proximity` as a third output.
@@ -87,7 +87,7 @@ class Method(nn.Module, ABC):
         """Bring the predictor up to date."""
 
     @abstractmethod
-    def paid(self, trials: Sequence[Trial]) -> list[Trajectory]:
+    def with_rewards(self, trials: Sequence[Trial]) -> list[Trajectory]:
         """`trials` with their rewards."""
 
     def prime(self, knowledge: Knowledge) -> None:
@@ -120,7 +120,7 @@ class Method(nn.Module, ABC):
             return {}
         losses = self.fit()
         with torch.no_grad():
-            played = [as_rows(trajectory) for trajectory in self.paid(self.pending)]
+            played = [as_rows(trajectory) for trajectory in self.with_rewards(self.pending)]
         self.pending, self._pending_steps = [], 0
         return losses | (self.ppo.improve(played) if played else {})
 
@@ -134,8 +134,8 @@ class Method(nn.Module, ABC):
     def make_network(self) -> Ensemble:
         return Ensemble(1, self.ppo.policy.feature_size, _PREDICTOR_WIDTHS, 1)
 
-    def make_states(self, capacity: int) -> States:
-        return States(self.problem.spec.observation_size, capacity)
+    def make_states(self, capacity: int) -> StateBuffer:
+        return StateBuffer(self.problem.spec.observation_size, capacity)
 
 
 def per_trial(values: Tensor, trials: Sequence[Trial]) -> list[Floats]:

@@ -12,7 +12,7 @@ from skill_nodes.errors import FaultError
 from skill_nodes.learning.reinforcement.problem import Floats
 from skill_nodes.learning.reinforcement.trainer import TRAINING_SEEDS
 from skill_nodes.learning.transitions.config import TransitionConfig
-from skill_nodes.learning.transitions.method import Method
+from skill_nodes.learning.transitions.method import TransitionMethod
 from skill_nodes.learning.transitions.survey import never_had_a_chance
 from skill_nodes.learning.transitions.trial import Ending, Trial
 from skill_nodes.options import Status
@@ -53,7 +53,7 @@ class Practice:
         self,
         procedure: Procedure,
         robot: str | None,
-        methods: Mapping[str, Method],
+        methods: Mapping[str, TransitionMethod],
         config: TransitionConfig,
         rng: np.random.Generator,
     ) -> None:

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from skill_nodes.learning.reinforcement.learners.base import Losses
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
-from skill_nodes.learning.reinforcement.replay import Trajectory
+from skill_nodes.learning.reinforcement.replay_buffer import Trajectory
 from skill_nodes.learning.transitions.config import TransitionConfig
-from skill_nodes.learning.transitions.method import Method, all_observations, per_trial
+from skill_nodes.learning.transitions.method import TransitionMethod, all_observations, per_trial
 from skill_nodes.learning.transitions.trial import Ending, Trial
 
 _PROXIMITY_DECAY = 0.95
@@ -22,7 +22,7 @@ _HALF_BATCH = 128
 _REMEMBERED_STATES = 200_000
 
 
-class Proximity(Method):
+class Proximity(TransitionMethod):
     """Paid each step's gain in predicted proximity, and the proximity at which it stops.
 
     The stop is a head of the policy, and is drawn at random in use as well.
@@ -68,7 +68,7 @@ class Proximity(Method):
             loss = self._improve_predictor((self.predict(states) - labels).square().mean())
         return {"predictor": loss}
 
-    def paid(self, trials: Sequence[Trial]) -> list[Trajectory]:
+    def with_rewards(self, trials: Sequence[Trial]) -> list[Trajectory]:
         predicted = per_trial(self.predict(all_observations(trials)).clamp(0, 1), trials)
         paid = []
         for trial, proximity in zip(trials, predicted, strict=True):

@@ -13,7 +13,7 @@ from skill_nodes.options.context import SkillRun
 _GLIMPSE_INTERVAL = 4
 
 
-class HandOver(NamedTuple):
+class HandOverRate(NamedTuple):
     """How often `skill` succeeded after `previous`, which is empty at an episode's start."""
 
     previous: str
@@ -22,7 +22,7 @@ class HandOver(NamedTuple):
     runs: int
 
 
-class Survey:
+class HandOverSurvey:
     """
     Attributes:
         glimpses: Observations of the world, from any phase.
@@ -38,12 +38,12 @@ class Survey:
         deque(fleet.play(seeds, self._watch), maxlen=0)
         self.steps = fleet.steps
 
-    def hand_overs(self) -> list[HandOver]:
+    def hand_overs(self) -> list[HandOverRate]:
         outcomes: dict[tuple[str, str], list[bool]] = defaultdict(list)
         for name, runs in self.runs.items():
             for run in runs:
                 outcomes[run.previous[0] if run.previous else "", name].append(run.success)
-        return [HandOver(*pair, sum(found), len(found)) for pair, found in outcomes.items()]
+        return [HandOverRate(*pair, sum(found), len(found)) for pair, found in outcomes.items()]
 
     def _watch(self) -> None:
         for member in self._fleet.members:

@@ -26,7 +26,7 @@ from skill_nodes.learning.transitions.layout import (
     with_placeholders,
     write_procedure,
 )
-from skill_nodes.learning.transitions.survey import Survey
+from skill_nodes.learning.transitions.survey import HandOverSurvey
 from skill_nodes.learning.transitions.trainer import TransitionTrainer
 from skill_nodes.options import SkillSpec
 from skill_nodes.options.bridged import transition_name
@@ -152,17 +152,17 @@ def _own_tasks(
     return tasks
 
 
-def _survey(procedure: Procedure, robot: str | None, config: TransitionConfig) -> Survey:
+def _survey(procedure: Procedure, robot: str | None, config: TransitionConfig) -> HandOverSurvey:
     first, count = TRAINING_SEEDS[0] + config.seed * config.survey_episodes, config.survey_episodes
     members = min(count, config.environments)
     with closing(Fleet(procedure, robot, members, threads=config.threads)) as fleet:
-        return Survey(fleet, range(first, first + count))
+        return HandOverSurvey(fleet, range(first, first + count))
 
 
 def _findings(
     procedure: Procedure,
     robot: str | None,
-    survey: Survey,
+    survey: HandOverSurvey,
     skills: Sequence[str],
     config: TransitionConfig,
 ) -> dict[str, Any]:

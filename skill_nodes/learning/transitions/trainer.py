@@ -21,15 +21,15 @@ from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.gated import Gated
 from skill_nodes.learning.transitions.knowledge import gather, require_hope
 from skill_nodes.learning.transitions.layout import with_placeholders
-from skill_nodes.learning.transitions.method import Method
+from skill_nodes.learning.transitions.method import TransitionMethod
 from skill_nodes.learning.transitions.practice import Practice
 from skill_nodes.learning.transitions.proximity import Proximity, Sparse, TaskReward
-from skill_nodes.learning.transitions.survey import Survey
+from skill_nodes.learning.transitions.survey import HandOverSurvey
 from skill_nodes.options import SkillSpec
 from skill_nodes.options.bridged import transition_name
 from skill_nodes.procedures.procedure import Procedure
 
-_METHODS: dict[str, type[Method]] = {
+_METHODS: dict[str, type[TransitionMethod]] = {
     "gated": Gated,
     "proximity": Proximity,
     "sparse": Sparse,
@@ -88,7 +88,10 @@ class TransitionTrainer:
         return [success for trials in self._practice.recent.values() for success in trials]
 
     def prime(
-        self, specs: Mapping[str, SkillSpec], survey: Survey, alone: Mapping[str, Survey]
+        self,
+        specs: Mapping[str, SkillSpec],
+        survey: HandOverSurvey,
+        alone: Mapping[str, HandOverSurvey],
     ) -> None:
         """Start from `survey` of the procedure, and from those of skills in their own tasks."""
         for name in self.methods:
@@ -166,6 +169,8 @@ def _weights(module: nn.Module) -> dict[str, torch.Tensor]:
 
 
 @torch.no_grad()
-def _serve(method: Method, members: Sequence[Member], observations: Floats) -> tuple[Any, Any]:
+def _serve(
+    method: TransitionMethod, members: Sequence[Member], observations: Floats
+) -> tuple[Any, Any]:
     actions, termination, _ = method(torch.from_numpy(observations))
     return actions[:, 0].numpy(), termination[:, 0].numpy()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from skill_nodes.errors import InputError
 from skill_nodes.learning.diversity.landmarks.grounding import GroundAction, ground
 from skill_nodes.learning.diversity.landmarks.order import Order
-from skill_nodes.learning.diversity.landmarks.pddl import Atom, Model, spell
+from skill_nodes.learning.diversity.landmarks.pddl import Atom, SymbolicModel, spell
 
 MAX_LANDMARKS = 2000
 
@@ -25,7 +25,7 @@ class Landmarks:
     facts: dict[str, tuple[str, ...]]
 
 
-def find_landmarks(model: Model) -> Landmarks:
+def find_landmarks(model: SymbolicModel) -> Landmarks:
     actions = ground(model)
     initial = {*model.initial, *(("=", name, name) for name in model.objects)}
     facts = sorted({fact for action in actions for fact in action.adds} - initial)

@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple, TypeAlias
 
 from skill_nodes.errors import InputError
-from skill_nodes.learning.diversity.landmarks.pddl import Action, Atom, Model
+from skill_nodes.learning.diversity.landmarks.pddl import Action, Atom, SymbolicModel
 
 MAX_ACTIONS = 100_000
 MAX_FACTS = 50_000
@@ -22,7 +22,7 @@ class GroundAction(NamedTuple):
     adds: frozenset[Atom]
 
 
-def ground(model: Model) -> list[GroundAction]:
+def ground(model: SymbolicModel) -> list[GroundAction]:
     """Each action comes after those that first provide what it needs."""
     return _Grounder(model).run()
 
@@ -30,7 +30,7 @@ def ground(model: Model) -> list[GroundAction]:
 class _Grounder:
     """Takes the reached facts one at a time, and joins each with those taken before it."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: SymbolicModel) -> None:
         self._model = model
         self._attempts = 0
         self._found: dict[tuple[str, ...], GroundAction] = {}

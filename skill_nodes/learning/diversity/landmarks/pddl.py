@@ -47,7 +47,7 @@ class Action:
 
 
 @dataclass
-class Model:
+class SymbolicModel:
     """
     Attributes:
         objects: The types of each, with all their ancestors.
@@ -63,7 +63,7 @@ def spell(atom: Atom) -> str:
     return f"({' '.join(atom)})"
 
 
-def read_model(domain: Path, problem: Path) -> Model:
+def read_model(domain: Path, problem: Path) -> SymbolicModel:
     """Requirements are not read: what counts is whether a feature is used."""
     name, declared = _sections(domain, "domain")
     _, posed = _sections(problem, "problem")
@@ -84,7 +84,7 @@ def read_model(domain: Path, problem: Path) -> Model:
         [atom for form in forms for true, atom in names.literals(form, objects) if true]
         for forms in (facts, _contents(posed[":goal"]))
     )
-    return Model(objects, actions, initial, goal)
+    return SymbolicModel(objects, actions, initial, goal)
 
 
 class _Names:

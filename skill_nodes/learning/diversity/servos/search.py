@@ -10,10 +10,10 @@ from PIL import Image
 from skill_nodes.environments.divergences import Divergences
 from skill_nodes.errors import DivergenceError, InputError, within
 from skill_nodes.learning.diversity.config import DiscoveryConfig
-from skill_nodes.learning.diversity.learner import Chain, Learner
+from skill_nodes.learning.diversity.learner import Chain, DiscoveryLearner
 from skill_nodes.learning.diversity.picture import Panel, contact_sheet, scatter
-from skill_nodes.learning.diversity.servos.pool import Arrival, Pool
-from skill_nodes.learning.diversity.servos.servo import Servo, guess, require_servo
+from skill_nodes.learning.diversity.servos.population import Arrival, Population
+from skill_nodes.learning.diversity.servos.servo import Servo, random_parameters, require_servo
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.options import Skill
 from skill_nodes.options.conditions import pick_indices
@@ -23,7 +23,7 @@ from skill_nodes.options.spec import Array, Layout
 _SETTLING_RUNS = 40
 _REFINING_SHARE = 0.25
 """A skill that has followers is varied in its first runs, and then in this share of them."""
-_CURIOSITY = 1.0
+_UCB_WEIGHT = 1.0
 _BORROWED_SHARE = 0.5
 """Until a scout first arrives, it tries this often what works after another history."""
 
@@ -31,21 +31,21 @@ History: TypeAlias = tuple[tuple[str, int], ...]
 """The landmarks so far, each with the skill that was used. -1 is the scout."""
 
 
-class Tally(msgspec.Struct):
+class SuccessCount(msgspec.Struct):
     """Of the episodes that began with one history."""
 
     runs: int = 0
     successes: int = 0
 
 
-class Memory(msgspec.Struct):
-    """`pools` are filed by the history before them and their landmark."""
+class SearchMemory(msgspec.Struct, forbid_unknown_fields=True):
+    """`populations` are filed by the history before them and their landmark."""
 
-    pools: dict[tuple[History, str], Pool] = {}
-    tallies: dict[History, Tally] = {}
+    populations: dict[tuple[History, str], Population] = {}
+    tallies: dict[History, SuccessCount] = {}
 
 
-class Search(Learner):
+class ServoSearch(DiscoveryLearner):
     """Every history has skills of its own for the next landmark.
 
     The meta-controller is a bandit at each history, paid for achieving the whole task.
@@ -55,7 +55,7 @@ class Search(Learner):
 
     def __init__(self, sketch: Sketch, config: DiscoveryConfig) -> None:
         super().__init__(sketch, config)
-        self.memory: Memory = Memory()
+        self.memory: SearchMemory = SearchMemory()
         self._divergences = Divergences()
         self._ends_by = {}
         for name, landmark in sketch.landmarks.items():
@@ -74,10 +74,10 @@ class Search(Learner):
             landmark = self.sketch.landmarks[name]
             spec = landmark.skill.spec
             if skill < 0:
-                numbers = guess(spec, 1.0, np.random.default_rng(0))
+                parameters = random_parameters(spec, 1.0, np.random.default_rng(0))
             else:
-                numbers, _ = self.memory.pools[before, name].fit(skill)
-            chain.append((landmark, Servo(spec, numbers)))
+                parameters, _ = self.memory.populations[before, name].fit(skill)
+            chain.append((landmark, Servo(spec, parameters)))
             before += ((name, skill),)
         return chain
 
@@ -87,26 +87,26 @@ class Search(Learner):
 
     def skill_counts(self) -> dict[str, int]:
         counts = dict.fromkeys(self.sketch.landmarks, 0)
-        for (_, name), pool in self.memory.pools.items():
-            counts[name] += len(pool.centres)
+        for (_, name), population in self.memory.populations.items():
+            counts[name] += len(population.centres)
         return counts
 
     def picture(self) -> Image.Image:
         best = self._best_history()
         rows: dict[str, list[Panel]] = {}
-        for (before, name), pool in self.memory.pools.items():
+        for (before, name), population in self.memory.populations.items():
             earlier = " and ".join(f"skill {skill + 1} of {done}" for done, skill in before)
             title = f"{name}, after {earlier}" if before else name
             sizes = self.sketch.landmarks[name].skill.spec.observations.items()
             labels = [f"{part}[{index}]" for part, size in sizes for index in range(size)]
-            shown, ends = [labels[index] for index in self._ends_by[name]], pool.ends()
-            if len(ends) and not pool.centres:
+            shown, ends = [labels[index] for index in self._ends_by[name]], population.ends()
+            if len(ends) and not population.centres:
                 rows[title] = [Panel(scatter(ends, ends, shown), "still scouting", False)]
             panels = rows.setdefault(title, [])
-            for skill in range(len(pool.centres)):
+            for skill in range(len(population.centres)):
                 history = (*before, (name, skill))
                 tally = self._tally(history)
-                image = scatter(ends, ends[pool.discriminate(ends).argmax(1) == skill], shown)
+                image = scatter(ends, ends[population.discriminate(ends).argmax(1) == skill], shown)
                 caption = (
                     f"skill {skill + 1}: task done in {tally.successes} of {tally.runs} trials"
                 )
@@ -126,12 +126,15 @@ class Search(Learner):
         history: History = ()
         going, settling = True, False
         while going and len(history) < len(self.sketch.landmarks):
-            choice = max(self._choices(history), key=lambda option: self._promise(history, option))
+            choice = max(
+                self._choices(history),
+                key=lambda option: self._upper_confidence_bound(history, option),
+            )
             going, settling = self._practise(history, *choice)
             history += (choice,)
         # A skill that is still settling says nothing yet about what can follow it.
         for length in range(len(history) + 1 - settling):
-            tally = self.memory.tallies.setdefault(history[:length], Tally())
+            tally = self.memory.tallies.setdefault(history[:length], SuccessCount())
             tally.runs, tally.successes = tally.runs + 1, tally.successes + going
         self.progress.steps += max(1, self._clock.tick)
         return going
@@ -140,50 +143,54 @@ class Search(Learner):
         """Run one skill. Returns whether the episode goes on, and whether the skill is settling."""
         landmark, last = self.sketch.landmarks[name], len(history) + 1 == len(self.sketch.landmarks)
         spec, began = landmark.skill.spec, self._clock.tick
-        if (history, name) not in self.memory.pools:
+        if (history, name) not in self.memory.populations:
             # No later skill could care where the last one ends.
             skills = 1 if last or self.config.method == "single" else landmark.skills
             scale = self._scale(landmark.skill)
-            self.memory.pools[history, name] = Pool(skills, scale, self._ends_by[name])
-        pool = self.memory.pools[history, name]
-        settled = skill >= 0 and not last and pool.variations[skill] >= _SETTLING_RUNS
+            self.memory.populations[history, name] = Population(skills, scale, self._ends_by[name])
+        population = self.memory.populations[history, name]
+        settled = skill >= 0 and not last and population.variations[skill] >= _SETTLING_RUNS
         if settled and self.rng.random() >= _REFINING_SHARE:
-            return self._run(landmark.skill, Servo(spec, pool.fit(skill)[0])), False
+            return self._run(landmark.skill, Servo(spec, population.fit(skill)[0])), False
 
         lender = self._lender(name)
         if skill >= 0:
-            numbers = pool.vary(skill, spec, self.rng)
-        elif not pool.arrivals and lender and self.rng.random() < _BORROWED_SHARE:
-            numbers, _ = lender.fit(int(self.rng.integers(len(lender.centres))))
+            parameters = population.vary(skill, spec, self.rng)
+        elif not population.arrivals and lender and self.rng.random() < _BORROWED_SHARE:
+            parameters, _ = lender.fit(int(self.rng.integers(len(lender.centres))))
         else:
-            numbers = pool.scout(spec, self.rng)
-        arrived = self._run(landmark.skill, Servo(spec, numbers)) and (not last or self._accepted())
+            parameters = population.scout(spec, self.rng)
+        arrived = self._run(landmark.skill, Servo(spec, parameters)) and (
+            not last or self._accepted()
+        )
         if arrived:
-            end = self._seen(landmark.skill)[pool.ends_by]
-            pool.add(Arrival(numbers, end, self._clock.tick - began))
+            end = self._seen(landmark.skill)[population.ends_by]
+            population.add(Arrival(parameters, end, self._clock.tick - began))
         return arrived and last, skill >= 0 and not last
 
-    def _lender(self, name: str) -> Pool | None:
-        """The pool that has reached the landmark most often, of those that have skills."""
-        pools = [
-            pool for (_, own), pool in self.memory.pools.items() if own == name and pool.centres
+    def _lender(self, name: str) -> Population | None:
+        """The population that has reached the landmark most often, of those that have skills."""
+        populations = [
+            population
+            for (_, own), population in self.memory.populations.items()
+            if own == name and population.centres
         ]
-        return max(pools, key=lambda pool: len(pool.arrivals), default=None)
+        return max(populations, key=lambda population: len(population.arrivals), default=None)
 
     def _choices(self, history: History) -> list[tuple[str, int]]:
         choices = []
         for name in self.sketch.order.available([done for done, _ in history]):
-            pool = self.memory.pools.get((history, name))
-            skills = range(len(pool.centres)) if pool and pool.centres else [-1]
+            population = self.memory.populations.get((history, name))
+            skills = range(len(population.centres)) if population and population.centres else [-1]
             choices += [(name, skill) for skill in skills]
         return choices
 
-    def _promise(self, history: History, choice: tuple[str, int]) -> float:
+    def _upper_confidence_bound(self, history: History, choice: tuple[str, int]) -> float:
         """An upper confidence bound on the chance of achieving the task."""
         tally, total = self._tally((*history, choice)), self._tally(history).runs
         if not tally.runs:
             return math.inf
-        return tally.successes / tally.runs + _CURIOSITY * math.sqrt(math.log(total) / tally.runs)
+        return tally.successes / tally.runs + _UCB_WEIGHT * math.sqrt(math.log(total) / tally.runs)
 
     def _best_history(self) -> History:
         history: History = ()
@@ -192,8 +199,8 @@ class Search(Learner):
             history += (max(choices, key=lambda choice: tallies[choice].successes),)
         return history
 
-    def _tally(self, history: History) -> Tally:
-        return self.memory.tallies.get(history, Tally())
+    def _tally(self, history: History) -> SuccessCount:
+        return self.memory.tallies.get(history, SuccessCount())
 
     def _reset(self, seed: int) -> None:
         self._clock, self._observation = Episode(seed), self.sketch.world.reset(seed)

@@ -1,4 +1,4 @@
-"""The policy whose numbers are searched for: feedback that drives what it sees to an aim."""
+"""The policy whose parameters are searched for: feedback that drives what it sees to an aim."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -23,12 +23,12 @@ class Servo(Option):
     is further than `reach` from the aim, and another once it is nearer.
 
     Args:
-        numbers: The aims, the logarithms of the gains and of the reach, then the switches' values.
+        parameters: The aims, the logarithms of the gains and the reach, then the switches' values.
     """
 
-    def __init__(self, spec: SkillSpec, numbers: Array) -> None:
+    def __init__(self, spec: SkillSpec, parameters: Array) -> None:
         size = spec.observation_size
-        aim, gain, reach, switches = np.split(numbers, [size, 2 * size, 2 * size + 1])
+        aim, gain, reach, switches = np.split(parameters, [size, 2 * size, 2 * size + 1])
         far, near = switches.reshape(2, -1)
         low, high = np.array(spec.action.low), np.array(spec.action.high)
         self._parts = aim, np.exp(gain), np.exp(reach), far, near, low, high
@@ -53,8 +53,8 @@ def require_servo(spec: SkillSpec) -> None:
         )
 
 
-def guess(spec: SkillSpec, scale: float, rng: np.random.Generator) -> Array:
-    """Numbers drawn with no knowledge but the `scale` of the observation."""
+def random_parameters(spec: SkillSpec, scale: float, rng: np.random.Generator) -> Array:
+    """Parameters drawn with no knowledge but the `scale` of the observation."""
     size, action = spec.observation_size, spec.action
     ends = np.array([action.low[size:], action.high[size:]])
     switches = np.take_along_axis(ends, rng.integers(2, size=ends.shape), axis=0)
@@ -63,15 +63,15 @@ def guess(spec: SkillSpec, scale: float, rng: np.random.Generator) -> Array:
     return np.hstack([aims, rng.uniform(*_GAINS, size), reach, switches.ravel()])
 
 
-def nudge(
-    numbers: Array, spec: SkillSpec, among: Sequence[int], scale: float, rng: np.random.Generator
+def mutate(
+    parameters: Array, spec: SkillSpec, among: Sequence[int], scale: float, rng: np.random.Generator
 ) -> Array:
-    """`numbers` with one of the aims `among` moved, and the gains and the reach varied a little."""
-    nudged, size = numbers.copy(), spec.observation_size
-    nudged[rng.choice(among)] += rng.normal(0, _sizes(scale / 2, rng).item())
-    nudged[size : 2 * size + 1] += rng.normal(0, 0.2, size + 1)
-    nudged[size : 2 * size] = nudged[size : 2 * size].clip(*_GAINS)
-    return nudged
+    """A copy with one of the aims `among` moved, and the gains and the reach varied a little."""
+    mutated, size = parameters.copy(), spec.observation_size
+    mutated[rng.choice(among)] += rng.normal(0, _sizes(scale / 2, rng).item())
+    mutated[size : 2 * size + 1] += rng.normal(0, 0.2, size + 1)
+    mutated[size : 2 * size] = mutated[size : 2 * size].clip(*_GAINS)
+    return mutated
 
 
 def _sizes(largest: float, rng: np.random.Generator, count: int = 1) -> Array:

@@ -11,14 +11,14 @@ from torch import Tensor, nn
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.policy import Policy
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
-from skill_nodes.learning.reinforcement.replay import Rows
+from skill_nodes.learning.reinforcement.replay_buffer import Rows
 
 Losses = dict[str, Tensor]
 _RANDOM_STOP_SHARE = 0.15
 _OBSERVING_INTERVAL = 8
 
 
-class Batch(NamedTuple):
+class Minibatch(NamedTuple):
     """Steps with their observations encoded."""
 
     features: Tensor
@@ -40,11 +40,11 @@ class Learner(nn.Module, ABC):
         self._optimizers: list[torch.optim.Optimizer] = []
 
     @abstractmethod
-    def update(self, batch: Batch) -> Losses:
+    def update(self, batch: Minibatch) -> Losses:
         """One step of gradient descent."""
 
     @abstractmethod
-    def imitate(self, batch: Batch) -> Losses:
+    def imitate(self, batch: Minibatch) -> Losses:
         """As `update`, but the policy moves towards the batch's own actions."""
 
     def sample(self, features: Tensor) -> Tensor:
@@ -55,7 +55,7 @@ class Learner(nn.Module, ABC):
         observations = self.tensor(rows["observation"])
         if self.updates % _OBSERVING_INTERVAL == 0:
             self.policy.observe(observations)
-        batch = Batch(
+        batch = Minibatch(
             self.policy.encode(observations),
             self.tensor(rows["action"]),
             self.tensor(rows["reward"]),
@@ -73,9 +73,9 @@ class Learner(nn.Module, ABC):
         if self.problem.stops:
             actions[:, -1] = np.where(rng.uniform(-1, 1, len(actions)) < actions[:, -1], 1, -1)
         at_random = rng.random((len(actions), 1)) < self.config.random_share
-        return np.where(at_random, self.wander(observations, rng), actions)
+        return np.where(at_random, self.random_actions(observations, rng), actions)
 
-    def wander(self, observations: Floats, rng: np.random.Generator) -> Floats:
+    def random_actions(self, observations: Floats, rng: np.random.Generator) -> Floats:
         count, problem = len(observations), self.problem
         if problem.choices:
             return rng.integers(problem.choices, size=(count, 1)).astype(np.float32)

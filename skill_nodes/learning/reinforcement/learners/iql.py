@@ -6,11 +6,11 @@ import torch
 from torch.nn import functional
 
 from skill_nodes.learning.reinforcement.config import TrainingConfig
-from skill_nodes.learning.reinforcement.learners.base import Batch, Learner, Losses
+from skill_nodes.learning.reinforcement.learners.base import Learner, Losses, Minibatch
 from skill_nodes.learning.reinforcement.learners.values import (
     Critic,
-    Targets,
-    Trailing,
+    TargetNetwork,
+    TdTargets,
     value_network,
 )
 from skill_nodes.learning.reinforcement.policy import Policy
@@ -30,30 +30,30 @@ class Iql(Learner):
         features = self.policy.feature_size
         self.critic = Critic(2, features, problem.action_size, problem.stops, config)
         self.value = value_network(1, features, config)
-        self.trailing = Trailing(self.critic, config.target_rate)
-        self.targets = Targets(config.discount)
+        self.target = TargetNetwork(self.critic, tau=config.target_rate)
+        self.td_targets = TdTargets(config.discount)
         self._improve_actor = self.optimizer(self.policy.parameters())
         self._improve_values = self.optimizer([*self.critic.parameters(), *self.value.parameters()])
 
-    def update(self, batch: Batch) -> Losses:
+    def update(self, batch: Minibatch) -> Losses:
         with torch.no_grad():
-            targets = self.targets(batch, self.value(batch.next_features).flatten())
-            recorded = self.trailing.network(batch.features, batch.actions).amin(0)
+            targets = self.td_targets(batch, self.value(batch.next_features).flatten())
+            recorded = self.target.network(batch.features, batch.actions).amin(0)
         advantages = recorded - self.value(batch.features).flatten()
-        leaning = torch.where(advantages > 0, self.config.expectile, 1 - self.config.expectile)
+        asymmetry = torch.where(advantages > 0, self.config.expectile, 1 - self.config.expectile)
         errors = self.critic(batch.features, batch.actions) - targets
-        critic = self._improve_values((leaning * advantages.square() + errors.square()).mean())
-        self.trailing.follow()
+        critic = self._improve_values((asymmetry * advantages.square() + errors.square()).mean())
+        self.target.polyak_update()
 
-        exponents = self.config.advantage_weight * advantages.detach() / self.targets.span
+        exponents = self.config.advantage_weight * advantages.detach() / self.td_targets.span
         weights = exponents.clamp_max(math.log(_LARGEST_WEIGHT)).exp()
         actor = (weights * self._mismatch(batch)).mean()
         return {"critic": critic, "actor": self._improve_actor(actor)}
 
-    def imitate(self, batch: Batch) -> Losses:
+    def imitate(self, batch: Minibatch) -> Losses:
         return self.update(batch)
 
-    def _mismatch(self, batch: Batch) -> torch.Tensor:
+    def _mismatch(self, batch: Minibatch) -> torch.Tensor:
         outputs = self.policy.outputs(batch.features)
         errors = (outputs.tanh() - batch.actions)[:, : len(self.problem.low)].square().mean(1)
         if not self.problem.stops:

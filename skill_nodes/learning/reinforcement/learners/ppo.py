@@ -9,13 +9,13 @@ from torch.nn import functional
 
 from skill_nodes.learning.common.networks import Ensemble
 from skill_nodes.learning.reinforcement.config import TrainingConfig
-from skill_nodes.learning.reinforcement.learners.base import Batch, Learner, Losses
+from skill_nodes.learning.reinforcement.learners.base import Learner, Losses, Minibatch
 from skill_nodes.learning.reinforcement.policy import Policy
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
-from skill_nodes.learning.reinforcement.replay import Rows
+from skill_nodes.learning.reinforcement.replay_buffer import Rows
 
-_CLIP = 0.2
-_LARGEST_DIVERGENCE = 0.03
+_CLIP_RANGE = 0.2
+_TARGET_KL = 0.03
 _SCALE_RATE = 0.1
 
 
@@ -35,10 +35,10 @@ class Ppo(Learner):
         super().__init__(problem, config)
         self.policy = Policy(problem, config)
         self._motion = len(problem.low)
-        self.log_spread = nn.Parameter(torch.full((self._motion,), config.spread).log())
+        self.log_std = nn.Parameter(torch.full((self._motion,), config.spread).log())
         self.value = Ensemble(1, self.policy.feature_size, config.hidden, 1)
         self.register_buffer("return_scale", torch.zeros(()))
-        self._improve_actor = self.optimizer([*self.policy.parameters(), self.log_spread])
+        self._improve_actor = self.optimizer([*self.policy.parameters(), self.log_std])
         self._improve_value = self.optimizer(self.value.parameters())
 
     def explore(self, observations: Floats, rng: np.random.Generator) -> Floats:
@@ -49,15 +49,15 @@ class Ppo(Learner):
         if self.problem.choices:
             return outputs.nan_to_num().softmax(1).multinomial(1).float()
         mean, stop = outputs[:, : self._motion].tanh(), outputs[:, self._motion :]
-        motion = mean + self.log_spread.exp() * torch.randn_like(mean)
+        motion = mean + self.log_std.exp() * torch.randn_like(mean)
         if not self.problem.stops:
             return motion
         return torch.cat((motion, ((2 * stop).sigmoid() - torch.rand_like(stop)).sign()), 1)
 
-    def update(self, batch: Batch) -> Losses:
+    def update(self, batch: Minibatch) -> Losses:
         return self.imitate(batch)
 
-    def imitate(self, batch: Batch) -> Losses:
+    def imitate(self, batch: Minibatch) -> Losses:
         if self.problem.choices:
             error = -self._log_probability(batch.features, batch.actions)
         else:
@@ -70,7 +70,7 @@ class Ppo(Learner):
         observations, actions = self.tensor(rows["observation"]), self.tensor(rows["action"])
         features = self.policy.encode(observations)
         with torch.no_grad():
-            played = self._log_probability(features, actions)
+            old_log_probability = self._log_probability(features, actions)
             advantages, returns = self._advantages(rows, features)
         losses: Losses = {}
         parts = max(len(rows) // self.config.batch_size, 1)
@@ -79,11 +79,13 @@ class Ppo(Learner):
                 seen = features[part]
                 errors = self.value(seen).flatten() - returns[part]
                 losses["critic"] = self._improve_value(errors.square().mean())
-                log_ratio = self._log_probability(seen, actions[part]) - played[part]
-                ratio, gain = log_ratio.exp(), advantages[part]
-                if (ratio - 1 - log_ratio).mean() < _LARGEST_DIVERGENCE:
-                    surrogate = (ratio * gain).minimum(ratio.clamp(1 - _CLIP, 1 + _CLIP) * gain)
-                    bonus = self.config.entropy_weight * self.log_spread.sum()
+                log_ratio = self._log_probability(seen, actions[part]) - old_log_probability[part]
+                ratio, advantage = log_ratio.exp(), advantages[part]
+                if (ratio - 1 - log_ratio).mean() < _TARGET_KL:
+                    surrogate = (ratio * advantage).minimum(
+                        ratio.clamp(1 - _CLIP_RANGE, 1 + _CLIP_RANGE) * advantage
+                    )
+                    bonus = self.config.entropy_weight * self.log_std.sum()
                     losses["actor"] = self._improve_actor(-surrogate.mean() - bonus)
                 self.updates += 1
         # Only now, so that the probabilities above were those of the policy that played.
@@ -95,11 +97,11 @@ class Ppo(Learner):
         discount, values = self.config.discount, self._values(features)
         after = self._values(self.policy.encode(self.tensor(rows["next_observation"])))
         carried = discount * (1 - self.tensor(rows["terminated"]))
-        traces = (self.tensor(rows["reward"]) + carried * after - values).tolist()
-        decay = discount * self.config.trace_decay
+        gae = (self.tensor(rows["reward"]) + carried * after - values).tolist()
+        gae_lambda = self.config.trace_decay
         for index in np.flatnonzero(rows["later"])[::-1].tolist():
-            traces[index] += decay * traces[index + 1]
-        advantages = self.tensor(np.array(traces))
+            gae[index] += discount * gae_lambda * gae[index + 1]
+        advantages = self.tensor(np.array(gae))
         returns = values + advantages
         size = returns.square().mean().sqrt().clamp_min(1e-3)
         self.return_scale.lerp_(size, _SCALE_RATE if self.return_scale else 1.0)
@@ -116,7 +118,7 @@ class Ppo(Learner):
         if self.problem.choices:
             return outputs.nan_to_num().log_softmax(1).gather(1, actions.long())[:, 0]
         errors = actions[:, : self._motion] - outputs[:, : self._motion].tanh()
-        moving = -(errors / self.log_spread.exp()).square().sum(1) / 2 - self.log_spread.sum()
+        moving = -(errors / self.log_std.exp()).square().sum(1) / 2 - self.log_std.sum()
         if not self.problem.stops:
             return moving
         stop = actions[:, -1]

@@ -14,7 +14,7 @@ from skill_nodes.learning.reinforcement.problem import Problem
 
 _FIRST_TEMPERATURE = 0.003
 _TEMPERATURE_RATE = 0.003
-_LOG_SPREADS = -5.0, 1.0
+_LOG_STD_RANGE = -5.0, 1.0
 _UNIT_ENTROPY = math.log(2 * math.pi * math.e) / 2
 
 
@@ -38,9 +38,9 @@ class Sac(ActorCritic):
         return self.sample(features)
 
     def update_actor(self, features: Tensor) -> Losses:
-        drawn, log_spread = self._draw(features)
+        drawn, log_std = self._draw(features)
         log_slope = 2 * (math.log(2) - drawn - functional.softplus(-2 * drawn))
-        entropy = (log_spread + log_slope)[:, : len(self.problem.low)].mean() + _UNIT_ENTROPY
+        entropy = (log_std + log_slope)[:, : len(self.problem.low)].mean() + _UNIT_ENTROPY
         bonus = self.log_temperature.exp() * entropy
         loss = self.improve_actor(self.actor_loss(features, drawn) - bonus)
         self.log_temperature -= _TEMPERATURE_RATE * (entropy.detach() + 1).clamp(-1, 1)
@@ -48,6 +48,6 @@ class Sac(ActorCritic):
 
     def _draw(self, features: Tensor) -> tuple[Tensor, Tensor]:
         mean, raw = self.policy.outputs(features).chunk(2, 1)
-        low, high = _LOG_SPREADS
-        log_spread = low + (high - low) * (raw + 1).sigmoid()
-        return mean + log_spread.exp() * torch.randn_like(mean), log_spread
+        low, high = _LOG_STD_RANGE
+        log_std = low + (high - low) * (raw + 1).sigmoid()
+        return mean + log_std.exp() * torch.randn_like(mean), log_std

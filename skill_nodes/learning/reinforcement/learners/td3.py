@@ -14,13 +14,13 @@ _SATURATION = 2.5
 
 
 class Td3(ActorCritic):
-    """A deterministic actor. Only the critics have trailing copies.
+    """A deterministic actor. Only the critics have target networks.
 
     Attributes:
-        smoothing: The noise on the actions that are backed up.
+        target_policy_noise: The noise on the actions that are backed up.
     """
 
-    smoothing = 0.1
+    target_policy_noise = 0.1
 
     def __init__(self, problem: Problem, config: TrainingConfig) -> None:
         super().__init__(problem, config, Policy(problem, config))
@@ -29,7 +29,7 @@ class Td3(ActorCritic):
         return self._noisy(features, self.config.noise)
 
     def next_actions(self, features: Tensor) -> Tensor:
-        return self._noisy(features, self.smoothing)
+        return self._noisy(features, self.target_policy_noise)
 
     def update_actor(self, features: Tensor) -> Losses:
         outputs = self.policy.outputs(features)
@@ -45,4 +45,4 @@ class Ddpg(Td3):
     """With one critic an update costs a third less, and is not biased against rare rewards."""
 
     critics = 1
-    smoothing = 0.0
+    target_policy_noise = 0.0

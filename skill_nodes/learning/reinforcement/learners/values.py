@@ -1,4 +1,4 @@
-"""Critics, their slow copies, and the targets that they learn from."""
+"""Critics, their target networks, and the TD targets that they learn from."""
 
 import copy
 from typing import Generic, TypeVar
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from skill_nodes.learning.common.networks import Ensemble
 from skill_nodes.learning.reinforcement.config import TrainingConfig
-from skill_nodes.learning.reinforcement.learners.base import Batch
+from skill_nodes.learning.reinforcement.learners.base import Minibatch
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -48,21 +48,22 @@ class Critic(nn.Module):
         return values
 
 
-class Trailing(nn.Module, Generic[Network]):
-    """A copy of a network that follows it slowly, which steadies the targets."""
+class TargetNetwork(nn.Module, Generic[Network]):
+    """A copy of a network that follows it slowly, which steadies the TD targets."""
 
-    def __init__(self, leader: Network, rate: float) -> None:
+    def __init__(self, online: Network, tau: float) -> None:
         super().__init__()
-        self.network, self._rate = copy.deepcopy(leader).requires_grad_(False), rate
-        self._own: list[Tensor] = list(self.network.parameters())
-        self._leading: list[Tensor] = list(leader.parameters())
+        self.network, self._tau = copy.deepcopy(online).requires_grad_(False), tau
+        self._target: list[Tensor] = list(self.network.parameters())
+        self._online: list[Tensor] = list(online.parameters())
 
     @torch.no_grad()
-    def follow(self) -> None:
-        torch._foreach_lerp_(self._own, self._leading, self._rate)
+    def polyak_update(self) -> None:
+        for target, online in zip(self._target, self._online, strict=True):
+            target.lerp_(online, self._tau)
 
 
-class Targets(nn.Module):
+class TdTargets(nn.Module):
     """One-step targets, clipped to the returns that the rewards seen so far could add up to."""
 
     bounds: Tensor
@@ -77,7 +78,7 @@ class Targets(nn.Module):
         """The width of that range: the unit in which costs and bonuses are given."""
         return float(self.bounds[1] - self.bounds[0]) or 1.0
 
-    def forward(self, batch: Batch, next_values: Tensor) -> Tensor:
+    def forward(self, batch: Minibatch, next_values: Tensor) -> Tensor:
         carried = self._discount * (1 - batch.terminated)
         # Any return is a weighted mean of final rewards and of rewards repeated for ever.
         least, most = (batch.rewards / (1 - carried)).aminmax()

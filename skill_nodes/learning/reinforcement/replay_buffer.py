@@ -52,7 +52,7 @@ def as_rows(trajectory: Trajectory) -> Rows:
     return rows
 
 
-class Replay:
+class ReplayBuffer:
     """A ring of steps. An index counts all steps ever added, so it stays valid as the ring turns.
 
     Attributes:
@@ -63,7 +63,7 @@ class Replay:
         self._rows, self.end = rows, end
 
     @classmethod
-    def in_memory(cls, dtype: np.dtype[Any], capacity: int) -> "Replay":
+    def in_memory(cls, dtype: np.dtype[Any], capacity: int) -> "ReplayBuffer":
         """Memory is only taken as it fills."""
         try:
             return cls(np.zeros(capacity, dtype))
@@ -71,7 +71,7 @@ class Replay:
             raise FaultError(f"{capacity} steps do not fit in memory; lower replay_size") from error
 
     @classmethod
-    def on_disk(cls, trajectories: Iterable[Trajectory], folder: Path) -> "Replay":
+    def on_disk(cls, trajectories: Iterable[Trajectory], folder: Path) -> "ReplayBuffer":
         """Streams one or more `trajectories` into a nameless file, which is paged in on demand."""
         with tempfile.TemporaryFile(dir=folder) as file:
             for rows in map(as_rows, trajectories):

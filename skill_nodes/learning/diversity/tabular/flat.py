@@ -9,17 +9,17 @@ import msgspec
 
 from skill_nodes.learning.diversity.learner import Chain
 from skill_nodes.learning.diversity.sketch import Landmark
-from skill_nodes.learning.diversity.tables.base import TableLearner
-from skill_nodes.learning.diversity.tables.lookup import Lookup
-from skill_nodes.learning.diversity.tables.optimism import Optimist
-from skill_nodes.learning.diversity.tables.published import MAX_EPISODES
-from skill_nodes.learning.diversity.tables.replay import ReplayTable
+from skill_nodes.learning.diversity.tabular.asgrl import MAX_EPISODES
+from skill_nodes.learning.diversity.tabular.base import TabularLearner
+from skill_nodes.learning.diversity.tabular.optimistic_q import OptimisticQTable
+from skill_nodes.learning.diversity.tabular.policy import TabularPolicy
+from skill_nodes.learning.diversity.tabular.replay_q import ReplayQTable
 
 _EPISODE_STEPS = 2000
 _SHAPING_EPISODES, _SHAPING_RATE = 3000, 0.1
 
 
-class _Flat(TableLearner):
+class _Flat(TabularLearner):
     """The one skill succeeds when the tests of all landmarks that come last pass."""
 
     STEPS = 500_000
@@ -31,10 +31,10 @@ class _Flat(TableLearner):
         lasts = [self.sketch.landmarks[name] for name in self.sketch.order.last]
         tests = [landmark.entry["succeed_when"] for landmark in lasts]
         entry = {**lasts[0].entry, "succeed_when": {"all_of": tests}, "max_steps": _EPISODE_STEPS}
-        return [(replace(lasts[0], entry=entry), Lookup(self.course, self._greedy()))]
+        return [(replace(lasts[0], entry=entry), TabularPolicy(self.world, self._greedy()))]
 
     def ends(self) -> dict[str, list[int]]:
-        return {name: list(self.course.atlas.ways) for name in self.sketch.order.last}
+        return {name: list(self.world.state_table.ways) for name in self.sketch.order.last}
 
     @cached_property
     def _goal(self) -> frozenset[str]:
@@ -44,33 +44,33 @@ class _Flat(TableLearner):
         return self._goal
 
     def _judge(self, state: int) -> tuple[int, bool]:
-        atlas = self.course.atlas
-        done = self._goal <= atlas.holds[state]
-        return done and not atlas.refused[state], done or atlas.over[state]
+        state_table = self.world.state_table
+        done = self._goal <= state_table.holds[state]
+        return done and not state_table.refused[state], done or state_table.over[state]
 
     def _conclude(self, state: int, steps: int) -> bool:
         self.progress.steps += steps
         if won := bool(self._judge(state)[0]):
-            self.course.note_end(state)
+            self.world.note_end(state)
         return won
 
 
-class ReplayMemory(msgspec.Struct):
-    table: ReplayTable
+class FlatMemory(msgspec.Struct):
+    table: ReplayQTable
     best_return: int = 0
 
 
 class Plain(_Flat):
     """Q-learning with the schedules of a published skill, paid at the goal alone."""
 
-    memory: ReplayMemory
+    memory: FlatMemory
 
     @property
     def finished(self) -> bool:
         return self.progress.episodes >= MAX_EPISODES
 
-    def _blank_memory(self) -> ReplayMemory:
-        return ReplayMemory(ReplayTable.blank(self.course.actions))
+    def _blank_memory(self) -> FlatMemory:
+        return FlatMemory(ReplayQTable.blank(self.world.actions))
 
     def _greedy(self) -> dict[int, int]:
         return self.memory.table.greedy()
@@ -78,7 +78,7 @@ class Plain(_Flat):
     def _episode(self, seed: int) -> bool:
         table, start = self.memory.table, self._reset(seed)
         state, steps = table.run(
-            self.course, start, self._judge, _EPISODE_STEPS, self.random, self.config.discount
+            self.world, start, self._judge, _EPISODE_STEPS, self.random, self.config.discount
         )
         if won := self._conclude(state, steps):
             table.succeeded(steps)
@@ -94,7 +94,7 @@ class Shaping(Plain):
 
     def _episode(self, seed: int) -> bool:
         table, start = self.memory.table, self._reset(seed)
-        holds, reached = self.course.atlas.holds, set[str]()
+        holds, reached = self.world.state_table.holds, set[str]()
 
         def judge(state: int) -> tuple[int, bool]:
             before = len(reached)
@@ -104,7 +104,7 @@ class Shaping(Plain):
         table.epsilon = max(0.05, 0.99**self.progress.episodes)
         discount = self.config.discount
         state, steps = table.run(
-            self.course, start, judge, _EPISODE_STEPS, self.random, discount, rate=_SHAPING_RATE
+            self.world, start, judge, _EPISODE_STEPS, self.random, discount, rate=_SHAPING_RATE
         )
         if len(reached) >= self.memory.best_return:
             self.memory.best_return = len(reached)
@@ -115,20 +115,20 @@ class Shaping(Plain):
 class Optimistic(_Flat):
     """The default method's scout on its own, paid 1 at the goal."""
 
-    memory: Optimist
+    memory: OptimisticQTable
 
-    def _blank_memory(self) -> Optimist:
-        return Optimist(self.course.actions, self.config.discount, self.config.learning_rate)
+    def _blank_memory(self) -> OptimisticQTable:
+        return OptimisticQTable(self.world.actions, self.config.discount, self.config.learning_rate)
 
     def _greedy(self) -> dict[int, int]:
         return {state: row.index(max(row)) for state, row in self.memory.values.items()}
 
     def _episode(self, seed: int) -> bool:
-        course, table, state = self.course, self.memory, self._reset(seed)
+        world, table, state = self.world, self.memory, self._reset(seed)
         steps, final = 0, False
-        while not (final or course.ended or steps == _EPISODE_STEPS):
+        while not (final or world.ended or steps == _EPISODE_STEPS):
             action = table.act(state, self.random)
-            before, state, steps = state, course.step(action), steps + 1
+            before, state, steps = state, world.step(action), steps + 1
             reward, final = self._judge(state)
             table.learn(before, action, state, float(reward) if final else None)
         return self._conclude(state, steps)

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from skill_nodes.learning.diversity.servos.servo import guess, nudge
+from skill_nodes.learning.diversity.servos.servo import mutate, random_parameters
 from skill_nodes.options import SkillSpec
 from skill_nodes.options.spec import Array
 
@@ -19,19 +19,20 @@ _BLIND_SHARE = 0.25
 
 
 class Arrival(msgspec.Struct):
-    numbers: Array
+    parameters: Array
     end: Array
     ticks: int
 
 
-class Pool(msgspec.Struct):
+class Population(msgspec.Struct, forbid_unknown_fields=True):
     """Scouts for different ends, clusters them, and fits a skill to each cluster.
 
     Attributes:
         skills: How many clusters to make.
         scale: The length of the first observation.
         ends_by: Which of the observed values make up an end state.
-        centres: Of the clusters, once there are any. `spread` is the variance within them.
+        centres: Of the clusters, once there are any.
+        variance: Within the clusters.
         variations: How often each skill has been varied.
     """
 
@@ -40,14 +41,14 @@ class Pool(msgspec.Struct):
     ends_by: list[int]
     arrivals: list[Arrival] = []
     centres: list[Array] = []
-    spread: float = 1.0
+    variance: float = 1.0
     variations: list[int] = []
 
     def add(self, arrival: Arrival) -> None:
         self.arrivals.append(arrival)
         enough = 1 if self.skills == 1 else _ARRIVALS_PER_SKILL * self.skills
         if len(self.arrivals) == enough:
-            centres, self.spread = _cluster(self.ends(), self.skills)
+            centres, self.variance = _cluster(self.ends(), self.skills)
             self.centres, self.variations = list(centres), [0] * len(centres)
 
     def ends(self) -> Array:
@@ -56,39 +57,39 @@ class Pool(msgspec.Struct):
     def discriminate(self, ends: Array) -> Array:
         """The probability of each skill, given each of `ends`."""
         distances = _squared_distances(ends, np.array(self.centres))
-        odds = np.exp((distances.min(1, keepdims=True) - distances) / (2 * self.spread))
+        odds = np.exp((distances.min(1, keepdims=True) - distances) / (2 * self.variance))
         probabilities: Array = odds / odds.sum(1, keepdims=True)
         return probabilities
 
     def scout(self, spec: SkillSpec, rng: np.random.Generator) -> Array:
         """A blind guess, or a change to a servo that ended far from the others."""
         if not self.arrivals or rng.random() < _BLIND_SHARE:
-            return guess(spec, self.scale, rng)
+            return random_parameters(spec, self.scale, rng)
         ends = self.ends()
-        loneliness = np.sort(_squared_distances(ends, ends))[:, : _NEIGHBOURS + 1].sum(1) + 1e-12
-        parent = self.arrivals[rng.choice(len(ends), p=loneliness / loneliness.sum())]
-        return nudge(parent.numbers, spec, self.ends_by, self.scale, rng)
+        novelty = np.sort(_squared_distances(ends, ends))[:, : _NEIGHBOURS + 1].sum(1) + 1e-12
+        parent = self.arrivals[rng.choice(len(ends), p=novelty / novelty.sum())]
+        return mutate(parent.parameters, spec, self.ends_by, self.scale, rng)
 
     def vary(self, skill: int, spec: SkillSpec, rng: np.random.Generator) -> Array:
-        """Numbers to try, spread as the skill's arrivals are."""
+        """Parameters to try, spread as the skill's arrivals are."""
         self.variations[skill] += 1
         mean, deviation = self.fit(skill)
         everything = range(spec.observation_size)
-        return nudge(rng.normal(mean, deviation), spec, everything, self.scale / 4, rng)
+        return mutate(rng.normal(mean, deviation), spec, everything, self.scale / 4, rng)
 
     def fit(self, skill: int) -> tuple[Array, Array]:
-        """The mean and spread of the numbers, by reward-weighted regression.
+        """The mean and spread of the parameters, by reward-weighted regression.
 
         Weighting by the skill's probability is weighting by the exponential of the diversity
         reward, so a skill is drawn to ends that only it explains.
         """
         shares = self.discriminate(self.ends())
         own = np.flatnonzero(shares.argmax(1) == skill)[-_REMEMBERED:]
-        numbers = np.array([self.arrivals[index].numbers for index in own])
+        parameters = np.array([self.arrivals[index].parameters for index in own])
         ticks = np.array([self.arrivals[index].ticks for index in own]) + 1
         weights = shares[own, skill] * (ticks.min() / ticks) ** _HASTE
-        mean = np.average(numbers, axis=0, weights=weights)
-        return mean, np.sqrt(np.average((numbers - mean) ** 2, axis=0, weights=weights))
+        mean = np.average(parameters, axis=0, weights=weights)
+        return mean, np.sqrt(np.average((parameters - mean) ** 2, axis=0, weights=weights))
 
 
 def _cluster(points: Array, count: int) -> tuple[Array, float]:

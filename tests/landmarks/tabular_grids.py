@@ -1,4 +1,4 @@
-"""A course that remembers a grid's moves, so that millions of steps take seconds.
+"""A world that remembers a grid's moves, so that millions of steps take seconds.
 
 It gives the same states as the environment for the same seed and actions, which a test checks.
 """
@@ -7,15 +7,15 @@ import numpy as np
 from gymnasium.utils.seeding import np_random
 
 from skill_nodes.learning.diversity.config import DiscoveryConfig
-from skill_nodes.learning.diversity.learner import Learner
-from skill_nodes.learning.diversity.methods import TABLE_LEARNERS
+from skill_nodes.learning.diversity.learner import DiscoveryLearner
+from skill_nodes.learning.diversity.methods import TABULAR_LEARNERS
 from skill_nodes.learning.diversity.sketch import Sketch
-from skill_nodes.learning.diversity.tables.base import TableLearner
-from skill_nodes.learning.diversity.tables.course import Course
+from skill_nodes.learning.diversity.tabular.base import TabularLearner
+from skill_nodes.learning.diversity.tabular.world import TabularWorld
 from skill_nodes.sim.grids.grid import Grid
 
 
-class GridCourse(Course):
+class TabularGrid(TabularWorld):
     def __init__(self, sketch: Sketch) -> None:
         super().__init__(sketch)
         self._grid = sketch.world.env.unwrapped
@@ -33,7 +33,7 @@ class GridCourse(Course):
         if (there := self._moves.get(move)) is None:
             there = self._enter(*self._grid.move(self._states[self._here], move % 4))
             self._moves[move] = there
-        self._here, self.ended = there, self.atlas.over[there]
+        self._here, self.ended = there, self.state_table.over[there]
         return there
 
     def _enter(self, state, ending) -> int:
@@ -46,11 +46,11 @@ class GridCourse(Course):
         return number
 
 
-def quick_learner(sketch: Sketch, config: DiscoveryConfig) -> TableLearner:
-    return TABLE_LEARNERS[config.method](sketch, config, GridCourse(sketch))
+def quick_learner(sketch: Sketch, config: DiscoveryConfig) -> TabularLearner:
+    return TABULAR_LEARNERS[config.method](sketch, config, TabularGrid(sketch))
 
 
-def practise_until(learner: Learner, steps: int) -> None:
+def practise_until(learner: DiscoveryLearner, steps: int) -> None:
     while learner.progress.steps < steps and not learner.finished:
         learner.practise()
 

@@ -5,13 +5,13 @@ from random import Random
 
 import pytest
 
-from skill_nodes.learning.diversity.methods import TABLE_LEARNERS, make_learner
+from skill_nodes.learning.diversity.methods import TABULAR_LEARNERS, make_learner
 from skill_nodes.learning.diversity.sketch import Sketch
-from skill_nodes.learning.diversity.tables.course import Course
-from skill_nodes.learning.diversity.tables.diversity import Team
-from skill_nodes.learning.diversity.tables.experience import Experience
-from tests.landmarks.grid_course import GridCourse, practise_until, quick_learner
+from skill_nodes.learning.diversity.tabular.empirical_model import EmpiricalModel
+from skill_nodes.learning.diversity.tabular.skill_set import SkillSet
+from skill_nodes.learning.diversity.tabular.world import TabularWorld
 from tests.landmarks.support import EXAMPLES, SMALL, trained, written
+from tests.landmarks.tabular_grids import TabularGrid, practise_until, quick_learner
 
 
 @pytest.mark.parametrize("game", ["mario", "household"])
@@ -32,16 +32,16 @@ def test_the_default_copes_with_a_large_slippery_household():
 
 def test_the_benchmarks_course_is_the_environments():
     path, random = EXAMPLES / "own_map.yaml", Random(0)
-    courses = Course(Sketch(path)), GridCourse(Sketch(path))
+    worlds = TabularWorld(Sketch(path)), TabularGrid(Sketch(path))
 
     for seed in range(3):
-        assert len({course.reset(seed) for course in courses}) == 1
+        assert len({world.reset(seed) for world in worlds}) == 1
         for action in random.choices(range(4), k=300):
-            assert len({(course.step(action), course.ended) for course in courses}) == 1
-            if courses[0].ended:
+            assert len({(world.step(action), world.ended) for world in worlds}) == 1
+            if worlds[0].ended:
                 break
 
-    assert courses[0].atlas == courses[1].atlas
+    assert worlds[0].state_table == worlds[1].state_table
 
 
 @pytest.mark.parametrize("method", ["archive", "standard"])
@@ -93,7 +93,7 @@ def test_passing_the_last_test_is_not_enough_where_the_world_has_a_judge(tmp_pat
     assert trained(make_learner, written(tmp_path, wrong), 1000).progress.successes == 0
 
 
-@pytest.mark.parametrize("method", TABLE_LEARNERS)
+@pytest.mark.parametrize("method", TABULAR_LEARNERS)
 def test_a_restored_learner_goes_on_exactly_as_the_original(tmp_path, method):
     path = written(tmp_path, SMALL.replace("xA.0G", "#A.0G").replace("map:", "slip: 0.1\n    map:"))
     original = trained(make_learner, path, 300, method=method)
@@ -105,37 +105,37 @@ def test_a_restored_learner_goes_on_exactly_as_the_original(tmp_path, method):
 
     assert restored.progress == original.progress
     tables = [
-        [lookup.network()[0].actions.tolist() for _, lookup in each.chain()]
+        [policy.network()[0].actions.tolist() for _, policy in each.chain()]
         for each in (original, restored)
     ]
     assert tables[0] == tables[1]
 
 
 def test_solving_prefers_a_longer_way_to_a_risky_one():
-    experience = Experience(actions=2)
+    experience = EmpiricalModel(actions=2)
     for step in [(0, 0, 9)] * 3 + [(0, 0, 5), (0, 1, 1), (1, 0, 9)]:
         experience.add(*step)
 
-    actions, values = experience.solve({9: 1.0}, discount=0.9, horizon=10)
+    actions, values = experience.value_iteration({9: 1.0}, discount=0.9, horizon=10)
 
     assert actions == {0: 1, 1: 0}
     assert values == pytest.approx({0: 0.81, 1: 0.9, 9: 1})
 
 
 def test_the_standard_diversity_reward_follows_the_counts():
-    team = Team.of(2, curriculum=False, actions=4)
+    skill_set = SkillSet.of(2, curriculum=False, actions=4)
     for skill, end in [(0, 7), (0, 7), (0, 7), (1, 7), (1, 8)]:
-        team.record(skill, end, steps=0, success=True)
+        skill_set.record(skill, end, steps=0, success=True)
 
-    assert team.bonuses(0) == pytest.approx({7: 0.2 * math.log(0.75), 8: -2.763}, abs=1e-3)
-    assert team.bonuses(1) == pytest.approx({7: 0.2 * math.log(0.25), 8: 0}, abs=1e-3)
+    assert skill_set.bonuses(0) == pytest.approx({7: 0.2 * math.log(0.75), 8: -2.763}, abs=1e-3)
+    assert skill_set.bonuses(1) == pytest.approx({7: 0.2 * math.log(0.25), 8: 0}, abs=1e-3)
 
 
 def test_the_curriculum_adds_a_skill_after_24_successes():
-    team, sizes = Team.of(3, curriculum=True, actions=4), []
+    skill_set, sizes = SkillSet.of(3, curriculum=True, actions=4), []
     for _ in range(25):
-        team.record(0, 7, steps=0, success=True)
-        sizes.append(len(team.tables))
+        skill_set.record(0, 7, steps=0, success=True)
+        sizes.append(len(skill_set.tables))
 
     assert sizes == [1] * 23 + [2, 2]
-    assert team.bonuses(0) == pytest.approx({7: 0.2 * math.log(0.5)}, abs=1e-3)
+    assert skill_set.bonuses(0) == pytest.approx({7: 0.2 * math.log(0.5)}, abs=1e-3)

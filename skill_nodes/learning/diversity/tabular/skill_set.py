@@ -4,7 +4,7 @@ import math
 
 import msgspec
 
-from skill_nodes.learning.diversity.tables.replay import ReplayTable
+from skill_nodes.learning.diversity.tabular.replay_q import ReplayQTable
 
 _WEIGHT, _LOWEST, _DELTA = 0.2, -5.0, 1e-6
 _SETTLED_EPSILON = 0.3
@@ -15,7 +15,7 @@ def diversity_reward(probability: float) -> float:
     return min(max(_WEIGHT * math.log(probability), _LOWEST), 0.0)
 
 
-class Team(msgspec.Struct):
+class SkillSet(msgspec.Struct):
     """In the standard variant all skills exist from the start. A curriculum adds them one by one.
 
     Attributes:
@@ -26,18 +26,18 @@ class Team(msgspec.Struct):
 
     size: int
     curriculum: bool
-    tables: list[ReplayTable] = []
+    tables: list[ReplayQTable] = []
     arrivals: list[dict[int, int]] = []
     runs: list[int] = []
     end_states: dict[int, None] = {}
     usual_ends: dict[int, int] = {}
 
     @classmethod
-    def of(cls, size: int, curriculum: bool, actions: int) -> "Team":
-        team = cls(size, curriculum)
+    def of(cls, size: int, curriculum: bool, actions: int) -> "SkillSet":
+        skill_set = cls(size, curriculum)
         for _ in range(1 if curriculum else size):
-            team._add(actions)
-        return team
+            skill_set._add(actions)
+        return skill_set
 
     def bonuses(self, skill: int) -> dict[int, float]:
         """The diversity reward of `skill` for each end state, from the counts as they are now."""
@@ -75,6 +75,6 @@ class Team(msgspec.Struct):
         return weights[skill] / (sum(weights) + weights[skill] + _DELTA) + _DELTA
 
     def _add(self, actions: int) -> None:
-        self.tables.append(ReplayTable.blank(actions))
+        self.tables.append(ReplayQTable.blank(actions))
         self.arrivals.append({})
         self.runs = [1] * len(self.tables)

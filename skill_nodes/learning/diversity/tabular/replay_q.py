@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from skill_nodes.learning.diversity.tables.course import Course
+from skill_nodes.learning.diversity.tabular.world import TabularWorld
 
 BATCH = 64
 _CAPACITY, _SUCCESS_CAPACITY = 500_000, 100_000
@@ -19,7 +19,7 @@ Judge: TypeAlias = Callable[[int], tuple[int, bool]]
 """Maps the state after a step to that step's reward, and to whether the run ends there."""
 
 
-class ReplayTable(msgspec.Struct):
+class ReplayQTable(msgspec.Struct):
     """
     Attributes:
         q: By action and state.
@@ -36,7 +36,7 @@ class ReplayTable(msgspec.Struct):
     informed: bool = False
 
     @classmethod
-    def blank(cls, actions: int) -> "ReplayTable":
+    def blank(cls, actions: int) -> "ReplayQTable":
         return cls(np.zeros((actions, 1)))
 
     def greedy(self) -> dict[int, int]:
@@ -55,7 +55,7 @@ class ReplayTable(msgspec.Struct):
 
     def run(
         self,
-        course: Course,
+        world: TabularWorld,
         state: int,
         judge: Judge,
         limit: int,
@@ -76,12 +76,12 @@ class ReplayTable(msgspec.Struct):
         rng = np.random.default_rng(random.getrandbits(64))
         updates = self._updates(bonuses, rate, discount, rng)
         final = False
-        while not (final or course.ended or self.count - first == limit):
+        while not (final or world.ended or self.count - first == limit):
             if random.random() < self.epsilon:
-                action = int(random.random() * course.actions)
+                action = int(random.random() * world.actions)
             else:
                 action = int(self.q[:, state].argmax())
-            before, state = state, course.step(action)
+            before, state = state, world.step(action)
             reward, final = judge(state)
             if state >= self.q.shape[1]:
                 self._make_room(state, 0)

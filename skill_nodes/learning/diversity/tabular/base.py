@@ -9,29 +9,29 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from skill_nodes.learning.diversity.config import DiscoveryConfig
-from skill_nodes.learning.diversity.learner import Chain, Learner, pack, unpack
+from skill_nodes.learning.diversity.learner import Chain, DiscoveryLearner, pack, unpack
 from skill_nodes.learning.diversity.picture import Panel, blank, contact_sheet
 from skill_nodes.learning.diversity.sketch import Landmark, Sketch
-from skill_nodes.learning.diversity.tables.course import Atlas, Course
-from skill_nodes.learning.diversity.tables.lookup import Lookup
+from skill_nodes.learning.diversity.tabular.policy import TabularPolicy
+from skill_nodes.learning.diversity.tabular.world import StateTable, TabularWorld
 
 _MAX_PANELS = 8
 _LARGEST_PANEL = 480, 320
 
 
-class Play(NamedTuple):
+class GreedyRollout(NamedTuple):
     """A greedy episode. `ends` has the state in which each landmark was reached."""
 
     success: bool
     ends: dict[str, int]
 
 
-class TableLearner(Learner):
+class TabularLearner(DiscoveryLearner):
     STEPS = 50_000
 
-    def __init__(self, sketch: Sketch, config: DiscoveryConfig, course: Course | None = None):
+    def __init__(self, sketch: Sketch, config: DiscoveryConfig, world: TabularWorld | None = None):
         super().__init__(sketch, config)
-        self.course = course or Course(sketch)
+        self.world = world or TabularWorld(sketch)
         self.memory = self._blank_memory()
 
     @abstractmethod
@@ -62,15 +62,15 @@ class TableLearner(Learner):
         return contact_sheet(rows)
 
     def save(self) -> dict[str, bytes]:
-        return {**super().save(), "atlas": pack(self.course.atlas)}
+        return {**super().save(), "state_table": pack(self.world.state_table)}
 
     def restore(self, state: dict[str, bytes]) -> None:
         super().restore(state)
-        self.course.use(unpack(state["atlas"], Atlas))
+        self.world.use(unpack(state["state_table"], StateTable))
 
     def _reset(self, seed: int) -> int:
         self.random = Random(seed)  # For single draws it is much faster than NumPy.
-        return self.course.reset(seed)
+        return self.world.reset(seed)
 
     def _max_steps(self, name: str) -> int:
         return self.sketch.landmarks[name].skill.subtask.max_steps or 0
@@ -79,30 +79,30 @@ class TableLearner(Learner):
         """The tests that must pass for a skill of the chain to succeed."""
         return [name for name, own in self.sketch.landmarks.items() if own is landmark]
 
-    def _play(self, chain: Chain, seed: int) -> Play:
-        course, ends = self.course, dict[str, int]()
-        state = course.reset(seed)
-        policy: Lookup
+    def _play(self, chain: Chain, seed: int) -> GreedyRollout:
+        world, ends = self.world, dict[str, int]()
+        state = world.reset(seed)
+        policy: TabularPolicy
         for landmark, policy in chain:
             wanted, left = frozenset(self._wanted(landmark)), landmark.entry["max_steps"]
-            while not wanted <= course.atlas.holds[state]:
-                if course.ended or not left:
-                    return Play(False, ends)
-                state, left = course.step(policy(state)), left - 1
+            while not wanted <= world.state_table.holds[state]:
+                if world.ended or not left:
+                    return GreedyRollout(False, ends)
+                state, left = world.step(policy(state)), left - 1
             ends |= dict.fromkeys(wanted, state)
-        return Play(not course.atlas.refused[state], ends)
+        return GreedyRollout(not world.state_table.refused[state], ends)
 
     def _draw(self, state: int) -> Image.Image:
         env = getattr(self.sketch.world, "env", None)
         if env and "rgb_array" in env.metadata.get("render_modes", ()):
-            self.course.revisit(state)
+            self.world.revisit(state)
             env.unwrapped.render_mode = "rgb_array"
             # It may lack a library or a screen, which must not cost the user the result.
             with suppress(Exception):
                 image = Image.fromarray(env.unwrapped.render())
                 image.thumbnail(_LARGEST_PANEL)
                 return image
-        values = self.course.observations([state])[0]
+        values = self.world.observations([state])[0]
         return blank(
             " ".join(f"[{index}]={value:g}" for index, value in enumerate(values) if value)
         )

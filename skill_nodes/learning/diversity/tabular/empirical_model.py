@@ -17,7 +17,7 @@ class Solution(NamedTuple):
     values: dict[int, float]
 
 
-class Experience(msgspec.Struct):
+class EmpiricalModel(msgspec.Struct):
     """Counts of steps. Nothing is ever dropped, so no way that has worked can be forgotten.
 
     Attributes:
@@ -43,7 +43,9 @@ class Experience(msgspec.Struct):
         tries = self.tries.get(state)
         return tries.index(min(tries)) if tries and min(tries) < _TRIES_TO_KNOW else None
 
-    def solve(self, payoffs: Mapping[int, float], discount: float, horizon: int) -> Solution:
+    def value_iteration(
+        self, payoffs: Mapping[int, float], discount: float, horizon: int
+    ) -> Solution:
         """Replay all steps at once, as Q-learning updates, until the values stand still.
 
         Args:

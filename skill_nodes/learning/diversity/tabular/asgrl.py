@@ -6,26 +6,30 @@ from functools import cached_property
 import msgspec
 
 from skill_nodes.learning.diversity.learner import Chain
-from skill_nodes.learning.diversity.tables.base import TableLearner
-from skill_nodes.learning.diversity.tables.diversity import Team
-from skill_nodes.learning.diversity.tables.lookup import Lookup
-from skill_nodes.learning.diversity.tables.meta_controller import Choices, Decision, MetaController
+from skill_nodes.learning.diversity.tabular.base import TabularLearner
+from skill_nodes.learning.diversity.tabular.meta_controller import (
+    ActionValues,
+    Decision,
+    MetaController,
+)
+from skill_nodes.learning.diversity.tabular.policy import TabularPolicy
+from skill_nodes.learning.diversity.tabular.skill_set import SkillSet
 
 MAX_EPISODES = 2000
 _TRIAL_EVERY, _TRIALS_TO_STOP = 5, 21
 
 
-class Memory(msgspec.Struct):
+class AsgrlMemory(msgspec.Struct):
     """`streak` counts successes in the episodes in which the meta-controller does not explore."""
 
-    teams: dict[str, Team]
+    skill_sets: dict[str, SkillSet]
     meta: MetaController
     streak: int = 0
 
 
-class Published(TableLearner):
+class Asgrl(TabularLearner):
     STEPS = 500_000
-    memory: Memory
+    memory: AsgrlMemory
 
     @property
     def finished(self) -> bool:
@@ -34,12 +38,12 @@ class Published(TableLearner):
     def chain(self) -> Chain:
         meta, chain = self.memory.meta, []
         history: tuple[int, ...] = ()
-        state = self.course.reset(seed=0)
+        state = self.world.reset(seed=0)
         for name in self._sequences[meta.linearisations.best(len(self._sequences))]:
-            team = self.memory.teams[name]
-            skill = meta.preferred(self._situation(history, state), name, len(team.tables))
-            lookup = Lookup(self.course, team.tables[skill].greedy())
-            chain.append((self.sketch.landmarks[name], lookup))
+            skill_set = self.memory.skill_sets[name]
+            skill = meta.preferred(self._situation(history, state), name, len(skill_set.tables))
+            policy = TabularPolicy(self.world, skill_set.tables[skill].greedy())
+            chain.append((self.sketch.landmarks[name], policy))
             # The next choice may depend on where this one leads.
             state = self._play(chain, seed=0).ends.get(name, state)
             history = self._extended(history, name, skill)
@@ -47,40 +51,42 @@ class Published(TableLearner):
 
     def ends(self) -> dict[str, list[int]]:
         return {
-            name: [end for _, end in sorted(team.usual_ends.items())]
-            for name, team in self.memory.teams.items()
+            name: [end for _, end in sorted(skill_set.usual_ends.items())]
+            for name, skill_set in self.memory.skill_sets.items()
         }
 
     @cached_property
     def _sequences(self) -> list[tuple[str, ...]]:
         return self.sketch.order.linearisations()
 
-    def _blank_memory(self) -> Memory:
-        method, actions = self.config.method, self.course.actions
-        teams = {
-            name: Team.of(
+    def _blank_memory(self) -> AsgrlMemory:
+        method, actions = self.config.method, self.world.actions
+        skill_sets = {
+            name: SkillSet.of(
                 1 if method == "single" else landmark.skills, method == "curriculum", actions
             )
             for name, landmark in self.sketch.landmarks.items()
         }
-        return Memory(teams, MetaController(Choices([0.0] * len(self._sequences))))
+        return AsgrlMemory(skill_sets, MetaController(ActionValues([0.0] * len(self._sequences))))
 
     def _episode(self, seed: int) -> bool:
         memory, meta, state = self.memory, self.memory.meta, self._reset(seed)
         trial = self.progress.episodes % _TRIAL_EVERY == _TRIAL_EVERY - 1
 
-        def pick(choices: Choices, count: int) -> int:
+        def pick(choices: ActionValues, count: int) -> int:
             return choices.pick(count, not trial and self.random.random() < meta.epsilon)
 
         def row(landmark: str) -> int:
-            return meta.row(self._situation(history, state), landmark, memory.teams[landmark].size)
+            return meta.row(
+                self._situation(history, state), landmark, memory.skill_sets[landmark].size
+            )
 
         linearisation = pick(meta.linearisations, len(self._sequences))
         sequence, decisions = self._sequences[linearisation], []
         history: tuple[int, ...] = ()
         for done, name in enumerate(sequence, 1):
             number = row(name)
-            skill = pick(meta.rows[number], len(memory.teams[name].tables))
+            skill = pick(meta.rows[number], len(memory.skill_sets[name].tables))
             state, reached = self._run(name, skill, state, sequence[done:])
             history = self._extended(history, name, skill)
             following = self.sketch.order.available(sequence[:done]) if reached else []
@@ -95,31 +101,33 @@ class Published(TableLearner):
 
     def _run(self, name: str, skill: int, state: int, later: Sequence[str]) -> tuple[int, bool]:
         """One skill's run: where it ended, and whether that is at its landmark."""
-        team, atlas = self.memory.teams[name], self.course.atlas
+        skill_set, state_table = self.memory.skill_sets[name], self.world.state_table
         watched = frozenset([name, *later])
 
         def reached(state: int) -> bool:
-            return name in atlas.holds[state] and bool(later or not atlas.refused[state])
+            return name in state_table.holds[state] and bool(
+                later or not state_table.refused[state]
+            )
 
         def judge(state: int) -> tuple[int, bool]:
-            final = atlas.over[state] or not watched.isdisjoint(atlas.holds[state])
+            final = state_table.over[state] or not watched.isdisjoint(state_table.holds[state])
             return final and reached(state), final
 
         steps, limit = 0, self._max_steps(name)
-        if name not in atlas.holds[state]:
-            state, steps = team.tables[skill].run(
-                self.course,
+        if name not in state_table.holds[state]:
+            state, steps = skill_set.tables[skill].run(
+                self.world,
                 state,
                 judge,
                 limit,
                 self.random,
                 self.config.discount,
-                team.bonuses(skill),
+                skill_set.bonuses(skill),
             )
         self.progress.steps += steps
-        team.record(skill, state if judge(state)[1] else None, steps, reached(state))
+        skill_set.record(skill, state if judge(state)[1] else None, steps, reached(state))
         if reached(state):
-            self.course.note_end(state)
+            self.world.note_end(state)
         return state, reached(state)
 
     def _situation(self, history: tuple[int, ...], state: int) -> tuple[int, ...]:

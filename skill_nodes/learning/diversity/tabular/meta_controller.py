@@ -11,7 +11,7 @@ _DECAY, _LEAST_EPSILON = 0.9, 0.05
 _QUEUE, _BATCHES, _BATCH = 100, 5, 32
 
 
-class Choices(msgspec.Struct):
+class ActionValues(msgspec.Struct):
     """A value for each choice. Exploring takes them in turn."""
 
     values: list[float]
@@ -46,9 +46,9 @@ class MetaController(msgspec.Struct):
         best: The decisions of episodes that matched or beat `best_score`.
     """
 
-    linearisations: Choices
+    linearisations: ActionValues
     numbers: dict[tuple[tuple[int, ...], str], int] = {}
-    rows: list[Choices] = []
+    rows: list[ActionValues] = []
     recent: list[Decision] = []
     best: list[Decision] = []
     best_score: int = 0
@@ -57,7 +57,7 @@ class MetaController(msgspec.Struct):
     def row(self, situation: tuple[int, ...], landmark: str, skills: int) -> int:
         if (situation, landmark) not in self.numbers:
             self.numbers[situation, landmark] = len(self.rows)
-            self.rows.append(Choices([0.0] * skills))
+            self.rows.append(ActionValues([0.0] * skills))
         return self.numbers[situation, landmark]
 
     def preferred(self, situation: tuple[int, ...], landmark: str, skills: int) -> int:

@@ -7,7 +7,7 @@ import msgspec
 _UNSEEN = (1.0,)
 
 
-class Optimist(msgspec.Struct):
+class OptimisticQTable(msgspec.Struct):
     """
     Attributes:
         rate: At 1, a single slip can close a way for a long time.

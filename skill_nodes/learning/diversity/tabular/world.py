@@ -14,7 +14,7 @@ MAX_STATES = 1_000_000
 MAX_ACTIONS = 64
 
 
-class Atlas(msgspec.Struct):
+class StateTable(msgspec.Struct):
     """What is known of each state, by its number.
 
     Attributes:
@@ -32,7 +32,7 @@ class Atlas(msgspec.Struct):
     ways: dict[int, tuple[int, bytes]] = {}
 
 
-class Course:
+class TabularWorld:
     """Numbers the states as it meets them. Each is tested once, which makes steps cheap.
 
     Attributes:
@@ -53,11 +53,11 @@ class Course:
             {skill.groups[0]: np.array([self.lowest + choice])} for choice in range(self.actions)
         ]
         self._layout, self._size = Layout(skill.spec.observations), skill.spec.observation_size
-        self.use(Atlas())
+        self.use(StateTable())
 
-    def use(self, atlas: Atlas) -> None:
-        self.atlas = atlas
-        keys = zip(atlas.observations, atlas.over, atlas.refused, strict=True)
+    def use(self, state_table: StateTable) -> None:
+        self.state_table = state_table
+        keys = zip(state_table.observations, state_table.over, state_table.refused, strict=True)
         self._numbers = {key: number for number, key in enumerate(keys)}
 
     def reset(self, seed: int) -> int:
@@ -70,18 +70,18 @@ class Course:
 
     def note_end(self, state: int) -> None:
         """Remember how this episode came to `state`, so that it can be drawn."""
-        if state not in self.atlas.ways:
-            self.atlas.ways[state] = self._seed, bytes(self._taken)
+        if state not in self.state_table.ways:
+            self.state_table.ways[state] = self._seed, bytes(self._taken)
 
     def revisit(self, state: int) -> None:
         """Put the world into a state that `note_end` was given."""
-        seed, actions = self.atlas.ways[state]
+        seed, actions = self.state_table.ways[state]
         self._world.reset(seed)
         for action in actions:
             self._world.step(self._commands[action])
 
     def observations(self, states: list[int]) -> NDArray[np.float32]:
-        joined = b"".join(self.atlas.observations[state] for state in states)
+        joined = b"".join(self.state_table.observations[state] for state in states)
         return np.frombuffer(joined, np.float32).reshape(len(states), self._size)
 
     def _number(self, observation: Observation) -> int:
@@ -99,15 +99,15 @@ class Course:
                 f"the world has over {MAX_STATES:,} states, too many for tables; round its "
                 "observations, or learn each skill with `skill-nodes train`"
             )
-        context, atlas = Context(Episode(seed=0, id=0)), self.atlas
+        context, state_table = Context(Episode(seed=0, id=0)), self.state_table
         try:
             holds = [
                 name for name, test in self._tests.items() if test and test(observation, context)
             ]
         except Exception as error:
             raise within("a fact's test", error) from error
-        atlas.observations.append(key[0])
-        atlas.over.append(key[1])
-        atlas.refused.append(key[2])
-        atlas.holds.append(frozenset(holds))
+        state_table.observations.append(key[0])
+        state_table.over.append(key[1])
+        state_table.refused.append(key[2])
+        state_table.holds.append(frozenset(holds))
         return self._numbers.setdefault(key, len(self._numbers))

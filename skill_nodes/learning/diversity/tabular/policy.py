@@ -8,31 +8,31 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from skill_nodes.learning.diversity.tables.course import Course
+from skill_nodes.learning.diversity.tabular.world import TabularWorld
 
 _PARITY_SAMPLES = 16
 
 
-class Lookup:
-    def __init__(self, course: Course, actions: Mapping[int, int]) -> None:
-        self._course = course
+class TabularPolicy:
+    def __init__(self, world: TabularWorld, actions: Mapping[int, int]) -> None:
+        self._world = world
         # A skill that has learned nothing takes the first action everywhere.
         self._actions = dict(actions) or {0: 0}
         self._states, self._choices = list(self._actions), list(self._actions.values())
 
     def __call__(self, state: int) -> int:
         if state not in self._actions:
-            distances = abs(self._rows - self._course.observations([state])).sum(1)
+            distances = abs(self._rows - self._world.observations([state])).sum(1)
             self._actions[state] = self._choices[distances.argmin()]
         return self._actions[state]
 
     def network(self) -> tuple[nn.Module, Tensor]:
-        rows, actions = torch.tensor(self._rows), torch.tensor(self._choices) + self._course.lowest
+        rows, actions = torch.tensor(self._rows), torch.tensor(self._choices) + self._world.lowest
         return _Nearest(rows, actions.float()), rows[:: len(rows) // _PARITY_SAMPLES + 1]
 
     @cached_property
     def _rows(self) -> NDArray[np.float32]:
-        return self._course.observations(self._states)
+        return self._world.observations(self._states)
 
 
 class _Nearest(nn.Module):

@@ -12,40 +12,40 @@ from statistics import fmean
 import msgspec
 
 from skill_nodes.learning.diversity.learner import Chain
-from skill_nodes.learning.diversity.tables.base import TableLearner
-from skill_nodes.learning.diversity.tables.experience import Experience, Solution
-from skill_nodes.learning.diversity.tables.lookup import Lookup
-from skill_nodes.learning.diversity.tables.optimism import Optimist
+from skill_nodes.learning.diversity.tabular.base import TabularLearner
+from skill_nodes.learning.diversity.tabular.empirical_model import EmpiricalModel, Solution
+from skill_nodes.learning.diversity.tabular.optimistic_q import OptimisticQTable
+from skill_nodes.learning.diversity.tabular.policy import TabularPolicy
 
 _FIRST_COST = 50
-"""In steps: what scouting from a new station is taken to have cost already."""
+"""In steps: what scouting from a new cell is taken to have cost already."""
 _DEPTH_BONUS = math.log(3)
-"""A station that is one landmark further on gets three times as many steps."""
+"""A cell that is one landmark further on gets three times as many steps."""
 _BARREN_COST = math.log(2)
-"""Each run in a row that tries nothing new halves a station's share."""
+"""Each run in a row that tries nothing new halves a cell's share."""
 _SCOUTING_SHARE = 0.2
 """Of the steps, once a chain has worked."""
 
 
-class Lead(msgspec.Struct):
-    """The search for one landmark from one station."""
+class Frontier(msgspec.Struct):
+    """The search for one landmark from one cell."""
 
     steps: int = _FIRST_COST
     barren_runs: int = 0
 
 
-class Station(msgspec.Struct):
+class ArchiveCell(msgspec.Struct):
     """An end state, and the skill that leads to it. The first is the start, wherever that is.
 
     Attributes:
-        route: The landmarks by which it was first reached, the last from the station `parent`.
+        route: The landmarks by which it was first reached, the last from the cell `parent`.
         skill: Its actions by state. It is solved again after a run that ended elsewhere.
     """
 
     state: int
     route: tuple[str, ...]
     parent: int
-    leads: dict[str, Lead]
+    frontiers: dict[str, Frontier]
     skill: dict[int, int] | None = None
 
 
@@ -56,16 +56,16 @@ class Plan(msgspec.Struct):
     skills: list[tuple[str, dict[int, int]]]
 
 
-class Memory(msgspec.Struct):
+class ArchiveMemory(msgspec.Struct):
     """
     Attributes:
         winning: The routes by which the task has been achieved, with the states that they ended in.
         credit: The steps that scouts may still take before the plan is practised again.
     """
 
-    experience: dict[str, Experience]
-    scouts: dict[str, Optimist]
-    stations: list[Station]
+    models: dict[str, EmpiricalModel]
+    scouts: dict[str, OptimisticQTable]
+    cells: list[ArchiveCell]
     starts: list[int] = []
     winning: dict[tuple[str, ...], list[int]] = {}
     plan: Plan | None = None
@@ -73,30 +73,35 @@ class Memory(msgspec.Struct):
     credit: float = 0.0
 
 
-class Archive(TableLearner):
-    memory: Memory
+class Archive(TabularLearner):
+    memory: ArchiveMemory
 
     def chain(self) -> Chain:
         unsolved = Plan(0.0, [(name, {}) for name in self.sketch.order.landmarks])
         skills = (self._best_plan() if self.memory.winning else unsolved).skills
-        return [(self.sketch.landmarks[name], Lookup(self.course, skill)) for name, skill in skills]
+        return [
+            (self.sketch.landmarks[name], TabularPolicy(self.world, skill))
+            for name, skill in skills
+        ]
 
     def ends(self) -> dict[str, list[int]]:
         ends: dict[str, list[int]] = {name: [] for name in self.sketch.order.landmarks}
-        for station in self.memory.stations[1:]:
-            if station.state not in ends[station.route[-1]]:
-                ends[station.route[-1]].append(station.state)
+        for cell in self.memory.cells[1:]:
+            if cell.state not in ends[cell.route[-1]]:
+                ends[cell.route[-1]].append(cell.state)
         return ends
 
-    def _blank_memory(self) -> Memory:
+    def _blank_memory(self) -> ArchiveMemory:
         names = self.sketch.order.landmarks
-        return Memory(
-            {name: Experience(self.course.actions) for name in names},
+        return ArchiveMemory(
+            {name: EmpiricalModel(self.world.actions) for name in names},
             {
-                name: Optimist(self.course.actions, self.config.discount, self.config.learning_rate)
+                name: OptimisticQTable(
+                    self.world.actions, self.config.discount, self.config.learning_rate
+                )
                 for name in names
             },
-            [self._station(-1, (), -1)],
+            [self._cell(-1, (), -1)],
         )
 
     def _episode(self, seed: int) -> bool:
@@ -117,34 +122,38 @@ class Archive(TableLearner):
         return self._won()
 
     def _scout(self) -> None:
-        """Go to the station that deserves it most, and explore from there while that stays so."""
-        stations, steps = self.memory.stations, self.progress.steps
-        _, target, name = min(map(self._cheapest_lead, range(len(stations))))
-        lead = stations[target].leads[name]
+        """Go to the cell that deserves it most, and explore from there while that stays so."""
+        cells, steps = self.memory.cells, self.progress.steps
+        _, target, name = min(map(self._cheapest_frontier, range(len(cells))))
+        frontier = cells[target].frontiers[name]
         if not self._travel(target):
-            lead.steps += self.progress.steps - steps
-            lead.barren_runs += 1
+            frontier.steps += self.progress.steps - steps
+            frontier.barren_runs += 1
             return
         while True:
-            lead, experience = stations[self._here].leads[name], self.memory.experience[name]
-            known = experience.pairs
+            frontier, model = cells[self._here].frontiers[name], self.memory.models[name]
+            known = model.pairs
             arrived = self._run(name, {})
-            lead.steps += self.progress.steps - steps
-            lead.barren_runs = 0 if experience.pairs > known else lead.barren_runs + 1
-            cost, _, name = self._cheapest_lead(self._here)
-            least = min(map(self._cheapest_lead, range(len(stations))))[0]
+            frontier.steps += self.progress.steps - steps
+            frontier.barren_runs = 0 if model.pairs > known else frontier.barren_runs + 1
+            cost, _, name = self._cheapest_frontier(self._here)
+            least = min(map(self._cheapest_frontier, range(len(cells))))[0]
             if not (arrived and name) or cost > least + _BARREN_COST:
                 return
             steps = self.progress.steps
 
-    def _cheapest_lead(self, number: int) -> tuple[float, int, str]:
-        """The logarithm of a station's cost, its number, and the landmark to look for next."""
-        station = self.memory.stations[number]
-        bonus = _DEPTH_BONUS * len(station.route)
+    def _cheapest_frontier(self, number: int) -> tuple[float, int, str]:
+        """The logarithm of a cell's cost, its number, and the landmark to look for next."""
+        cell = self.memory.cells[number]
+        bonus = _DEPTH_BONUS * len(cell.route)
         return min(
             (
-                (math.log(lead.steps) + _BARREN_COST * lead.barren_runs - bonus, number, name)
-                for name, lead in station.leads.items()
+                (
+                    math.log(frontier.steps) + _BARREN_COST * frontier.barren_runs - bonus,
+                    number,
+                    name,
+                )
+                for name, frontier in cell.frontiers.items()
             ),
             default=(math.inf, number, ""),
         )
@@ -152,19 +161,19 @@ class Archive(TableLearner):
     def _travel(self, target: int) -> bool:
         if target == 0:
             return True
-        station = self.memory.stations[target]
-        if not self._travel(station.parent):
+        cell = self.memory.cells[target]
+        if not self._travel(cell.parent):
             return False
-        name = station.route[-1]
-        if station.skill is None:
-            station.skill = self._solve(name, {station.state: 1.0}).actions
-        if not (self._run(name, station.skill) and self._here == target):
-            station.skill = None
-        return station.skill is not None
+        name = cell.route[-1]
+        if cell.skill is None:
+            cell.skill = self._solve(name, {cell.state: 1.0}).actions
+        if not (self._run(name, cell.skill) and self._here == target):
+            cell.skill = None
+        return cell.skill is not None
 
     def _rehearse(self) -> None:
         memory = self.memory
-        known = sum(len(experience.counts) for experience in memory.experience.values())
+        known = sum(len(model.counts) for model in memory.models.values())
         if memory.plan is None or known > 1.02 * memory.planned_from:
             memory.plan, memory.planned_from = self._best_plan(), known
         runs = (self._run(name, skill, thorough=True) for name, skill in memory.plan.skills)
@@ -176,7 +185,7 @@ class Archive(TableLearner):
         for route, ends in self.memory.winning.items():
             worth, skills = dict.fromkeys(ends, 1.0), []
             for name in reversed(route):
-                holds = self.course.atlas.holds
+                holds = self.world.state_table.holds
                 ending = {state: value for state, value in worth.items() if name in holds[state]}
                 actions, worth = self._solve(name, ending)
                 skills.append((name, actions))
@@ -185,8 +194,8 @@ class Archive(TableLearner):
         return max(plans, key=lambda plan: plan.value)
 
     def _solve(self, name: str, payoffs: Mapping[int, float]) -> Solution:
-        experience = self.memory.experience[name]
-        return experience.solve(payoffs, self.config.discount, self._max_steps(name))
+        model = self.memory.models[name]
+        return model.value_iteration(payoffs, self.config.discount, self._max_steps(name))
 
     def _run(self, name: str, skill: Mapping[int, int], thorough: bool = False) -> bool:
         """Try to reach the landmark `name`. The scout acts wherever `skill` knows no way.
@@ -194,43 +203,43 @@ class Archive(TableLearner):
         Args:
             thorough: Also try the doubtful actions on the way, which may be shorter or safer.
         """
-        course, atlas, state = self.course, self.course.atlas, self._state
-        experience, scout = self.memory.experience[name], self.memory.scouts[name]
+        world, state_table, state = self.world, self.world.state_table, self._state
+        model, scout = self.memory.models[name], self.memory.scouts[name]
         for _ in range(self._max_steps(name)):
-            if name in atlas.holds[state] or course.ended:
+            if name in state_table.holds[state] or world.ended:
                 break
-            action = experience.doubtful(state) if thorough else None
+            action = model.doubtful(state) if thorough else None
             if action is None:
                 action = skill[state] if state in skill else scout.act(state, self.random)
-            before, state = state, course.step(action)
+            before, state = state, world.step(action)
             self.progress.steps += 1
-            experience.add(before, action, state)
-            final = name in atlas.holds[state] or atlas.over[state]
+            model.add(before, action, state)
+            final = name in state_table.holds[state] or state_table.over[state]
             scout.learn(before, action, state, 0.0 if final else None)
         self._state = state
-        if name in atlas.holds[state]:
+        if name in state_table.holds[state]:
             self._arrive(name)
-        return name in atlas.holds[state]
+        return name in state_table.holds[state]
 
     def _arrive(self, name: str) -> None:
-        stations, state = self.memory.stations, self._state
+        cells, state = self.memory.cells, self._state
         self._route += (name,)
-        for number, station in enumerate(stations):
-            if station.state == state and set(station.route) == set(self._route):
+        for number, cell in enumerate(cells):
+            if cell.state == state and set(cell.route) == set(self._route):
                 self._here = number
                 break
         else:
-            stations.append(self._station(state, (*stations[self._here].route, name), self._here))
-            self._here = len(stations) - 1
-            self.course.note_end(state)
+            cells.append(self._cell(state, (*cells[self._here].route, name), self._here))
+            self._here = len(cells) - 1
+            self.world.note_end(state)
         if self._won() and state not in self.memory.winning.setdefault(self._route, []):
             self.memory.winning[self._route].append(state)
 
-    def _station(self, state: int, route: tuple[str, ...], parent: int) -> Station:
-        return Station(
-            state, route, parent, {name: Lead() for name in self.sketch.order.available(route)}
+    def _cell(self, state: int, route: tuple[str, ...], parent: int) -> ArchiveCell:
+        return ArchiveCell(
+            state, route, parent, {name: Frontier() for name in self.sketch.order.available(route)}
         )
 
     def _won(self) -> bool:
         complete = len(self._route) == len(self.sketch.landmarks)
-        return complete and not self.course.atlas.refused[self._state]
+        return complete and not self.world.state_table.refused[self._state]
