@@ -13,7 +13,7 @@ Method = Literal["archive", "standard", "curriculum", "single", "shaping", "plai
 
 @dataclass(frozen=True, kw_only=True)
 class DiscoveryConfig:
-    """A step is one tick of the world. docs/research/landmarks.md explains each field."""
+    """A step is one tick of the world. docs/guides/landmarks.md explains each field."""
 
     MAY_CHANGE_ON_RESUME = frozenset({"steps", "evaluate_every", "target_success", "wandb"})
 

@@ -41,7 +41,7 @@ _MODEL_KEYS = ("domain", "problem", "orders")
 
 @dataclass(frozen=True)
 class Fact:
-    """An entry under `facts`. docs/research/landmarks.md explains each field."""
+    """An entry under `facts`. docs/guides/landmarks.md explains each field."""
 
     test: Condition
     name: str | None = None
