@@ -1,5 +1,6 @@
 """The life of a node's process: parameters, one thread, and an orderly end."""
 
+import gc
 import math
 import os
 import signal
@@ -183,6 +184,7 @@ def run_node(make_node: Callable[[], StackNode]) -> None:
     early: list[int] = []
     for number in stop_signals:
         signal.signal(number, lambda number, _: early.append(number))
+    gc.freeze()  # Neither a tick nor the exit should wait for a walk through all the imports.
     status, node = 1, None
     try:
         start_ros()
