@@ -11,6 +11,16 @@ from skill_nodes.nodes.launching.graph import NodePlan, OnHardware, plan_nodes
 from skill_nodes.nodes.process.environment import private_domain
 from tests.support import REPOSITORY, refusal, spawn
 
+ENDLESS_AT_SEED_6 = """
+from tests.toys import Walk, skill, toy
+
+class Wait(Walk):
+    def termination(self, observation):
+        return self.context.episode.seed != 6 and super().termination(observation)
+
+procedure = toy(skill("wait", Wait(steps=10, speed=0)))
+"""
+
 
 def test_hardware_changes_the_bridge_and_nothing_else():
     bridge, *others = plan_nodes("pick_place", "jaco", hardware=OnHardware(Path("a.yaml"), True, 1))
@@ -52,16 +62,18 @@ def test_checking_for_hardware_imports_no_simulator_and_no_torch():
     assert not {"mujoco", "gymnasium", "torch"} & set(imported)
 
 
-def test_clients_judge_a_served_stack_and_the_runner_cancels_when_stopped():
+def test_clients_judge_a_served_stack_and_the_runner_cancels_when_stopped(tmp_path):
+    (tmp_path / "brief.py").write_text(ENDLESS_AT_SEED_6)
+
     def start(executable, **parameters):
         command = NodePlan(executable, executable, parameters).command("cell")
         return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
 
     with private_domain() as domain:
-        environment = {**os.environ, "ROS_DOMAIN_ID": str(domain)}
-        server = spawn("serve", "pick_place", "--namespace", "cell", env=environment)
+        environment = {**os.environ, "ROS_DOMAIN_ID": str(domain), "PYTHONPATH": str(REPOSITORY)}
+        server = spawn("serve", tmp_path / "brief.py", "--namespace", "cell", env=environment)
         clients = [
-            start("health", node="skill_align", patience=120.0),
+            start("health", node="skill_wait", patience=120.0),
             start("health", node="recorder", patience=1.0),
             runner := start("episode_runner", episodes=1000, seed=5),
         ]
@@ -77,9 +89,9 @@ def test_clients_judge_a_served_stack_and_the_runner_cancels_when_stopped():
                 process.terminate()
                 process.communicate(timeout=60)
 
-    assert first.startswith("seed 5: ")
+    assert first == "seed 5: success\n"
     assert statuses == [0, 1, 0]
-    assert (successor.returncode, output.startswith("seed 0: ")) == (0, True)
+    assert (successor.returncode, output.splitlines()[0]) == (0, "seed 0: success")
 
 
 def test_ros2_run_offers_every_planned_node():
