@@ -49,10 +49,11 @@ style: install
 types: install
 	nice $(BIN)/mypy
 
-# Under PYTHONDONTWRITEBYTECODE, every node that a test starts would compile the package anew.
+# Under PYTHONDONTWRITEBYTECODE, every worker and node would compile the sources anew.
+# tests/scheduling.py says how the workers share the tests.
 pytest: install
-	$(BIN)/python -m compileall -q skill_nodes
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	env -u PYTHONDONTWRITEBYTECODE \
+		$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 format: install
 	$(BIN)/ruff format .

@@ -1,11 +1,17 @@
+import fcntl
+import gc
 import os
+import sys
 import tempfile
+from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from skill_nodes.nodes.process.environment import confine_to_localhost
 from tests.support import cli_json
+
+pytest_plugins = ["tests.scheduling"]
 
 confine_to_localhost()
 os.environ.pop("ROS_DOMAIN_ID", None)
@@ -24,15 +30,42 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session")
-def align_bag(tmp_path_factory):
-    bag = tmp_path_factory.mktemp("recorded") / "bag"
-    cli_json("run", "pick_place", "--runtime", "local", "--episodes", 60, "--record", bag)
-    return bag
+def pytest_collection_finish():
+    # Or every full collection would walk through all of torch and of the collected tests.
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def _one_onnx_registry():
+    """torch parses all its ONNX operators anew for each export, which is a third of the cost."""
+    module = sys.modules.get("torch.onnx._internal.exporter._registration")
+    if module and not hasattr(module.ONNXRegistry.from_torchlib, "cache_info"):
+        module.ONNXRegistry.from_torchlib = staticmethod(cache(module.ONNXRegistry.from_torchlib))
 
 
 @pytest.fixture(scope="session")
-def align_model(align_bag, tmp_path_factory):
-    model = tmp_path_factory.mktemp("trained") / "align.onnx"
-    cli_json("train", "pick_place", "align", "--bags", align_bag, "--out", model, "--updates", 3000)
-    return model
+def made_once(tmp_path_factory, worker_id):
+    """Gives the path of `name`, which the first worker to ask has the command `words` write."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder if worker_id == "master" else folder.parent
+
+    def make(name, *words):
+        with (folder / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (done := folder / f"{name}.done").exists():
+                cli_json(*words, folder / name)
+                done.touch()
+        return folder / name
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def align_bag(made_once):
+    return made_once("bag", "run", "pick_place", "--runtime=local", "--episodes=60", "--record")
+
+
+@pytest.fixture(scope="session")
+def align_model(made_once, align_bag):
+    words = "train", "pick_place", "align", "--bags", align_bag, "--updates=3000", "--out"
+    return made_once("align.onnx", *words)

@@ -8,6 +8,7 @@ import pytest
 
 from skill_nodes.doctor.discovery import check_discovery
 from skill_nodes.doctor.installation import check_part, check_ros_source
+from tests.released.conftest import FILES
 from tests.support import cli, refusal
 
 WITHOUT_EXTRAS = """
@@ -27,8 +28,8 @@ def test_a_healthy_installation_passes_every_check():
     assert {"python", "core", "sim", "train", "view", "ros", "discovery"} <= statuses.keys()
 
 
-def test_without_extras_it_says_how_to_install_them_and_still_checks_a_model(align_model):
-    words = "doctor", "pick_place", "--use", f"align={align_model}", "--hardware"
+def test_without_extras_it_says_how_to_install_them_and_still_checks_a_model():
+    words = "doctor", "pick_place", "--use", f"align={FILES / 'align.onnx'}", "--hardware"
     command = [sys.executable, "-c", WITHOUT_EXTRAS, *words]
 
     child = subprocess.run(command, capture_output=True, text=True, timeout=150)

@@ -16,6 +16,7 @@ from skill_nodes.nodes.process.environment import private_domain
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.inspection import Endpoint, StreamStatistics, Survey
 from skill_nodes.robots.hardware.sections import Judge
+from tests.released.conftest import FILES
 
 SAWYER = load_hardware("sawyer")
 PROFILE = (Path(robots.__file__).with_name("hardware_profiles") / "sawyer.yaml").read_text()
@@ -170,8 +171,9 @@ def test_a_judge_that_is_not_there_and_an_arm_that_brakes_slowly_are_found():
     assert len(problems(examine(changed(survey, triggers=["/check"]), hardware))) == 1
 
 
-def test_a_model_is_checked_against_the_skill_on_that_robot(align_model, tmp_path):
-    use = {"align": align_model, "grasp": align_model, "place": tmp_path / "absent.onnx"}
+def test_a_model_is_checked_against_the_skill_on_that_robot(tmp_path):
+    model = FILES / "align.onnx"
+    use = {"align": model, "grasp": model, "place": tmp_path / "absent.onnx"}
 
     sawyer = concerns(procedure="pick_place", use=use)
     jaco = concerns(procedure="pick_place", robot="jaco", use=use)

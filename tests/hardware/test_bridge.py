@@ -43,26 +43,7 @@ def cell(shared_cell):
 
 
 class TestTrajectoryMode:
-    def test_a_stop_ends_goals_and_outlasts_a_restart_until_it_is_reset(self, cell):
-        goal = cell.start_turning("sequencer")
-
-        assert cell.call(Trigger, "bridge/stop").success
-        ended = cell.result(goal)
-        assert ended.status == GoalStatus.STATUS_ABORTED
-        assert "a stop was requested" in ended.result.episode.outcome.text
-        cell.until_at_rest()
-
-        before = cell.qpos()
-        cell.end_bridge(signal.SIGKILL)
-        cell.start_bridge()
-        cell.reports.clear()
-        cell.pause(0.1)
-        assert cell.until_status("a stop was requested").level == DiagnosticStatus.ERROR
-        cell.reset(seed=5)
-        assert "bridge/reset_stop" in cell.refusal()
-        cell.call(Trigger, "bridge/reset_stop")
-        cell.until_ready()
-        np.testing.assert_allclose(cell.qpos()[:7], before[:7], atol=0.002)
+    """Those that kill the bridge come last, because DDS still counts it for many seconds."""
 
     def test_skills_see_the_state_of_the_physics(self, cell):
         ended = cell.result(cell.send("grip"))
@@ -177,6 +158,27 @@ class TestTrajectoryMode:
             cell.until(lambda: answer_to_claim(next(leases)).held)
             cell.until_status("another stack commands it: /second/bridge")
             assert "another stack" in cell.refusal()
+
+    def test_a_stop_ends_goals_and_outlasts_a_restart_until_it_is_reset(self, cell):
+        goal = cell.start_turning("sequencer")
+
+        assert cell.call(Trigger, "bridge/stop").success
+        ended = cell.result(goal)
+        assert ended.status == GoalStatus.STATUS_ABORTED
+        assert "a stop was requested" in ended.result.episode.outcome.text
+        cell.until_at_rest()
+
+        before = cell.qpos()
+        cell.end_bridge(signal.SIGKILL)
+        cell.start_bridge()
+        cell.reports.clear()
+        cell.pause(0.1)
+        assert cell.until_status("a stop was requested").level == DiagnosticStatus.ERROR
+        cell.reset(seed=5)
+        assert "bridge/reset_stop" in cell.refusal()
+        cell.call(Trigger, "bridge/reset_stop")
+        cell.until_ready()
+        np.testing.assert_allclose(cell.qpos()[:7], before[:7], atol=0.002)
 
     def test_the_arm_stops_when_the_bridge_is_killed(self, cell):
         cell.start_turning()

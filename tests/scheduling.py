@@ -1,0 +1,61 @@
+"""How `make test` shares two cores among three workers.
+
+Tests of nodes in real time mostly wait, but fail if they are held up. They run in two lanes, so at
+most two such stacks compete. All other tests go a file at a time to whichever worker is free, and
+give way to the lanes.
+"""
+
+import os
+from functools import cache
+
+import pytest
+
+REAL_TIME_LANES = (
+    ("faults/", "hardware/test_bridge.py", "hardware/test_driver_habits.py"),
+    (
+        "test_manual.py",
+        "deployment/",
+        "doctor/test_robot.py",
+        "hardware/test_ros2_control.py",
+        "nodes/test_actions.py",
+        "nodes/test_hot_swap.py",
+        "nodes/test_punctuality.py",
+        "viewing/test_page.py",
+    ),
+)
+LONG = ("runtime/", "learning/", "nodes/", "procedures/", "released/", "recording/")
+"""These come next, so that the run does not end with one worker at a long file."""
+_NICENESS = 5
+
+
+def pytest_collection_modifyitems(config, items):
+    if not hasattr(config, "workerinput"):
+        return
+    items.sort(key=_turn)
+    for item in items:
+        group = f"lane {_turn(item)}" if _in_a_lane(item) else _file(item)
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_runtest_setup(item):
+    if hasattr(item.config, "workerinput") and not _in_a_lane(item):
+        _give_way()
+
+
+@cache
+def _give_way():
+    """This cannot be undone, and need not be: the lanes are handed out first."""
+    os.nice(_NICENESS)
+
+
+def _file(item):
+    return item.nodeid.partition("::")[0].removeprefix("tests/")
+
+
+def _turn(item):
+    turns = (*REAL_TIME_LANES, *LONG, "")
+    return next(turn for turn, starts in enumerate(turns) if _file(item).startswith(starts))
+
+
+def _in_a_lane(item):
+    return _turn(item) < len(REAL_TIME_LANES)
