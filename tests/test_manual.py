@@ -63,7 +63,7 @@ def test_every_link_leads_to_a_file_and_a_heading_that_exist():
         return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
     broken = []
-    for page in (REPOSITORY / "README.md", *DOCS.rglob("*.md"), *REPOSITORY.glob("models/*.md")):
+    for page in (*REPOSITORY.glob("*.md"), *DOCS.rglob("*.md"), *REPOSITORY.glob("models/*.md")):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
