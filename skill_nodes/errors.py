@@ -50,13 +50,10 @@ class FaultError(SkillNodesError):
 class DivergenceError(FaultError):
     """A simulation's state is no longer physics. Its episode is void, and a reset mends it."""
 
-    OPENING = "the simulation diverged"
-    """How its text begins, which marks the outcome of such an episode in messages and bags."""
-
     @classmethod
     def of(cls, problem: str, seed: int | None = None) -> "DivergenceError":
         episode = "" if seed is None else f" with seed {seed}"
-        return cls(f"{cls.OPENING}{episode}: {problem}")
+        return cls(f"the simulation diverged{episode}: {problem}")
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:

@@ -12,24 +12,30 @@ from skill_nodes.errors import InputError
 from skill_nodes.evaluation.replay import Replay
 from skill_nodes.files import read_file
 from skill_nodes.options.context import Model, SkillRun
-from skill_nodes.options.interventions import ends_take_over, is_interruption
-from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.interventions import ends_take_over
+from skill_nodes.options.outcome import Cause, Outcome, Status
 from skill_nodes.options.result import EpisodeResult, counted
+from skill_nodes.recording.first_release import infer_cause
 from skill_nodes.versions import require_readable
 
 FORMAT_VERSION = 1
 MAX_BYTES = 256 << 20
 
 
-class _Ended(msgspec.Struct):
+class _Ended(msgspec.Struct, kw_only=True):
     outcome: Literal["unknown", "succeeded", "failed", "preempted"]
     truncated: bool
     text: str
     data: dict[str, Any]
     ticks: Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+    cause: (
+        Literal["none", "interruption", "divergence", "take_over", "person", "unchecked"] | None
+    ) = None
 
     def as_outcome(self) -> Outcome:
-        return Outcome(Status[self.outcome.upper()], self.text, self.data, self.truncated)
+        status = Status[self.outcome.upper()]
+        cause = Cause[self.cause.upper()] if self.cause else infer_cause(status, self.text)
+        return Outcome(status, self.text, self.data, self.truncated, cause)
 
 
 class _Skill(_Ended):
@@ -53,7 +59,6 @@ class _Episode(_Ended):
     score: float
     skills: list[_Skill]
     judged: bool = True  # The first release, which did not say, saved simulated runs alone.
-    interrupted: bool = False
 
 
 class _Run(msgspec.Struct):
@@ -110,18 +115,17 @@ def read_run(path: Path) -> tuple[Replay, list[EpisodeResult]]:
 
 
 def _result(number: int, episode: _Episode) -> EpisodeResult:
-    interrupted = episode.interrupted or is_interruption(episode.as_outcome())
+    outcome = episode.as_outcome()
     return EpisodeResult(
         id=number,
         seed=episode.seed,
-        outcome=episode.as_outcome(),
-        success=episode.success and not interrupted,
+        outcome=outcome,
+        success=episode.success and not outcome.interrupted,
         score=episode.score,
         ticks=episode.ticks,
         skills=tuple(run.as_run() for run in episode.skills),
         final_qpos=(),
         judged=episode.judged,
-        interrupted=interrupted,
     )
 
 
@@ -143,4 +147,5 @@ def _outcome_data(outcome: Outcome) -> dict[str, Any]:
         "truncated": outcome.truncated,
         "text": outcome.text,
         "data": outcome.data,
+        "cause": outcome.cause.name.lower(),
     }

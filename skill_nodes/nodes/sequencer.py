@@ -78,11 +78,11 @@ class Sequencer(StackNode):
                 self._lease.release()
             verdict, qpos, real = judgement
         except InterruptedGoalError as reason:
-            outcome = Outcome.interruption(str(reason))
+            outcome = reason.outcome
         except Exception as error:  # Users' conditions run here, and may raise anything.
             result.error = error_message(error)
-            outcome = Outcome(Status.FAILED, result.error.text, truncated=True)
-        self._root.preempt(Outcome.interruption(outcome.text))
+            outcome = Outcome.fault(error)
+        self._root.preempt(Outcome.interruption(outcome.text, outcome.cause))
         self._announce()
         ticks = episode.tick - self._first_tick
         if not self._stepwise:  # Of a run that was cut short, it has heard only the length.
@@ -143,6 +143,7 @@ class Sequencer(StackNode):
     def _ask_judge(self) -> tuple[Verdict, list[float], bool]:
         """The verdict, the final positions, and whether the world is a real arm."""
         answer = self._call(self._judge, srv.Judge.Request())
+        raise_reported(answer.error)
         score = None if math.isnan(answer.score) else answer.score
         verdict = Verdict(answer.success if answer.judged else None, score)
         return verdict, answer.qpos.tolist(), answer.real
@@ -182,7 +183,6 @@ def _episode_message(result: EpisodeResult) -> Any:
         skills=[run_fields(run, msg.SkillRun, msg.Outcome) for run in result.skills],
         final_qpos=result.final_qpos,
         judged=result.judged,
-        interrupted=result.interrupted,
     )
 
 

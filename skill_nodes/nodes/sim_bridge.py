@@ -66,7 +66,7 @@ class _SimulatedBridge(Bridge):
         self._pace_lapses = time.monotonic() + self._node.patience
 
     def _on_halt(self, request: Any, response: Any) -> Any:
-        self._ownership.end_all(HALTED.text)
+        self._ownership.end_all(HALTED)
         response.success = True
         return response
 

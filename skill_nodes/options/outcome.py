@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
-from skill_nodes.errors import DivergenceError
+from skill_nodes.errors import DivergenceError, describe
 
 
 class Status(IntEnum):
@@ -15,6 +15,21 @@ class Status(IntEnum):
     SUCCEEDED = 1
     FAILED = 2
     PREEMPTED = 3
+
+
+class Cause(IntEnum):
+    """What ended an option, where that changes how its run counts."""
+
+    NONE = 0
+    INTERRUPTION = 1
+    """It was canceled, halted, reset or shut down, or its recording broke off. Deadlines, silent
+    nodes and a real arm's stops preempt too, but for those a skill may be to blame."""
+    DIVERGENCE = 2
+    TAKE_OVER = 3
+    PERSON = 4
+    """The person who drove it ended it."""
+    UNCHECKED = 5
+    """A model stopped, and nothing checked that it was done."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +45,7 @@ class Outcome:
     text: str = ""
     data: Mapping[str, Any] = field(default_factory=dict)
     truncated: bool = False
+    cause: Cause = Cause.NONE
 
     @classmethod
     def success(cls, text: str = "", **data: Any) -> "Outcome":
@@ -40,8 +56,13 @@ class Outcome:
         return cls(Status.FAILED, text, data)
 
     @classmethod
-    def interruption(cls, text: str) -> "Outcome":
-        return cls(Status.PREEMPTED, text, truncated=True)
+    def interruption(cls, text: str, cause: Cause = Cause.NONE) -> "Outcome":
+        return cls(Status.PREEMPTED, text, truncated=True, cause=cause)
+
+    @classmethod
+    def fault(cls, error: Exception) -> "Outcome":
+        cause = Cause.DIVERGENCE if isinstance(error, DivergenceError) else Cause.NONE
+        return cls(Status.FAILED, describe(error), truncated=True, cause=cause)
 
     @property
     def succeeded(self) -> bool:
@@ -49,5 +70,9 @@ class Outcome:
 
     @property
     def diverged(self) -> bool:
-        """Whether it was ended by a `DivergenceError`."""
-        return self.truncated and self.text.startswith(DivergenceError.OPENING)
+        return self.cause is Cause.DIVERGENCE
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether it was cut short from outside, and so neither succeeded nor failed."""
+        return self.cause is Cause.INTERRUPTION

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from skill_nodes.options.context import Episode, SkillRun
-from skill_nodes.options.interventions import is_interruption
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import Skill
@@ -22,7 +21,6 @@ class EpisodeResult:
         judged: False if it ran to its end and nothing could tell how it went: on a real arm
             without a judge, or in a world that only keeps a score. Such an episode is neither a
             success nor a failure.
-        interrupted: It was canceled, halted or reset, and so is no success and no failure either.
     """
 
     id: int
@@ -34,7 +32,11 @@ class EpisodeResult:
     skills: tuple[SkillRun, ...]
     final_qpos: tuple[float, ...]
     judged: bool = True
-    interrupted: bool = False
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether it was canceled, halted or reset, and so is no success and no failure either."""
+        return self.outcome.interrupted
 
     @property
     def failed(self) -> bool:
@@ -84,7 +86,7 @@ def conclude(
     Args:
         root: The phases that ran. To run out of time is no failure for those that have no end.
     """
-    if interrupted := is_interruption(outcome):
+    if outcome.interrupted:
         verdict = Verdict(success=False)
     if verdict.success is not None:
         success, judged = verdict.success, True
@@ -97,7 +99,7 @@ def conclude(
     score = float(success) if verdict.score is None else verdict.score
     runs, final = tuple(episode.runs), tuple(qpos)
     return EpisodeResult(
-        episode.id, episode.seed, outcome, success, score, ticks, runs, final, judged, interrupted
+        episode.id, episode.seed, outcome, success, score, ticks, runs, final, judged
     )
 
 

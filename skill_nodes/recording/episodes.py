@@ -13,12 +13,7 @@ from typing import Any
 import numpy as np
 
 from skill_nodes.errors import InputError, within
-from skill_nodes.options.interventions import (
-    HANDED_BACK,
-    TAKEN_OVER,
-    ends_take_over,
-    is_interruption,
-)
+from skill_nodes.options.interventions import HANDED_BACK, TAKEN_OVER, ends_take_over
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult, counted
 from skill_nodes.options.spec import Array, SkillSpec
@@ -93,7 +88,7 @@ class RecordedRun:
     @property
     def interrupted(self) -> bool:
         """Whether it was cut short from outside, and so neither succeeded nor failed."""
-        return is_interruption(self.outcome) or self.outcome in (TAKEN_OVER, HANDED_BACK)
+        return self.outcome.interrupted or self.outcome in (TAKEN_OVER, HANDED_BACK)
 
     @property
     def left_open(self) -> bool:

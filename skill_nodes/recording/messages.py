@@ -15,17 +15,19 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from skill_nodes.options.context import Model, SkillRun
-from skill_nodes.options.interventions import ends_take_over, is_interruption
-from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.interventions import ends_take_over
+from skill_nodes.options.outcome import Cause, Outcome, Status
 from skill_nodes.options.payload import decode_payload, encode_payload
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.spec import Layout, SkillSpec
 from skill_nodes.options.step import Step
+from skill_nodes.recording.first_release import infer_cause
 from skill_nodes.versions import require_readable
 
 FORMAT_VERSION = 1
 STEP_TYPE = "skill_interfaces/msg/Step"
 EPISODE_TYPE = "skill_interfaces/msg/Episode"
+OUTCOME_TYPE = "skill_interfaces/msg/Outcome"
 SKILL_RUN_TYPE = "skill_interfaces/msg/SkillRun"
 TEXT_TYPE = "std_msgs/msg/String"
 
@@ -77,12 +79,14 @@ def outcome_fields(outcome: Outcome, make: Any = SimpleNamespace) -> Any:
         truncated=outcome.truncated,
         text=outcome.text,
         data=encode_payload(outcome.data),
+        cause=int(outcome.cause),
     )
 
 
 def outcome_from(message: Any) -> Outcome:
-    data = decode_payload(message.data)
-    return Outcome(Status(message.status), message.text, data, bool(message.truncated))
+    status, data = Status(message.status), decode_payload(message.data)
+    cause = infer_cause(status, message.text) if message.cause is None else Cause(message.cause)
+    return Outcome(status, message.text, data, bool(message.truncated), cause)
 
 
 def run_fields(
@@ -114,18 +118,16 @@ def run_from(message: Any) -> SkillRun:
 
 def episode_from(message: Any) -> EpisodeResult:
     outcome = outcome_from(message.outcome)
-    interrupted = bool(message.interrupted) or is_interruption(outcome)  # Likewise.
     return EpisodeResult(
         id=message.id,
         seed=message.seed,
         outcome=outcome,
-        success=bool(message.success) and not interrupted,
+        success=bool(message.success) and not outcome.interrupted,
         score=message.score,
         ticks=message.ticks,
         skills=tuple(map(run_from, message.skills)),
         final_qpos=tuple(message.final_qpos.tolist()),
         judged=bool(message.judged),
-        interrupted=interrupted,
     )
 
 
@@ -162,7 +164,6 @@ def encode_episode(result: EpisodeResult) -> bytes:
         skills=[run_fields(run) for run in result.skills],
         final_qpos=np.array(result.final_qpos, dtype=np.float64),
         judged=result.judged,
-        interrupted=result.interrupted,
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from skill_nodes.errors import DivergenceError, InputError
 from skill_nodes.options.context import Context, Episode
-from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult, conclude
 from skill_nodes.options.spec import Command, Observation
 from skill_nodes.options.world import Verdict, World
@@ -121,7 +121,7 @@ class LocalRuntime:
     def void(self, error: DivergenceError) -> EpisodeResult:
         """End an episode whose simulation has diverged, for a caller that goes on to others."""
         self.abandon()
-        outcome = Outcome(Status.FAILED, str(error), truncated=True)
+        outcome = Outcome.fault(error)
         return conclude(self.episode, self.episode.tick, outcome, Verdict(success=False), ())
 
     def abandon(self) -> None:

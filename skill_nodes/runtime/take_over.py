@@ -14,7 +14,7 @@ from skill_nodes.options.cartesian import Cartesian
 from skill_nodes.options.context import Context
 from skill_nodes.options.interventions import HANDED_BACK, LOST, TAKEN_OVER
 from skill_nodes.options.option import Option
-from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.outcome import Cause, Outcome, Status
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import Skill
 from skill_nodes.options.spec import Array, Command, Observation, WorldSpec
@@ -80,7 +80,7 @@ class _ByHand(Option):
 
     def outcome(self, observation: Observation) -> Outcome:
         assert self.hand.outcome is not None
-        return self.hand.outcome
+        return replace(self.hand.outcome, cause=Cause.PERSON)
 
     def act(self, observation: Observation) -> Array:
         hand, twist = self.hand, np.zeros(len(self._fastest))

@@ -3,7 +3,6 @@
 from collections import Counter, deque
 
 from skill_nodes.evaluation.tally import cause_of_failure, why_not_counted
-from skill_nodes.options.interventions import is_interruption
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.skill import skills_in
@@ -89,7 +88,7 @@ def _concluded(status: SkillStatus, result: EpisodeResult) -> SkillStatus:
 def _state(status: SkillStatus | None) -> str:
     if status is None or status.outcome is None:
         return "running" if status else "idle"
-    return "interrupted" if is_interruption(status.outcome) else status.outcome.status.name.lower()
+    return "interrupted" if status.outcome.interrupted else status.outcome.status.name.lower()
 
 
 def _kind(result: EpisodeResult) -> str:

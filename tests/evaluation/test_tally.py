@@ -50,7 +50,9 @@ def test_an_interrupted_episode_is_neither_a_success_nor_a_failure(ending):
     assert (tally.by_skill([result]), tally.by_cause([result])) == ({}, {})
 
 
-@pytest.mark.parametrize("reason", ["the deadline passed", "skills/place was silent for 5 s"])
+@pytest.mark.parametrize(
+    "reason", ["the deadline passed", "the reactor is shutting down", "it was canceled"]
+)
 def test_a_preemption_that_a_skill_may_have_caused_stays_a_failure(reason):
     result = episode(run("place", Outcome.interruption(reason)), success=False)
 

@@ -21,7 +21,7 @@ from skill_nodes.learning.reinforcement.replay_buffer import (
     as_rows,
     row_type,
 )
-from skill_nodes.options import Outcome
+from skill_nodes.options.interventions import TAKEN_OVER
 from skill_nodes.recording.episodes import Bag
 from tests.learning.support import small, whole
 
@@ -230,7 +230,7 @@ def test_running_statistics_do_not_depend_on_the_batches(sizes):
 def test_a_run_that_was_taken_over_gets_no_credit_for_the_success_that_followed(align_bag):
     run = next(Bag(align_bag).runs("align"))
     problem = Problem("pick_place", "align", None, small(algo="iql", reward="skill"))
-    cut = Outcome.interruption("taken over")
+    cut = TAKEN_OVER
 
     taken_over = replace(run, outcome=cut)
     lasted = replace(taken_over, result=replace(run.result, outcome=cut))

@@ -17,7 +17,7 @@ def endings():
 
 @pytest.fixture
 def ownership(endings):
-    ownership = Ownership(WORLD, lambda lease, reason: endings.update({lease.id: reason}))
+    ownership = Ownership(WORLD, lambda lease, reason: endings.update({lease.id: reason.text}))
     ownership.observed(0, now=0.0)
     return ownership
 
@@ -38,7 +38,7 @@ def test_no_group_has_two_owners_and_no_lease_comes_back(events):
     ownership = Ownership(WORLD, lambda lease, reason: ended.add(lease.id))
     for event in events:
         if isinstance(event, int):
-            ownership.end(event, "released")
+            ownership.revoke(event, "released")
             ended.add(event)
         else:
             claimed(ownership, event[0], event[1], supervisor=event[2], heard=event[3])

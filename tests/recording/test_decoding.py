@@ -24,6 +24,7 @@ def rewritten(folder, old, new, plugin=StoragePlugin.MCAP):
     for name in ("Episode", "Outcome", "SkillRun", "Step"):
         text = (DEFINITIONS / f"{name}.msg").read_text().replace(old, new)
         text = text.partition("string model ")[0]  # The original does not say which model ran.
+        text = text.replace("uint32 cause\n", "")
         types |= get_types_from_msg(text, f"skill_interfaces/msg/{name}")
     store = get_typestore(Stores.EMPTY)
     store.register(types)

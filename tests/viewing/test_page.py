@@ -263,7 +263,7 @@ def test_a_cleared_board_stays_clear_of_what_is_repeated_or_late():
     board.clear(seed=9)
     board.note_skill(ended._replace(model_file="swapped.onnx"))
     board.note_skill(running._replace(outcome=HALTED))
-    board.note_result(EpisodeResult(1, 7, HALTED, False, 0.0, 8, (), (), interrupted=True))
+    board.note_result(EpisodeResult(1, 7, HALTED, False, 0.0, 8, (), ()))
 
     assert (board.statuses, board.seed) == ({}, 9)
     assert "swapped.onnx" in board.html()

@@ -13,6 +13,7 @@ from skill_nodes.nodes.hardware.diagnostics import Diagnostics
 from skill_nodes.nodes.hardware.judge import ServiceJudge
 from skill_nodes.nodes.process.node import StackNode
 from skill_nodes.nodes.protocol.bridge import Bridge
+from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.world import Verdict
 from skill_nodes.robots.hardware.real_arm import RealArm
 
@@ -89,7 +90,7 @@ class RealBridge(Bridge):
     def _on_stop(self, request: Any, response: Any) -> Any:
         self._arm.stop(f"a stop was requested on {STOP}")
         self._ownership.end_all(self._refusal())
-        response.success, response.message = True, self._refusal()
+        response.success, response.message = True, self._refusal().text
         return response
 
     def _on_reset_stop(self, request: Any, response: Any) -> Any:
@@ -103,6 +104,6 @@ class RealBridge(Bridge):
         response.message = f"no stop is latched, but {hindrance}" if hindrance else "ready"
         return response
 
-    def _refusal(self) -> str:
+    def _refusal(self) -> Outcome:
         advice = f" (call {RESET_STOP} to go on)" if self._arm.stopped else ""
-        return f"the arm is stopped: {self._arm.hindrance}{advice}"
+        return Outcome.interruption(f"the arm is stopped: {self._arm.hindrance}{advice}")

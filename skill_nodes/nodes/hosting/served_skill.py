@@ -18,7 +18,7 @@ from skill_nodes.nodes.protocol.goal_server import GoalServer
 from skill_nodes.nodes.protocol.goals import error_message
 from skill_nodes.nodes.protocol.lease import InterruptedGoalError, LeaseHolder
 from skill_nodes.options.context import Context, Episode
-from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.outcome import Cause, Outcome, Status
 from skill_nodes.options.payload import decode_payload
 from skill_nodes.options.skill import Skill
 from skill_nodes.recording import messages
@@ -69,7 +69,7 @@ class ServedSkill:
             try:
                 outcome = self._run(goal, result)
             except InterruptedGoalError as reason:
-                outcome = Outcome.interruption(str(reason))
+                outcome = reason.outcome
             finally:
                 self._lease.release()
             with self._time_limit:
@@ -77,7 +77,7 @@ class ServedSkill:
             result.outcome = messages.outcome_fields(outcome, msg.Outcome)
         except Exception as error:  # Whatever went wrong, the goal gets a result.
             result.error = error_message(error)
-            outcome = Outcome(Status.FAILED, result.error.text, truncated=True)
+            outcome = Outcome.fault(error)
             result.outcome = messages.outcome_fields(outcome, msg.Outcome)
             if not goal.supervisor:  # A sequencer passes the error on to its own client.
                 self._node.get_logger().error(outcome.text)
@@ -142,6 +142,8 @@ class ServedSkill:
             raise InputError(f"the goal's previous.status must be from 0 to {max(Status)}")
         episode = Episode(goal.seed, goal.episode or secrets.randbits(63), self._lease.realtime)
         episode.starts[self._skill.name] = goal.run
+        if goal.previous.cause not in list(Cause):
+            raise InputError(f"the goal's previous.cause must be from 0 to {max(Cause)}")
         previous = messages.outcome_from(goal.previous)
         return Context(episode, decode_payload(goal.arguments), previous, goal.deadline or None)
 

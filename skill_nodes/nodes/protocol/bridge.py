@@ -15,10 +15,12 @@ from std_msgs.msg import String
 from skill_nodes.errors import DivergenceError, FaultError, SkillNodesError, describe
 from skill_nodes.nodes.process.fast_lane import FastLane, tick_qos
 from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode, StoppedError
+from skill_nodes.nodes.protocol.goals import error_message
 from skill_nodes.nodes.protocol.lease import COMMANDS, DESCRIPTION, Description, observation_topic
 from skill_nodes.nodes.protocol.ownership import Lease, Ownership
 from skill_nodes.nodes.protocol.recorder_watch import RecorderWatch
 from skill_nodes.options.interventions import RESET, shutdown_of
+from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.spec import Layout, Observation
 from skill_nodes.options.world import Verdict, World
 from skill_nodes.runtime.pacing import Pacer
@@ -44,7 +46,6 @@ class Bridge:
         self._ownership = Ownership(world.spec, self._tell_ended)
         self._pacer = Pacer(world.spec.rate)
         self._recorder = RecorderWatch(node, waits=not realtime)
-        self._failed = False
         self._divergence: DivergenceError | None = None
         self._outlets: dict[str, Any] = {}
         self._message = msg.Observation(held=True)
@@ -95,19 +96,18 @@ class Bridge:
         try:
             yield
         except Exception as error:  # A user's environment may raise anything.
-            reason = f"the world failed: {describe(error)}"
-            self._failed = True
-            self._ownership.end_all(reason)
+            failure = FaultError(f"the world failed: {describe(error)}")
+            self._ownership.end_all(Outcome.fault(failure))
             if isinstance(error, SkillNodesError | StoppedError):
                 raise
-            raise FaultError(reason) from error
+            raise failure from error
 
     def _on_beat(self, now: float) -> None:
         # A bridge that was frozen itself has yet to listen for that long.
         if self._node.silence.since(-math.inf) > self._node.patience:
             self._ownership.expire(now, self._node.patience)
         if self._recorder.is_dead():
-            self._ownership.end_all(self._recorder.complaint)
+            self._ownership.end_all(Outcome.failure(self._recorder.complaint))
         if self._realtime and not self._pacer.paused and self._can_move():
             self._pacer.ticked(now)
             self._step(self._ownership.fresh(now, self._period))
@@ -122,7 +122,7 @@ class Bridge:
     def _diverge(self, error: DivergenceError) -> None:
         """Every goal ends with this fault, until a reset mends the world."""
         self._divergence = error
-        self._ownership.end_all(str(error))
+        self._ownership.end_all(Outcome.fault(error))
 
     def _step(self, obeyed: list[Lease]) -> None:
         if not self._can_move():
@@ -167,14 +167,14 @@ class Bridge:
         if command.holder not in self._outlets and not self._admit(command.holder):
             return
         if kind == msg.Command.CLAIM and self._divergence:
-            ownership.end(command.lease, str(self._divergence))
+            ownership.end(command.lease, Outcome.fault(self._divergence))
         elif kind == msg.Command.CLAIM:
             groups = tuple(command.groups)
             ownership.claim(
                 Lease(command.lease, command.holder, groups, command.supervisor, command.paced, now)
             )
         elif kind == msg.Command.RELEASE:
-            ownership.end(command.lease, "it was released")
+            ownership.revoke(command.lease, "it was released")
         elif not command.lease:  # No goal has this ID.
             ownership.restarted(command.holder)
         lease = ownership.leases.get(command.lease)
@@ -201,18 +201,19 @@ class Bridge:
         message.obeyed, message.lost_ticks = lease.obeyed, lease.lost_ticks
         self._outlets[lease.holder].publish(message)
 
-    def _tell_ended(self, lease: Lease, reason: str) -> None:
-        diverged = reason.startswith(DivergenceError.OPENING)
-        fault = self._failed or diverged or reason == self._recorder.complaint
-        ending = msg.Observation(lease=lease.id, reason=reason, fault=fault)
+    def _tell_ended(self, lease: Lease, why: Outcome) -> None:
+        fault = why.status is Status.FAILED
+        ending = msg.Observation(lease=lease.id, reason=why.text, fault=fault, cause=int(why.cause))
         self._outlets[lease.holder].publish(ending)
 
     def _on_reset(self, request: Any, response: Any) -> Any:
-        self._ownership.end_all(RESET.text)
+        self._ownership.end_all(RESET)
         try:
             observation = self._world.reset(request.seed)
         except Exception as error:  # A user's environment may raise anything.
-            response.error = msg.Error(code=msg.Error.FAULT, text=describe(error))
+            response.error = error_message(
+                error if isinstance(error, DivergenceError) else FaultError(describe(error))
+            )
             if isinstance(error, DivergenceError):
                 self._diverge(error)
             return response

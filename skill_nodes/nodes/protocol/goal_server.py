@@ -10,6 +10,7 @@ from skill_nodes.nodes.protocol.action_endpoint import ActionEndpoint, GoalHandl
 from skill_nodes.nodes.protocol.goals import error_message
 from skill_nodes.nodes.protocol.lease import InterruptedGoalError
 from skill_nodes.options.interventions import CANCELED, shutdown_of
+from skill_nodes.options.outcome import Outcome
 
 CarryOut = Callable[[Any], tuple[Any, bool]]
 """Takes a goal's request, and returns its result and whether it succeeded."""
@@ -55,7 +56,7 @@ class GoalServer:
         give_up = time.monotonic() + _LAST_WORDS
         while time.monotonic() < give_up:
             for goal in list(self._waiting):
-                self._refuse(goal, self._farewell(goal))
+                self._refuse(goal, self._farewell(goal).text)
             self._node.spin_once()
 
     def publish_feedback(self, **fields: Any) -> None:
@@ -68,7 +69,7 @@ class GoalServer:
         if self._waiting:
             self._refuse_overlapping(self._goal)
         if self._goal.canceling:
-            raise InterruptedGoalError(CANCELED.text)
+            raise InterruptedGoalError(CANCELED)
         if self._node.stopping:
             raise InterruptedGoalError(self._farewell(self._goal))
 
@@ -99,6 +100,6 @@ class GoalServer:
         result = goal.endpoint.action.Result(error=error_message(FaultError(reason)))
         goal.endpoint.end(goal, result, succeeded=False)
 
-    def _farewell(self, goal: GoalHandle) -> str:
+    def _farewell(self, goal: GoalHandle) -> Outcome:
         node, _ = self._offers[goal.endpoint]
         return shutdown_of(node.get_name())

@@ -19,19 +19,21 @@ _RESEND_WITHIN = 4.0
 # Seconds of silence after which a client asks again. Feedback comes at least once a second.
 _ASK_AGAIN = 1.5
 _ASK_AGAIN_IN_DOUBT = 0.2
+_ERRORS: dict[int, type[Exception]] = {
+    msg.Error.BAD_INPUT: InputError,
+    msg.Error.DIVERGENCE: DivergenceError,
+}
 
 
 def error_message(error: Exception) -> Any:
-    code = msg.Error.BAD_INPUT if isinstance(error, InputError) else msg.Error.FAULT
-    return msg.Error(code=code, text=describe(error))
+    codes = (code for code, kind in _ERRORS.items() if isinstance(error, kind))
+    return msg.Error(code=next(codes, msg.Error.FAULT), text=describe(error))
 
 
 def raise_reported(error: Any) -> None:
     """Raise the exception that an Error message stands for, if any."""
-    if error.code == msg.Error.FAULT and error.text.startswith(DivergenceError.OPENING):
-        raise DivergenceError(error.text)
     if error.code != msg.Error.NONE:
-        raise (InputError if error.code == msg.Error.BAD_INPUT else FaultError)(error.text)
+        raise _ERRORS.get(error.code, FaultError)(error.text)
 
 
 class GoalCall:

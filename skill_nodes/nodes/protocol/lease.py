@@ -12,10 +12,11 @@ import numpy as np
 from skill_interfaces import msg
 from std_msgs.msg import String
 
-from skill_nodes.errors import FaultError, describe
+from skill_nodes.errors import DivergenceError, FaultError, describe
 from skill_nodes.nodes.process.fast_lane import FastLane, tick_qos
 from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode
 from skill_nodes.options.context import Episode, world_ending
+from skill_nodes.options.outcome import Cause, Outcome
 from skill_nodes.options.spec import Command, Layout, Observation, WorldSpec
 
 COMMANDS = "bridge/commands"
@@ -32,6 +33,17 @@ class Description(msgspec.Struct, frozen=True):
 
 class InterruptedGoalError(Exception):
     """The goal must end early: it was canceled, or it lost its lease."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome.text)
+        self.outcome = outcome
+
+
+def _error_for(ending: Any) -> Exception:
+    """What the Observation message that ends a lease means for its goal."""
+    if ending.fault:
+        return (DivergenceError if ending.cause == Cause.DIVERGENCE else FaultError)(ending.reason)
+    return InterruptedGoalError(Outcome.interruption(ending.reason, Cause(ending.cause)))
 
 
 def observation_topic(holder: str) -> str:
@@ -146,8 +158,7 @@ class LeaseHolder:
         while not ready():
             self._spinner.spin_once(POLL_PERIOD)
             if self._ending is not None:
-                kind = FaultError if self._ending.fault else InterruptedGoalError
-                raise kind(self._ending.reason)
+                raise _error_for(self._ending)
             if self.silence > self._node.patience:
                 raise FaultError(f"the bridge has been silent for {self._node.patience:g} s")
             self._repeat()

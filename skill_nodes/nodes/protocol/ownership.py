@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.spec import Array, Command, Layout, WorldSpec
 
 MAX_COMMAND_AGE = 0.07
@@ -13,6 +14,7 @@ MAX_COMMAND_AGE = 0.07
 _YIELD_AFTER = 1.0
 """An owner that has been silent this long gives way to a new claim, in s."""
 _REMEMBERED_ENDINGS = 1000
+_UNKNOWN = Outcome.interruption("the bridge does not know this goal; it has restarted")
 
 
 @dataclass
@@ -44,14 +46,15 @@ class Ownership:
     """Grants each group to one lease at a time. A lease that has ended never comes back.
 
     Args:
-        on_end: Told of every lease that is refused, released or revoked, and why.
+        on_end: Told of every lease that is refused, released or revoked, and of how its goal must
+            end: as a failure if the world broke, otherwise preempted.
     """
 
-    def __init__(self, world: WorldSpec, on_end: Callable[[Lease, str], None]) -> None:
+    def __init__(self, world: WorldSpec, on_end: Callable[[Lease, Outcome], None]) -> None:
         self.leases: dict[int, Lease] = {}
         self._world = world
         self._on_end = on_end
-        self._endings: dict[int, str] = {}
+        self._endings: dict[int, Outcome] = {}
         self._formats: dict[int, tuple[Layout, Array, Array]] = {}
         self._observed: deque[tuple[int, float]] = deque(maxlen=64)
 
@@ -63,11 +66,11 @@ class Ownership:
             silent = lease.heard - other.heard > _YIELD_AFTER
             # A holder runs one goal at a time, so its older lease is from before a restart.
             if other.holder == lease.holder or (contested and silent):
-                self.end(other.id, f"{lease.holder} took over")
+                self.revoke(other.id, f"{lease.holder} took over")
         refusal = self._objection(lease)
         self.leases[lease.id] = lease
         if refusal:
-            self.end(lease.id, refusal)
+            self.revoke(lease.id, refusal)
             return
         specs = {group: self._world.groups[group] for group in lease.groups}
         self._formats[lease.id] = (
@@ -82,13 +85,16 @@ class Ownership:
             return False
         layout, low, high = self._formats[lease.id]
         if len(values) != len(low) or not abs(sum(values)) < np.inf:
-            self.end(lease.id, "its command had the wrong length, or NaN or infinity in it")
+            self.revoke(lease.id, "its command had the wrong length, or NaN or infinity in it")
             return False
         lease.answered = tick
         lease.command = layout.split(np.minimum(np.maximum(values, low), high))
         return True
 
-    def end(self, lease_id: int, reason: str) -> None:
+    def revoke(self, lease_id: int, reason: str) -> None:
+        self.end(lease_id, Outcome.interruption(reason))
+
+    def end(self, lease_id: int, reason: Outcome) -> None:
         """End a lease and those it supervises, even one whose claim has yet to arrive."""
         reason = self._endings.setdefault(lease_id, reason)
         if len(self._endings) > _REMEMBERED_ENDINGS:
@@ -99,9 +105,9 @@ class Ownership:
             self._on_end(lease, reason)
             for other in list(self.leases.values()):
                 if other.supervisor == lease_id:
-                    self.end(other.id, "its sequencer stopped")
+                    self.revoke(other.id, "its sequencer stopped")
 
-    def end_all(self, reason: str) -> None:
+    def end_all(self, reason: Outcome) -> None:
         # Newest first, so that skills hear this reason and not that their sequencer stopped.
         for lease_id in reversed(list(self.leases)):
             self.end(lease_id, reason)
@@ -110,15 +116,15 @@ class Ownership:
         """A holder greets the bridge when it starts. Any lease of its is then a dead process's."""
         for lease in list(self.leases.values()):
             if lease.holder == holder:
-                self.end(lease.id, f"{holder} has restarted")
+                self.revoke(lease.id, f"{holder} has restarted")
 
     def expire(self, now: float, patience: float) -> None:
         for lease in list(self.leases.values()):
             if now - lease.heard > patience:
-                self.end(lease.id, f"{lease.holder} was silent for {patience:g} s")
+                self.revoke(lease.id, f"{lease.holder} was silent for {patience:g} s")
 
-    def why_ended(self, lease_id: int) -> str:
-        return self._endings.get(lease_id, "the bridge does not know this goal; it has restarted")
+    def why_ended(self, lease_id: int) -> Outcome:
+        return self._endings.get(lease_id, _UNKNOWN)
 
     def observed(self, tick: int, now: float) -> None:
         """Note that the observation of `tick` goes out `now`."""

@@ -3,13 +3,14 @@
 import math
 import time
 from array import array
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from skill_interfaces import msg
 
 from skill_nodes.nodes.process.fast_lane import tick_qos
-from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.outcome import Cause, Outcome, Status
 from skill_nodes.options.poses import POSE_SIZE
 from skill_nodes.recording.messages import outcome_fields
 from skill_nodes.runtime.state import Scene, SkillStatus
@@ -66,11 +67,13 @@ def hand_from(message: Any) -> Hand:
 
 def _outcome_message(outcome: Outcome | None) -> Any:
     """Without its data, which the page does not show."""
-    return outcome_fields(
-        Outcome(outcome.status, outcome.text) if outcome else Outcome(), msg.Outcome
-    )
+    return outcome_fields(replace(outcome, data={}) if outcome else Outcome(), msg.Outcome)
 
 
 def _outcome_from(message: Any) -> Outcome | None:
     ended = Status.UNKNOWN < message.status <= max(Status)
-    return Outcome(Status(message.status), message.text) if ended else None
+    if not ended or message.cause > max(Cause):
+        return None
+    return Outcome(
+        Status(message.status), message.text, {}, message.truncated, Cause(message.cause)
+    )

@@ -8,14 +8,16 @@ import numpy as np
 
 from skill_nodes.options import Context, Observation, Option, Outcome, Skill
 from skill_nodes.options.context import Episode
+from skill_nodes.options.outcome import Cause
 from skill_nodes.options.spec import Array, WorldSpec
 from skill_nodes.recording.importing.inversion import Inverse
 from skill_nodes.recording.importing.series import stretches
 from skill_nodes.recording.importing.signals import Signals
 from skill_nodes.recording.importing.timeline import Ticks
 
-_GAP = Outcome.interruption("the recording has a gap")
-HOLE = Outcome.interruption("the recording has a hole")
+_GAP = Outcome.interruption("the recording has a gap", Cause.INTERRUPTION)
+HOLE = Outcome.interruption("the recording has a hole", Cause.INTERRUPTION)
+_CUT = Outcome.interruption("the recording ends first", Cause.INTERRUPTION)
 
 
 class Span(NamedTuple):
@@ -44,7 +46,7 @@ def marked_spans(signals: Signals, extent: tuple[float, float]) -> Iterator[Span
         if hole < end or (hole < following and not said):
             yield Span(start, min(hole, end), HOLE)
         elif end == np.inf:
-            yield Span(start, extent[1], Outcome.interruption("the recording ends first"))
+            yield Span(start, extent[1], _CUT)
         elif said and said[-1]:
             yield Span(start, end, Outcome.success())
         else:

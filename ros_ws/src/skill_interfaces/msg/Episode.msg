@@ -8,4 +8,3 @@ uint32 ticks
 SkillRun[] skills
 float64[] final_qpos
 bool judged      # False if it ran to its end and nothing could tell how it went. Then success is false.
-bool interrupted # It was canceled, halted or reset. It is neither a success nor a failure.

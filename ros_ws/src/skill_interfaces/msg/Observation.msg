@@ -12,3 +12,5 @@ bool truncated    # The world ran out of time.
 int64 answered -1  # The newest observation whose answer the bridge had. -1 for none.
 bool obeyed        # That answer drove the tick. Otherwise it was too old, and the groups stopped.
 uint64 lost_ticks  # On how many ticks since the claim the groups stopped for want of an answer.
+
+uint32 cause  # Why it is not held, as in Outcome.
