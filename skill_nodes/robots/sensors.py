@@ -11,7 +11,7 @@ from skill_nodes.options.spec import Array, Observation
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.kinematics import tool_pose
 
-_QUATERNION_TOLERANCE = 0.1
+QUATERNION_TOLERANCE = 0.1
 
 
 @dataclass
@@ -147,6 +147,6 @@ class Sensors:
 def unit_pose(pose: Sequence[float]) -> Pose | None:
     """`pose` with its quaternion normalised. None if that is too far off to be a rotation."""
     length = math.hypot(*pose[3:])
-    if abs(length - 1) > _QUATERNION_TOLERANCE:
+    if abs(length - 1) > QUATERNION_TOLERANCE:
         return None
     return *pose[:3], *(part / length for part in pose[3:])

@@ -66,13 +66,16 @@ class FrameTree:
         up, down = self._path(frame, base)
         return compose(invert(_along(down, time)), _along(up, time))
 
-    def _path(self, frame: str, base: str) -> tuple[list[_Edge], list[_Edge]]:
-        """The edges from each of the two up to the nearest frame that both hang from."""
+    def route(self, frame: str, base: str) -> tuple[list[str], list[str]]:
+        """The frames from each of the two up to the nearest that both hang from, without it."""
         ours, theirs = self._lineage(frame.lstrip("/")), self._lineage(base.lstrip("/"))
         common = next((name for name in ours if name in theirs), None)
         if common is None:
             raise FrameError(f"TF has no way from its frame {frame!r} to {base!r}")
-        up, down = ours[: ours.index(common)], theirs[: theirs.index(common)]
+        return ours[: ours.index(common)], theirs[: theirs.index(common)]
+
+    def _path(self, frame: str, base: str) -> tuple[list[_Edge], list[_Edge]]:
+        up, down = self.route(frame, base)
         return [self._edges[name] for name in up], [self._edges[name] for name in down]
 
     def _lineage(self, frame: str) -> list[str]:

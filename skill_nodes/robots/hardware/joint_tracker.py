@@ -1,6 +1,7 @@
 """Follows one joint from report to report: through its wrap at ±π, and past a second source."""
 
 import math
+from typing import Any
 
 from skill_nodes.robots.hardware.clocks import Envelope
 from skill_nodes.robots.parts import UNLIMITED, Joint
@@ -33,16 +34,16 @@ class JointTracker:
     def hear(self, reported: float, envelope: Envelope) -> None:
         last, self._last = self._last, envelope
         if last is None:
-            self.position = self._first_turn(reported)
+            self.position = self.first_turn(reported)
             return
         step = reported - self.position
         if not self._slides:
             step = math.remainder(step, math.tau)
         by_stamps = min(abs(envelope.stamp - last.stamp), _LONGEST_STEP)
         elapsed = max(envelope.departed - last.departed, by_stamps)
-        jumped = abs(step) > _NOISE + 2 * self._joint.speed * elapsed
+        jumped = abs(step) > longest_step(self._joint.speed, elapsed)
         if jumped or elapsed > _DISTRUST:
-            self.position = self._first_turn(reported)
+            self.position = self.first_turn(reported)
         else:
             self.position = reported + _turns(self.position + step - reported)
         # Each publisher counts its own messages, so two of them cannot keep one rising count.
@@ -54,7 +55,7 @@ class JointTracker:
             self._contradicted = now
             self.contradicted_until = now + (_DISTRUST if again else _DOUBT)
 
-    def _first_turn(self, reported: float) -> float:
+    def first_turn(self, reported: float) -> float:
         """A wrapped angle does not say which turn the joint is on: take the allowed one, or else
         the one nearest to home, as skills saw it in simulation.
         """
@@ -67,6 +68,11 @@ class JointTracker:
         return next(
             (angle for angle in fitting if low - _NOISE <= angle <= high + _NOISE), reported
         )
+
+
+def longest_step(speed: Any, elapsed: Any) -> Any:
+    """How far apart two true readings of a joint of this top `speed` can be. Arrays work too."""
+    return _NOISE + 2 * speed * elapsed
 
 
 def _turns(angle: float) -> float:

@@ -20,7 +20,7 @@ SAME_ARM = 0.01
 """Two models that put the tool within this many m of each other are of one arm."""
 _LIKELY_DEGREES = {"range": 4 * math.pi, "speed": 10.0, "acceleration": 100.0}
 """No arm's limit is above these, in rad, rad/s and rad/s²."""
-_FINGER_SLACK = 0.25
+FINGER_SLACK = 0.25
 """A gripper may be told to go this share of its travel past an end, so that it presses."""
 
 
@@ -60,7 +60,7 @@ def require_agreement(hardware: Hardware, urdf: Urdf) -> None:
         return
     for name in gripper.joints:
         if name in urdf.joints and (span := urdf.joints[name].range):
-            (low, high), slack = span, _FINGER_SLACK * (span[1] - span[0])
+            (low, high), slack = span, FINGER_SLACK * (span[1] - span[0])
             if not all(
                 low - slack <= end <= high + slack for end in (gripper.open, gripper.closed)
             ):
