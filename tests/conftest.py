@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from skill_nodes.nodes.process.environment import confine_to_localhost
-from tests.support import cli_json
+from tests.support import cli_json, without_export
 
 pytest_plugins = ["tests.scheduling"]
 
@@ -41,6 +41,13 @@ def _one_onnx_registry():
     module = sys.modules.get("torch.onnx._internal.exporter._registration")
     if module and not hasattr(module.ONNXRegistry.from_torchlib, "cache_info"):
         module.ONNXRegistry.from_torchlib = staticmethod(cache(module.ONNXRegistry.from_torchlib))
+
+
+@pytest.fixture
+def no_export():
+    """For tests of a training loop alone."""
+    with without_export():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -6,9 +6,10 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import psutil
 
@@ -16,6 +17,7 @@ from skill_nodes.cli.main import main
 
 REPOSITORY = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "skill_nodes"]
+_EXPORTERS = ("cloning.train", "diversity.result", "reinforcement.train", "transitions.train")
 
 
 class Finished(NamedTuple):
@@ -48,6 +50,16 @@ def refusal(*words):
     assert (finished.status, finished.out) == (2, ""), finished
     assert finished.err.count("error: ") == 1
     return finished.err.partition("error: ")[2]
+
+
+@contextmanager
+def without_export():
+    """Training writes no model, since tracing a network takes longer than a brief training."""
+    with ExitStack() as patches:
+        for module in _EXPORTERS:
+            name = f"skill_nodes.learning.{module}.export_skill"
+            patches.enter_context(patch(name, return_value=0.0))
+        yield
 
 
 def spawn(*words, **options):

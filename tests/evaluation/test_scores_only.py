@@ -84,7 +84,7 @@ def test_compare_refuses_where_any_model_that_stops_would_pass(tmp_path):
     assert "nothing checks" in refusal("compare", path, "close", pusher(path, "close"))
 
 
-def test_training_keeps_the_best_return_and_states_no_success(cart):
+def test_training_keeps_the_best_return_and_states_no_success(cart, no_export):
     settings = "evaluation_episodes=2", "warmup=20", "hidden=8"
     words = (
         "train",

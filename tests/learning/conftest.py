@@ -20,9 +20,3 @@ def record(tmp_path):
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "model.onnx"
-
-
-@pytest.fixture
-def no_export(monkeypatch):
-    """For tests of the loop alone: tracing a network takes longer than their training."""
-    monkeypatch.setattr("skill_nodes.learning.reinforcement.train.export_skill", lambda *_: 0.0)

@@ -7,6 +7,7 @@ from skill_nodes import Option
 from skill_nodes.learning.reinforcement.train import train
 from skill_nodes.policies.onnx_file import OnnxOption
 from tests.learning.support import Parking, Slider, SloppyParker, bits, served_success, small, whole
+from tests.support import without_export
 
 
 class Flipper(Option):
@@ -41,7 +42,8 @@ def test_dqn_flips_ten_bits_with_hindsight_and_not_without(out):
         "relative_goals": True,
     }
 
-    plain = train(bits(10), "act", out, small(**settings))
+    with without_export():
+        plain = train(bits(10), "act", out, small(**settings))
     train(bits(10), "act", out, small(**settings, hindsight="future"))
 
     assert plain["best_success"] <= 0.2
@@ -68,7 +70,8 @@ def test_offline_learning_beats_its_teacher_and_practice_starts_from_there(recor
 
     train(whole(Parking), "act", out, small(algo="iql", stop=True, updates=600), bags=[bag])
     config = small(algo="sac", stop=True, updates=300, steps=0, warmup=300, noise=0.1)
-    taught = train(whole(Parking), "act", tmp_path / "next.onnx", config, start_from=out)
+    with without_export():
+        taught = train(whole(Parking), "act", tmp_path / "next.onnx", config, start_from=out)
 
     assert served_success(whole(Parking, SloppyParker())) <= 0.6
     assert served_success(whole(Parking), out) >= 0.9

@@ -74,7 +74,7 @@ def test_the_predictor_serves_as_a_start_condition(bridged, tmp_path):
     assert sum(map(bool.__ne__, plain, refused)) >= 45
 
 
-def test_a_run_resumes_only_with_its_own_settings(bridged):
+def test_a_run_resumes_only_with_its_own_settings(bridged, no_export):
     out, figures, words = bridged
     edited = out.read_text() + "# Tried on Monday.\n"
     out.write_text(edited)

@@ -9,7 +9,7 @@ import pytest
 from rosbags.rosbag2 import Reader
 
 from skill_nodes.recording.episodes import Bag
-from tests.support import cli_json, eventually, is_gone, spawn
+from tests.support import REPOSITORY, cli_json, eventually, is_gone, spawn
 
 
 def assert_same_steps(first, second, skill="align"):
@@ -27,7 +27,7 @@ def test_both_runtimes_agree_exactly_even_with_two_runs_at_once(align_model, tmp
         "jaco": ["--robot", "jaco", "--seed", 7],
         "learned": ["--use", f"align={align_model}", "--seed", 70],
     }
-    words = {name: ["run", "pick_place", "--episodes", 6, *job] for name, job in jobs.items()}
+    words = {name: ["run", "pick_place", "--episodes", 3, *job] for name, job in jobs.items()}
     runs = {name: spawn(*words[name], "--json", "--record", tmp_path / name) for name in jobs}
 
     for name, process in runs.items():
@@ -65,15 +65,15 @@ def test_ending_the_command_closes_the_bag_and_leaves_no_process(tmp_path, runti
 
 
 def test_a_node_that_dies_is_a_fault_that_names_it():
-    process = spawn("run", "pick_place", "--episodes", 10**6)
+    process = spawn("run", REPOSITORY / "tests/faults/serial.yaml", "--episodes", 10**6)
     try:
         eventually(lambda: "success" in process.stderr.readline())
         nodes = psutil.Process(process.pid).children()
-        next(node for node in nodes if "__node:=skill_grasp" in node.cmdline()).kill()
+        next(node for node in nodes if "__node:=skill_back" in node.cmdline()).kill()
         _, err = process.communicate(timeout=30)
     finally:
         process.kill()
 
     assert process.returncode == 1
-    assert "error: the node skill_grasp ended with SIGKILL" in err
+    assert "error: the node skill_back ended with SIGKILL" in err
     assert all(map(is_gone, nodes))

@@ -28,8 +28,10 @@ JUDGED = FILES / "bags/local"
 @pytest.fixture(scope="module")
 def bag(tmp_path_factory):
     """Two unjudged episodes, in which `align` took 139 steps."""
+    judged = tmp_path_factory.mktemp("judged") / "bag"
+    cli_json("run", "pick_place", "--runtime=local", "--episodes=2", "--seed=7", "--record", judged)
     with BagWriter(tmp_path_factory.mktemp("unjudged")) as writer:
-        for raw in read_messages(JUDGED):
+        for raw in read_messages(judged):
             data = raw.data
             if raw.type == messages.EPISODE_TYPE:
                 result = messages.episode_from(decode(raw))
@@ -76,7 +78,7 @@ def test_the_live_page_names_them(bag):
     assert "seed 8: unjudged" in board.html()
 
 
-def test_they_are_cloned_but_never_selected_as_successes(bag, tmp_path):
+def test_they_are_cloned_but_never_selected_as_successes(bag, tmp_path, no_export):
     words = *ALIGN, "--out", tmp_path / "align.onnx"
     selecting = *words, "--set", "successes_only=true"
 
@@ -85,7 +87,7 @@ def test_they_are_cloned_but_never_selected_as_successes(bag, tmp_path):
     assert "unjudged" in refusal(*selecting, "--bags", bag)
 
 
-def test_they_are_never_paid_a_score(bag, tmp_path):
+def test_they_are_never_paid_a_score(bag, tmp_path, no_export):
     words = *ALIGN, "--algo", "iql", "--out", tmp_path / "align.onnx"
     words += "--set", "evaluation_episodes=0"
 

@@ -65,7 +65,7 @@ def test_a_simulated_bag_without_its_replay_file_is_not_taken_for_a_real_arms(tm
     assert [result.success for result in Bag(tmp_path).results.values()] == [True, True]
 
 
-def test_old_and_new_bags_train_together(tmp_path):
+def test_old_and_new_bags_train_together(tmp_path, no_export):
     cli_json("run", "pick_place", "--runtime", "local", "--seed", 8, "--record", tmp_path / "new")
     bags = "--bags", *(BAGS / name for name in EPISODES), tmp_path / "new"
 

@@ -9,7 +9,7 @@ import pytest
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.viewing.curves import read_charts
 from tests.released.conftest import FILES
-from tests.support import cli, cli_json
+from tests.support import cli, cli_json, without_export
 
 TRAININGS = json.loads((FILES / "trainings.json").read_text())
 pytestmark = pytest.mark.usefixtures("copied")
@@ -33,7 +33,8 @@ def test_a_checkpoint_gives_its_policy_back_and_goes_on(learner):
     assert actions[0, 0] == pytest.approx(stored["action"], abs=1e-4)
 
     further = ("--updates", 40) if learner == "iql" else ("--steps", int(1.5 * history[-1][0]))
-    longer = resumed(command, *further)
+    with without_export():
+        longer = resumed(command, *further)
     assert longer[: len(history)] == history
     assert len(longer) > len(history)
 

@@ -63,7 +63,7 @@ def test_an_episode_that_kills_every_worker_is_a_fault(fragile):
     assert "lost its worker 3 times" in finished.err
 
 
-def test_ros_stacks_record_side_by_side_and_train_as_one_data_set(fragile, tmp_path):
+def test_ros_stacks_record_side_by_side_and_train_as_one_data_set(fragile, tmp_path, no_export):
     words, bags = fragile(deaths=1), tmp_path / "bags"
 
     stacks = cli_json(*words, "--workers", 2, "--record", bags)

@@ -87,7 +87,9 @@ def test_a_subclass_of_the_servos_is_not_given_batches_unasked():
     assert (batch(Servos()).count, batch(Own())) == (1, None)
 
 
-def test_a_skill_that_lasts_to_a_successful_end_counts_as_a_success_and_can_be_cloned(tmp_path):
+def test_a_skill_that_lasts_to_a_successful_end_counts_as_a_success_and_can_be_cloned(
+    tmp_path, no_export
+):
     bag = tmp_path / "bag"
     assert "balance  1/1" in cli("run", "walker_balance", "--runtime", "local", "--record", bag).out
 
