@@ -51,10 +51,8 @@ def test_a_result_can_be_fetched_long_after_its_goal_and_after_others(bed):
     assert probe.result(goal).result.outcome.status == msg.Outcome.SUCCEEDED
 
 
-@pytest.mark.parametrize(
-    ("node", "named"), [("bridge", "the bridge"), ("sequencer", "sequencer")], ids=str
-)
-def test_a_frozen_node_is_the_one_that_is_blamed(bed, node, named):
+@pytest.mark.parametrize("node", ["bridge", "sequencer"])
+def test_a_frozen_node_is_the_one_that_is_blamed(bed, node):
     goal = bed.send("sequencer", ENDLESS)
     bed.until_moving()
 
@@ -63,9 +61,7 @@ def test_a_frozen_node_is_the_one_that_is_blamed(bed, node, named):
         bed.pause(bed.patience + 0.5)
 
     reason = bed.result(goal).episode.outcome.text
-    assert named in reason
-    assert "skill" not in reason
-    assert node == "bridge" or "bridge" not in reason
+    assert [name for name in ("bridge", "sequencer", "skill") if name in reason] == [node]
 
 
 @pytest.mark.parametrize("server", ["out", "sequencer"])

@@ -127,7 +127,8 @@ def test_a_toss_must_peak_at_two_metres_and_come_straight_down(apex, x, score):
     assert task.progress == BallPhase.RELEASED
     ended = step_with_object(task, (x, 0.3, apex))[1]
     assert ended == (abs(apex - 2) > 0.1)
-    assert ended or step_with_object(task, (x, 0.3, 0.69))[1]
+    if not ended:  # It is still to come down.
+        assert step_with_object(task, (x, 0.3, 0.69))[1]
     assert task.successes == score
 
 
