@@ -1,6 +1,5 @@
 """A parsed YAML file that remembers where everything stands."""
 
-import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -66,7 +65,7 @@ class Document:
     def _parse(self) -> Node:
         parser = YAML(typ="safe", pure=True)
         parser.max_depth = MAX_DEPTH
-        content = _as_unicode(read_file(self.path, MAX_BYTES))
+        content = read_file(self.path, MAX_BYTES)
         try:
             root: Node | None = parser.compose(content)
         except MaxDepthExceededError as error:
@@ -79,7 +78,9 @@ class Document:
             line = (error.problem_mark or error.context_mark).line + 1
             raise LocatedError(f"{self.path}, line {line}: bad YAML: {problem}{fix}") from error
         except YAMLError as error:
-            raise InputError(f"{self.path} is not plain text; save it as UTF-8") from error
+            raise InputError(
+                f"{self.path} is not plain text, or has another encoding; save it as UTF-8"
+            ) from error
         if root is None:
             raise InputError(f"{self.path} is empty")
         return root
@@ -110,16 +111,6 @@ def kind_of(node: Node) -> str:
     if isinstance(node, ScalarNode):
         return "an empty value" if is_null(node) else repr(node.value)
     return "a list" if isinstance(node, SequenceNode) else "a mapping"
-
-
-def _as_unicode(content: bytes) -> bytes:
-    """Older Windows editors save a comment's ° or µ in their own code page."""
-    if not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        try:
-            content.decode()
-        except UnicodeDecodeError:
-            return content.decode("cp1252", "replace").encode()
-    return content
 
 
 def _children(node: Node) -> list[Node]:

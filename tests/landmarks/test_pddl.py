@@ -70,7 +70,13 @@ def test_letter_case_and_the_habits_of_editors_change_nothing(files):
     tight = DOMAIN.replace("(at ?v", "(at?v").replace("- place", "-place").upper()
 
     assert cli_json("landmarks", *files(tight, encoding="utf-8-sig", newline="\r\n")) == clean
-    assert cli_json("landmarks", *files("; café\n" + DOMAIN, encoding="cp1252")) == clean
+    assert cli_json("landmarks", *files("; café\n" + DOMAIN, newline="\r")) == clean
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_refused_with_the_fix(files, encoding):
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        read_model(*files("; café\n" + DOMAIN, encoding=encoding))
 
 
 @pytest.mark.parametrize(

@@ -50,19 +50,27 @@ def test_a_mistake_is_reported_with_its_line(tmp_path, right, wrong, expected):
     [
         PICK_PLACE.encode("utf-8-sig"),
         PICK_PLACE.encode("utf-16"),
-        f"# Turned by 90°\n{PICK_PLACE}".encode("cp1252"),
+        f"# Turned by 90°\n{PICK_PLACE}".encode(),
         PICK_PLACE.replace("\n", "\r\n").encode(),
         PICK_PLACE.replace("0.16", "16e-2").replace("300", "3e2").encode(),
         PICK_PLACE.replace("true", "Yes").replace("sequence", "Sequence").encode(),
         PICK_PLACE.replace("skills:", "SKILLS:").replace("n: axes", "n: Axes").encode(),
     ],
-    ids=["bom", "utf-16", "ansi", "crlf", "exponents", "letter case", "upper-case keys"],
+    ids=["bom", "utf-16", "beyond ascii", "crlf", "exponents", "letter case", "upper-case keys"],
 )
 def test_a_file_as_people_save_it_runs_the_same(tmp_path, content):
     path = tmp_path / "procedure.yaml"
     path.write_bytes(content)
 
     assert run(path) == run("pick_place")
+
+
+@pytest.mark.parametrize(("comment", "encoding"), [("90°", "cp1252"), ("右へ", "shift_jis")])
+def test_an_encoding_that_could_only_be_guessed_is_refused(tmp_path, comment, encoding):
+    path = tmp_path / "procedure.yaml"
+    path.write_bytes(f"{PICK_PLACE}# {comment}\n".encode(encoding))
+
+    assert "save it as UTF-8" in refusal("run", path)
 
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))

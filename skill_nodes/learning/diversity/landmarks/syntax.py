@@ -1,10 +1,13 @@
 """PDDL's nested lists, in lower case, each part with the place where it stands."""
 
+import codecs
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from skill_nodes.errors import InputError
+from skill_nodes.files import read_file
 
 MAX_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 64
@@ -47,8 +50,8 @@ def read_form(path: Path) -> Form:
     """The one `(define ...)` that the file holds."""
     top = Form(path, 1)
     open_lists = [top]
-    for number, line in enumerate(_text(path).lower().split("\n"), 1):
-        for token in _TOKEN.findall(line.partition(";")[0]):
+    for number, line in enumerate(_lines(path), 1):
+        for token in _TOKEN.findall(line.partition(";")[0].lower()):
             form = Form(path, number)
             if token == ")":
                 if open_lists.pop() is top:
@@ -92,14 +95,9 @@ def _unclosed(form: Form) -> Form:
     return form
 
 
-def _text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
-        # Only comments hold anything but ASCII, and they come in every encoding.
-        text = path.read_text("utf-8-sig", errors="replace")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    if "\0" in text:
-        raise InputError(f"{path} is not plain text; save it as UTF-8")
-    return text
+def _lines(path: Path) -> list[str]:
+    content = read_file(path, MAX_BYTES).removeprefix(codecs.BOM_UTF8)
+    if b"\0" not in content:
+        with suppress(UnicodeDecodeError):
+            return [line.decode() for line in content.splitlines()]
+    raise InputError(f"{path} is not plain text, or has another encoding; save it as UTF-8")
