@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import msgspec
 
-from skill_nodes.errors import FaultError
+from skill_nodes.errors import FaultError, InputError
+from skill_nodes.files import read_file
 from skill_nodes.runtime.job import Job
 
 FORMAT_VERSION = 1
@@ -41,9 +42,8 @@ class Replay(msgspec.Struct, frozen=True):
     def read(cls, bag: Path) -> Self | None:
         """None for a bag that does not say, or says it in a way that this release cannot read."""
         try:
-            with (bag / FILE_NAME).open("rb") as file:
-                replay = msgspec.convert(json.loads(file.read(_MAX_BYTES)), cls)
-        except (OSError, ValueError, RecursionError, msgspec.ValidationError):
+            replay = msgspec.convert(json.loads(read_file(bag / FILE_NAME, _MAX_BYTES)), cls)
+        except (InputError, ValueError, RecursionError, msgspec.ValidationError):
             return None
         return replay if replay.format_version <= FORMAT_VERSION else None
 

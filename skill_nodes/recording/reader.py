@@ -21,8 +21,6 @@ from skill_nodes.recording.storage.records import (
 )
 from skill_nodes.recording.storage.sqlite_file import read_sqlite
 
-__all__ = ["BagReader", "RawMessage", "find_bags", "read_messages"]
-
 _READERS = {"mcap": read_mcap, "db3": read_sqlite}
 _REPAIRS = {"mcap": "`mcap recover`", "db3": "`sqlite3 FILE .recover`"}
 

@@ -10,11 +10,12 @@ from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import walk_tree
 
 from skill_nodes.errors import InputError
-from skill_nodes.files import replacing
+from skill_nodes.files import read_file, replacing
 from skill_nodes.learning.common.export import export_skill, require_writable
 from skill_nodes.learning.diversity.learner import Chain
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.procedures.yaml_format import FORMAT_VERSION
+from skill_nodes.yaml_files.document import MAX_BYTES
 
 _HEADER = "# Written by `skill-nodes discover`.\n"
 
@@ -58,7 +59,8 @@ def prepare_folder(sketch: Sketch, path: Path) -> None:
 
     A procedure imports the modules beside it, so those beside the sketch are linked there.
     """
-    if path.exists() and not (path.is_file() and path.read_bytes().startswith(_HEADER.encode())):
+    ours = path.is_file() and read_file(path, MAX_BYTES).startswith(_HEADER.encode())
+    if path.exists() and not ours:
         raise InputError(f"{path} was not written by this command; choose another --out")
     for model in model_files(sketch, path):
         require_writable(model)

@@ -8,6 +8,8 @@ from pathlib import Path, PureWindowsPath
 import msgspec
 from ruamel.yaml import YAML
 
+from skill_nodes.files import read_file
+
 METADATA = "metadata.yaml"
 MAX_METADATA_BYTES = 4 << 20
 _STORAGE_NAME = re.compile(r"[^.].*\.(mcap|db3)(\.zstd?)?", re.IGNORECASE)
@@ -48,10 +50,10 @@ class Metadata(msgspec.Struct):
 def read_metadata(folder: Path) -> Metadata | None:
     """None if it is missing, damaged or over the limit."""
     path = folder / METADATA
-    if not path.is_file() or path.stat().st_size > MAX_METADATA_BYTES:
+    if not path.is_file():
         return None
     try:
-        content = YAML(typ="safe").load(path.read_bytes())
+        content = YAML(typ="safe").load(read_file(path, MAX_METADATA_BYTES))
         return msgspec.convert(content["rosbag2_bagfile_information"], Metadata)
     except Exception:  # Whatever is wrong with it, the bag can be read without.
         return None

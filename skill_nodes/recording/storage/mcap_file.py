@@ -1,6 +1,11 @@
 """Reads an MCAP file from front to back. It needs no index, which a crash leaves unwritten.
 
-The `mcap` package parses the records. Its own readers unpack chunks without any bound.
+The `mcap` package parses the records, and this module finds and unpacks them. The package's
+`StreamReader` cannot do that for us:
+
+- Its size limit holds for a chunk as stored. It then unpacks the chunk without any bound.
+- It loads every attachment and index, so a large attachment would break the limit for nothing.
+- It takes twice as long over a message.
 """
 
 import os
@@ -29,8 +34,6 @@ _PREFIX = struct.Struct("<BQ")
 """A record's opcode and length."""
 _MESSAGE = struct.Struct("<H4xQ8x")
 """A message's channel and log time."""
-_COUNT = struct.Struct("<Q")
-"""The number of messages, with which the statistics of a closed file begin."""
 _NEEDED = frozenset(
     {Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE, Opcode.CHUNK, Opcode.STATISTICS}
 )
@@ -58,8 +61,10 @@ def read_mcap(path: Path) -> Iterator[Channel | RawMessage]:
             source = Channel(channel.topic, types.get(channel.schema_id, ""))
             channels[channel.id] = source, schemas.get(channel.schema_id)
             yield source
-        elif opcode == Opcode.STATISTICS and held < (written := _COUNT.unpack_from(body)[0]):
-            raise ValueError(f"it holds {held} of the {written} messages that it counts")
+        elif opcode == Opcode.STATISTICS:
+            written = records.Statistics.read(_stream(body)).message_count
+            if held < written:
+                raise ValueError(f"it holds {held} of the {written} messages that it counts")
 
 
 def _unchunked(path: Path) -> Iterator[tuple[int, bytes]]:
