@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Protocol
 
 from skill_nodes.errors import InputError
 
@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from skill_nodes.procedures.procedure import Procedure
     from skill_nodes.runtime.job import View
 
-    Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
-else:
-    Commands = argparse._SubParsersAction
-
 _MAX_SEED = 2**62
+
+
+class Commands(Protocol):
+    """What `add_subparsers` returns, for which argparse has no public name."""
+
+    def add_parser(self, name: str, *, help: str) -> argparse.ArgumentParser: ...
 
 
 def whole_number(lowest: int, highest: int = 10**9) -> Callable[[str], int]:

@@ -16,8 +16,6 @@ _AXES = ("vx", "vy", "vz", "wx", "wy", "wz")
 # Keeps joint speeds finite near a singularity, at the price of a small error everywhere.
 _DAMPING = 1e-4
 _DAMPING_MATRIX = _DAMPING * np.eye(6)
-# The kernel of `np.linalg.solve`, whose argument checks would cost a tenth of a simulated tick.
-_solve = np.linalg._umath_linalg.solve1
 
 
 @dataclass
@@ -73,7 +71,8 @@ class Cartesian(ActionSpace):
                 rotation = observation["tool_pose"].tolist()[3:]
                 vx, vy, vz, wx, wy, wz = action.tolist()
                 action = np.array(rotate(rotation, (vx, vy, vz)) + rotate(rotation, (wx, wy, wz)))
-            velocities = _solve(jacobian.dot(jacobian.T) + _DAMPING_MATRIX, action).dot(jacobian)
+            damped = jacobian.dot(jacobian.T) + _DAMPING_MATRIX
+            velocities = np.linalg.solve(damped, action).dot(jacobian)
         excess = max(map(abs, map(truediv, velocities.tolist(), self._joint_speeds)))
         return {"arm": velocities / excess if excess > 1 else velocities}
 

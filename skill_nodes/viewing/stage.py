@@ -23,15 +23,14 @@ class Stage:
         self._scene = ViserMujocoScene(server, model, num_envs=1)
         carriers = np.flatnonzero(model.body_mocapid >= 0)
         self._mocap_bodies = carriers[np.argsort(model.body_mocapid[carriers])]
-        self._bodies = model.nbody
+        self._server, self._bodies = server, model.nbody
+        self._followed: int | None = None
 
         middle, distance = framing(physics)
         direction = _FROM_THE_CORNER
         camera = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_CAMERA, TRACKING_CAMERA)
         if camera >= 0 and model.cam_bodyid[camera] > 0:
-            self._scene.camera_tracking_enabled = True
-            # Left to itself, mjviser follows the first body that can move.
-            self._scene._tracked_body_id = int(model.cam_bodyid[camera])
+            self._followed = int(model.cam_bodyid[camera])
             middle, direction = np.zeros(3), _FROM_THE_SIDE
             distance = float(np.linalg.norm(model.cam_pos[camera])) / 2
         elif camera >= 0:  # A fixed one is aimed at the action, which may lie far from the bodies.
@@ -45,6 +44,11 @@ class Stage:
     def show(self, body_poses: Array) -> None:
         if len(body_poses) != self._bodies:  # The environment has built another model.
             return
-        positions, rotations = body_poses[None, :, :3], body_poses[None, :, 3:]
+        # To follow a body, the world moves the other way. mjviser's own tracking cannot be told
+        # which body to follow.
+        centre = np.zeros(3) if self._followed is None else body_poses[self._followed, :3]
+        positions, rotations = body_poses[None, :, :3] - centre, body_poses[None, :, 3:]
         mocap = positions[:, self._mocap_bodies], rotations[:, self._mocap_bodies]
-        self._scene.update_from_arrays(positions, SO3(rotations).as_matrix(), *mocap)
+        with self._server.atomic():
+            self._scene.update_from_arrays(positions, SO3(rotations).as_matrix(), *mocap)
+            self._scene.fixed_bodies_frame.position = -centre

@@ -6,6 +6,7 @@ import types
 import typing
 from collections import abc
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -67,7 +68,7 @@ class SchemaWriter:
             return {"type": "object", "additionalProperties": self.value((*parts, Any, Any)[1])}
         if origin in _SCALARS:
             return {"type": _SCALARS[origin]}
-        return self.settings(origin) if hasattr(origin, "__dataclass_fields__") else {}
+        return self.settings(origin) if isinstance(origin, type) and is_dataclass(origin) else {}
 
     def _family(self, base: type) -> Schema:
         members = self._families[base].members
