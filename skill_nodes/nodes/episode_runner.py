@@ -1,7 +1,5 @@
 """Asks a running sequencer for a number of episodes, says how they went, and ends."""
 
-import time
-from collections.abc import Callable
 from typing import Any
 
 from rclpy.action import ActionClient
@@ -55,7 +53,7 @@ class EpisodeRunner(StackNode):
             if self.stopping or silent:
                 # The arm must not go on for a client that has left.
                 call.cancel()
-                self._spin_until(call.poll, _CANCEL_PATIENCE)
+                self.spin_until(call.poll, _CANCEL_PATIENCE, stoppable=False)
                 if self.stopping:
                     raise StoppedError
                 raise FaultError(f"the sequencer has been silent for {self._silence:g} s")
@@ -68,14 +66,8 @@ class EpisodeRunner(StackNode):
         def written() -> bool:
             return bool(self._written.episodes >= episodes and self._written.steps >= steps)
 
-        if not self._spin_until(written, self._silence):
+        if not self.spin_until(written, self._silence, stoppable=False):
             raise FaultError(f"the recorder has written {self._written.steps} of {steps} steps")
-
-    def _spin_until(self, ready: Callable[[], object], timeout: float) -> bool:
-        give_up = time.monotonic() + timeout
-        while not ready() and time.monotonic() < give_up:
-            self.spin_once()
-        return bool(ready())
 
     def _on_status(self, status: Any) -> None:
         self._written = status

@@ -23,6 +23,7 @@ PROFILE = (Path(robots.__file__).with_name("hardware_profiles") / "sawyer.yaml")
 TRAJECTORY, POSE = "trajectory_msgs/msg/JointTrajectory", "geometry_msgs/msg/PoseStamped"
 STATE = "sensor_msgs/msg/JointState"
 ARM = "/arm_controller/joint_trajectory"
+RECORDER = Endpoint(ARM, TRAJECTORY, "/cell/rosbag2_recorder", False)
 ENDPOINTS = [
     Endpoint("/joint_states", STATE, "driver", True),
     Endpoint(ARM, TRAJECTORY, "arm_controller", False),
@@ -132,6 +133,7 @@ def test_a_running_driver_fails_a_profile_that_is_not_its_own(listen):
         ({"joint_names": []}, "error", "FASTDDS_BUILTIN_TRANSPORTS"),
         ({"endpoints": ENDPOINTS[:-1]}, "error", "no node publishes /objects/target/pose"),
         ({"endpoints": ENDPOINTS[:1] + ENDPOINTS[2:]}, "error", f"no node listens on {ARM}"),
+        ({"endpoints": [ENDPOINTS[0], RECORDER, *ENDPOINTS[2:]]}, "error", "no node listens"),
         ({"stopped": "a stop was requested"}, "warning", "bridge/reset_stop"),
         (block(lateness=4), "error", "4 s off its stamp"),
         ({"unready": {"arm": "the controller is not ready"}}, "error", "not ready"),

@@ -33,28 +33,21 @@ def node_of(endpoint: Any) -> str:
 
 def endpoints(node: Node) -> list[Endpoint]:
     """Every publisher and subscription but those of `node`."""
-    found = []
-    for topic, _ in node.get_topic_names_and_types():
-        for publishes, infos in (
-            (True, node.get_publishers_info_by_topic(topic)),
-            (False, node.get_subscriptions_info_by_topic(topic)),
-        ):
-            found += [
-                Endpoint(topic, info.topic_type, info.node_name, publishes)
-                for info in infos
-                if info.node_name != node.get_name()
-            ]
-    return found
+    topics = node.get_topic_names_and_types()
+    return [end for topic, _ in topics for end in endpoints_on(node, topic)]
 
 
-def listeners(node: Node, topic: str, type_name: str) -> set[str]:
-    """The nodes that might obey commands on `topic`: not those that send some, or record them."""
-    senders = set(map(node_of, node.get_publishers_info_by_topic(topic)))
-    return {
-        node_of(endpoint)
-        for endpoint in node.get_subscriptions_info_by_topic(topic)
-        if endpoint.topic_type == type_name and not endpoint.node_name.startswith("rosbag2")
-    } - senders
+def endpoints_on(node: Node, topic: str) -> list[Endpoint]:
+    sides = {
+        True: node.get_publishers_info_by_topic(topic),
+        False: node.get_subscriptions_info_by_topic(topic),
+    }
+    return [
+        Endpoint(topic, info.topic_type, node_of(info), publishes)
+        for publishes, infos in sides.items()
+        for info in infos
+        if node_of(info) != node.get_fully_qualified_name()
+    ]
 
 
 def sources_of(node: Node, topic: str) -> set[str] | None:

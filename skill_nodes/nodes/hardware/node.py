@@ -1,14 +1,12 @@
 """What the nodes that face a driver have in common."""
 
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from std_msgs.msg import String
 
 from skill_nodes.nodes.hardware import require_driver_types
-from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode, StoppedError
+from skill_nodes.nodes.process.node import LATCHED, StackNode
 from skill_nodes.robots.hardware import Hardware, load_hardware
 from skill_nodes.robots.hardware.latch import Latch
 
@@ -25,14 +23,6 @@ class HardwareNode(StackNode):
     def latch_of(self, hardware: Hardware) -> Latch:
         topic = self.resolve_topic_name(hardware.arm.topic)
         return Latch.of_arm(self.context.get_domain_id(), topic)
-
-    def spin_until(self, ready: Callable[[], object], seconds: float) -> None:
-        """Until `ready()`, or for so many `seconds`."""
-        end = time.monotonic() + seconds
-        while not ready() and (left := end - time.monotonic()) > 0:
-            if self.stopping:
-                raise StoppedError
-            self.spin_once(min(left, POLL_PERIOD))
 
     def listen_for_urdf(self, topic: str) -> list[str]:
         """A list that will hold each URDF that is published on `topic`."""

@@ -12,10 +12,11 @@ from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from skill_nodes.nodes.hardware.discovery import listeners
+from skill_nodes.nodes.hardware.discovery import endpoints_on
 from skill_nodes.nodes.hardware.listening import duration_message, time_message
 from skill_nodes.nodes.hardware.rivals import BRIDGE_MARK
 from skill_nodes.options.spec import Array
+from skill_nodes.robots.hardware.inspection import listeners
 from skill_nodes.robots.hardware.limits import Waypoint
 from skill_nodes.robots.hardware.sections import COMMAND_TYPES, ArmController, GripperController
 
@@ -48,7 +49,7 @@ class CommandTopic:
     def follow_graph(self) -> None:
         topic, kind = self._publisher.topic_name, COMMAND_TYPES[self._controller.mode]
         self._absence = None
-        if not listeners(self._node, topic, kind):
+        if not any(end.type == kind for end in listeners(endpoints_on(self._node, topic))):
             self._absence = f"no controller listens for {kind} on {topic}"
 
     def problem(self) -> str | None:

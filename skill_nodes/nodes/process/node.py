@@ -128,16 +128,27 @@ class StackNode(Node):
         while (left := end - time.monotonic()) > 0:
             self.spin_once(left)
 
+    def spin_until(
+        self, ready: Callable[[], object], seconds: float, *, stoppable: bool = True
+    ) -> bool:
+        """Whether `ready()` came true within `seconds`.
+
+        Raises:
+            StoppedError: The node is told to stop, and the wait is `stoppable`.
+        """
+        end = time.monotonic() + seconds
+        while not ready():
+            if (left := end - time.monotonic()) <= 0:
+                return False
+            if stoppable and self.stopping:
+                raise StoppedError
+            self.spin_once(min(left, POLL_PERIOD))
+        return True
+
     def wait_for(self, ready: Callable[[], object], what: str) -> None:
         """Spin until `ready()`, for as long as it takes other nodes to start."""
-        hint_due = time.monotonic() + 30
-        while not ready():
-            if self.stopping:
-                raise StoppedError
-            if time.monotonic() > hint_due:
-                self.get_logger().warning(f"still waiting for {what}")
-                hint_due += 30
-            self.spin_once()
+        while not self.spin_until(ready, 30):
+            self.get_logger().warning(f"still waiting for {what}")
 
     def work(self) -> None:
         """Serve until `stopping`, then leave the arm stopped and files closed."""

@@ -31,7 +31,7 @@ class StreamStatistics(msgspec.Struct, frozen=True):
 
 
 class Endpoint(msgspec.Struct, frozen=True):
-    """A publisher or a subscription of another node."""
+    """A publisher or a subscription of another node, whose name is fully qualified."""
 
     topic: str
     type: str
@@ -65,9 +65,14 @@ class Survey(msgspec.Struct, frozen=True):
 
 
 def listeners(endpoints: Sequence[Endpoint]) -> list[Endpoint]:
-    """The subscriptions, but for those with which a bridge watches its own topic for rivals."""
+    """The subscriptions that might obey commands: not those of nodes that send or record some."""
     senders = {(end.topic, end.node) for end in endpoints if end.publishes}
-    return [end for end in endpoints if (end.topic, end.node) not in senders]
+    return [
+        end
+        for end in endpoints
+        if (end.topic, end.node) not in senders
+        and not end.node.rpartition("/")[2].startswith("rosbag2")
+    ]
 
 
 def action_servers(endpoints: Sequence[Endpoint]) -> dict[tuple[str, str], list[str]]:
