@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from skill_nodes.errors import InputError
 
@@ -19,7 +19,7 @@ _MAX_SEED = 2**62
 class Commands(Protocol):
     """What `add_subparsers` returns, for which argparse has no public name."""
 
-    def add_parser(self, name: str, *, help: str) -> argparse.ArgumentParser: ...
+    def add_parser(self, name: str, **options: Any) -> argparse.ArgumentParser: ...
 
 
 def whole_number(lowest: int, highest: int = 10**9) -> Callable[[str], int]:
