@@ -15,7 +15,7 @@ _SETTINGS = {
     "_attempts": "{} attempts",
     "_ticks": "{} ticks",
     "_until": "until {}",
-    "_condition": "{}",
+    "condition": "{}",
     "_arguments": "{}",
 }
 
