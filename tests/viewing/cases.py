@@ -1,4 +1,6 @@
-"""Small procedures whose results are known."""
+"""Small procedures whose results are known. Nodes load them, so this imports little."""
+
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -9,7 +11,6 @@ from skill_nodes import options as o
 from skill_nodes.options.context import Episode, SkillRun
 from skill_nodes.options.result import conclude
 from skill_nodes.options.world import Verdict
-from tests.support import REPOSITORY
 from tests.toys import Sliders, Walk, skill
 
 MARKUP = '<img src=x onerror="window.broken=1"> & </td>'
@@ -78,5 +79,5 @@ def write(folder, expression, name="procedure.py"):
     """A procedure file that sets `procedure` to `expression`, which may use this module's names."""
     path = folder / name
     imports = "import sys; sys.path.append({!r})\nfrom tests.viewing.cases import *\n"
-    path.write_text(imports.format(str(REPOSITORY)) + f"procedure = {expression}\n")
+    path.write_text(imports.format(str(Path(__file__).parents[2])) + f"procedure = {expression}\n")
     return path

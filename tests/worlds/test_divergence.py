@@ -5,49 +5,25 @@ import mujoco
 import numpy as np
 import pytest
 
-from skill_nodes import DivergenceError, FaultError, Procedure, Task, Verdict, make_env
+from skill_nodes import DivergenceError, FaultError, Task, make_env
 from skill_nodes.environments.fleet import Fleet
 from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.rollouts import Rollouts
 from skill_nodes.nodes.launching.runtime import RosRuntime
-from skill_nodes.options import Actuators, Sequence, Skill, Subtask
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.profile import load_profile
 from skill_nodes.runtime.job import Job
 from skill_nodes.sim.pick_place import PickPlace
-from skill_nodes.skills.motion import Constant
 from skill_nodes.worlds.arm_world import ArmWorld
 from skill_nodes.worlds.gymnasium_world import GymnasiumWorld
 from skill_nodes.worlds.stand_in import Flaws, StandIn
 from tests.support import cli
+from tests.worlds.trap import trapped
 
 SAWYER = load_profile("sawyer")
-
-
-class Trap(Task):
-    """Always achieved. With seed 2 or 3, a spring that is too stiff blows up after some ticks."""
-
-    def build(self, scene):
-        body = scene.worldbody.add_body(pos=(1, 1, 1), gravcomp=1)
-        body.add_geom(size=(0.01, 0, 0), mass=1, contype=0, conaffinity=0)
-        body.add_joint(name="button", type=mujoco.mjtJoint.mjJNT_SLIDE, stiffness=2e5)
-
-    def reset(self, data, rng):
-        data.joint("button").qpos = 1e-6 * (rng.random() < 0.3)
-
-    def verdict(self, data):
-        return Verdict(success=True)
-
-
-def trapped():
-    def waiting(name, group, steps):
-        subtask = Subtask(action=Actuators([group]))
-        return Skill(name, Constant(steps=steps), subtask, learnable=True)
-
-    return Procedure(Sequence([waiting("first", "gripper", 2), waiting("wait", "arm", 15)]), Trap)
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +34,7 @@ def _keep_mujocos_log_aside(tmp_path, monkeypatch):
 @pytest.fixture
 def procedure_file(tmp_path):
     path = tmp_path / "trapped.py"
-    path.write_text(f"from {__name__} import trapped\nprocedure = trapped()\n")
+    path.write_text("from tests.worlds.trap import trapped\nprocedure = trapped()\n")
     return path
 
 
