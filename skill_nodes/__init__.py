@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from skill_nodes.environments.factories import make_env, make_vector_env
     from skill_nodes.errors import DivergenceError, FaultError, InputError, SkillNodesError
     from skill_nodes.options import Context, Observation, Option, Outcome
+    from skill_nodes.options.sensor import sensor
     from skill_nodes.options.world import Verdict
     from skill_nodes.procedures.loading import load_procedure
     from skill_nodes.procedures.procedure import Procedure
@@ -37,6 +38,7 @@ _HOMES = {
     "make_env": "environments.factories",
     "make_vector_env": "environments.factories",
     "register_environments": "sim",
+    "sensor": "options.sensor",
 }
 
 __all__ = [
@@ -55,6 +57,7 @@ __all__ = [
     "make_env",
     "make_vector_env",
     "register_environments",
+    "sensor",
 ]
 
 

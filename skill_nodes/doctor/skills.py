@@ -27,7 +27,7 @@ def check_skills(
         if hardware and procedure.environment:
             raise InputError("it runs in an environment, not on an arm; leave out --hardware")
         world = hardware.world_spec() if hardware else _simulated(procedure, robot)
-        procedure.prepare(world)
+        procedure.prepare(world, real=hardware is not None)
         for name, skill in procedure.skills.items():
             if name not in use:
                 require_runnable(skill)
@@ -62,12 +62,12 @@ def _simulated(procedure: Procedure, robot: str | None) -> WorldSpec:
 
 def _check_model(skill: Skill, model: OnnxOption) -> Finding:
     skill.use(model)
-    check, observation = f"model {skill.name}", np.zeros((1, skill.spec.observation_size))
+    check = f"model {skill.name}"
     seconds = []
     for _ in range(_TRIALS):
         started = time.perf_counter()
         try:
-            outputs = model.run(observation)
+            outputs = model.run_blank()
         except Exception as raised:  # onnxruntime's errors share no narrower base.
             return error(check, f"{model.path} does not run: {describe(raised)}", "train it again")
         seconds.append(time.perf_counter() - started)

@@ -85,7 +85,9 @@ class Fleet:
         self._drivers = {
             name: partial(_infer, skill.option)
             for name, skill in checked.skills.items()
-            if isinstance(skill.option, OnnxOption) and skill.option.horizon == 1
+            if isinstance(skill.option, OnnxOption)
+            and skill.option.horizon == 1
+            and not skill.spec.arrays
         } | dict(drivers or {})
         self.members = [
             Member(load_procedure(procedure), world, self._drivers)

@@ -8,7 +8,7 @@ from skill_nodes.runtime.local import LocalRuntime, Snapshot
 
 _MAX_ATTEMPTS = 200
 _MAX_EPISODE_LENGTHS = 3
-"""The search also gives up after this many times the procedure's `max_ticks`."""
+"""The search also gives up after this many times the procedure's longest episode."""
 
 
 class HandOvers:
@@ -58,7 +58,9 @@ class HandOvers:
     def _replay(self, seed: int, state: int) -> None:
         runtime, ticks, attempt = self._runtime, 0, 0
         while (
-            attempt < _MAX_ATTEMPTS and ticks < _MAX_EPISODE_LENGTHS * runtime.procedure.max_ticks
+            attempt < _MAX_ATTEMPTS
+            and ticks
+            < _MAX_EPISODE_LENGTHS * runtime.procedure.longest_episode(runtime.world.spec.rate)
         ):
             # The very first episode is the one that `run --seed` gives.
             drawn = int(np.random.default_rng([seed, state, attempt]).integers(2**62))

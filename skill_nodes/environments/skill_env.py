@@ -11,6 +11,7 @@ from skill_nodes.environments import spaces
 from skill_nodes.environments.external_policy import ExternalPolicy
 from skill_nodes.environments.hand_overs import HandOvers
 from skill_nodes.errors import DivergenceError, InputError
+from skill_nodes.options.model_inputs import ModelInputs
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.payload import as_payload
 from skill_nodes.options.spec import Observation
@@ -37,7 +38,8 @@ class SkillEnv(gymnasium.Env[Any, Any]):
             last reward. With "only", nothing else is paid.
         stop_action: Append a value to the action that, when above zero, stops the skill as a
             model's termination would, with no step and no reward of its own.
-        flatten: Join the observations into one `Box`, in place of a `Dict`.
+        flatten: Join the observations into one `Box`, in place of a `Dict`. Beside an image,
+            the joined vectors are the key `observation` of a `Dict`.
 
     Attributes:
         skill: The skill being learned. Its `spec` names the observations and actions.
@@ -75,8 +77,8 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         self._recurs = procedure.root.may_repeat(self.skill)
         self._later_phases = later_phases
         self._stop_action = stop_action
-        self._flatten = flatten
-        self._names = list(self.skill.spec.observations)
+        self._inputs = ModelInputs(self.skill.spec, joined=flatten)
+        self._single = flatten and len(self._inputs.types) == 1
         self.origin: tuple[int, int] | None = None
         self._state: Literal["broken", "running", "ended"] = "broken"
         self._last_step: Step | None = None
@@ -178,11 +180,8 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         return self._observation(view), reward, not outcome.truncated, outcome.truncated, info
 
     def _observation(self, view: Observation) -> Any:
-        if self._flatten and len(self._names) == 1:
-            return view[self._names[0]].astype(np.float32)
-        if self._flatten:
-            return np.concatenate([view[name] for name in self._names], dtype=np.float32)
-        return {name: view[name].astype(np.float32) for name in self._names}
+        inputs = self._inputs.of(view)
+        return inputs.popitem()[1] if self._single else inputs
 
     def _note_step(self, step: Step) -> None:
         # A loop may start the skill again within the same tick, so keep the step that ended it.

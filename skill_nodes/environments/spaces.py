@@ -6,15 +6,17 @@ import numpy as np
 from gymnasium import spaces
 
 from skill_nodes.errors import InputError
+from skill_nodes.options.model_inputs import ModelInputs
+from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.spec import SkillSpec
 
 
 def observation_space(spec: SkillSpec, flatten: bool) -> spaces.Space[Any]:
-    if not spec.observation_size:
+    if not any(spec.observations.values()):
         raise InputError(f"skill {spec.skill!r} observes nothing, so it cannot be learned")
-    if flatten:
-        return _unbounded(spec.observation_size)
-    return spaces.Dict([(name, _unbounded(size)) for name, size in spec.observations.items()])
+    types = ModelInputs(spec, joined=flatten).types
+    boxes = [(name, _box(kind)) for name, kind in types.items()]
+    return boxes[0][1] if flatten and len(boxes) == 1 else spaces.Dict(boxes)
 
 
 def action_space(spec: SkillSpec, stop_action: bool) -> spaces.Space[Any]:
@@ -31,5 +33,8 @@ def action_space(spec: SkillSpec, stop_action: bool) -> spaces.Space[Any]:
     return spaces.MultiDiscrete(counts, start=first)
 
 
-def _unbounded(size: int) -> spaces.Box:
-    return spaces.Box(-np.inf, np.inf, (size,))
+def _box(kind: ObservationSpec) -> spaces.Box:
+    dtype = np.dtype(kind.dtype)
+    if dtype.kind == "f":
+        return spaces.Box(-np.inf, np.inf, kind.shape)
+    return spaces.Box(np.iinfo(dtype).min, np.iinfo(dtype).max, kind.shape, dtype.type)

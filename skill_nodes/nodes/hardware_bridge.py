@@ -32,7 +32,7 @@ class HardwareBridge(HardwareNode):
             urdfs = self.listen_for_urdf(topic)
             self.wait_for(lambda: urdfs, f"the arm's URDF on {self.resolve_topic_name(topic)}")
             hardware = hardware.described_by(urdfs[-1])
-        procedure.prepare(hardware.world_spec())
+        procedure.prepare(hardware.world_spec(), real=True)
         dry_run = self.setting("dry_run", False, "Compute every command, and send none")
         make_driver = ListeningDriver if dry_run else CommandingDriver
         driver = make_driver(self, hardware, LiveSensors(hardware))

@@ -16,7 +16,7 @@ from skill_nodes.nodes.protocol.lease import InterruptedGoalError, LeaseHolder
 from skill_nodes.nodes.protocol.recording import ACTIVE_SKILL, RECORDING_QOS
 from skill_nodes.nodes.protocol.remote_skill import RemoteSkill
 from skill_nodes.options.concurrent import Concurrent
-from skill_nodes.options.context import Context, Episode
+from skill_nodes.options.context import Episode
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import decode_payload
 from skill_nodes.options.result import EpisodeResult, conclude
@@ -45,7 +45,7 @@ class Sequencer(StackNode):
         self._reset = self.create_client(srv.Reset, "bridge/reset")
         self._judge = self.create_client(srv.Judge, "bridge/judge")
         self._lease = LeaseHolder(self, "sequencer", fast=False)
-        procedure.prepare(self._lease.description.world)
+        procedure.prepare(self._lease.description.world, self._lease.description.real)
 
         self._stepwise = any(isinstance(phase, Concurrent) for phase in procedure.root.walk())
         remotes = {
@@ -108,12 +108,10 @@ class Sequencer(StackNode):
             raise_reported(self._call(self._reset, srv.Reset.Request(seed=goal.seed)).error)
         self._goals.check()
         self._lease.claim((), paced=self._stepwise)
-        observation = self._lease.unpack(self._lease.latest, episode)
+        observation = self._lease.observe(episode)
         self._first_tick = episode.tick
-        deadline = episode.tick + self._procedure.max_ticks
-        self._root.start(
-            observation, Context(episode, arguments, deadline=deadline, started=episode.tick)
-        )
+        world = self._lease.description.world
+        self._root.start(observation, self._procedure.first_context(episode, arguments, world))
         while (outcome := self._root.advance(observation)) is None:
             observation = self._next_event(episode) or observation
         return outcome
@@ -124,11 +122,11 @@ class Sequencer(StackNode):
         if self._stepwise:
             lease.drive(episode.tick, {})
             self._wait_until(lambda: lease.latest.tick > episode.tick)
-            return lease.unpack(lease.latest, episode)
+            return lease.observe(episode)
         (running,) = (remote for remote in self._remotes if remote.call)
         self._wait_until(lambda: running.result)
         last = running.result.last_observation
-        return lease.unpack(last, episode) if last.held else None
+        return lease.unpack(last, running.result.last_readings, episode) if last.held else None
 
     def _wait_until(self, ready: Callable[[], object]) -> None:
         def ready_or_raise() -> object:

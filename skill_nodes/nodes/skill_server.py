@@ -24,7 +24,8 @@ class SkillServer(StackNode):
         procedure = load_procedure(self.procedure_setting())
         models = self._models_setting()
         skills = [procedure.skill(name) for name in models or [self.setting("skill", "", _SKILL)]]
-        procedure.prepare(read_description(self).world)
+        bridge = read_description(self)
+        procedure.prepare(bridge.world, bridge.real)
         goals = GoalServer(self)
         # Short of `patience`, so that the cause is told before the node counts as dead.
         time_limit = TimeLimit(0.8 * self.patience)

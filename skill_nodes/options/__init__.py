@@ -14,11 +14,13 @@ from skill_nodes.options.conditions import (
     Not,
     OutsideWorkspace,
     Previous,
+    Seconds,
     Steps,
     Threshold,
 )
 from skill_nodes.options.context import Context
 from skill_nodes.options.flow import Fallback, If, Repeat, Retry, Sequence, Timeout, While, With
+from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.option import Chunk, Option
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.phase import Phase
@@ -76,6 +78,7 @@ __all__ = [
     "NearJointLimit",
     "Not",
     "Observation",
+    "ObservationSpec",
     "ObservedReward",
     "Option",
     "Outcome",
@@ -89,6 +92,7 @@ __all__ = [
     "Retry",
     "Reward",
     "Scale",
+    "Seconds",
     "Sequence",
     "Skill",
     "SkillSpec",

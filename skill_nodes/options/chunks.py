@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.context import Context
+from skill_nodes.options.durations import require_seconds, ticks_in
 from skill_nodes.options.option import Chunk, Option
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.spec import Array, Observation, SkillSpec
@@ -28,16 +29,27 @@ class Chunking:
             up or, with `ensemble`, on every step.
         ensemble: Average all chunks that cover a step, the i-th oldest with weight
             exp(-`ensemble` * i). Zero weighs them equally.
+        replan_seconds: In place of `replan_after`, after this many seconds' worth of actions.
     """
 
     replan_after: int | None = None
     ensemble: float | None = None
+    replan_seconds: float | None = None
 
     def __post_init__(self) -> None:
+        require_seconds("replan_seconds", self.replan_seconds)
+        if self.replan_after is not None and self.replan_seconds is not None:
+            raise InputError("give either `replan_after` or `replan_seconds`")
         if self.replan_after is not None and self.replan_after < 1:
             raise InputError(f"replan_after must be at least 1, not {self.replan_after}")
         if self.ensemble is not None and not 0 <= self.ensemble < math.inf:
             raise InputError(f"ensemble must be zero or more, not {self.ensemble}")
+
+    def at_rate(self, rate: float) -> "Chunking":
+        """The same, counted in actions."""
+        if self.replan_seconds is None:
+            return self
+        return Chunking(ticks_in(self.replan_seconds, rate), self.ensemble)
 
 
 class _Queue:
@@ -112,7 +124,7 @@ class Chunked(Option):
         if self._pending is not None:
             self._pending.exception()  # The last run must be over before state is reset.
         self._pending = None
-        self._queue = _Queue(self._chunking)
+        self._queue = _Queue(self._chunking.at_rate(self._rate))
         self._lead = self._asked_at = 0
         self._ahead = context.episode.realtime and self._shape[0] > 1
         self._option.start(observation, context)
@@ -188,6 +200,8 @@ class ChunkedPolicy:
     ) -> None:
         self._policy = policy
         self._chunking = chunking or Chunking()
+        if self._chunking.replan_seconds is not None:
+            raise InputError("a ChunkedPolicy knows no rate; give `replan_after`, in actions")
         self._queues: list[_Queue] = []
 
     def __call__(self, observations: ArrayLike, ended: ArrayLike = False) -> Array:

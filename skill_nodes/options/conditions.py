@@ -8,6 +8,7 @@ from typing import Literal
 
 from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.context import Context
+from skill_nodes.options.durations import require_seconds
 from skill_nodes.options.spec import Observation, Sizes, WorldSpec, size_of
 
 
@@ -41,7 +42,7 @@ class Threshold(Condition):
         self._indices = pick_indices(self.of, self.index, sizes)
 
     def __call__(self, observation: Observation, context: Context) -> bool:
-        values = observation[self.of].tolist()
+        values = observation[self.of].ravel().tolist()
         picked = [values[index] for index in self._indices]
         level: float = picked[0] if len(picked) == 1 else math.hypot(*picked)
         return self.above < level < self.below
@@ -102,6 +103,22 @@ class Steps(Condition):
 
     def __str__(self) -> str:
         return f"{self.count} steps have passed"
+
+
+@dataclass
+class Seconds(Condition):
+    """The skill, or else the innermost loop or the procedure, has run for `duration` s."""
+
+    duration: float
+
+    def __post_init__(self) -> None:
+        require_seconds("seconds", self.duration)
+
+    def __call__(self, observation: Observation, context: Context) -> bool:
+        return context.elapsed_seconds >= self.duration
+
+    def __str__(self) -> str:
+        return f"{self.duration:g} s have passed"
 
 
 @dataclass

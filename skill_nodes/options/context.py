@@ -1,5 +1,6 @@
 """What an option knows besides its observations."""
 
+import math
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -9,8 +10,11 @@ from typing import Any
 import numpy as np
 
 from skill_nodes.errors import unknown
+from skill_nodes.options.durations import ticks_in
+from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import as_payload
+from skill_nodes.options.spec import Stamps
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,8 @@ class Episode:
 
     Attributes:
         realtime: The world moves on whether or not an action is ready.
+        stamps: Of the world's observation at `tick`.
+        lag: By how many ticks a slowed arm has fallen behind one at full speed.
         ending: Set once the world itself has ended; it preempts whatever runs.
         starts: How often each skill has started.
         runs: The skills that have finished, in order.
@@ -60,10 +66,17 @@ class Episode:
     id: int = field(default_factory=lambda: secrets.randbits(63))
     realtime: bool = False
     tick: int = 0
+    stamps: Stamps = field(default_factory=dict)
+    lag: float = 0.0
     ending: Outcome | None = None
     starts: dict[str, int] = field(default_factory=dict)
     runs: list[SkillRun] = field(default_factory=list)
     idle_hand_overs: int = 0
+
+    @property
+    def paced_tick(self) -> float:
+        """The tick at which an arm at full speed would have got this far."""
+        return round(self.tick - self.lag, 6)
 
     def add_run(self, run: SkillRun) -> None:
         self.runs.append(run)
@@ -93,11 +106,15 @@ class Context:
         arguments: From the action goal and from enclosing `With` phases.
         previous: The outcome of the option that ran before this one.
         deadline: The tick at which the option is preempted.
+        paced_deadline: Likewise, for the episode's `paced_tick`.
         skill: The name of the skill that is running.
         run: How often that skill had already started in this episode.
         started: The tick at which the skill or, outside one, the innermost loop started.
+        lag_at_start: The episode's `lag` at that tick.
         kept: The data that the enclosing loops were entered with. Control flow puts it beneath
             each outcome's, so an option finds it in `previous`.
+        rate: Ticks per second.
+        types: Of the world's observations and, in a skill, of its own.
     """
 
     episode: Episode
@@ -108,6 +125,10 @@ class Context:
     run: int = 0
     started: int = 0
     kept: Mapping[str, Any] = field(default_factory=dict)
+    paced_deadline: float | None = None
+    lag_at_start: float = 0.0
+    rate: float = math.nan
+    types: Mapping[str, ObservationSpec] = field(default_factory=dict)
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -118,6 +139,39 @@ class Context:
     def elapsed(self) -> int:
         """Ticks since the start."""
         return self.episode.tick - self.started
+
+    @property
+    def elapsed_seconds(self) -> float:
+        """Since the start. For an arm that is slowed down, they pass as much more slowly."""
+        return round((self.elapsed - (self.episode.lag - self.lag_at_start)) / self.rate, 9)
+
+    @property
+    def overdue(self) -> bool:
+        """Whether a deadline has passed."""
+        if self.deadline is not None and self.episode.tick >= self.deadline:
+            return True
+        return self.paced_deadline is not None and self.episode.paced_tick >= self.paced_deadline
+
+    def begun_now(self, **changes: Any) -> "Context":
+        """With `changes`, for a skill or a loop that starts at this tick."""
+        return replace(self, started=self.episode.tick, lag_at_start=self.episode.lag, **changes)
+
+    def limited(self, ticks: int | None, seconds: float | None) -> "Context":
+        """With deadlines that are at most `ticks` and `seconds` from now."""
+        deadline, paced = self.deadline, self.paced_deadline
+        if ticks is not None:
+            own = self.episode.tick + ticks
+            deadline = own if deadline is None else min(own, deadline)
+        if seconds is not None:
+            end = round(self.episode.paced_tick + ticks_in(seconds, self.rate), 6)
+            paced = end if paced is None else min(end, paced)
+        return replace(self, deadline=deadline, paced_deadline=paced)
+
+    def stamp(self, name: str) -> float:
+        """When the present value of the observation `name` was measured, in s since the reset."""
+        if name not in self.types:
+            raise unknown("observation", name, self.types)
+        return self.episode.stamps.get(self.types[name].source, self.episode.tick / self.rate)
 
     def private_copy(self) -> "Context":
         """What another process would get: values that no one else sees, and a fresh `rng`."""

@@ -8,6 +8,7 @@ from typing import Any
 from skill_nodes.errors import InputError, within
 from skill_nodes.options.conditions import Condition
 from skill_nodes.options.context import Context
+from skill_nodes.options.durations import require_seconds
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import as_payload
 from skill_nodes.options.phase import Phase
@@ -36,7 +37,7 @@ class Serial(Phase):
 
     def start(self, observation: Observation, context: Context) -> None:
         if self.loops:
-            context = replace(context, started=context.episode.tick)
+            context = context.begun_now()
         if self.loops or self._keeps_data:
             context = replace(context, kept=context.previous.data)
         self._context = context
@@ -215,31 +216,36 @@ class With(Serial):
 
 
 class Timeout(Serial):
-    """Preempts `do` after `ticks` ticks, and then fails as truncated."""
+    """Preempts `do` after `ticks` ticks or `seconds` s, and then fails as truncated."""
 
-    def __init__(self, do: Phase, ticks: int) -> None:
+    def __init__(self, do: Phase, ticks: int | None = None, seconds: float | None = None) -> None:
         super().__init__(do)
-        self._ticks = _at_least(1, "ticks", ticks)
+        if (ticks is None) == (seconds is None):
+            raise InputError("a timeout needs either `ticks` or `seconds`")
+        require_seconds("seconds", seconds)
+        self._ticks = None if ticks is None else _at_least(1, "ticks", ticks)
+        self._seconds = seconds
 
     def start(self, observation: Observation, context: Context) -> None:
         # The skills enforce the deadline themselves, which keeps it exact across processes.
-        deadline = self._deadline = context.episode.tick + self._ticks
-        self._binding = context.deadline is None or deadline < context.deadline
-        super().start(
-            observation, replace(context, deadline=deadline) if self._binding else context
-        )
+        self._outer = context
+        super().start(observation, context.limited(self._ticks, self._seconds))
 
     def advance(self, observation: Observation) -> Outcome | None:
         outcome = super().advance(observation)
         if outcome is None or outcome.status is not Status.PREEMPTED:
             return outcome
-        expired = self._binding and self._context.episode.tick >= self._deadline
-        if expired and self._context.episode.ending is None:
-            return Outcome(Status.FAILED, f"timed out after {self._ticks} ticks", truncated=True)
+        if self._expired() and self._context.episode.ending is None:
+            limit = f"{self._ticks} ticks" if self._ticks else f"{self._seconds:g} s"
+            return Outcome(Status.FAILED, f"timed out after {limit}", truncated=True)
         return outcome
 
     def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
         return last or self.children[0]
+
+    def _expired(self) -> bool:
+        """Once a deadline around it has passed too, that one must end more than this phase."""
+        return self._context.overdue and not self._outer.overdue
 
 
 def checked_phases(phases: abc.Sequence[Phase]) -> tuple[Phase, ...]:

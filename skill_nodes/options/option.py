@@ -57,7 +57,7 @@ class Option(ABC):
         return Outcome.success()
 
     def progress(self, observation: Observation) -> float | None:
-        """From 0 to 1, for action feedback. By default, the share of `max_steps` used."""
+        """From 0 to 1, for action feedback. By default, the share of its time limit used."""
         return None
 
     def stop(self) -> None:  # noqa: B027

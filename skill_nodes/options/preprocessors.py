@@ -3,17 +3,27 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from msgspec.structs import replace
+from numpy.typing import ArrayLike, NDArray
 
 from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.context import Context
-from skill_nodes.options.poses import POSE_SIZE, axes, nearest_equivalent, relative
+from skill_nodes.options.observation_spec import ObservationSpec, Types, derived, one_unit, sizes_of
+from skill_nodes.options.poses import (
+    POSE_NAMES,
+    POSE_SIZE,
+    POSE_UNITS,
+    axes,
+    nearest_equivalent,
+    relative,
+)
 from skill_nodes.options.spec import Array, Observation, Sizes, size_of
 
 MAX_STACK_DEPTH = 1000
+_AXES_NAMES = ("x", "y", "z", *(f"{axis}_axis_{part}" for axis in "xy" for part in "xyz"))
 
 
 class Preprocessor(ABC):
@@ -23,11 +33,41 @@ class Preprocessor(ABC):
     def prepare(self, sizes: Sizes) -> Sizes:
         """Check the observations that come in, and return those that go out."""
 
+    def output_types(self, given: Types) -> Types:
+        """The types of what goes out, for the types that come in. Called after `prepare`.
+
+        An observation that this leaves out has no unit, and is privileged if any in `given` is.
+        It keeps its shape and dtype if its name and size stay, and is otherwise a vector.
+        """
+        return {}
+
     def start(self, context: Context) -> None:  # noqa: B027
         """Begin a run of the skill."""
 
     @abstractmethod
     def __call__(self, observation: Observation) -> Observation: ...
+
+
+def prepare_all(preprocessors: Sequence[Preprocessor], types: Types) -> Types:
+    """Prepare a chain that is given `types`, and return the types that it gives."""
+    for preprocessor in preprocessors:
+        sizes = preprocessor.prepare(sizes_of(types))
+        stated = preprocessor.output_types(dict(types))
+        types = {
+            name: stated[name]
+            if name in stated and stated[name].size == size
+            else _assumed(types.get(name), int(size), types)
+            for name, size in sizes.items()
+        }
+    return types
+
+
+def _assumed(before: ObservationSpec | None, size: int, given: Types) -> ObservationSpec:
+    """The type of what unknown code makes. That code may have read anything."""
+    if before is None or before.size != size:
+        return derived(size, given.values())
+    privileged = any(kind.privileged for kind in given.values())
+    return replace(before, unit="", frame="", names=(), privileged=privileged)
 
 
 @dataclass
@@ -37,7 +77,10 @@ class Keep(Preprocessor):
     names: Sequence[str]
 
     def prepare(self, sizes: Sizes) -> Sizes:
-        return _sizes_of(self.names, sizes)
+        return _picked(self.names, sizes)
+
+    def output_types(self, given: Types) -> Types:
+        return given
 
     def __call__(self, observation: Observation) -> Observation:
         return {name: observation[name] for name in self.names}
@@ -50,8 +93,11 @@ class Drop(Preprocessor):
     names: Sequence[str]
 
     def prepare(self, sizes: Sizes) -> Sizes:
-        dropped = _sizes_of(self.names, sizes)
+        dropped = _picked(self.names, sizes)
         return {name: size for name, size in sizes.items() if name not in dropped}
+
+    def output_types(self, given: Types) -> Types:
+        return given
 
     def __call__(self, observation: Observation) -> Observation:
         return {name: values for name, values in observation.items() if name not in self.names}
@@ -71,6 +117,9 @@ class Rename(Preprocessor):
             raise InputError("rename gives two observations the same name; drop one first")
         return renamed
 
+    def output_types(self, given: Types) -> Types:
+        return {self.names.get(name, name): kind for name, kind in given.items()}
+
     def __call__(self, observation: Observation) -> Observation:
         return {self.names.get(name, name): values for name, values in observation.items()}
 
@@ -88,6 +137,23 @@ class Merge(Preprocessor):
         self._drop = Drop(self.of)
         return {**self._drop.prepare(sizes), self.name: sum(sizes[part] for part in self.of)}
 
+    def output_types(self, given: Types) -> Types:
+        parts = [given[part] for part in self.of]
+        for name, part in zip(self.of, parts, strict=True):
+            if not part.is_vector:
+                raise InputError(f"merge joins vectors of float64, but {name!r} is {part}")
+        frames = {part.frame for part in parts}
+        merged = derived(
+            sum(part.size for part in parts),
+            parts,
+            unit=one_unit(unit for part in parts for unit in part.units),
+            frame=frames.pop() if len(frames) == 1 else "",
+            names=tuple(
+                f"{name}.{each}" for name in self.of for each in _element_names(given[name])
+            ),
+        )
+        return {**given, self.name: merged}
+
     def __call__(self, observation: Observation) -> Observation:
         merged = np.concatenate([observation[part] for part in self.of])
         return {**self._drop(observation), self.name: merged}
@@ -95,25 +161,46 @@ class Merge(Preprocessor):
 
 @dataclass
 class Stack(Preprocessor):
-    """Replaces `name` by its last `depth` values, oldest first. The first fills the gaps."""
+    """Replaces `name` by its last `depth` values, oldest first. The first fills the gaps.
+
+    Vectors are joined, and other arrays get a new first axis. A sensor with a rate of its own
+    gives its last readings, not its last ticks.
+    """
 
     name: str
     depth: int
+    _newest = ObservationSpec((0,))  # Any vector, until `output_types` says what it stacks.
 
     def prepare(self, sizes: Sizes) -> Sizes:
         if not 1 <= self.depth <= MAX_STACK_DEPTH:
             raise InputError(f"stack depth must be from 1 to {MAX_STACK_DEPTH}, not {self.depth}")
         return {**sizes, self.name: self.depth * size_of(self.name, sizes)}
 
+    def output_types(self, given: Types) -> Types:
+        self._newest = kind = given[self.name]
+        if not kind.is_vector:
+            return {**given, self.name: replace(kind, shape=(self.depth, *kind.shape))}
+        ages = range(1 - self.depth, 1)
+        names = tuple(f"{name}[{age}]" for age in ages for name in kind.names)
+        unit = one_unit(kind.units * self.depth)
+        stacked = replace(kind, shape=(self.depth * kind.size,), unit=unit, names=names)
+        return {**given, self.name: stacked}
+
     def start(self, context: Context) -> None:
-        self._history: Array | None = None
+        self._episode = context.episode
+        self._history: NDArray[Any] | None = None
+        self._stamp: float | None = None
 
     def __call__(self, observation: Observation) -> Observation:
-        newest = observation[self.name]
+        newest, kind = observation[self.name], self._newest
+        if not kind.is_vector:
+            newest = newest[None]
+        stamp = self._episode.stamps.get(kind.source) if kind.rate else None
         if self._history is None:
-            self._history = np.tile(newest, self.depth)
-        else:
+            self._history = np.concatenate([newest] * self.depth)
+        elif stamp is None or stamp != self._stamp:
             self._history = np.concatenate((self._history[len(newest) :], newest))
+        self._stamp = stamp
         return {**observation, self.name: self._history}
 
 
@@ -141,6 +228,13 @@ class RelativePose(Preprocessor):
         size_of(self.of, sizes, POSE_SIZE)
         size_of(self.frame or self.of, sizes, POSE_SIZE)
         return {**sizes, self.name: POSE_SIZE if self.rotation == "quaternion" else 9}
+
+    def output_types(self, given: Types) -> Types:
+        names = POSE_NAMES if self.rotation == "quaternion" else _AXES_NAMES
+        frame = (self.frame or self.of).removesuffix("_pose") + ("" if self.frame else "_at_start")
+        parts = given[self.of], given[self.frame or self.of]
+        unit = POSE_UNITS[:3] + ("1",) * (len(names) - 3)
+        return {**given, self.name: derived(len(names), parts, unit=unit, frame=frame, names=names)}
 
     def start(self, context: Context) -> None:
         self._first: list[float] | None = None
@@ -170,6 +264,9 @@ class Compute(Preprocessor):
     def prepare(self, sizes: Sizes) -> Sizes:
         return {**sizes, self.name: self.size}
 
+    def output_types(self, given: Types) -> Types:
+        return {**given, self.name: derived(self.size, given.values())}
+
     def __call__(self, observation: Observation) -> Observation:
         return {**observation, self.name: _sized(self.function(observation), self.name, self.size)}
 
@@ -184,6 +281,9 @@ class Argument(Preprocessor):
     def prepare(self, sizes: Sizes) -> Sizes:
         return {**sizes, self.name: self.size}
 
+    def output_types(self, given: Types) -> Types:
+        return {**given, self.name: ObservationSpec((self.size,))}
+
     def start(self, context: Context) -> None:
         self._values = _sized(context.argument(self.name), self.name, self.size)
 
@@ -191,7 +291,11 @@ class Argument(Preprocessor):
         return {**observation, self.name: self._values}
 
 
-def _sizes_of(names: Sequence[str], sizes: Sizes) -> Sizes:
+def _element_names(kind: ObservationSpec) -> Sequence[str]:
+    return kind.names or list(map(str, range(kind.size)))
+
+
+def _picked(names: Sequence[str], sizes: Sizes) -> Sizes:
     if isinstance(names, str):
         raise InputError(f"expected a list of names, such as [{names!r}]")
     return {name: size_of(name, sizes) for name in names}

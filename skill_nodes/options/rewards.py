@@ -96,7 +96,7 @@ class ObservedReward(Reward):
     def __call__(
         self, observation: Observation, context: Context, outcome: Outcome | None
     ) -> float:
-        return self.weight * float(observation[self.of][0])
+        return self.weight * float(observation[self.of].item())
 
 
 @dataclass

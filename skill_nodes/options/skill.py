@@ -13,7 +13,7 @@ import numpy as np
 
 from skill_nodes.errors import InputError, within
 from skill_nodes.options.chunks import Chunked, Chunking
-from skill_nodes.options.conditions import Steps
+from skill_nodes.options.conditions import Seconds, Steps
 from skill_nodes.options.context import Context, Model, SkillRun
 from skill_nodes.options.learned import Learned
 from skill_nodes.options.option import Option
@@ -21,7 +21,7 @@ from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import as_payload
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.replacement import in_place_of
-from skill_nodes.options.spec import Array, Command, Observation, WorldSpec
+from skill_nodes.options.spec import Array, Command, Observation, SkillSpec, WorldSpec
 from skill_nodes.options.step import Observer, Step
 from skill_nodes.options.subtask import Subtask
 
@@ -106,10 +106,10 @@ class Skill(Phase):
     def has_goal(self) -> bool:
         """Whether `succeed_when` alone says that a model has done the job.
 
-        A transition's `steps` is no goal but a limit: its job is to stop sooner.
+        A transition's `steps` or `seconds` is no goal but a limit: its job is to stop sooner.
         """
         goal = self.subtask.succeed_when
-        return goal is not None and not (self.is_transition and isinstance(goal, Steps))
+        return goal is not None and not (self.is_transition and isinstance(goal, Steps | Seconds))
 
     @property
     def open_ended(self) -> bool:
@@ -125,6 +125,7 @@ class Skill(Phase):
             self.spec = self.subtask.prepare(self.name, world)
         except Exception as error:
             raise self._blame(error) from error
+        self._types = world.types | self.spec.types
         self._shape = (len(self.spec.action.names),)
         self.use(self.option)
 
@@ -140,9 +141,10 @@ class Skill(Phase):
         self.option, self._played = option, played
 
     def start(self, observation: Observation, context: Context) -> None:
-        episode = context.episode
-        run = episode.count_start(self.name)
-        self._given = replace(context, skill=self.name, run=run, started=episode.tick)
+        run = context.episode.count_start(self.name)
+        self._given = context.begun_now(
+            skill=self.name, run=run, rate=self.spec.rate, types=self._types
+        )
         self._begin()
 
     def advance(self, observation: Observation) -> Outcome | None:
@@ -155,7 +157,9 @@ class Skill(Phase):
                 view, outcome = self._first_tick(observation)
             if self._taken is not None:
                 self._complete_step(observation, view, outcome)
-            self._parent, self.view, self._tick = observation, view, self._context.episode.tick
+            episode = self._context.episode
+            self._parent, self.view = observation, view
+            self._tick, self._stamps = episode.tick, episode.stamps
             if outcome is not None:
                 self._finish(outcome)
         except Exception as error:
@@ -189,6 +193,8 @@ class Skill(Phase):
             reported = self._played.progress(self.view)
             if reported is None:
                 reported = self.steps / (self.subtask.max_steps or math.inf)
+                if seconds := self.subtask.max_seconds:
+                    reported = max(reported, self._context.elapsed_seconds / seconds)
             return min(max(float(reported), 0.0), 1.0)
         except Exception as error:
             raise self._blame(error) from error
@@ -213,7 +219,7 @@ class Skill(Phase):
         return replacement(self)
 
     def _copy(self, state: dict[str, Any]) -> dict[str, Any]:
-        shared = (state["_context"].episode, state["observers"])
+        shared = (state["_context"].episode, state["observers"], state["_types"], state["spec"])
         try:
             return copy.deepcopy(state, {id(part): part for part in shared})
         except TypeError as error:
@@ -231,11 +237,7 @@ class Skill(Phase):
     def _first_tick(self, observation: Observation) -> tuple[Observation, Outcome | None]:
         self.subtask.start(self._context)
         view = self.subtask.view(observation)
-        shapes = {name: np.shape(values) for name, values in view.items()}
-        if shapes != {name: (size,) for name, size in self.spec.observations.items()}:
-            raise InputError(
-                f"its preprocessors promise {self.spec.observations} but give {shapes}"
-            )
+        _require_promised(view, self.spec)
         allowed = self.subtask.allows_start(observation, view, self._context)
         if not (allowed and self._played.can_start(view)):
             return view, Outcome.failure("its start condition does not hold")
@@ -261,10 +263,12 @@ class Skill(Phase):
         episode, limit = context.episode, self.subtask.max_steps
         if episode.ending is not None:
             return episode.ending
-        if context.deadline is not None and episode.tick >= context.deadline:
+        if context.overdue:
             return Outcome.interruption("the deadline passed")
         if limit is not None and self.steps + (self._taken is not None) >= limit:
             return Outcome(Status.FAILED, f"not done after {limit} steps", truncated=True)
+        if (seconds := self.subtask.max_seconds) and context.elapsed_seconds >= seconds:
+            return Outcome(Status.FAILED, f"not done after {seconds:g} s", truncated=True)
         return None
 
     def _bounded(self, action: Any) -> Array:
@@ -303,6 +307,8 @@ class Skill(Phase):
                 parent_observation=self._parent,
                 command=command,
                 next_parent_observation=parent,
+                stamps=self._stamps,
+                next_stamps=self._context.episode.stamps,
             )
         self.steps += 1
         self._taken = None
@@ -334,6 +340,19 @@ class Skill(Phase):
 def skills_in(phase: Phase) -> dict[str, Skill]:
     """The skills of `phase` by name, in the order in which they first appear."""
     return {leaf.name: leaf for leaf in phase.walk() if isinstance(leaf, Skill)}
+
+
+def _require_promised(view: Observation, spec: SkillSpec) -> None:
+    shapes = {name: np.shape(values) for name, values in view.items()}
+    promised = {name: kind.shape for name, kind in spec.types.items()}
+    if shapes != promised:
+        raise InputError(f"its preprocessors promise {promised} but give {shapes}")
+    for name, kind in spec.arrays.items():
+        if (dtype := getattr(view[name], "dtype", None)) != kind.dtype:
+            raise InputError(
+                f"its preprocessors promise {name!r} as {kind.dtype} but give {dtype}; "
+                "state the new type in `output_types`"
+            )
 
 
 def _checked(outcome: Outcome) -> Outcome:

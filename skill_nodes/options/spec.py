@@ -2,21 +2,25 @@
 
 from collections.abc import Mapping
 from itertools import accumulate
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
+from msgspec.structs import force_setattr, replace
 from numpy.typing import NDArray
 
 from skill_nodes.errors import InputError, unknown
+from skill_nodes.options.observation_spec import ObservationSpec, Types, sizes_of
 
 Array: TypeAlias = NDArray[np.float64]
-Observation: TypeAlias = Mapping[str, Array]
-"""Named, one-dimensional arrays. They are shared, so never change one in place."""
+Observation: TypeAlias = Mapping[str, NDArray[Any]]
+"""Named arrays: vectors of float64, unless their types say otherwise. Never change one in place."""
+Stamps: TypeAlias = Mapping[str, float]
+"""When the world's observations were measured, in s since the reset. One left out is the tick's."""
 Command: TypeAlias = dict[str, Array]
 """Values for the actuator groups that are driven during one tick."""
 Sizes: TypeAlias = dict[str, int]
-"""The length of each observation, in order."""
+"""How many values each observation has, in order."""
 
 
 class ActionSpec(msgspec.Struct, frozen=True):
@@ -39,6 +43,8 @@ class WorldSpec(msgspec.Struct, frozen=True):
         rate: Control ticks per second.
         groups: The actuator groups. Each has at most one owner at a time.
         joint_limits: The lowest and highest value of each of `joint_positions`, in rad.
+        types: Of each of `observations`. One that is not given is a vector.
+        withheld: What only the simulation of this real world would know.
     """
 
     robot: str
@@ -46,6 +52,19 @@ class WorldSpec(msgspec.Struct, frozen=True):
     observations: Sizes
     groups: dict[str, ActionSpec]
     joint_limits: tuple[tuple[float, float], ...] = ()
+    types: Types = {}
+    withheld: Types = {}
+
+    def __post_init__(self) -> None:
+        types = _completed(self.types, self.observations)
+        stamped = {name: replace(kind, source=name) for name, kind in types.items()}
+        force_setattr(self, "types", stamped)
+
+    def with_sensors(self, sensors: Types) -> "WorldSpec":
+        if taken := sensors.keys() & self.types.keys():
+            raise InputError(f"there is an observation {min(taken)!r} already; rename the sensor")
+        types = self.types | sensors
+        return replace(self, observations=sizes_of(types), types=types)
 
     def group(self, name: str) -> ActionSpec:
         if name not in self.groups:
@@ -58,6 +77,7 @@ class SkillSpec(msgspec.Struct, frozen=True):
 
     Attributes:
         rate: Steps per second.
+        types: Of each of `observations`. One that is not given is a vector.
     """
 
     skill: str
@@ -65,17 +85,49 @@ class SkillSpec(msgspec.Struct, frozen=True):
     rate: float
     observations: Sizes
     action: ActionSpec
+    types: Types = {}
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "types", _completed(self.types, self.observations))
+
+    @property
+    def vectors(self) -> Sizes:
+        """The observations that are joined into one row."""
+        return {name: kind.size for name, kind in self.types.items() if kind.is_vector}
+
+    @property
+    def arrays(self) -> Types:
+        """The others, such as images."""
+        return {name: kind for name, kind in self.types.items() if not kind.is_vector}
 
     @property
     def observation_size(self) -> int:
-        return sum(self.observations.values())
+        """Of the joined vectors."""
+        return sum(self.vectors.values())
+
+    def require_vectors(self, learner: str) -> None:
+        """Stop if the skill sees an array, such as an image, which `learner` cannot use."""
+        for name, kind in self.arrays.items():
+            raise InputError(
+                f"{learner} learns from vectors of float64 alone, but skill {self.skill!r} sees "
+                f"{name!r}, which is {kind}; drop that from `observe`, or train on `make_env` "
+                "with another library and `wrap` the policy"
+            )
 
     def require_match(self, other: "SkillSpec", source: str) -> None:
         """Stop unless `other`, which `source` was made for, sees and does the same as this."""
+        for name, kind in other.types.items():
+            if kind.privileged and not (name in self.types and self.types[name].privileged):
+                raise InputError(
+                    f"{source} sees {name!r} as only a simulation knows it, which skill "
+                    f"{self.skill!r} does not see here; train it without privileged observations"
+                )
         compared = {
             "robot": (other.robot, self.robot),
             "rate": (other.rate, self.rate),
             "observations": (list(other.observations.items()), list(self.observations.items())),
+            "arrays": (_described(other.arrays), _described(self.arrays)),
+            "sensor rates": (_rates(other.types), _rates(self.types)),
             "action": (other.action, self.action),
         }
         for part, (theirs, ours) in compared.items():
@@ -84,6 +136,23 @@ class SkillSpec(msgspec.Struct, frozen=True):
                     f"{source} was made for another spec: it has {part} {theirs}, but skill "
                     f"{self.skill!r} has {part} {ours}; record and train for this skill and robot"
                 )
+
+
+def _completed(types: Types, sizes: Sizes) -> Types:
+    return {
+        name: types[name]
+        if name in types and types[name].size == size
+        else ObservationSpec((int(size),))
+        for name, size in sizes.items()
+    }
+
+
+def _described(types: Types) -> dict[str, str]:
+    return {name: str(kind) for name, kind in types.items()}
+
+
+def _rates(types: Types) -> dict[str, float]:
+    return {name: kind.rate for name, kind in types.items() if kind.rate}
 
 
 def size_of(name: str, sizes: Sizes, expected: int | None = None) -> int:

@@ -1,12 +1,12 @@
 """What observers and recorders are told about each step of a skill."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from skill_nodes.options.context import Context
 from skill_nodes.options.outcome import Outcome
-from skill_nodes.options.spec import Array, Command, Observation
+from skill_nodes.options.spec import Array, Command, Observation, Stamps
 
 
 @dataclass(slots=True)
@@ -18,6 +18,7 @@ class Step:
         index: Counts the run's steps from 0.
         tick: When `observation` was made.
         outcome: Set on the run's last step only.
+        stamps: Of `parent_observation`, and `next_stamps` of the next.
     """
 
     context: Context
@@ -31,6 +32,8 @@ class Step:
     command: Command
     next_parent_observation: Observation
     outcome: Outcome | None = None
+    stamps: Stamps = field(default_factory=dict)
+    next_stamps: Stamps = field(default_factory=dict)
 
     @property
     def terminated(self) -> bool:

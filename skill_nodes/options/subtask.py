@@ -4,12 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from skill_nodes.errors import InputError
 from skill_nodes.options.action_spaces import ActionSpace, Actuators
 from skill_nodes.options.conditions import Condition
 from skill_nodes.options.context import Context
+from skill_nodes.options.durations import require_seconds
+from skill_nodes.options.observation_spec import Types, sizes_of
 from skill_nodes.options.outcome import Outcome
-from skill_nodes.options.preprocessors import Preprocessor
+from skill_nodes.options.preprocessors import Preprocessor, prepare_all
 from skill_nodes.options.rewards import Reward, SuccessReward
 from skill_nodes.options.spec import Observation, SkillSpec, WorldSpec
 
@@ -27,6 +31,7 @@ class Subtask:
         fail_when: Checked before `succeed_when`, and both before the option's own termination.
         succeed_when: A learned option that stops while this is false has failed.
         max_steps: After this many steps the skill fails as truncated.
+        max_seconds: Likewise, in s at full speed.
     """
 
     observe: Sequence[Preprocessor] = ()
@@ -36,17 +41,26 @@ class Subtask:
     succeed_when: Condition | None = None
     fail_when: Condition | None = None
     max_steps: int | None = None
+    max_seconds: float | None = None
+    _blanks: Observation = field(default_factory=dict, init=False, repr=False)
 
     def prepare(self, skill: str, world: WorldSpec) -> SkillSpec:
         if self.max_steps is not None and self.max_steps < 1:
             raise InputError(f"max_steps must be at least 1, not {self.max_steps}")
-        sizes = dict(world.observations)
-        for preprocessor in self.observe:
-            sizes = preprocessor.prepare(sizes)
-        for rule in (self.start_when, self.succeed_when, self.fail_when, *self.reward):
-            if rule is not None:
-                rule.prepare({**world.observations, **sizes}, world)
-        return SkillSpec(skill, world.robot, world.rate, sizes, self.action.prepare(world))
+        require_seconds("max_seconds", self.max_seconds)
+        types = prepare_all(self.observe, world.types | world.withheld)
+        if world.withheld:
+            _require_unprivileged(types, world)
+        # Preprocessors may name what they go on to drop. Nothing is made of these zeros.
+        self._blanks = {name: np.zeros(t.shape, t.dtype) for name, t in world.withheld.items()}
+        known = sizes_of(world.types | types)
+        for condition in (self.start_when, self.succeed_when, self.fail_when):
+            if condition is not None:
+                condition.prepare(known, world)
+        for term in self.reward:
+            term.prepare(known | sizes_of(world.withheld), world)
+        action = self.action.prepare(world)
+        return SkillSpec(skill, world.robot, world.rate, sizes_of(types), action, types)
 
     def start(self, context: Context) -> None:
         for preprocessor in self.observe:
@@ -54,6 +68,8 @@ class Subtask:
 
     def view(self, observation: Observation) -> Observation:
         """The skill's view of the world's `observation`. Call it once per tick."""
+        if self._blanks:
+            observation = {**observation, **self._blanks}
         for preprocessor in self.observe:
             observation = preprocessor(observation)
         return observation
@@ -73,8 +89,25 @@ class Subtask:
         self, parent: Observation, view: Observation, context: Context, outcome: Outcome | None
     ) -> float:
         known, total = {**parent, **view}, 0.0
-        for term in self.reward:
-            total += term(known, context, outcome)
+        try:
+            for term in self.reward:
+                total += term(known, context, outcome)
+        except KeyError as error:
+            if not any(name in self._blanks for name in error.args):
+                raise
+            raise InputError(
+                f"its reward reads {error}, which only a simulation knows, so it cannot be "
+                "recorded on hardware; give it another `reward`"
+            ) from error
         if not math.isfinite(total):
             raise InputError(f"its reward is {total}, not a finite number")
         return total
+
+
+def _require_unprivileged(view: Types, world: WorldSpec) -> None:
+    for name, kind in view.items():
+        if kind.privileged:
+            raise InputError(
+                f"it sees {name!r}, which is privileged: only a simulation knows it; to run on "
+                f"hardware, begin its `observe` with `drop: [{', '.join(world.withheld)}]`"
+            )

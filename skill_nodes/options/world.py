@@ -6,7 +6,7 @@ from typing import Any
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.outcome import Outcome
-from skill_nodes.options.spec import Command, Observation, WorldSpec
+from skill_nodes.options.spec import Command, Observation, Stamps, WorldSpec
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,14 @@ class World(ABC):
 
     Attributes:
         ending: Set once the world has ended by itself.
+        stamps: Of its latest observation. It is replaced, never changed.
+        lag: As `Episode.lag`.
     """
 
     spec: WorldSpec
     ending: Outcome | None = None
+    stamps: Stamps = {}  # noqa: RUF012
+    lag: float = 0.0
 
     @abstractmethod
     def reset(self, seed: int) -> Observation:

@@ -53,7 +53,7 @@ def shape_of(value: onnx.ValueInfoProto) -> list[int]:
 
 def require_stateless(graph: onnx.GraphProto, spec: SkillSpec, path: Path) -> None:
     """Stop if the policy has an input, beyond the observations, for state that it puts out."""
-    inputs = inputs_of(graph)
+    inputs = [value for value in inputs_of(graph) if value.name not in spec.arrays]
     sizes = [math.prod(filter(None, shape_of(value)[1:])) for value in inputs]
     if len(inputs) < 2 or sum(sizes) == spec.observation_size:
         return

@@ -2,6 +2,7 @@
 
 The graph maps `observation` [batch, observation size] to `actions` [batch, horizon, action size]
 and `termination` [batch, horizon], all float32. Normalisation and action scaling are inside it.
+An observation that is no vector, such as an image, is an input of its own: see `model_inputs`.
 A graph may fix its batch at one.
 A transition's graph also gives its predictor's `proximity` [batch].
 """
@@ -19,14 +20,14 @@ from skill_nodes.files import read_file
 from skill_nodes.options import Chunk, Observation, SkillSpec
 from skill_nodes.options.context import Model
 from skill_nodes.options.learned import Learned
-from skill_nodes.options.spec import Layout
+from skill_nodes.options.model_inputs import JOINED, ModelInputs
 from skill_nodes.policies.onnx_graph import find_flaw
 from skill_nodes.versions import require_readable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 1 << 30
 METADATA_KEY = "skill_nodes"
-INPUT = "observation"
+INPUT = JOINED
 OUTPUTS = ("actions", "termination")
 PROXIMITY = "proximity"
 RESULT_DATA = "result_data"
@@ -133,14 +134,14 @@ class OnnxOption(Learned):
         self.info = self._describe(content)
         require_fit_graph(self.path, content)
         shapes = {value.name: value.shape for value in self._session.get_inputs()}
-        if INPUT not in shapes:
+        self._inputs = ModelInputs(self.info.spec)
+        if self._inputs.types.keys() - shapes.keys():
             raise self._damaged()
-        if state := shapes.keys() - {INPUT}:
+        if state := shapes.keys() - self._inputs.types.keys():
             raise recurrent(self.path, f"the input {min(state)!r}")
-        self._one_by_one = shapes[INPUT][:1] == [1]
+        self._one_by_one = any(shape[:1] == [1] for shape in shapes.values())
         self.identity = Model(self.info.checksum, self.path.name)
         self.horizon = self.info.horizon
-        self._layout = Layout(self.info.spec.observations)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "OnnxOption":
         return self  # It has no state, and a session cannot be copied.
@@ -149,11 +150,16 @@ class OnnxOption(Learned):
         spec.require_match(self.info.spec, str(self.path))
 
     def act(self, observation: Observation) -> Chunk:
-        actions, termination = self.run(self._layout.join(observation)[None])
+        actions, termination = self._session.run(OUTPUTS, self._inputs.batch_of(observation))
         return Chunk(actions[0], termination[0])
 
+    def run_blank(self) -> list[Any]:
+        """The graph's outputs for one observation of zeros."""
+        blank = {name: np.zeros((1, *t.shape), t.dtype) for name, t in self._inputs.types.items()}
+        return list(self._session.run(OUTPUTS, blank))
+
     def run(self, observations: Any) -> list[Any]:
-        """The graph's outputs for a batch of joined observations."""
+        """The outputs for a batch of joined observations, of a graph that takes vectors alone."""
         batch = np.asarray(observations, np.float32)
         if self._one_by_one and len(batch) > 1:
             return [
@@ -167,8 +173,7 @@ class OnnxOption(Learned):
 
     def proximity(self, observation: Observation) -> float:
         """From 0 to 1: how well the skill that this transition leads to could start here."""
-        joined = self._layout.join(observation)[None].astype(np.float32)
-        return float(self._session.run([PROXIMITY], {INPUT: joined})[0][0])
+        return float(self._session.run([PROXIMITY], self._inputs.batch_of(observation))[0][0])
 
     def _describe(self, content: bytes) -> ModelInfo:
         try:

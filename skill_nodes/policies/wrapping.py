@@ -15,6 +15,8 @@ import onnx.compose
 from skill_nodes.errors import InputError, require_choice
 from skill_nodes.files import replacing
 from skill_nodes.options.chunks import MAX_HORIZON
+from skill_nodes.options.model_inputs import ModelInputs
+from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.policies import onnx_file
 from skill_nodes.policies.exported_policy import (
@@ -44,6 +46,7 @@ def wrap_policy(
     """Write the skill `out`, which acts as `policy` does.
 
     The policy takes the joined observations as one input, or has inputs named as they are.
+    An array that is no vector, such as an image, needs an input of its own shape.
 
     Args:
         actions: The output with an action, a chunk of them, or a score for each discrete choice.
@@ -96,31 +99,66 @@ class _Graph:
             output.type.tensor_type.ClearField("shape")
 
     def feed(self, spec: SkillSpec) -> None:
-        """Replace the policy's inputs by the one of a skill, and see what it then puts out."""
-        graph, sizes = self._graph, spec.observations
+        """Replace the policy's inputs by those of a skill, and see what it then puts out."""
+        graph, types = self._graph, ModelInputs(spec).types
         inputs = {value.name.removeprefix(_INNER): value for value in inputs_of(graph)}
-        ends = dict(zip(sizes, accumulate(sizes.values()), strict=True))
+        if len(inputs) == 1 and list(spec.types) == list(spec.arrays) and len(types) == 1:
+            inputs = dict(zip(types, inputs.values(), strict=True))  # Its name does not matter.
+        if unused := spec.arrays.keys() - inputs.keys():
+            raise InputError(
+                f"{self._path} has no input named {min(unused)!r}, which skill {spec.skill!r} sees "
+                f"as {spec.arrays[min(unused)]}; its inputs are {', '.join(inputs)}"
+            )
         own = list(graph.node)
         del graph.node[:]
-        batch = self._rows(INPUT, self._fixed_batch)
+        several = len(inputs) - len(spec.arrays) > 1
         for name, value in inputs.items():
-            tensor, shape = value.type.tensor_type, shape_of(value)[1:]
-            columns = range(spec.observation_size)
-            if len(inputs) > 1 or (name in sizes and math.prod(shape) == sizes[name]):
-                require_choice(f"observation for the input of {self._path.name}:", name, sizes)
-                columns = range(ends[name] - sizes[name], ends[name])
-            if not shape or math.prod(shape) not in (0, len(columns)):
-                raise InputError(
-                    f"the input {name!r} of {self._path} must be a batch of {len(columns)} values, "
-                    f"not of {shape or 'single ones'}; skill {spec.skill!r} sees {sizes}"
-                )
-            picked = self._add("Gather", batch, np.array(columns), axis=1)
-            shaped = self._add("Reshape", picked, np.array([0, *(size or -1 for size in shape)]))
-            self._add("Cast", shaped, to=tensor.elem_type, output=value.name)
+            if name in spec.arrays:
+                given = self._array(name, value, spec.arrays[name])
+            else:
+                given = self._columns(name, value, spec, several)
+            self._add("Cast", given, to=value.type.tensor_type.elem_type, output=value.name)
         graph.node.extend(own)
         del graph.input[:]
-        graph.input.append(_described(INPUT, self._batch, spec.observation_size))
+        for name, kind in types.items():
+            element = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(kind.dtype))
+            shape = self._batch, *kind.shape
+            graph.input.append(onnx.helper.make_tensor_value_info(name, element, shape))
         self._probe(spec)
+
+    def _columns(
+        self, name: str, value: onnx.ValueInfoProto, spec: SkillSpec, several: bool
+    ) -> str:
+        """The part of the joined vectors that the policy's input `value` takes."""
+        sizes, shape = spec.vectors, shape_of(value)[1:]
+        columns = range(spec.observation_size)
+        if several or not sizes or (name in sizes and math.prod(shape) == sizes[name]):
+            require_choice(f"observation for the input of {self._path.name}:", name, spec.types)
+            end = dict(zip(sizes, accumulate(sizes.values()), strict=True))[name]
+            columns = range(end - sizes[name], end)
+        if not shape or math.prod(shape) not in (0, len(columns)):
+            raise InputError(
+                f"the input {name!r} of {self._path} must be a batch of {len(columns)} values, "
+                f"not of {shape or 'single ones'}; skill {spec.skill!r} sees {spec.observations}"
+            )
+        picked = self._add(
+            "Gather", self._rows(INPUT, self._fixed_batch), np.array(columns), axis=1
+        )
+        return self._add("Reshape", picked, np.array([0, *(size or -1 for size in shape)]))
+
+    def _array(self, name: str, value: onnx.ValueInfoProto, kind: ObservationSpec) -> str:
+        """The skill's input `name`. A reshaped image would be a scrambled one, so it must fit."""
+        shape = shape_of(value)[1:]
+        fits = (size in (0, own) for size, own in zip(shape, kind.shape, strict=False))
+        if len(shape) != len(kind.shape) or not all(fits):
+            raise InputError(
+                f"{self._path} takes {name!r} with shape {shape}, but it is {kind}; "
+                "transpose or resize it inside the network"
+            )
+        taken = onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
+        if not np.can_cast(kind.dtype, taken, "same_kind" if taken.kind == "f" else "safe"):
+            raise InputError(f"{self._path} takes {name!r} as {taken}, which cannot hold {kind}")
+        return self._rows(name, self._fixed_batch)
 
     def give_actions(self, name: str, spec: SkillSpec, normalized: bool) -> int:
         """Returns the horizon."""
@@ -188,10 +226,13 @@ class _Graph:
         sequences = [node.input[0] for node in layers]
         self._graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, sequences))
         rows = 1 if self._fixed_batch else _PROBES
-        batch = np.random.default_rng(0).uniform(-0.1, 0.1, (rows, spec.observation_size))
+        rng, batch = np.random.default_rng(0), {}
+        for name, kind in ModelInputs(spec).types.items():
+            low, high = (-0.1, 0.1) if kind.dtype == "float32" else (0, 256)
+            batch[name] = rng.uniform(low, high, (rows, *kind.shape)).astype(kind.dtype)
         try:
             session = open_session(self._model.SerializeToString())
-            samples = session.run(None, {INPUT: batch.astype(np.float32)})
+            samples = session.run(None, batch)
         except Exception as error:  # onnxruntime's errors share no narrower base.
             raise InputError(
                 f"{self._path} does not run on {rows} observations of skill {spec.skill!r}. "

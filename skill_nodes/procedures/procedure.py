@@ -8,9 +8,15 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, cast
 
+from msgspec.structs import replace
+
 from skill_nodes.errors import InputError, choose, require_extra, unknown
 from skill_nodes.options.bridged import Bridged
+from skill_nodes.options.context import Context, Episode
+from skill_nodes.options.durations import require_seconds, ticks_in
+from skill_nodes.options.observation_spec import Types
 from skill_nodes.options.phase import Phase
+from skill_nodes.options.sensor import sensors_of
 from skill_nodes.options.skill import Skill, skills_in
 from skill_nodes.options.spec import WorldSpec
 from skill_nodes.options.world import World
@@ -36,14 +42,16 @@ class Procedure:
             subclass of `Task`. By default an empty table.
         robot: The arm to use unless another is asked for: a shipped one, or a profile's path.
         environment: A Gymnasium ID, or a function that makes an environment, in place of an arm.
-        max_ticks: An episode is preempted after this many ticks.
+        max_ticks: An episode is preempted after this many ticks. 10,000 if no limit is given.
+        max_seconds: Likewise, in s at full speed.
     """
 
     root: Phase
     task: "str | type[Task] | None" = None
     robot: str | None = None
     environment: str | Callable[[], Any] | None = None
-    max_ticks: int = DEFAULT_MAX_TICKS
+    max_ticks: int | None = None
+    max_seconds: float | None = None
     # Adds the line to a mistake, for a procedure that came from a YAML file.
     _locating: Callable[[], AbstractContextManager[None]] = field(
         default=nullcontext, init=False, repr=False
@@ -53,7 +61,10 @@ class Procedure:
     def __post_init__(self) -> None:
         if self.environment and (self.task or self.robot):
             raise InputError("give either `environment` or `task` and `robot`", ("environment",))
-        if self.max_ticks < 1:
+        require_seconds("max_seconds", self.max_seconds)
+        if self.max_ticks is None and self.max_seconds is None:
+            self.max_ticks = DEFAULT_MAX_TICKS
+        if self.max_ticks is not None and self.max_ticks < 1:
             raise InputError("max_ticks must be at least 1", ("max_ticks",))
         skills = self.skills
         if len(skills) > MAX_SKILLS:
@@ -119,15 +130,29 @@ class Procedure:
         from skill_nodes.worlds.arm_world import ArmWorld
 
         with self._locating():
-            task = self._make_task()
+            task = self._task_class()()
         return ArmWorld(load_profile(robot or self.robot or DEFAULT_ROBOT), task)
 
-    def prepare(self, world: WorldSpec) -> None:
-        """Check everything against `world`, before anything moves."""
+    def prepare(self, world: WorldSpec, real: bool = False) -> None:
+        """Check everything against `world`, which is hardware if `real`, before anything moves."""
+        if real:
+            world = replace(world, withheld=self._privileged())
         with self._locating():
             self.root.prepare(world)
             for skill in self.skills.values():
                 put_model_in_place(skill)
+
+    def first_context(
+        self, episode: Episode, arguments: Mapping[str, Any], world: WorldSpec
+    ) -> Context:
+        """What `root` is given when it starts at the present tick of `episode`."""
+        context = Context(episode, arguments).begun_now(rate=world.rate, types=world.types)
+        return context.limited(self.max_ticks, self.max_seconds)
+
+    def longest_episode(self, rate: float) -> int:
+        """In ticks at full speed."""
+        limits = self.max_ticks, self.max_seconds and ticks_in(self.max_seconds, rate)
+        return int(min(filter(None, limits)))
 
     def require_runnable(self) -> None:
         """Stop if a skill of this prepared procedure still lacks a model that fits."""
@@ -136,7 +161,15 @@ class Procedure:
                 require_runnable(skill)
                 require_data(self.root, skill)
 
-    def _make_task(self) -> "Task":
+    def _privileged(self) -> Types:
+        """The task's sensors that only a simulation has."""
+        try:
+            sensors = sensors_of(self._task_class())
+        except InputError:
+            return {}  # A robot's computer need not have the task. Its sensors are then unknown.
+        return {name: each.type for name, each in sensors.items() if each.type.privileged}
+
+    def _task_class(self) -> "type[Task]":
         from skill_nodes.worlds.task import Task
 
         make = self.task or "table"
@@ -145,4 +178,4 @@ class Procedure:
             make = import_named(make if ":" in make else builtin[choose("task", make, builtin)])
         if not (isinstance(make, type) and issubclass(make, Task)):
             raise InputError(f"the task must be a subclass of Task, not {make!r}", ("task",))
-        return make()
+        return make

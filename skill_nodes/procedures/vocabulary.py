@@ -65,6 +65,7 @@ SUBTASK_PARTS: dict[type, Family] = {
         {
             **OBSERVED_CONDITIONS,
             "steps": options.Steps,
+            "seconds": options.Seconds,
             "previous": options.Previous,
             "flag": options.Flag,
             "goal_reached": GoalReached,

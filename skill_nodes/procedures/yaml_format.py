@@ -14,7 +14,7 @@ from skill_nodes.policies.declared_model import DeclaredModel
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.policies.predicted import Predicted
 from skill_nodes.procedures.environment import Written, environment_from
-from skill_nodes.procedures.procedure import DEFAULT_MAX_TICKS, Procedure
+from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.procedures.vocabulary import CONTROL_FLOW, OPTIONS, SUBTASK_PARTS
 from skill_nodes.robots.profile import RobotName, locate_robot
 from skill_nodes.yaml_files.builder import Builder, Family, import_named, settings_of
@@ -28,7 +28,8 @@ def make_procedure(
     task: str | None = None,
     robot: RobotName | None = None,
     environment: Written | None = None,
-    max_ticks: int = DEFAULT_MAX_TICKS,
+    max_ticks: int | None = None,
+    max_seconds: float | None = None,
 ) -> Procedure:
     """The top level of a file, apart from its skills.
 
@@ -38,12 +39,13 @@ def make_procedure(
         robot: The arm unless another is asked for: a shipped one, or a profile.
         environment: In place of `task` and `robot`: a Gymnasium ID or `module:function`, alone or
             as `name: settings`.
-        max_ticks: An episode is preempted after this many ticks.
+        max_ticks: An episode is preempted after this many ticks. 10,000 if no limit is given.
+        max_seconds: Likewise, in s at full speed.
     """
     base = None if environment is None else environment_from(environment)
     # Imported now, so that the class travels to workers with the procedure.
     scene = import_named(task) if task and ":" in task else task
-    return Procedure(procedure, scene, robot, base, max_ticks)
+    return Procedure(procedure, scene, robot, base, max_ticks, max_seconds)
 
 
 def make_skill(
@@ -118,7 +120,8 @@ def _read_transitions(builder: Builder, node: Node, procedure: Procedure) -> dic
         with builder.document.blaming(key):
             target = procedure.skill(choose("skill", name, procedure.skills))
         own_name = transition_name(target.name)
-        subtask = partial(Subtask, **vars(usual_subtask(target, transitions.get(target.name))))
+        usual = usual_subtask(target, transitions.get(target.name))
+        subtask = partial(Subtask, **{part: getattr(usual, part) for part in _SUBTASK_KEYS})
         transitions[target.name] = _read_skill(builder, own_name, key, entry, subtask)
     return transitions
 

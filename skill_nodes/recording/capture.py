@@ -6,10 +6,10 @@ from typing import TypeAlias
 
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.skill import Skill
-from skill_nodes.options.spec import Layout
 from skill_nodes.options.step import Step
 from skill_nodes.recording import messages
 from skill_nodes.recording.messages import Topic
+from skill_nodes.recording.steps import StepPacker
 
 Messages: TypeAlias = list[tuple[Topic, bytes]]
 
@@ -25,8 +25,8 @@ class Capture:
     def __init__(self, skills: Iterable[Skill]) -> None:
         self._pending: Messages = []
         for skill in skills:
-            layout = Layout(skill.spec.observations)
-            skill.observers.append(partial(self._add, messages.steps_topic(skill.name), layout))
+            packer = StepPacker(skill.spec)
+            skill.observers.append(partial(self._add, messages.steps_topic(skill.name), packer))
 
     def take(self, result: EpisodeResult) -> Messages:
         """The messages of the episode that has just ended with `result`."""
@@ -37,5 +37,5 @@ class Capture:
         """Forget the steps of an episode that ended in an error."""
         self._pending.clear()
 
-    def _add(self, topic: Topic, layout: Layout, step: Step) -> None:
-        self._pending.append((topic, messages.encode_step(step, layout)))
+    def _add(self, topic: Topic, packer: StepPacker, step: Step) -> None:
+        self._pending.append((topic, messages.encode_step(step, packer)))

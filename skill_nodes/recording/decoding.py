@@ -14,7 +14,13 @@ from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_
 from rosbags.typesys.store import Typestore
 
 from skill_nodes.errors import InputError
-from skill_nodes.recording.messages import EPISODE_TYPE, OUTCOME_TYPE, SKILL_RUN_TYPE, typestore
+from skill_nodes.recording.messages import (
+    EPISODE_TYPE,
+    OUTCOME_TYPE,
+    SKILL_RUN_TYPE,
+    STEP_TYPE,
+    typestore,
+)
 from skill_nodes.recording.storage.records import RawMessage, Schema
 
 MAX_SCHEMA_BYTES = 64 << 10
@@ -39,6 +45,10 @@ ADDED_FIELDS: tuple[AddedField, ...] = (
     AddedField(SKILL_RUN_TYPE, "arguments", ""),
     AddedField(SKILL_RUN_TYPE, "by_hand", False),
     AddedField(OUTCOME_TYPE, "cause", None),
+    AddedField(STEP_TYPE, "stamps", ()),
+    AddedField(STEP_TYPE, "next_stamps", ()),
+    AddedField(STEP_TYPE, "readings", ()),
+    AddedField(STEP_TYPE, "next_readings", ()),
 )
 """Oldest first. Add a field at the end of its message, so that lengths tell the layouts apart."""
 

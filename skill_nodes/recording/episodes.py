@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skill_nodes.errors import InputError, within
 from skill_nodes.options.interventions import HANDED_BACK, TAKEN_OVER, ends_take_over
@@ -21,6 +22,7 @@ from skill_nodes.recording import messages
 from skill_nodes.recording.decoding import decode
 from skill_nodes.recording.first_release import infer_judged
 from skill_nodes.recording.reader import BagReader, find_bags
+from skill_nodes.recording.steps import unpack_arrays, unpack_stamps
 from skill_nodes.recording.storage.records import Channel, RawMessage
 
 # Under any namespace, so that what `ros2 bag record` wrote reads too.
@@ -53,10 +55,13 @@ class RecordedRun:
 
     Attributes:
         episode: The episode's ID.
+        observations: The vectors, joined.
         complete: Every step is there, up to the one that carries the outcome, and its episode's
             simulation did not diverge.
         result: How the whole procedure went; None without a sequencer, or after a crash.
         bag: Where it was read from.
+        arrays: The other observations, such as images, by name. Empty if steps are lost.
+        stamps: When each observation of the spec was measured, in s since the reset.
     """
 
     episode: int
@@ -70,6 +75,10 @@ class RecordedRun:
     complete: bool
     result: EpisodeResult | None
     bag: BagIdentity
+    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+    next_arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+    stamps: dict[str, Array] = field(default_factory=dict)
+    next_stamps: dict[str, Array] = field(default_factory=dict)
 
     @property
     def succeeded(self) -> bool:
@@ -143,11 +152,12 @@ class Bag:
                 step = decode(message)
                 key = step.episode, step.run
                 if step.index in unfinished.get(key, ()):
-                    yield self._run(unfinished.pop(key))
+                    yield self._run(skill, unfinished.pop(key))
                 unfinished.setdefault(key, {})[step.index] = step
                 if _is_complete(unfinished[key]):
-                    yield self._run(unfinished.pop(key))
-        yield from map(self._run, unfinished.values())
+                    yield self._run(skill, unfinished.pop(key))
+        for steps in unfinished.values():
+            yield self._run(skill, steps)
 
     @contextmanager
     def _blaming(self, message: RawMessage) -> Iterator[None]:
@@ -166,13 +176,19 @@ class Bag:
             if decoded.judged is None:
                 self._judged_unstated.add(decoded.id)
 
-    def _run(self, by_index: dict[int, Any]) -> RecordedRun:
+    def _run(self, skill: str, by_index: dict[int, Any]) -> RecordedRun:
         steps = [by_index[index] for index in sorted(by_index)]
 
         def column(name: str) -> Array:
             return np.array([getattr(step, name) for step in steps])
 
-        last = steps[-1]
+        def stamps(name: str, ticks: Array) -> dict[str, Array]:
+            stated = [getattr(step, name) for step in steps]
+            return unpack_stamps(spec, stated, ticks) if spec else {}
+
+        spec, last = self.specs.get(skill), steps[-1]
+        # A reading is written only when it changes, so one lost step may hide a change.
+        arrays = unpack_arrays(spec, steps) if spec and last.index == len(steps) - 1 else {}
         outcome, result = messages.outcome_from(last.outcome), self.results.get(last.episode)
         void = outcome.diverged or (result is not None and result.outcome.diverged)
         return RecordedRun(
@@ -187,6 +203,10 @@ class Bag:
             complete=_is_complete(by_index) and not void,
             result=result,
             bag=self.identity,
+            arrays={name: values[:, 0] for name, values in arrays.items()},
+            next_arrays={name: values[:, 1] for name, values in arrays.items()},
+            stamps=stamps("stamps", column("tick")),
+            next_stamps=stamps("next_stamps", column("tick") + 1),
         )
 
 

@@ -19,12 +19,13 @@ from skill_nodes.options.interventions import ends_take_over
 from skill_nodes.options.outcome import Cause, Outcome, Status
 from skill_nodes.options.payload import decode_payload, encode_payload
 from skill_nodes.options.result import EpisodeResult
-from skill_nodes.options.spec import Layout, SkillSpec
+from skill_nodes.options.spec import SkillSpec
 from skill_nodes.options.step import Step
 from skill_nodes.recording.first_release import infer_cause
+from skill_nodes.recording.steps import StepPacker
 from skill_nodes.versions import require_readable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STEP_TYPE = "skill_interfaces/msg/Step"
 EPISODE_TYPE = "skill_interfaces/msg/Episode"
 OUTCOME_TYPE = "skill_interfaces/msg/Outcome"
@@ -135,20 +136,26 @@ def encode_spec(spec: SkillSpec) -> bytes:
     return _encode(TEXT_TYPE, data=spec_text(spec))
 
 
-def encode_step(step: Step, layout: Layout) -> bytes:
+def encode_step(step: Step, packer: StepPacker) -> bytes:
+    readings = {
+        field: [
+            SimpleNamespace(name=name, serial=0, data=np.frombuffer(data, np.uint8))
+            for name, data in changed.items()
+        ]
+        for field, changed in packer.readings(step, first=not step.index).items()
+    }
     return _encode(
         STEP_TYPE,
         episode=step.context.episode.id,
         run=step.context.run,
         index=step.index,
         tick=step.tick,
-        observation=layout.join(step.observation),
-        action=step.action,
         reward=step.reward,
-        next_observation=layout.join(step.next_observation),
         terminated=step.terminated,
         truncated=step.truncated,
         outcome=outcome_fields(step.outcome or Outcome()),
+        **packer.vectors(step),
+        **readings,
     )
 
 

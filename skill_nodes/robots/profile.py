@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NewType
 
 from skill_nodes.errors import InputError, choose, require_choice
-from skill_nodes.options.poses import POSE_SIZE
+from skill_nodes.options.observation_spec import ObservationSpec, Types, one_unit, sizes_of
+from skill_nodes.options.poses import POSE_NAMES, POSE_SIZE, POSE_UNITS
 from skill_nodes.options.spec import ActionSpec, WorldSpec
 from skill_nodes.robots.model_xml import read_xml
 from skill_nodes.robots.parts import (
@@ -28,6 +29,8 @@ from skill_nodes.yaml_files.document import Document, file_path
 RobotName = NewType("RobotName", str)
 """The name of a shipped arm, or the whole path of a profile."""
 PROFILE_VERSION = 1
+BASE_FRAME = "base"
+"""What specs call the frame of an arm's base, whatever its model or its driver does."""
 DEFAULT_ROBOT = "sawyer"
 _PROFILES = Path(__file__).with_name("profiles")
 _USUAL_SPEED, _USUAL_TORQUE = 1.0, 100.0
@@ -66,22 +69,35 @@ class Profile:
         """The spec of this arm among `objects` whose poses are known, simulated or real."""
         speeds = tuple(joint.speed for joint in self.joints)
         names = tuple(joint.name for joint in self.joints)
-        observations = {
-            "joint_positions": len(names),
-            "joint_velocities": len(names),
-            "gripper_position": 1,
-            "tool_pose": POSE_SIZE,
-            **{f"{name}_pose": POSE_SIZE for name in objects},
-            "tool_jacobian": 6 * len(names),
-        }
+        types = self._observation_types(objects)
         groups = {
             "arm": ActionSpec(names, tuple(-speed for speed in speeds), speeds),
             "gripper": ActionSpec(("gripper",), (0.0,), (1.0,)),
         }
         if not self.gripper.joints:
-            del observations["gripper_position"], groups["gripper"]
+            del types["gripper_position"], groups["gripper"]
         limits = tuple(joint.range for joint in self.joints)
-        return WorldSpec(self.name, self.rate, observations, groups, limits)
+        return WorldSpec(self.name, self.rate, sizes_of(types), groups, limits, types)
+
+    def _observation_types(self, objects: tuple[str, ...]) -> Types:
+        names = tuple(joint.name for joint in self.joints)
+        units = ["m" if slides else "rad" for slides in self.slides]
+        speeds = one_unit(f"{unit}/s" for unit in units)
+        pose = ObservationSpec((POSE_SIZE,), unit=POSE_UNITS, frame=BASE_FRAME, names=POSE_NAMES)
+        twist = {"vx": "m", "vy": "m", "vz": "m", "wx": "rad", "wy": "rad", "wz": "rad"}
+        return {
+            "joint_positions": ObservationSpec((len(names),), unit=one_unit(units), names=names),
+            "joint_velocities": ObservationSpec((len(names),), unit=speeds, names=names),
+            "gripper_position": ObservationSpec((1,), unit="1", names=("closure",)),
+            "tool_pose": pose,
+            **{f"{name}_pose": pose for name in objects},
+            "tool_jacobian": ObservationSpec(
+                (len(twist) * len(names),),
+                unit=tuple(f"{moved}/{unit}" for moved in twist.values() for unit in units),
+                frame=BASE_FRAME,
+                names=tuple(f"{row}/{name}" for row in twist for name in names),
+            ),
+        }
 
 
 @dataclass(frozen=True, kw_only=True)

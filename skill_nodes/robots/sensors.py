@@ -125,6 +125,15 @@ class Sensors:
         """Of each joint's and each object's reading, in s."""
         return {name: now - reading.heard for name, reading in (self.joints | self.objects).items()}
 
+    def observation_ages(self, now: float) -> dict[str, float]:
+        """Of each value of `observation`, in s. One that several joints make is their oldest."""
+        hardware = self._hardware
+        arm = now - min(self.joints[name].heard for name in hardware.arm.joints)
+        ages = dict.fromkeys(("joint_positions", "joint_velocities", "tool_pose"), arm)
+        if fingers := hardware.finger_joints:
+            ages["gripper_position"] = now - min(self.joints[name].heard for name in fingers)
+        return ages | {f"{name}_pose": now - each.heard for name, each in self.objects.items()}
+
     def arm(self) -> tuple[Array, Array]:
         """The positions and velocities of the arm's joints."""
         states = np.array([self.joints[name].values for name in self._hardware.arm.joints])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skill_nodes.errors import DivergenceError, InputError
-from skill_nodes.options.context import Context, Episode
+from skill_nodes.options.context import Episode
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult, conclude
 from skill_nodes.options.spec import Command, Observation
@@ -74,7 +74,8 @@ class LocalRuntime:
         self.abandon()
         vars(self.episode).update(vars(Episode(seed, realtime=self.episode.realtime)))
         observation = self._observation = self.world.reset(seed)
-        context = Context(self.episode, self._arguments, deadline=self.procedure.max_ticks)
+        self.episode.stamps, self.episode.lag = self.world.stamps, self.world.lag
+        context = self.procedure.first_context(self.episode, self._arguments, self.world.spec)
         self._root.start(observation, context)
         self.outcome = self._root.advance(observation)
 
@@ -87,8 +88,9 @@ class LocalRuntime:
     def receive(self, observation: Observation) -> None:
         """The second half of `step`, for a world that was stepped together with others."""
         self._observation = observation
-        self.episode.tick += 1
-        self.episode.ending = self.world.ending
+        episode, world = self.episode, self.world
+        episode.tick += 1
+        episode.stamps, episode.lag, episode.ending = world.stamps, world.lag, world.ending
         self.outcome = self._root.advance(observation)
 
     def settle(self) -> None:

@@ -115,7 +115,8 @@ class Takeable(Phase):
             self._follower = _ByHand(skill, world)
             self._twin = copy(skill)
             # A person is slower than a policy, and may step in anywhere.
-            self._twin.subtask = replace(skill.subtask, start_when=None, max_steps=None)
+            subtask = self._twin.subtask = copy(skill.subtask)
+            subtask.start_when = subtask.max_steps = subtask.max_seconds = None
             self._twin.use(self._follower)
             self._twin.by_hand = True
             self.children = (skill, self._twin)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from skill_nodes.errors import InputError
 from skill_nodes.options import Argument, Condition, Context, Observation, Preprocessor
 from skill_nodes.options.conditions import pick_indices
+from skill_nodes.options.observation_spec import Types, derived, one_unit
 from skill_nodes.options.spec import Sizes, WorldSpec, size_of
 
 ACHIEVED, DESIRED = "achieved_goal", "desired_goal"
@@ -32,6 +33,18 @@ class Goal(Preprocessor):
             pick_indices(self.default, self._indices, sizes)
         self._given = Argument(self.argument, len(self._indices))
         return {**sizes, ACHIEVED: len(self._indices), DESIRED: len(self._indices)}
+
+    def output_types(self, given: Types) -> Types:
+        whole, size = given[self.of], len(self._indices)
+        if not whole.is_vector:
+            raise InputError(f"a goal is part of a vector of float64, but {self.of!r} is {whole}")
+        meaning = {
+            "unit": one_unit(whole.units[index] for index in self._indices),
+            "frame": whole.frame,
+            "names": tuple(whole.names[index] for index in self._indices if whole.names),
+        }
+        desired = derived(size, [given[self.default]] if self.default else [], **meaning)
+        return {**given, ACHIEVED: derived(size, [whole], **meaning), DESIRED: desired}
 
     def start(self, context: Context) -> None:
         commanded = self.argument in context.arguments or self.argument in context.previous.data

@@ -4,6 +4,7 @@ import numpy as np
 
 from skill_nodes.errors import InputError
 from skill_nodes.options import Context, Observation, Option, SkillSpec
+from skill_nodes.options.durations import require_seconds, ticks_in
 from skill_nodes.options.spec import Array, size_of
 
 _JOINTS = 9
@@ -21,16 +22,23 @@ class ReturnHome(Option):
 
     Args:
         wait: Do not stop before this many steps, for a next skill that must not start early.
+        wait_seconds: Likewise, in s.
     """
 
-    def __init__(self, wait: int = 0) -> None:
+    def __init__(self, wait: int = 0, wait_seconds: float | None = None) -> None:
+        require_seconds("wait_seconds", wait_seconds)
         if not 0 <= wait <= _LONGEST:
             raise InputError(f"wait must be from 0 to {_LONGEST} steps, not {wait}")
-        self.wait = wait
+        self.wait, self.wait_seconds = wait, wait_seconds
 
     def prepare(self, spec: SkillSpec) -> None:
         size_of("joint_positions", spec.observations, _JOINTS)
         size_of("joint_velocities", spec.observations, _JOINTS)
+        self._wait = max(
+            self.wait, ticks_in(self.wait_seconds, spec.rate) if self.wait_seconds else 0
+        )
+        if self._wait > _LONGEST:
+            raise InputError(f"wait_seconds must be at most {_LONGEST / spec.rate:g}")
 
     def start(self, observation: Observation, context: Context) -> None:
         self._context = context
@@ -38,7 +46,7 @@ class ReturnHome(Option):
     def termination(self, observation: Observation) -> float:
         near = np.abs(observation["joint_positions"]).max() < _NEAR
         still = np.abs(observation["joint_velocities"]).max() < _STILL
-        return float(self._context.elapsed >= (self.wait if near and still else _LONGEST))
+        return float(self._context.elapsed >= (self._wait if near and still else _LONGEST))
 
     def act(self, observation: Observation) -> Array:
         positions, velocities = observation["joint_positions"], observation["joint_velocities"]

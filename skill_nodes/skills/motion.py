@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from skill_nodes.errors import InputError
 from skill_nodes.options import Context, Observation, Option, SkillSpec
+from skill_nodes.options.durations import require_seconds
 from skill_nodes.options.poses import POSE_SIZE, Quaternion, rotate, rotation_between
 from skill_nodes.options.spec import size_of
 
@@ -93,14 +94,20 @@ class MoveTo(Option):
 
 @dataclass
 class Constant(Option):
-    """Repeats `action`, or zeros, and succeeds after `steps` steps, or never."""
+    """Repeats `action`, or zeros, and succeeds after `steps` steps or `seconds` s, or never."""
 
     action: Sequence[float] | None = None
     steps: int | None = None
+    seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        require_seconds("seconds", self.seconds)
+        if self.steps is not None and self.seconds is not None:
+            raise InputError("give either `steps` or `seconds`")
 
     @property
     def _endless(self) -> bool:
-        return self.steps is None
+        return self.steps is None and self.seconds is None
 
     def prepare(self, spec: SkillSpec) -> None:
         names = spec.action.names
@@ -113,6 +120,8 @@ class Constant(Option):
         self._context = context
 
     def termination(self, observation: Observation) -> float:
+        if self.seconds is not None:
+            return float(self._context.elapsed_seconds >= self.seconds)
         return float(self.steps is not None and self._context.elapsed >= self.steps)
 
     def act(self, observation: Observation) -> Sequence[float]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skill_nodes.options import Observation, Preprocessor
+from skill_nodes.options.observation_spec import Types, derived
 from skill_nodes.options.poses import POSE_SIZE, inverse, rotate, rotation_between
 from skill_nodes.options.spec import Sizes, size_of
 
@@ -29,6 +30,11 @@ class Offset(Preprocessor):
         for pose in (self.to, self.of, "tool_pose"):
             size_of(pose, sizes, POSE_SIZE)
         return {**sizes, self.name: 6}
+
+    def output_types(self, given: Types) -> Types:
+        poses = given[self.to], given[self.of], given["tool_pose"]
+        unit, names = ("m",) * 3 + ("rad",) * 3, ("x", "y", "z", "rx", "ry", "rz")
+        return {**given, self.name: derived(6, poses, unit=unit, frame="tool", names=names)}
 
     def __call__(self, observation: Observation) -> Observation:
         start, end = observation[self.of].tolist(), observation[self.to].tolist()

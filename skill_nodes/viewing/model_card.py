@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from skill_nodes.options import ObservationSpec
 from skill_nodes.policies.onnx_file import ModelInfo
 
 
@@ -13,13 +14,20 @@ def model_rows(info: ModelInfo) -> list[tuple[str, str]]:
         ("skill", spec.skill),
         ("robot", spec.robot),
         ("rate", f"{spec.rate:g} Hz"),
-        ("observations", ", ".join(f"{name} [{size}]" for name, size in spec.observations.items())),
+        ("observations", ", ".join(f"{name} {_type(kind)}" for name, kind in spec.types.items())),
         ("actions", f"{spec.action}{' (discrete)' * spec.action.discrete}"),
         ("horizon", str(info.horizon)),
         ("format version", str(info.format_version)),
         ("checksum", info.checksum),
         *_flattened(info.provenance),
     ]
+
+
+def _type(kind: ObservationSpec) -> str:
+    units = " ".join(dict.fromkeys(filter(None, kind.units)))
+    notes = units, kind.frame and f"in {kind.frame}", kind.rate and f"{kind.rate:g} Hz"
+    stated = "; ".join(note for note in (*notes, "privileged" * kind.privileged) if note)
+    return str(kind).removeprefix("float64") + (stated and f" ({stated})")
 
 
 def _flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -14,6 +14,7 @@ _SETTINGS = {
     "_times": "{} times",
     "_attempts": "{} attempts",
     "_ticks": "{} ticks",
+    "_seconds": "{:g} s",
     "_until": "until {}",
     "condition": "{}",
     "_arguments": "{}",
@@ -63,6 +64,8 @@ def _skill_detail(skill: Skill, model: str | None) -> str:
     parts = [model or own]
     parts += ["learnable"] * skill.learnable
     parts += [f"{limit} steps at most"] * (limit is not None)
+    if seconds := skill.subtask.max_seconds:
+        parts.append(f"{seconds:g} s at most")
     return ", ".join(parts)
 
 
@@ -71,6 +74,7 @@ def _flow_detail(phase: Phase) -> str:
     return ", ".join(
         _SETTINGS[name].format(json.dumps(value) if isinstance(value, dict) else value)
         for name, value in settings.items()
+        if value is not None
     )
 
 

@@ -12,6 +12,7 @@ from skill_nodes.robots.profile import Profile
 from skill_nodes.worlds.couplings import arm_coupling, hand_coupling
 from skill_nodes.worlds.divergence import OUT_OF_MEMORY, Watchdog, crowded
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
+from skill_nodes.worlds.sampler import NO_SAMPLES, Sampler, Samples
 from skill_nodes.worlds.scene import build_scene
 from skill_nodes.worlds.task import Task
 
@@ -30,7 +31,9 @@ class ArmWorld(World):
 
     def __init__(self, profile: Profile, task: Task) -> None:
         self.model = build_scene(profile, task)
-        self.spec = profile.world_spec(task.objects)
+        bare = profile.world_spec(task.objects)
+        self._sampler, self._samples = Sampler(task, profile.rate), NO_SAMPLES
+        self.spec = bare.with_sensors(self._sampler.types)
         self.data = mujoco.MjData(self.model)
         self.substeps = round(PHYSICS_STEP / self.model.opt.timestep)
         self.frame_skip = _steps_per_tick(profile) * self.substeps
@@ -49,7 +52,7 @@ class ArmWorld(World):
         self._arm_control = self.data.ctrl[:joints]
         self._finger_control = self.data.ctrl[joints : joints + fingers]
         self._sensors = self.data.sensordata
-        *sensed, _ = self.spec.observations.items()
+        *sensed, _ = bare.observations.items()
         self._layout = Layout(dict(sensed))
         self._gripper_index = 2 * joints
         self._tool = self.model.site("tool").id
@@ -60,7 +63,7 @@ class ArmWorld(World):
 
     def reset(self, seed: int) -> Observation:
         rng = np.random.default_rng(seed)
-        self._seed, self._problem = seed, None
+        self._seed, self._problem, self._samples = seed, None, NO_SAMPLES
         mujoco.mj_resetData(self.model, self.data)
         self._place_arm(self._home)
         mujoco.mj_kinematics(self.model, self.data)  # The task may read where its bodies are.
@@ -121,15 +124,15 @@ class ArmWorld(World):
     def qpos(self) -> list[float]:
         return list(self.data.qpos.tolist())
 
-    def save(self) -> tuple[int | None, Array]:
+    def save(self) -> tuple[int | None, Array, Samples]:
         self._require_sound()
         state = np.empty(mujoco.mj_stateSize(self.model, _WHOLE_STATE))
         mujoco.mj_getState(self.model, self.data, state, _WHOLE_STATE)
-        return self._seed, state
+        return self._seed, state, self._samples
 
-    def restore(self, state: tuple[int | None, Array]) -> None:
-        self._seed, values = state
-        self._problem = None
+    def restore(self, state: tuple[int | None, Array, Samples]) -> None:
+        self._seed, values, self._samples = state
+        self._problem, self.stamps = None, self._samples.stamps
         self._watchdog.clear()
         mujoco.mj_setState(self.model, self.data, values, _WHOLE_STATE)
         self.advance(0)
@@ -164,7 +167,16 @@ class ArmWorld(World):
         if len(self._arm.joints) > len(self._home):
             jacobian = (jacobian.reshape(6, -1) @ self._arm.matrix).ravel()
         observation["tool_jacobian"] = jacobian
+        if self._sampler.types:
+            observation.update(self._sample())
         return observation
+
+    def _sample(self) -> Observation:
+        if self._sampler.due(self._samples.tick + 1) and not self._always_solved:
+            self._solve()  # A sensor may read forces.
+        self._samples = self._sampler.following(self._samples, self.data)
+        self.stamps = self._samples.stamps
+        return self._samples.readings
 
     def _blame(self, error: Exception) -> InputError:
         return within(f"task {type(self._task).__name__}", error)

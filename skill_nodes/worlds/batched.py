@@ -10,6 +10,7 @@ from mujoco.batch import Batch
 from numpy.typing import NDArray
 
 from skill_nodes.errors import DivergenceError
+from skill_nodes.options.observation_spec import Types
 from skill_nodes.options.spec import Array
 from skill_nodes.worlds.divergence import RUNAWAY_SPEED, diagnose
 
@@ -73,6 +74,10 @@ class BatchedTask(ABC):
     @abstractmethod
     def observe(self) -> dict[str, Array]:
         """New arrays, each `[count, size]`."""
+
+    def types(self) -> Types:
+        """What the values of `observe` mean."""
+        return {}
 
     def disturb(self, torques: Array) -> None:  # noqa: B027
         """Before each step: apply forces, or change `torques` in place."""

@@ -30,7 +30,11 @@ class TaskEnv(gymnasium.Env[dict[str, Array], Any]):
     def __init__(self, task: str | type[BatchedTask], render_mode: str | None = None) -> None:
         self.task = _make(task, 1, 1)
         self.model, self.dt, self.frame_skip = self.task.model, self.task.dt, self.task.frame_skip
-        self.metadata = {**self.metadata, "robot": self.task.robot}
+        self.metadata = {
+            **self.metadata,
+            "robot": self.task.robot,
+            "observation_specs": self.task.types(),
+        }
         self.render_mode = render_mode
         self.observation_space, self.action_space = _spaces(self.task)
         self._data = mujoco.MjData(self.model)

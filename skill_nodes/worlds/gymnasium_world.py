@@ -14,7 +14,8 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from skill_nodes.errors import DivergenceError, FaultError, InputError, describe, within
 from skill_nodes.options.context import world_ending
-from skill_nodes.options.spec import ActionSpec, Command, Observation, WorldSpec
+from skill_nodes.options.observation_spec import ObservationSpec, Types
+from skill_nodes.options.spec import ActionSpec, Command, Observation, Sizes, WorldSpec, size_of
 from skill_nodes.options.world import Verdict, World
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ class GymnasiumWorld(World):
     `info["is_success"]` or `info["success"]`, if present, judges the task.
     `info["end_reason"]`, if present, says why it has ended. Models are made for the environment's
     name or, if it has one, for `metadata["robot"]`.
+
+    Each observation is flattened to float64, unless `metadata["observation_specs"]` has its type.
     """
 
     def __init__(self, environment: str | Callable[[], Any]) -> None:
@@ -44,13 +47,14 @@ class GymnasiumWorld(World):
             self._seen = _named(self.env.observation_space, "observation")
             self._driven = _named(self.env.action_space, "action")
             sizes = {key: spaces.flatdim(space) for key, space in self._seen.items()}
+            types = _stated_types(self.env, sizes)
             groups = {key: _action_spec(key, space) for key, space in self._driven.items()}
         except Exception as error:
             raise within(f"environment {name!r}", error, "environment") from error
         period = getattr(self.env.unwrapped, "dt", None)
         rate = 1 / period if period else self.env.metadata.get("render_fps") or _DEFAULT_RATE
         robot = self.env.metadata.get("robot", name)
-        self.spec = WorldSpec(robot, float(rate), {**sizes, "reward": 1}, groups)
+        self.spec = WorldSpec(robot, float(rate), {**sizes, "reward": 1}, groups, types=types)
         self._idle = {key: np.clip(0.0, spec.low, spec.high) for key, spec in groups.items()}
         self._watches_itself = _is_bare_batch(self.env)
         self._watchdog: Watchdog | None = None
@@ -130,7 +134,7 @@ class GymnasiumWorld(World):
         problem = self._watchdog.problem() if self._watchdog else None
         for name, values in observation.items():
             # A range sensor may read infinity.
-            if math.isnan(values.dot(values)) or (name == "reward" and math.isinf(values[0])):
+            if math.isnan(np.vdot(values, values)) or (name == "reward" and math.isinf(values[0])):
                 source = f"environment {self.spec.robot!r}"
                 problem = problem or f"{source} gave NaN or infinity as its {name!r}; mend that"
         if problem:
@@ -153,10 +157,10 @@ class GymnasiumWorld(World):
     def _observation(self, observed: Any, reward: float) -> Observation:
         is_dict = isinstance(self.env.observation_space, spaces.Dict)
         parts = observed if is_dict else {"observation": observed}
-        flat = {
-            key: np.array(spaces.flatten(space, parts[key]), dtype=np.float64)
-            for key, space in self._seen.items()
-        }
+        types, flat = self.spec.types, {}
+        for key, space in self._seen.items():
+            kind = types[key]
+            flat[key] = np.array(spaces.flatten(space, parts[key]), kind.dtype).reshape(kind.shape)
         self._latest = {**flat, "reward": np.array([reward])}
         return self._latest
 
@@ -185,6 +189,20 @@ def _watchdog_of(env: gymnasium.Env[Any, Any]) -> "Watchdog | None":
 
     data = getattr(env, "data", None)
     return Watchdog(data.model, data) if isinstance(data, mujoco.MjData) else None
+
+
+def _stated_types(env: gymnasium.Env[Any, Any], sizes: Sizes) -> Types:
+    """Behind a wrapper that changes the observations, what the environment states may be untrue."""
+    if env.observation_space is not env.unwrapped.observation_space and (
+        env.metadata is env.unwrapped.metadata
+    ):
+        return {}
+    types: Types = dict(env.metadata.get("observation_specs", {}))
+    for name, kind in types.items():
+        if not isinstance(kind, ObservationSpec) or kind.rate is not None:
+            raise InputError(f"the type of {name!r} must be an ObservationSpec without a rate")
+        size_of(name, sizes, kind.size)
+    return types
 
 
 def _named(space: gymnasium.Space[Any], default: str) -> dict[str, gymnasium.Space[Any]]:

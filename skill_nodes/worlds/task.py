@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 class Task:
     """An empty table with nothing to achieve. Subclasses add objects and a judge.
 
+    A method that is decorated with `sensor` is one more observation.
+
     Attributes:
         scene_file: An MJCF file with the task's bodies, relative to the module of the subclass.
         objects: Bodies that skills observe, each as `<name>_pose`.

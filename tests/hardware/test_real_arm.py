@@ -431,3 +431,17 @@ def test_a_condition_judges_what_is_seen_and_nothing_that_is_stale(tmp_path, bel
     bench.mute = True
     bench.run({}, ticks=20)
     assert bench.arm.verdict().success is None
+
+
+def test_a_slowed_arm_falls_behind_and_its_readings_keep_their_age():
+    bench = bench_for()
+    bench.arm.speed_scale = 0.25
+    bench.run(TURN, ticks=8)
+    fresh = bench.arm.stamps["joint_positions"]
+    bench.mute = True
+
+    bench.run(TURN, ticks=4)
+
+    assert bench.arm.lag == 9
+    assert fresh == pytest.approx(13 / 50, abs=0.02)
+    assert bench.arm.stamps["joint_positions"] == pytest.approx(fresh, abs=0.011)

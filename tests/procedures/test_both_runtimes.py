@@ -59,6 +59,7 @@ skills:
     learnable: true
     action: {actuators: left}
     fail_when: {threshold: {of: x, below: -9}}
+    max_seconds: 0.06
   right:
     option: {constant: {action: [1], steps: 2}}
     action: {actuators: right}
@@ -66,7 +67,9 @@ skills:
 procedure:
   sequence:
     - with: {arguments: {goal: [1, 2]}, do: {repeat: {do: plan, times: 2}}}
-    - fallback: [{timeout: {do: {with: {arguments: {goal: [3, 4]}, do: plan}}, ticks: 3}}, right]
+    - fallback:
+        - timeout: {do: {with: {arguments: {goal: [3, 4]}, do: plan}}, seconds: 0.06}
+        - right
     - while:
         condition: {threshold: {of: y, below: 18}}
         do: {retry: {do: {concurrent: {phases: [left, right], until: any}}, attempts: 9}}

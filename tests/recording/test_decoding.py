@@ -21,10 +21,11 @@ DEFINITIONS = REPOSITORY / "ros_ws/src/skill_interfaces/msg"
 def rewritten(folder, old, new, plugin=StoragePlugin.MCAP):
     """The original bag, written by another library with `old` in the definitions changed."""
     types = get_types_from_msg("string data", messages.TEXT_TYPE)
-    for name in ("Episode", "Outcome", "SkillRun", "Step"):
+    for name in ("Episode", "Outcome", "Reading", "SkillRun", "Step"):
         text = (DEFINITIONS / f"{name}.msg").read_text().replace(old, new)
         text = text.partition("string model ")[0]  # The original does not say which model ran.
         text = text.replace("uint32 cause\n", "")
+        text = text.partition("float64[] stamps")[0]
         types |= get_types_from_msg(text, f"skill_interfaces/msg/{name}")
     store = get_typestore(Stores.EMPTY)
     store.register(types)

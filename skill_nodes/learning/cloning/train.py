@@ -55,6 +55,7 @@ def clone(
     Args:
         stops: Whether the model learns to stop. Where a goal ends the skill, a stop can only fail.
     """
+    spec.require_vectors("bc")
     if spec.observation_size == 0:
         raise InputError(
             f"skill {spec.skill!r} observes nothing, so there is nothing to learn from"

@@ -23,6 +23,7 @@ from skill_nodes.options import (
     Skill,
     Subtask,
 )
+from skill_nodes.options.durations import require_seconds, ticks_in
 from skill_nodes.options.world import World
 from skill_nodes.procedures.procedure import MAX_SKILLS
 from skill_nodes.procedures.vocabulary import CONTROL_FLOW
@@ -35,6 +36,7 @@ from skill_nodes.yaml_files.imports import import_from
 
 FORMAT_VERSION = 1
 MAX_SKILLS_PER_LANDMARK = 16
+_USUAL_STEPS = 700
 _WORLD_KEYS = ("task", "robot", "environment")
 _MODEL_KEYS = ("domain", "problem", "orders")
 
@@ -46,7 +48,8 @@ class Fact:
     test: Condition
     name: str | None = None
     skills: int = 4
-    max_steps: int = 700
+    max_steps: int | None = None
+    max_seconds: float | None = None
     observe: Sequence[Preprocessor] = ()
     action: ActionSpace | None = None
     ends_by: Sequence[int] | None = None
@@ -54,6 +57,9 @@ class Fact:
     def __post_init__(self) -> None:
         if not 1 <= self.skills <= MAX_SKILLS_PER_LANDMARK:
             raise InputError(f"skills must be from 1 to {MAX_SKILLS_PER_LANDMARK}", ("skills",))
+        require_seconds("max_seconds", self.max_seconds)
+        if self.max_steps is not None and self.max_seconds is not None:
+            raise InputError("give either `max_steps` or `max_seconds`", ("max_seconds",))
 
 
 @dataclass(frozen=True)
@@ -146,19 +152,24 @@ class Sketch:
                 raise InputError(f"with discrete actions a skill sees all; remove `{key}`", (key,))
             observe, entry["observe"] = [Drop(["reward"])], {"drop": "reward"}
         entry["succeed_when"] = tests[0] if len(tests) == 1 else {"all_of": tests}
-        entry["max_steps"] = fact.max_steps
+        if fact.max_seconds is None:
+            steps = entry["max_steps"] = _USUAL_STEPS if fact.max_steps is None else fact.max_steps
+        else:
+            entry["max_seconds"] = fact.max_seconds
+            steps = ticks_in(fact.max_seconds, self.world.spec.rate)
 
         subtask = Subtask(
             observe=observe,
             action=fact.action or Actuators(),
             succeed_when=AllOf([each.test for each in facts]),
-            max_steps=fact.max_steps,
+            max_steps=steps,
         )
         skill = Skill(fact.name or _skill_name(given[0][0].value), Constant(), subtask)
         taken = {*CONTROL_FLOW, *(other.skill.name.lower() for other in self.landmarks.values())}
         if skill.name.lower() in taken:
             raise InputError(f"the name {skill.name!r} is taken; give this fact another `name`")
         skill.prepare(self.world.spec)
+        skill.spec.require_vectors("discover")
         return Landmark(skill, fact.skills, fact.ends_by, entry)
 
 

@@ -109,6 +109,7 @@ class Problem:
 
     def _require_fit(self, config: TrainingConfig) -> None:
         skill, algo = f"skill {self.spec.skill!r}", config.algo
+        self.spec.require_vectors(algo)
         if self.spec.observation_size == 0:
             raise InputError(f"{skill} observes nothing, so there is nothing to learn from")
         if algo == "dqn" and not self.choices:

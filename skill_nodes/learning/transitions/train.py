@@ -28,7 +28,7 @@ from skill_nodes.learning.transitions.layout import (
 )
 from skill_nodes.learning.transitions.survey import HandOverSurvey
 from skill_nodes.learning.transitions.trainer import TransitionTrainer
-from skill_nodes.options import SkillSpec
+from skill_nodes.options import SkillSpec, Stack
 from skill_nodes.options.bridged import transition_name
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
@@ -132,6 +132,14 @@ def _specs(procedure: Procedure, robot: str | None) -> dict[str, SkillSpec]:
     prepared = load_procedure(procedure)
     with closing(prepared.make_world(robot)) as world:
         prepared.prepare(world.spec)
+    for way in prepared.transitions.values():
+        # Training replays other skills' observations to it, and those carry no stamps.
+        stacks = any(isinstance(step, Stack) for step in way.subtask.observe)
+        if stacks and any(kind.rate for kind in way.spec.types.values()):
+            raise InputError(
+                f"transition {way} cannot be trained with both `stack` and a sensor that has a "
+                "rate of its own; take one out of its `observe`"
+            )
     return {name: skill.spec for name, skill in prepared.skills.items()}
 
 

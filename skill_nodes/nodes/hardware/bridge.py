@@ -26,7 +26,7 @@ class RealBridge(Bridge):
     """Grants no lease while something hinders the arm, and ends those that it had granted."""
 
     def __init__(self, node: StackNode, arm: RealArm) -> None:
-        super().__init__(node, arm, realtime=True)
+        super().__init__(node, arm, realtime=True, real=True)
         self._arm = arm
         judge = arm.hardware.judge
         self._judge = ServiceJudge(node, judge.service) if judge and judge.service else None

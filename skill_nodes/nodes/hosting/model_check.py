@@ -27,8 +27,7 @@ def load_checked(path: Path, spec: SkillSpec, chunks: Chunking) -> OnnxOption:
         raise InputError(f"there is no model file {path.absolute()}")
     option = OnnxOption(path)
     Chunked(option, chunks).prepare(spec)
-    blank = np.zeros((1, spec.observation_size))
-    if not all(np.isfinite(output).all() for output in option.run(blank)):
+    if not all(np.isfinite(output).all() for output in option.run_blank()):
         raise InputError(f"{path} gives NaN or infinity; train it again")
     return option
 

@@ -109,11 +109,11 @@ class ServedSkill:
             self._keep_client_informed(episode.tick)
             return False
 
-        message, timely = lease.latest, False
-        phase.start(lease.unpack(message, episode), context)
+        message, readings, timely = lease.latest, lease.readings, False
+        phase.start(lease.observe(episode), context)
         self._started = True
         while True:
-            began, observation = time.monotonic(), lease.unpack(message, episode)
+            began, observation = time.monotonic(), lease.unpack(message, readings, episode)
             with self._time_limit:
                 outcome = phase.advance(observation)
                 result.timely_steps += timely
@@ -127,7 +127,7 @@ class ServedSkill:
                 self._feedback_due = 0.0
             self._keep_client_informed(episode.tick)
             lease.wait_until(next_tick)
-            before, message = message, lease.latest
+            before, message, readings = message, lease.latest, lease.readings
             ticks, lost = message.tick - before.tick, message.lost_ticks - before.lost_ticks
             timely = ticks == 1 and message.obeyed and message.answered == before.tick
             punctuality.note(seconds, ticks, timely, lost)
@@ -135,6 +135,8 @@ class ServedSkill:
                 self._steps.late.add(before.tick)
         self._publish_feedback(episode.tick, 1.0 if outcome.succeeded else None, final=True)
         result.last_observation = message
+        if goal.supervisor:
+            result.last_readings = readings
         return outcome
 
     def _context_for(self, goal: Any) -> Context:
@@ -145,7 +147,8 @@ class ServedSkill:
         if goal.previous.cause not in list(Cause):
             raise InputError(f"the goal's previous.cause must be from 0 to {max(Cause)}")
         previous = messages.outcome_from(goal.previous)
-        return Context(episode, decode_payload(goal.arguments), previous, goal.deadline or None)
+        arguments, paced = decode_payload(goal.arguments), goal.paced_deadline or None
+        return Context(episode, arguments, previous, goal.deadline or None, paced_deadline=paced)
 
     def _keep_client_informed(self, tick: int) -> None:
         """Feedback doubles as the sign of life that a sequencer watches for."""

@@ -8,9 +8,10 @@ from skill_interfaces import msg
 from skill_nodes.nodes.process.node import StackNode
 from skill_nodes.nodes.protocol.recording import RECORDING_QOS
 from skill_nodes.options.outcome import Outcome
-from skill_nodes.options.spec import Layout, SkillSpec
+from skill_nodes.options.spec import SkillSpec
 from skill_nodes.options.step import Step
 from skill_nodes.recording import messages
+from skill_nodes.recording.steps import StepPacker
 
 
 class StepPublisher:
@@ -25,7 +26,7 @@ class StepPublisher:
 
     def __init__(self, node: StackNode, spec: SkillSpec) -> None:
         self.late: set[int] = set()
-        self._layout = Layout(spec.observations)
+        self._packer = StepPacker(spec)
         self._held: Step | None = None
         self._message = msg.Step()
         topic = messages.steps_topic(spec.skill).name
@@ -63,9 +64,13 @@ class StepPublisher:
             return
         message.episode, message.run = step.context.episode.id, step.context.run
         message.tick, message.reward = step.tick, step.reward
-        message.observation = array("d", self._layout.join(step.observation).tobytes())
-        message.action = array("d", step.action.tobytes())
-        message.next_observation = array("d", self._layout.join(step.next_observation).tobytes())
+        for field, values in self._packer.vectors(step).items():
+            setattr(message, field, array("d", values.tobytes()))
+        for field, changed in self._packer.readings(step, first=not message.index).items():
+            readings = [
+                msg.Reading(name=name, data=array("B", data)) for name, data in changed.items()
+            ]
+            setattr(message, field, readings)
         message.terminated, message.truncated = step.terminated, step.truncated
         if step.outcome is not None:
             message.outcome = messages.outcome_fields(step.outcome, msg.Outcome)

@@ -54,7 +54,7 @@ def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePla
             procedure.learnable_skills()
             require_unused(job.record)
         if not arm.awaited_description:  # Otherwise the nodes check, once the driver has told.
-            procedure.prepare(arm.world_spec())
+            procedure.prepare(arm.world_spec(), real=True)
             procedure.require_runnable()
     require_extra("ros")
     if hardware:

@@ -28,14 +28,16 @@ class FastLane:
         self._subscription = subscription
         self._executor_due = 0.0
 
-    def spin_once(self, timeout: float) -> None:
-        """Wait up to `timeout` s for a message, and handle it."""
+    def spin_once(self, timeout: float, instead: Any = None) -> None:
+        """Wait up to `timeout` s for a message, here or on the subscription `instead`."""
         until_turn = self._executor_due - time.monotonic()
         if until_turn <= 0:
             self._node.spin_once(0)
             self._executor_due = time.monotonic() + _EXECUTOR_PERIOD
             return
-        self._node.spinner.turn_for(self._subscription, max(min(timeout, until_turn), 0.0))
+        self._node.spinner.turn_for(
+            instead or self._subscription, max(min(timeout, until_turn), 0.0)
+        )
 
     def drain(self) -> None:
         """Handle the messages that have already arrived. A flood cannot keep the caller here."""

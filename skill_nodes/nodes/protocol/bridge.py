@@ -18,10 +18,11 @@ from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode, Stop
 from skill_nodes.nodes.protocol.goals import error_message
 from skill_nodes.nodes.protocol.lease import COMMANDS, DESCRIPTION, Description, observation_topic
 from skill_nodes.nodes.protocol.ownership import Lease, Ownership
+from skill_nodes.nodes.protocol.readings import ReadingSender, inline_layout
 from skill_nodes.nodes.protocol.recorder_watch import RecorderWatch
 from skill_nodes.options.interventions import RESET, shutdown_of
 from skill_nodes.options.outcome import Outcome, Status
-from skill_nodes.options.spec import Layout, Observation
+from skill_nodes.options.spec import Observation
 from skill_nodes.options.world import Verdict, World
 from skill_nodes.runtime.pacing import Pacer
 
@@ -36,13 +37,14 @@ class Bridge:
     In real time it moves on the clock, and a group with no fresh command stops.
     """
 
-    def __init__(self, node: StackNode, world: World, realtime: bool) -> None:
+    def __init__(self, node: StackNode, world: World, realtime: bool, real: bool = False) -> None:
         self.tick = 0
         self._node = node
         self._world = world
         self._realtime = realtime
         self._period = 1 / world.spec.rate
-        self._layout = Layout(world.spec.observations)
+        self._layout = inline_layout(world.spec)
+        self._readings = ReadingSender(node, world.spec)
         self._ownership = Ownership(world.spec, self._tell_ended)
         self._pacer = Pacer(world.spec.rate)
         self._recorder = RecorderWatch(node, waits=not realtime)
@@ -57,7 +59,7 @@ class Bridge:
         self._lane = FastLane(node, commands)
         node.create_service(srv.Reset, "bridge/reset", self._on_reset)
         node.create_service(srv.Judge, "bridge/judge", self._on_judge)
-        description = msgspec.json.encode(Description(world.spec, realtime)).decode()
+        description = msgspec.json.encode(Description(world.spec, realtime, real)).decode()
         node.create_publisher(String, DESCRIPTION, LATCHED).publish(String(data=description))
 
     def serve(self) -> None:
@@ -151,15 +153,24 @@ class Bridge:
 
     def _show(self, observation: Observation) -> None:
         self.observation = observation
-        message, ending = self._message, self._world.ending
+        message, world, ending = self._message, self._world, self._world.ending
         message.tick = self.tick
         message.values = array("d", self._layout.join(observation).tobytes())
+        if self._readings.names:
+            message.readings = self._readings.show(observation)
+        if world.stamps:
+            message.stamps = array(
+                "d", [world.stamps.get(name, math.nan) for name in world.spec.types]
+            )
+        if world.lag != message.lag:
+            message.lag = world.lag
         message.terminated = ending is not None and not ending.truncated
         message.truncated = ending is not None and ending.truncated
         message.reason = ending.text if ending else ""
         self._ownership.observed(self.tick, time.monotonic())
         for lease in self._ownership.leases.values():
             if lease.paced:
+                self._readings.send(lease.holder)
                 self._tell(lease)
 
     def _on_command(self, command: Any) -> None:
@@ -185,6 +196,8 @@ class Bridge:
         lease.heard = now
         taken = kind == msg.Command.DRIVE and ownership.drive(lease, command.tick, command.values)
         if not taken and lease.id in ownership.leases:
+            if kind == msg.Command.CLAIM:
+                self._readings.send(lease.holder)
             self._tell(lease)
 
     def _admit(self, holder: str) -> bool:
@@ -193,6 +206,7 @@ class Bridge:
             return False
         topic = observation_topic(holder)
         self._outlets[holder] = self._node.create_publisher(msg.Observation, topic, tick_qos(1))
+        self._readings.admit(holder)
         return True
 
     def _tell(self, lease: Lease) -> None:

@@ -1,8 +1,10 @@
 """The holder's end of the bridge protocol."""
 
+import math
 import secrets
 import time
 from array import array
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -15,9 +17,10 @@ from std_msgs.msg import String
 from skill_nodes.errors import DivergenceError, FaultError, describe
 from skill_nodes.nodes.process.fast_lane import FastLane, tick_qos
 from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode
+from skill_nodes.nodes.protocol.readings import DEPTH, ReadingReceiver, inline_layout
 from skill_nodes.options.context import Episode, world_ending
 from skill_nodes.options.outcome import Cause, Outcome
-from skill_nodes.options.spec import Command, Layout, Observation, WorldSpec
+from skill_nodes.options.spec import Command, Observation, WorldSpec
 
 COMMANDS = "bridge/commands"
 DESCRIPTION = "bridge/description"
@@ -25,10 +28,11 @@ _BRIEFLY = 1.0
 
 
 class Description(msgspec.Struct, frozen=True):
-    """What a bridge says of itself, as JSON on a latched topic."""
+    """What a bridge says of itself, as JSON on a latched topic. Hardware is `real`."""
 
     world: WorldSpec
     realtime: bool
+    real: bool = False
 
 
 class InterruptedGoalError(Exception):
@@ -69,13 +73,16 @@ class LeaseHolder:
         fast: Attend to observations above everything else while waiting.
 
     Attributes:
-        latest: The newest Observation message of the present lease.
+        latest: The newest Observation message of the present lease whose readings are all here.
+        readings: Its Reading messages.
     """
 
     def __init__(self, node: StackNode, holder: str, fast: bool) -> None:
         self._node = node
         self._command = msg.Command(holder=holder)
         self.latest: Any = None
+        self.readings: list[Any] = []
+        self._pending: deque[Any] = deque(maxlen=DEPTH)
         self._ending: Any = None
         self._sent = self._heard = 0.0
         self._descriptions: list[Description] = []
@@ -84,11 +91,12 @@ class LeaseHolder:
         answers = node.create_subscription(
             msg.Observation, observation_topic(holder), self._on_observation, tick_qos(1)
         )
-        self._spinner = FastLane(node, answers) if fast else node
+        self._lane = FastLane(node, answers) if fast else None
         node.create_subscription(String, DESCRIPTION, self._on_description, LATCHED)
         node.wait_for(self._greeted, "the bridge")
         self.description = self._descriptions[0]
-        self._layout = Layout(self.description.world.observations)
+        self._layout = inline_layout(self.description.world)
+        self._receiver = ReadingReceiver(node, holder, self.description.world, self._promote)
 
     @property
     def id(self) -> int:
@@ -149,33 +157,53 @@ class LeaseHolder:
         while not ready() and time.monotonic() < give_up:
             self._repeat()
             try:
-                self._spinner.spin_once(POLL_PERIOD)
+                self._spin()
             except Exception as error:  # No callback may cut the cleaning up short.
                 self._node.get_logger().error(describe(error), throttle_duration_sec=1)
 
     def wait_until(self, ready: Callable[[], object]) -> None:
         """Spin until `ready()`, keeping the lease alive. Raises if it ends first."""
         while not ready():
-            self._spinner.spin_once(POLL_PERIOD)
+            self._spin()
             if self._ending is not None:
                 raise _error_for(self._ending)
             if self.silence > self._node.patience:
                 raise FaultError(f"the bridge has been silent for {self._node.patience:g} s")
             self._repeat()
 
-    def unpack(self, message: Any, episode: Episode) -> Observation:
-        """The observation in `message`. It also moves `episode` to that tick."""
-        episode.tick = message.tick
+    def observe(self, episode: Episode) -> Observation:
+        """The observation in `latest`. It also moves `episode` to that tick."""
+        return self.unpack(self.latest, self.readings, episode)
+
+    def unpack(self, message: Any, readings: Sequence[Any], episode: Episode) -> Observation:
+        """Like `observe`, for any Observation `message` with its `readings`."""
+        names = self.description.world.types
+        episode.tick, episode.lag = message.tick, message.lag
         episode.ending = world_ending(message.terminated, message.truncated, message.reason)
+        if message.stamps:
+            stamps = zip(names, message.stamps, strict=True)
+            episode.stamps = {name: stamp for name, stamp in stamps if not math.isnan(stamp)}
         values = np.frombuffer(message.values)
         values.setflags(write=False)
-        return self._layout.split(values)
+        observation = self._layout.split(values)
+        if not readings:
+            return observation
+        observation.update(self._receiver.unpack(readings))
+        return {name: observation[name] for name in names}
+
+    def _spin(self) -> None:
+        if self._lane is None:
+            self._node.spin_once(POLL_PERIOD)
+        else:
+            awaited = self._receiver.awaited(self._pending[-1]) if self._pending else None
+            self._lane.spin_once(POLL_PERIOD, awaited)
 
     def _begin(self, command: Any) -> None:
         """Send `command` under a new lease ID, so that no earlier answer can pass for its own."""
         command.holder, command.lease = self._command.holder, secrets.randbits(63) + 1
         self.latest, self._ending, self._heard = None, None, time.monotonic()
         self._command = command
+        self._pending.clear()
         self._send()
 
     def _send(self) -> None:
@@ -201,6 +229,18 @@ class LeaseHolder:
         if not message.held:
             self._ending = self._ending or message
         elif self.latest is None or message.tick > self.latest.tick:
-            self.latest = message
+            if message.readings:
+                self._pending.append(message)
+                self._promote()
+            else:
+                self.latest = message
             if self._command.kind == msg.Command.DRIVE and message.answered < self._command.tick:
                 self._send()  # It may have been lost, and can still drive the next tick.
+
+    def _promote(self) -> None:
+        """Make the newest observation whose readings are all here the latest."""
+        whole = [each for each in self._pending if self._receiver.awaited(each) is None]
+        if whole:
+            self.latest = newest = max(whole, key=lambda message: message.tick)
+            self.readings = self._receiver.of(newest)
+            self._pending = deque((m for m in self._pending if m.tick > newest.tick), DEPTH)

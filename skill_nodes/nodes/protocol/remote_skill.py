@@ -76,6 +76,7 @@ class RemoteSkill(Phase):
             run=episode.count_start(self.name),
             previous=outcome_fields(context.previous, msg.Outcome),
             deadline=context.deadline or 0,
+            paced_deadline=context.paced_deadline or 0.0,
             supervisor=self._lease.id,
             feedback_each_tick=self._stepwise,
         )

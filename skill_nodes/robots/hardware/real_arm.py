@@ -75,6 +75,7 @@ class RealArm(World):
         self.hardware = hardware
         self.dry_run = dry_run
         self.speed_scale = 1.0
+        self._tick = 0
         self.sensors = sensors = driver.sensors
         self.stream: Stream
         if dry_run:
@@ -126,6 +127,7 @@ class RealArm(World):
         self.stopped = None
 
     def reset(self, seed: int) -> Observation:
+        self._tick, self.lag = 0, 0.0
         return self._observe()
 
     def step(self, command: Command) -> Observation:
@@ -140,6 +142,10 @@ class RealArm(World):
         # With no command the gripper's controller keeps its last one, so nothing held is dropped.
         if "gripper" in command and self.hardware.gripper and not self.dry_run:
             self._driver.grip(self.hardware.gripper.position(command["gripper"].item()))
+        self._tick += 1
+        self.lag += 1 - self.speed_scale * (
+            0 if self._scaling_problem() else self.sensors.speed_scaling
+        )
         return self._observe()
 
     def verdict(self) -> Verdict:
@@ -147,7 +153,10 @@ class RealArm(World):
         condition = self.hardware.judge.condition if self.hardware.judge else None
         if condition is None or self.sensors.problem(self._clock()):
             return Verdict()
-        return Verdict(bool(condition(self._observe(), Context(Episode(seed=0)))))
+        observation, spec = self._observe(), self.spec
+        episode = Episode(seed=0, tick=self._tick, stamps=self.stamps)
+        context = Context(episode, rate=spec.rate, types=spec.types)
+        return Verdict(bool(condition(observation, context)))
 
     def qpos(self) -> list[float]:
         return list(self.sensors.arm()[0].tolist())
@@ -157,6 +166,8 @@ class RealArm(World):
 
         Cartesian skills steer by it. One that lags behind the arm tilts the tool as it travels.
         """
+        now, ages = self._tick / self.spec.rate, self.sensors.observation_ages(self._clock())
+        self.stamps = {name: now - age for name, age in ages.items()}
         ahead = self.stream.motion.at(1 / self.spec.rate).position
         _, jacobian = tool_state(self.hardware.profile, ahead.tolist())
         return {**self.sensors.observation(), "tool_jacobian": jacobian.ravel()}

@@ -7,6 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from skill_nodes.options.observation_spec import ObservationSpec
+
 Bits = NDArray[np.int8]
 
 
@@ -23,6 +25,10 @@ class BitFlipping(gymnasium.Env[Any, Any]):
         self._bits, self._continuous = bits, continuous
         names = "observation", "achieved_goal", "desired_goal"
         self.observation_space = spaces.Dict({name: spaces.MultiBinary(bits) for name in names})
+        self.metadata = {
+            **self.metadata,
+            "observation_specs": dict.fromkeys(names, ObservationSpec((bits,), unit="1")),
+        }
         self.action_space = spaces.Box(-1, 1, (bits,)) if continuous else spaces.Discrete(bits)
 
     def reset(

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from skill_nodes.errors import InputError, require_choice
+from skill_nodes.options.observation_spec import ObservationSpec
 
 Cell: TypeAlias = tuple[int, int]
 """A row and a column, from 0."""
@@ -128,6 +129,12 @@ class Grid(gymnasium.Env[dict[str, Any], Any], ABC, Generic[State]):
                 for name, values in self.describe(start).items()
             }
         )
+        types = {
+            name: ObservationSpec((len(values),), unit="1")
+            for name, values in self.describe(start).items()
+        }
+        types["position"] = ObservationSpec((2,), unit="cell", names=("row", "column"))
+        self.metadata = {**self.metadata, "observation_specs": types}
 
     def _observe(self) -> dict[str, Any]:
         return {name: np.array(part, np.int64) for name, part in self.describe(self.state).items()}

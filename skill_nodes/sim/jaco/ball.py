@@ -5,9 +5,10 @@ from enum import IntEnum
 import mujoco
 import numpy as np
 
+from skill_nodes.options.observation_spec import Types
 from skill_nodes.options.spec import Array
 from skill_nodes.sim.jaco.scene import BALL_RADIUS, TARGET, TARGET_RADIUS, ball_scene
-from skill_nodes.sim.jaco.task import JOINTS, LIFTED_HEIGHT, JacoTask, column, length
+from skill_nodes.sim.jaco.task import JOINTS, JUDGED, LIFTED_HEIGHT, JacoTask, column, length
 from skill_nodes.worlds.batched import Failures, Flags
 
 SPOT = 0.4, 0.3
@@ -49,6 +50,9 @@ class _BallTask(JacoTask):
 
     def observe(self) -> dict[str, Array]:
         return {**super().observe(), "progress": column(self.progress)}
+
+    def types(self) -> Types:
+        return {**super().types(), "progress": JUDGED}
 
     def _rule_rise(self, hand_before: Array) -> tuple[Array, Failures]:
         """From the floor to the apex."""

@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 import mujoco
 import numpy as np
 
+from skill_nodes.options.observation_spec import Types
 from skill_nodes.options.spec import Array
 from skill_nodes.sim.jaco.scene import CUBE_HALF_SIDE, cube_scene
 from skill_nodes.sim.jaco.task import (
     HOLDING_DISTANCE,
     JOINTS,
+    JUDGED,
     LIFTED_HEIGHT,
     JacoTask,
     column,
@@ -50,6 +52,9 @@ class _CubeTask(JacoTask):
 
     def observe(self) -> dict[str, Array]:
         return {**super().observe(), "held_steps": column(self.held_steps)}
+
+    def types(self) -> Types:
+        return {**super().types(), "held_steps": JUDGED}
 
     def put(self, slot: int, position: Any) -> None:
         self.qpos[slot, JOINTS:] = *position, 1, 0, 0, 0

@@ -5,14 +5,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from skill_nodes.options.observation_spec import ObservationSpec, Types
 from skill_nodes.options.spec import Array
 from skill_nodes.sim.jaco.scene import GEARS, HAND_GEOMS
 from skill_nodes.worlds.batched import BatchedTask, Failures, Flags, any_of
+from skill_nodes.worlds.coordinates import coordinates
 
 JOINTS = len(GEARS)
 HOLDING_DISTANCE, LIFTED_HEIGHT = 0.06, 0.05
 _FASTEST_SEEN = 30.0
 _EFFORT_COST = 1e-4
+
+
+JUDGED = ObservationSpec((1,), unit="1", privileged=True)
+"""The type of what the task's judge has noted."""
 
 
 class JacoTask(BatchedTask):
@@ -65,6 +71,19 @@ class JacoTask(BatchedTask):
             "hand_position": self.hand.copy(),
             "accelerations": self._accelerations.copy(),
             "failed": column(self.failed),
+        }
+
+    def types(self) -> Types:
+        (position, velocity), model = self.object_names, self.model
+        arm, rest = slice(JOINTS), slice(JOINTS, None)
+        return {
+            "joint_positions": coordinates(model, 0, arm),
+            "joint_velocities": coordinates(model, 1, arm),
+            position: coordinates(model, 0, rest, "world"),
+            velocity: coordinates(model, 1, rest),
+            "hand_position": ObservationSpec((3,), unit="m", frame="world", names=("x", "y", "z")),
+            "accelerations": coordinates(model, 2),
+            "failed": JUDGED,
         }
 
     def judge(self, actions: Array) -> tuple[Array, Failures]:

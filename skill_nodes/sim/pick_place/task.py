@@ -1,13 +1,19 @@
 """The scene and the judge of `pick_place`."""
 
+# A procedure that names this task must load on a robot too, where there is no MuJoCo.
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-import mujoco
 import numpy as np
 
 from skill_nodes.options.world import Verdict
 from skill_nodes.worlds.task import Task, add_solid
+
+if TYPE_CHECKING:
+    import mujoco
 
 
 class PickPlace(Task):
@@ -41,6 +47,8 @@ class PickPlace(Task):
 
 
 def add_block_and_target(scene: mujoco.MjSpec, half_size: Sequence[float], radius: float) -> None:
+    import mujoco
+
     block = scene.worldbody.add_body(name="block", pos=(0.5, 0, half_size[2]))
     block.add_freejoint(name="block")
     add_solid(

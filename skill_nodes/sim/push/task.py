@@ -1,13 +1,19 @@
 """The scene of `push`."""
 
+# A procedure that names this task must load on a robot too, where there is no MuJoCo.
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-import mujoco
 import numpy as np
 
 from skill_nodes.sim.pick_place.task import PickPlace, add_block_and_target
 from skill_nodes.worlds.task import Task
+
+if TYPE_CHECKING:
+    import mujoco
 
 
 class Push(Task):

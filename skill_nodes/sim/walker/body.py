@@ -6,8 +6,10 @@ from typing import ClassVar, NamedTuple
 import mujoco
 import numpy as np
 
+from skill_nodes.options.observation_spec import Types
 from skill_nodes.options.spec import Array
 from skill_nodes.worlds.batched import BatchedTask
+from skill_nodes.worlds.coordinates import coordinates
 
 WANTED_SPEED = 3.0
 LOWEST_TORSO = 0.8
@@ -93,6 +95,13 @@ class Walker(BatchedTask):
             "positions": self.qpos[:, 1:].copy(),
             "velocities": self.qvel.clip(-_FASTEST_SEEN, _FASTEST_SEEN),
             "accelerations": self._accelerations.copy(),
+        }
+
+    def types(self) -> Types:
+        return {
+            "positions": coordinates(self.model, 0, slice(1, None)),
+            "velocities": coordinates(self.model, 1),
+            "accelerations": coordinates(self.model, 2),
         }
 
     def disturb(self, torques: Array) -> None:

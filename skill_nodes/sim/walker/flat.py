@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from skill_nodes.options.observation_spec import ObservationSpec, Types
 from skill_nodes.options.spec import Array
 from skill_nodes.sim.walker.body import FELL, LOWEST_TORSO, Pushes, Walker
 from skill_nodes.worlds.batched import Failures, any_of
@@ -62,6 +63,9 @@ class Patrol(Walker):
 
     def observe(self) -> dict[str, Array]:
         return {**super().observe(), "goal": (self._heading * self.LINE - self.x)[:, None]}
+
+    def types(self) -> Types:
+        return {**super().types(), "goal": ObservationSpec((1,), unit="m", names=("ahead",))}
 
     def judge(self, actions: Array) -> tuple[Array, Failures]:
         speed, (slowest, fastest) = self._heading * self.speed, self.CROSSING_SPEEDS

@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple
 import mujoco
 import numpy as np
 
+from skill_nodes.options.observation_spec import ObservationSpec, Types
 from skill_nodes.options.spec import Array
 from skill_nodes.sim.walker.body import FELL, LOWEST_TORSO, Pushes, Walker
 from skill_nodes.worlds.batched import Failures, Flags, any_of
@@ -102,6 +103,13 @@ class _Track(Walker):
         seen = distances[:, :1] < self.sight
         overhead = seen & self._overhead[self.slots, self.cleared, None]
         return {"obstacle": np.where(seen, distances, _NOTHING_NEAR), "overhead": overhead * 1.0}
+
+    def types(self) -> Types:
+        ahead = {
+            "obstacle": ObservationSpec((2,), unit="m", names=("near_edge", "far_edge")),
+            "overhead": ObservationSpec((1,), unit="1"),
+        }
+        return super().types() | {name: ahead[name] for name in ahead.keys() & self.observe()}
 
     def near_ceiling(self) -> Flags:
         x, fronts, backs = self.x[:, None], self._edges[:, :, 0], self._edges[:, :, 2]

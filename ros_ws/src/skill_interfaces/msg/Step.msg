@@ -10,3 +10,10 @@ float64[] next_observation
 bool terminated
 bool truncated
 Outcome outcome  # UNKNOWN on every step but the run's last.
+
+# When each observation of the spec was measured, in s since the reset. Empty if all at their tick.
+float64[] stamps
+float64[] next_stamps
+# The observations that are no vectors of float64. Within a run, each comes only when it changes.
+Reading[] readings
+Reading[] next_readings

@@ -204,6 +204,7 @@ class ServoSearch(DiscoveryLearner):
 
     def _reset(self, seed: int) -> None:
         self._clock, self._observation = Episode(seed), self.sketch.world.reset(seed)
+        self._clock.stamps = self.sketch.world.stamps
 
     def _run(self, skill: Skill, servo: Servo) -> bool:
         world, clock = self.sketch.world, self._clock
@@ -211,7 +212,7 @@ class ServoSearch(DiscoveryLearner):
         skill.start(self._observation, Context(clock))
         while (outcome := skill.advance(self._observation)) is None:
             self._observation = world.step(skill.act())
-            clock.tick, clock.ending = clock.tick + 1, world.ending
+            clock.tick, clock.stamps, clock.ending = clock.tick + 1, world.stamps, world.ending
         return outcome.succeeded
 
     def _accepted(self) -> bool:

@@ -84,7 +84,7 @@ class TabularLearner(DiscoveryLearner):
         state = world.reset(seed)
         policy: TabularPolicy
         for landmark, policy in chain:
-            wanted, left = frozenset(self._wanted(landmark)), landmark.entry["max_steps"]
+            wanted, left = frozenset(self._wanted(landmark)), self._max_steps(landmark.skill.name)
             while not wanted <= world.state_table.holds[state]:
                 if world.ended or not left:
                     return GreedyRollout(False, ends)

@@ -31,6 +31,7 @@ class _Flat(TabularLearner):
         lasts = [self.sketch.landmarks[name] for name in self.sketch.order.last]
         tests = [landmark.entry["succeed_when"] for landmark in lasts]
         entry = {**lasts[0].entry, "succeed_when": {"all_of": tests}, "max_steps": _EPISODE_STEPS}
+        entry.pop("max_seconds", None)
         return [(replace(lasts[0], entry=entry), TabularPolicy(self.world, self._greedy()))]
 
     def ends(self) -> dict[str, list[int]]:

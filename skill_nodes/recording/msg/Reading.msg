@@ -1,0 +1,1 @@
+../../../ros_ws/src/skill_interfaces/msg/Reading.msg
