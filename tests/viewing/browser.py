@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 _SOFTWARE_WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+_CHEAPER = ["--disable-gpu-compositing"]  # An emulated GPU is slower than none.
 _LOCAL = ("http://127.0.0.1:", "http://localhost:", "file:", "data:", "blob:")
 # Without a GPU, one frame takes seconds. So frames are few, and fill no pixel.
 _SPARING = """
@@ -65,7 +66,7 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
-        arguments = _QUIET + _SOFTWARE_WEBGL
+        arguments = _QUIET + _SOFTWARE_WEBGL + _CHEAPER
         with driver.chromium.launch(executable_path=find_chromium(), args=arguments) as browser:
             yield browser
 
