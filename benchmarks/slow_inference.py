@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skill_interfaces import msg
 
-from skill_nodes.nodes.launching.runtime import RosRuntime
+from skill_nodes.nodes.launching.client import private_stack
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.loading import find_procedure
 from skill_nodes.runtime.job import Job
@@ -29,10 +29,11 @@ def measure(model: Path, folder: Path) -> None:
     procedure.write_text(find_procedure("pick_place").read_text().replace("option: align", slow))
     info = OnnxOption(model).info
     ticks = missed = successes = 0
-    with RosRuntime(Job(str(procedure), info.spec.robot, realtime=True)) as runtime:
+    with private_stack(Job(str(procedure), info.spec.robot, realtime=True)) as client:
+        client.wait_until_ready()
         applied = []
-        runtime.client.node.create_subscription(msg.Applied, "bridge/applied", applied.append, 1000)
-        for result in runtime.run(SEEDS):
+        client.node.create_subscription(msg.Applied, "bridge/applied", applied.append, 1000)
+        for result in map(client.run, SEEDS):
             # A tick counts as served only by a command that answers that very tick.
             served = [
                 t.tick for t in applied if t.holders == ["skills/align"] and t.answered[0] == t.tick

@@ -5,6 +5,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from skill_nodes.api.results import ComparisonResult
+    from skill_nodes.options.result import EpisodeResult
+    from skill_nodes.recording.episodes import RecordedRun
+    from skill_nodes.api.results import RunResult
+    from skill_nodes.api.results import TrainingResult
+    from skill_nodes.api.comparing import compare
+    from skill_nodes.api.training import load_runs
+    from skill_nodes.api.running import run
+    from skill_nodes.api.training import train
     from skill_nodes.environments.factories import make_env, make_vector_env
     from skill_nodes.errors import DivergenceError, FaultError, InputError, SkillNodesError
     from skill_nodes.options import Context, Observation, Option, Outcome
@@ -23,41 +32,59 @@ os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
 
 # Imported on first use, so that the command line starts quickly and extras stay optional.
 _HOMES = {
+    "ComparisonResult": "api.results",
     "Context": "options",
     "DivergenceError": "errors",
+    "EpisodeResult": "options.result",
     "FaultError": "errors",
     "InputError": "errors",
     "Observation": "options",
     "Option": "options",
     "Outcome": "options",
     "Procedure": "procedures.procedure",
+    "RecordedRun": "recording.episodes",
+    "RunResult": "api.results",
     "SkillNodesError": "errors",
     "Task": "worlds.task",
+    "TrainingResult": "api.results",
     "Verdict": "options.world",
+    "compare": "api.comparing",
     "load_procedure": "procedures.loading",
+    "load_runs": "api.training",
     "make_env": "environments.factories",
     "make_vector_env": "environments.factories",
     "register_environments": "sim",
+    "run": "api.running",
     "sensor": "options.sensor",
+    "train": "api.training",
 }
 
 __all__ = [
+    "ComparisonResult",
     "Context",
     "DivergenceError",
+    "EpisodeResult",
     "FaultError",
     "InputError",
     "Observation",
     "Option",
     "Outcome",
     "Procedure",
+    "RecordedRun",
+    "RunResult",
     "SkillNodesError",
     "Task",
+    "TrainingResult",
     "Verdict",
+    "compare",
     "load_procedure",
+    "load_runs",
     "make_env",
     "make_vector_env",
     "register_environments",
+    "run",
     "sensor",
+    "train",
 ]
 
 
@@ -65,3 +92,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

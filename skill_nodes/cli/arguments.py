@@ -1,19 +1,16 @@
 """Arguments that several commands share."""
 
 import argparse
-from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
-from skill_nodes.errors import InputError
+from skill_nodes.api.arguments import MAX_COUNT, MAX_PORT, MAX_SEED, RUNTIMES
 
-if TYPE_CHECKING:
-    from skill_nodes.procedures.procedure import Procedure
-    from skill_nodes.runtime.job import View
-
-_MAX_SEED = 2**62
+_OWN = ("handler", "json")
+"""What concerns the command line alone."""
 
 
 class Commands(Protocol):
@@ -22,7 +19,7 @@ class Commands(Protocol):
     def add_parser(self, name: str, **options: Any) -> argparse.ArgumentParser: ...
 
 
-def whole_number(lowest: int, highest: int = 10**9) -> Callable[[str], int]:
+def whole_number(lowest: int, highest: int = MAX_COUNT) -> Callable[[str], int]:
     def parse(text: str) -> int:
         with suppress(InvalidOperation):
             number = Decimal(text)  # Reads 1e6 and 1_000_000, and rounds no seed.
@@ -57,7 +54,7 @@ def add_out(parser: argparse.ArgumentParser, metavar: str, meaning: str) -> None
 
 def add_seed(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument(
-        "--seed", type=whole_number(0, _MAX_SEED), default=0, metavar="S", help=meaning
+        "--seed", type=whole_number(0, MAX_SEED), default=0, metavar="S", help=meaning
     )
 
 
@@ -94,7 +91,7 @@ def add_bags(parser: argparse.ArgumentParser, required: bool) -> None:
 def add_runtime(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument(
         "--runtime",
-        choices=("ros", "local"),
+        choices=RUNTIMES,
         type=str.lower,
         help=f"a process per node (ros) or everything in this one (local); default: {default}",
     )
@@ -129,7 +126,7 @@ def add_view(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--view", action="store_true", help="serve a live page on this machine")
     parser.add_argument(
         "--port",
-        type=whole_number(0, 65535),
+        type=whole_number(0, MAX_PORT),
         metavar="N",
         help="the live page's port, or the next free one (default: 8080)",
     )
@@ -163,47 +160,18 @@ def add_transitions(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def runtime(request: argparse.Namespace, default: str) -> str:
-    """The runtime that was asked for, or that another argument needs, or else `default`."""
-    for name in ("ray", "video"):
-        if getattr(request, name, None):
-            if request.runtime == "ros":
-                raise InputError(f"--{name} runs the local runtime; leave out --runtime ros")
-            return "local"
-    return str(request.runtime or default)
-
-
-def view(request: argparse.Namespace, serving: bool) -> "View | None":
-    from skill_nodes.runtime.job import View
-
-    if request.port is not None and not request.view:
-        raise InputError("--port is for the live page; add --view")
-    port = View.port if request.port is None else request.port
-    return View(port, serving) if request.view else None
-
-
-def prepared_procedure(request: argparse.Namespace) -> "Procedure":
-    """The procedure, with the specs that its skills have on `--robot`."""
-    from skill_nodes.runtime.job import Job, JobRunner
-
-    with closing(JobRunner(Job(request.procedure, request.robot))) as runner:
-        return runner.procedure
-
-
 def models(request: argparse.Namespace) -> dict[str, Path]:
     """The files that `--use` names, by skill."""
-    files = by_skill("--use", request.use, "SKILL=FILE.onnx, such as align=align.onnx")
-    return {skill: path(file) for skill, file in files.items()}
+    from skill_nodes.runtime.job import parse_use
+
+    return parse_use("--use", request.use)
 
 
-def by_skill(flag: str, texts: Iterable[str], form: str) -> dict[str, str]:
-    """The values of a repeated `flag SKILL=VALUE`. `form` shows how to write one."""
-    values: dict[str, str] = {}
-    for text in texts:
-        skill, _, value = text.partition("=")
-        if not skill or not value:
-            raise InputError(f"{flag} takes {form}, not {text!r}")
-        if skill in values:
-            raise InputError(f"{flag} names the skill {skill!r} twice; keep one")
-        values[skill] = value
+def keywords(request: argparse.Namespace) -> dict[str, Any]:
+    """For the function behind a command, whose keywords are named as the flags."""
+    values = {name: value for name, value in vars(request).items() if name not in _OWN}
+    if "use" in values:
+        from skill_nodes.options.payload import decode_payload
+
+        values |= {"use": models(request), "arguments": decode_payload(request.arguments)}
     return values

@@ -9,12 +9,13 @@ from itertools import count
 from pathlib import Path
 from shutil import which
 
+import skill_nodes
 from skill_nodes.cli import arguments
 from skill_nodes.cli.output import Output, share, table
 from skill_nodes.errors import require_extra
 
 _PROCEDURE, _SKILL = "pick_place", "align"
-_RECORDED_SEEDS = range(100)
+_RECORDED_EPISODES = 100
 _UNSEEN_SEEDS = range(1000, 1030)
 
 
@@ -33,7 +34,6 @@ def register(commands: arguments.Commands) -> None:
 def _demo(request: argparse.Namespace) -> Output:
     for extra in ("sim", "ros", "train"):
         require_extra(extra)
-    from skill_nodes.cli.episodes import check_job, run_episodes
     from skill_nodes.recording.writer import require_unused
     from skill_nodes.runtime.job import Job
 
@@ -43,26 +43,25 @@ def _demo(request: argparse.Namespace) -> Output:
     bag, learned, untrained = out / "bag", out / f"{_SKILL}.onnx", out / "untrained.onnx"
     for product in (bag, learned, untrained):
         require_unused(product)
-    recording = Job(_PROCEDURE, request.robot, record=bag)
-    spec = check_job(recording).procedure.skill(_SKILL).spec
+    robot = request.robot
+    spec = Job(_PROCEDURE, robot).prepared().skill(_SKILL).spec
 
     print(f"[1/3] Running {_PROCEDURE} on ROS 2 with a simulated {spec.robot}, recording {_SKILL}")
-    run_episodes(recording, "ros", _RECORDED_SEEDS, "recording")
+    skill_nodes.run(_PROCEDURE, robot=robot, episodes=_RECORDED_EPISODES, record=bag)
 
     print(f"[2/3] Cloning {_SKILL} from the bag")
-    from skill_nodes.learning.cloning.train import CloningConfig, clone
-
-    clone(spec, [bag], learned, CloningConfig())
-    clone(spec, [bag], untrained, CloningConfig(updates=0))
+    skill_nodes.train(_PROCEDURE, _SKILL, robot=robot, bags=bag, out=learned)
+    skill_nodes.train(_PROCEDURE, _SKILL, robot=robot, bags=bag, out=untrained, updates=0)
 
     print(f"[3/3] Serving each {_SKILL} behind the same action, on seeds it has not seen")
     versions = {"scripted": {}, "untrained": {_SKILL: untrained}, "learned": {_SKILL: learned}}
-    rows = []
+    episodes, seed, rows = len(_UNSEEN_SEEDS), _UNSEEN_SEEDS.start, []
     for name, use in versions.items():
-        batch = run_episodes(Job(_PROCEDURE, request.robot, use), "ros", _UNSEEN_SEEDS, name)
-        rows.append((name, share(batch.successes, len(_UNSEEN_SEEDS))))
+        print(f"The {name} one:")
+        run = skill_nodes.run(_PROCEDURE, robot=robot, use=use, episodes=episodes, seed=seed)
+        rows.append((name, share(run.successes, episodes)))
 
-    target = [_PROCEDURE, "--robot", request.robot or spec.robot, "--use", f"{_SKILL}={learned}"]
+    target = [_PROCEDURE, "--robot", robot or spec.robot, "--use", f"{_SKILL}={learned}"]
     suggestions = {
         "look into the bag": ["bag", "info", str(bag)],
         "judge the model on more seeds": ["run", *target, "--episodes", "200", "--seed", "2000"],

@@ -1,14 +1,14 @@
 """`skill-nodes run`: episodes of a procedure."""
 
 import argparse
-from statistics import fmean
 from typing import TYPE_CHECKING
 
+import skill_nodes
 from skill_nodes.cli import arguments
 from skill_nodes.cli.output import Output, share, table
 
 if TYPE_CHECKING:
-    from skill_nodes.cli.episodes import Batch
+    from skill_nodes.api.results import RunResult
     from skill_nodes.evaluation.tally import Tally
 
 _FAILURES_SHOWN = 5
@@ -41,38 +41,20 @@ def register(commands: arguments.Commands) -> None:
 
 
 def _run(request: argparse.Namespace) -> Output:
-    from skill_nodes.cli.episodes import run_episodes
-    from skill_nodes.evaluation.replay import Replay
     from skill_nodes.evaluation.run_file import run_data
-    from skill_nodes.options.payload import decode_payload
-    from skill_nodes.runtime.job import Job
 
-    job = Job(
-        request.procedure,
-        request.robot,
-        arguments.models(request),
-        decode_payload(request.arguments),
-        request.record,
-        request.realtime,
-        request.transitions,
-        arguments.view(request, serving=False),
-    )
-    seeds = range(request.seed, request.seed + request.episodes)
-    runtime = arguments.runtime(request, "ros")
-    batch = run_episodes(
-        job, runtime, seeds, workers=request.workers, ray=request.ray, video=request.video
-    )
-    saved = {"recorded": job.record, "filmed": request.video}
-    lines = [*_lines(batch), *(f"{verb} to {path}" for verb, path in saved.items() if path)]
-    data = run_data(Replay.of(job), batch.results, batch.ticks_per_second)
+    run = skill_nodes.run(**arguments.keywords(request))
+    saved = {"recorded": request.record, "filmed": request.video}
+    lines = [*_lines(run), *(f"{verb} to {path}" for verb, path in saved.items() if path)]
+    data = run_data(run.replay, run.episodes, run.ticks_per_second)
     return Output("\n".join(lines), data)
 
 
-def _lines(batch: "Batch") -> list[str]:
+def _lines(run: "RunResult") -> list[str]:
     from skill_nodes.evaluation.tally import by_skill, cause_of_failure, not_counted
     from skill_nodes.options.result import counted
 
-    results = counted(batch.results)
+    results = counted(run.episodes)
     rows = [
         (name, _succeeded(tally), f"{tally.ticks / tally.runs:.0f}")
         for name, tally in by_skill(results).items()
@@ -83,14 +65,14 @@ def _lines(batch: "Batch") -> list[str]:
         lines.append(f"seed {result.seed}: {cause_of_failure(result)}")
     if len(failures) > _FAILURES_SHOWN:
         lines.append(f"and {len(failures) - _FAILURES_SHOWN} more failures")
-    if left_out := not_counted(batch.results):
+    if left_out := not_counted(run.episodes):
         lines.append(left_out)
-    summary = f"success {share(batch.successes, len(results))}"
+    summary = f"success {share(run.successes, len(results))}"
     if unjudged := sum(not result.judged for result in results):
         summary = f"{unjudged}/{len(results)} unjudged"
     if unjudged or any(result.score != result.success for result in results):
-        lines.append(f"mean score {fmean(result.score for result in results):.4g}")
-    return [*lines, f"{summary} at {batch.ticks_per_second:.0f} ticks/s"]
+        lines.append(f"mean score {run.mean_score:.4g}")
+    return [*lines, f"{summary} at {run.ticks_per_second:.0f} ticks/s"]
 
 
 def _succeeded(tally: "Tally") -> str:

@@ -5,6 +5,7 @@ import signal
 from contextlib import suppress
 from typing import TYPE_CHECKING, NoReturn
 
+from skill_nodes.api.arguments import view
 from skill_nodes.cli import arguments
 from skill_nodes.cli.output import Output
 from skill_nodes.errors import InputError
@@ -51,7 +52,7 @@ def _serve(request: argparse.Namespace) -> Output:
         record=request.record,
         realtime=True,
         transitions=request.transitions,
-        view=arguments.view(request, serving=True),
+        view=view(request.view, request.port, serving=True),
     )
     plans = serving.check_and_plan(job, _hardware(request))
     from skill_nodes.nodes.launching.client import StackClient

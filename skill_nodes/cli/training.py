@@ -31,17 +31,15 @@ def add_training(parser: argparse.ArgumentParser, steps_meaning: str) -> None:
 
 def config(kind: type[Config], request: argparse.Namespace, out: Path, *flags: str) -> Config:
     """What `--set` and `flags` say, over the settings of the run that `--resume` goes on with."""
-    from skill_nodes.learning.common.checkpoint import stored_settings
-    from skill_nodes.learning.common.settings import from_text
+    from skill_nodes.api.training import make_config
 
-    texts = _settings(request, *flags)
-    return from_text(kind, texts, stored_settings(out, kind) if request.resume else None)
-
-
-def _settings(request: argparse.Namespace, *flags: str) -> dict[str, str]:
-    """What `--set` and those of `flags` that were given say, as text."""
     given = {name: getattr(request, name) for name in flags}
-    texts = {name: str(value) for name, value in given.items() if value is not None}
+    return make_config(kind, given, settings(request), out, request.resume)
+
+
+def settings(request: argparse.Namespace) -> dict[str, str]:
+    """What `--set` says."""
+    texts = {}
     for text in request.set:
         name, equals, value = text.partition("=")
         if not equals:

@@ -42,6 +42,7 @@ def _train(request: argparse.Namespace) -> Output:
     from skill_nodes.learning.common.checkpoint import stored_robot
     from skill_nodes.learning.transitions.config import TransitionConfig
     from skill_nodes.learning.transitions.train import train_transitions
+    from skill_nodes.runtime.job import parse_by_skill
 
     figures = train_transitions(
         request.procedure,
@@ -49,7 +50,7 @@ def _train(request: argparse.Namespace) -> Output:
         training.config(TransitionConfig, request, request.out, "method", "seed", "steps"),
         robot=request.robot,
         skills=request.skills,
-        alone=arguments.by_skill("--alone", request.alone, "SKILL=PROCEDURE, such as hit=jaco_hit"),
+        alone=parse_by_skill("--alone", request.alone, "SKILL=PROCEDURE, such as hit=jaco_hit"),
         resume=request.resume,
     )
     rows = [

@@ -9,10 +9,13 @@ import msgspec
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.files import read_file
+from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.runtime.job import Job
 
 FORMAT_VERSION = 1
 FILE_NAME = "replay.json"
+UNNAMED = "PROCEDURE"
+"""Stands for a procedure that has no file, for the reader to fill in."""
 _MAX_BYTES = 1 << 20
 
 
@@ -30,7 +33,7 @@ class Replay(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, job: Job) -> Self:
         return cls(
-            _located(job.procedure),
+            UNNAMED if isinstance(job.procedure, Procedure) else _located(job.procedure),
             job.robot and _located(job.robot),
             {skill: str(Path(file).absolute()) for skill, file in job.use.items()},
             dict(job.arguments),

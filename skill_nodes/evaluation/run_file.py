@@ -3,13 +3,13 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import fmean
 from typing import Annotated, Any, Literal
 
 import msgspec
 
 from skill_nodes.errors import InputError
 from skill_nodes.evaluation.replay import Replay
+from skill_nodes.evaluation.tally import mean_score, success_rate
 from skill_nodes.files import read_file
 from skill_nodes.options.context import Model, SkillRun
 from skill_nodes.options.interventions import ends_take_over
@@ -88,11 +88,11 @@ def run_data(
     unjudged = sum(not result.judged for result in rated)
     return {
         "format_version": FORMAT_VERSION,
-        "success_rate": fmean(each.success for each in rated) if rated and not unjudged else None,
+        "success_rate": success_rate(results),
         "unjudged": unjudged,
         "interrupted": sum(result.interrupted for result in results),
         "taken_over": sum(result.taken_over for result in results),
-        "mean_score": fmean(result.score for result in rated) if rated else None,
+        "mean_score": mean_score(results),
         "ticks_per_second": ticks_per_second,
         "replay": msgspec.to_builtins(replay),
         "episodes": episodes,

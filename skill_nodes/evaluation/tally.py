@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
+from statistics import fmean
 from typing import NamedTuple
 
 from skill_nodes.options.bridged import transition_name
@@ -48,6 +49,19 @@ class HandOver(NamedTuple):
     first: str
     second: str
     via: str = ""
+
+
+def success_rate(results: Iterable[EpisodeResult]) -> float | None:
+    """None if no episode counts, or if one that does is unjudged."""
+    rated = counted(results)
+    judged = rated and all(result.judged for result in rated)
+    return fmean(result.success for result in rated) if judged else None
+
+
+def mean_score(results: Iterable[EpisodeResult]) -> float | None:
+    """None if no episode counts."""
+    rated = counted(results)
+    return fmean(result.score for result in rated) if rated else None
 
 
 def by_skill(results: Iterable[EpisodeResult]) -> dict[str, Tally]:

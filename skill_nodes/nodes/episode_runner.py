@@ -1,76 +1,124 @@
 """Asks a running sequencer for a number of episodes, says how they went, and ends."""
 
+import math
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from multiprocessing.connection import Connection
 from typing import Any
 
-from rclpy.action import ActionClient
-from skill_interfaces import action, msg
+from std_srvs.srv import Trigger
 
-from skill_nodes.errors import FaultError, InputError
+from skill_nodes.errors import FaultError, InputError, SkillNodesError
 from skill_nodes.evaluation.tally import not_counted, why_not_counted
-from skill_nodes.nodes.process.node import LATCHED, StackNode, StoppedError, run_node
-from skill_nodes.nodes.protocol.goals import GoalCall, raise_reported
-from skill_nodes.nodes.protocol.recording import STATUS
+from skill_nodes.nodes.process.launcher import line_to_launcher
+from skill_nodes.nodes.process.node import POLL_PERIOD, StackNode, StoppedError, run_node
+from skill_nodes.nodes.protocol.page_link import FINISH, TAKE_REQUEST
+from skill_nodes.nodes.protocol.sequencer_client import SequencerClient
 from skill_nodes.options.result import EpisodeResult, counted
-from skill_nodes.recording.messages import episode_from
+from skill_nodes.runtime.state import FRAME_PERIOD
 
 _CANCEL_PATIENCE = 2.0
 """How long a canceled goal gets to end, in s. Launch escalates after 5."""
+_VIEWER_PATIENCE = 60.0
 
 
 class EpisodeRunner(StackNode):
+    """The client of launch files and, through its public methods, of the `ros` runtime."""
+
     def __init__(self) -> None:
         super().__init__("episode_runner")
+        self._recorded = self.setting("recorded", False, "Wait for a recorder, before and after")
         # The sequencer needs `patience` to notice a dead node, and its report names the culprit.
-        self._silence = 3 * self.patience
-        self._written: Any = None
-        self._steps = 0
+        self._client = SequencerClient(self, self._spin, self.silence, 3 * self.patience)
+        self._episodes = 0
 
     def work(self) -> None:
+        on_request = self.setting("on_request", False, "Set by `run`, which asks for each episode")
+        if on_request and (line := line_to_launcher()):
+            self._answer(line)
+        else:
+            self._run_all()
+
+    def wait_until_ready(self, timeout: float = math.inf, view: bool = False) -> None:
+        """The nodes get `timeout` s to start. With `view`, the live page is one of them."""
+        give_up = time.monotonic() + timeout
+
+        def wait_for(ready: Callable[[], object], what: str) -> None:
+            self.wait_for(lambda: ready() or time.monotonic() > give_up, what)
+            if not ready():
+                raise FaultError(f"gave up waiting for {what} to start after {timeout:g} s")
+
+        wait_for(self._client.is_ready, "the sequencer")
+        wait_for(lambda: self._client.recorded or not self._recorded, "the recorder")
+        self._before = self._client.recorded
+        names = (TAKE_REQUEST, FINISH) if view else ()
+        self._page = {name: self.create_client(Trigger, name) for name in names}
+        for service in self._page.values():
+            wait_for(service.service_is_ready, "the live page")
+
+    def run(self, seed: int, arguments: Mapping[str, Any] | None = None) -> EpisodeResult:
+        call = self._client.begin(seed, arguments)
+        try:
+            result = self._client.finish(call)
+        except StoppedError:
+            # The arm must not go on for a client that has left.
+            call.cancel()
+            self.spin_until(call.poll, _CANCEL_PATIENCE, stoppable=False)
+            raise
+        self._episodes += 1
+        return result
+
+    def wait_until_recorded(self) -> None:
+        episodes, steps = self._episodes, self._client.recordable_steps
+        self._client.wait_until_recorded(
+            self._before.episodes + episodes, self._before.steps + steps
+        )
+
+    def take_request(self) -> str:
+        return str(self._ask_page(TAKE_REQUEST).message)
+
+    def show_end(self) -> None:
+        while not self._ask_page(FINISH).success:
+            self.spin_for(FRAME_PERIOD)
+
+    def _run_all(self) -> None:
         count = self.setting("episodes", 1, "How many episodes to run")
         first = self.setting("seed", 0, "Episode i uses seed + i")
-        recorded = self.setting("recorded", False, "Wait for a recorder, before and after")
         if count < 1 or first < 0:
             raise InputError("`episodes` must be at least 1, and `seed` at least 0")
-
-        self._sequencer = ActionClient(self, action.RunProcedure, "sequencer/run")
-        self.create_subscription(msg.RecorderStatus, STATUS, self._on_status, LATCHED)
-        self.wait_for(self._sequencer.server_is_ready, "the sequencer")
-        self.wait_for(lambda: self._written or not recorded, "the recorder")
-        before, results = self._written, []
-
+        self.wait_until_ready()
+        results = []
         for seed in range(first, first + count):
-            results.append(result := self._run(seed))
+            results.append(result := self.run(seed))
             print(f"seed {seed}: {_verdict(result)}", flush=True)
-        if recorded:
-            self._wait_until_written(before.episodes + count, before.steps + self._steps)
-            print(f"recorded to {self._written.bag}")
+        if self._recorded:
+            self.wait_until_recorded()
+            print(f"recorded to {self._client.recorded.bag}")
         print(_summary(results), flush=True)
 
-    def _run(self, seed: int) -> EpisodeResult:
-        call = GoalCall(self._sequencer, action.RunProcedure.Goal(seed=seed))
-        while call.poll() is None:
-            silent = self.silence.since(call.heard) > self._silence
-            if self.stopping or silent:
-                # The arm must not go on for a client that has left.
-                call.cancel()
-                self.spin_until(call.poll, _CANCEL_PATIENCE, stoppable=False)
-                if self.stopping:
-                    raise StoppedError
-                raise FaultError(f"the sequencer has been silent for {self._silence:g} s")
-            self.spin_once()
-        raise_reported(call.result.error)
-        self._steps += call.result.recordable_steps
-        return episode_from(call.result.episode)
+    def _answer(self, line: Connection) -> None:
+        """Call the methods that the launcher names, until it leaves."""
+        with suppress(EOFError, ConnectionError):
+            while not self.stopping:
+                if not line.poll(POLL_PERIOD):
+                    self.catch_up()
+                    continue
+                method, *arguments = line.recv()
+                try:
+                    line.send(getattr(self, method)(*arguments))
+                except SkillNodesError as error:
+                    line.send(error)
 
-    def _wait_until_written(self, episodes: int, steps: int) -> None:
-        def written() -> bool:
-            return bool(self._written.episodes >= episodes and self._written.steps >= steps)
+    def _ask_page(self, name: str) -> Any:
+        answer = self._page[name].call_async(Trigger.Request())
+        self._client.wait_until(answer.done, "the live page", _VIEWER_PATIENCE)
+        return answer.result()
 
-        if not self.spin_until(written, self._silence, stoppable=False):
-            raise FaultError(f"the recorder has written {self._written.steps} of {steps} steps")
-
-    def _on_status(self, status: Any) -> None:
-        self._written = status
+    def _spin(self) -> None:
+        if self.stopping:
+            raise StoppedError
+        self.spin_once()
 
 
 def _summary(results: list[EpisodeResult]) -> str:

@@ -3,7 +3,10 @@
 import copy
 import runpy
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cloudpickle
 
@@ -16,6 +19,12 @@ from skill_nodes.yaml_files.imports import import_from, is_users
 _BUILTIN = Path(__file__).parents[1] / "sim"
 MAX_EXTENSIONS = 8
 _ADVICE = "open files and connections in an option's `prepare`, not its constructor"
+_UNPACKING = """\
+import pathlib, pickle, sys
+
+sys.path[:0] = {path!r}
+procedure = pickle.loads(pathlib.Path(__file__).with_suffix(".pickle").read_bytes())
+"""
 
 
 def builtin_names() -> list[str]:
@@ -65,6 +74,8 @@ def _load(path: Path, depth: int = 0) -> Procedure:
         return read_procedure(path, load_base)
     try:
         procedure = runpy.run_path(str(path)).get("procedure")
+    except SystemExit as error:
+        raise InputError(f"{path} exits when it is loaded; it must set `procedure`") from error
     except Exception as error:
         raise within(str(path), error) from error
     if not isinstance(procedure, Procedure):
@@ -82,7 +93,21 @@ def portable(value: object) -> bytes:
     try:
         return bytes(cloudpickle.dumps(value))
     except Exception as error:
-        raise within(f"the procedure cannot be sent to a worker ({_ADVICE})", error) from error
+        raise within(f"the procedure cannot be sent to another process ({_ADVICE})", error) from error
+
+
+@contextmanager
+def as_file(source: str | Procedure) -> Iterator[str | Path]:
+    """What other processes can load for `source`. An object goes into a folder that only we use."""
+    if not isinstance(source, Procedure):
+        yield source
+        return
+    with TemporaryDirectory(prefix="skill-nodes-") as folder:
+        file = Path(folder, "sent_procedure.py")
+        file.with_suffix(".pickle").write_bytes(portable(source))
+        search_path = [str(Path(entry).absolute()) for entry in sys.path]
+        file.write_text(_UNPACKING.format(path=search_path), encoding="utf-8")
+        yield file
 
 
 def _copied(procedure: Procedure) -> Procedure:

@@ -1,7 +1,8 @@
 """A request for episodes, in a form that can be sent to another process."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -35,14 +36,14 @@ class Job:
     """What to run, whichever runtime runs it.
 
     Attributes:
-        procedure: A built-in name or a file.
+        procedure: A built-in name, a file, or an object, which is copied.
         use: ONNX files to put behind skills.
         arguments: Given to every skill.
         record: A new folder for a bag of the learnable skills.
         transitions: False leaves the procedure's transitions out.
     """
 
-    procedure: str
+    procedure: str | Procedure
     robot: str | None = None
     use: Mapping[str, Path] = field(default_factory=dict)
     arguments: Mapping[str, Any] = field(default_factory=dict)
@@ -52,25 +53,32 @@ class Job:
     view: View | None = None
 
     def load(self) -> Procedure:
-        """The procedure, without the models."""
+        """A fresh procedure, with the models in place."""
         procedure = load_procedure(self.procedure, self.transitions)
-        if self.transitions:
-            return procedure
         left_out = set(map(transition_name, procedure.skills)) - procedure.skills.keys()
-        if unused := left_out & self.use.keys():
+        if not self.transitions and (unused := left_out & self.use.keys()):
             raise InputError(
                 f"{min(unused)} is a transition, and those are turned off; "
                 "turn them on, or give it no model"
             )
-        return procedure
+        return procedure.with_models(self.use)
 
-    def require_ready(self, prepared: Procedure) -> None:
-        """Stop if a model or the live page's libraries are missing, or the bag's place is taken."""
-        prepared.require_runnable()
-        if self.view:
-            require_extra("view")
-        if self.record:
-            require_unused(self.record)
+    def check(self) -> "JobRunner":
+        """Find every mistake that can be found before a node starts or anything moves."""
+        with ExitStack() as undo:
+            runner = undo.enter_context(closing(JobRunner(self)))
+            runner.procedure.require_runnable()
+            if self.view:
+                require_extra("view")
+            if self.record:
+                require_unused(self.record)
+            undo.pop_all()
+        return runner
+
+    def prepared(self) -> Procedure:
+        """The procedure, with the specs that its skills have in the simulation."""
+        with closing(JobRunner(self)) as runner:
+            return runner.procedure
 
 
 class JobRunner:
@@ -84,7 +92,7 @@ class JobRunner:
     """
 
     def __init__(self, job: Job, loaded: Procedure | None = None) -> None:
-        self.procedure = loaded or job.load().with_models(job.use)
+        self.procedure = loaded or job.load()
         self.world = self.procedure.make_world(job.robot)
         self.procedure.prepare(self.world.spec)
         recorded = self.procedure.learnable_skills() if job.record else []
@@ -107,3 +115,22 @@ class JobRunner:
 
     def close(self) -> None:
         self.world.close()
+
+
+def parse_use(name: str, texts: Iterable[str]) -> dict[str, Path]:
+    """A job's `use`, from what was typed for the flag or launch argument `name`."""
+    files = parse_by_skill(name, texts, "SKILL=FILE.onnx, such as align=align.onnx")
+    return {skill: Path(file).expanduser() for skill, file in files.items()}
+
+
+def parse_by_skill(name: str, texts: Iterable[str], form: str) -> dict[str, str]:
+    """The values of `texts` that read SKILL=VALUE. `form` shows how to write one."""
+    values: dict[str, str] = {}
+    for text in texts:
+        skill, _, value = text.partition("=")
+        if not skill or not value:
+            raise InputError(f"{name} takes {form}, not {text!r}")
+        if skill in values:
+            raise InputError(f"{name} names the skill {skill!r} twice; keep one")
+        values[skill] = value
+    return values

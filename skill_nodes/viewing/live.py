@@ -94,7 +94,8 @@ class LiveView:
 @contextmanager
 def live_view(job: Job, runner: JobRunner, port: int) -> Iterator[LiveView]:
     runner.world.reset(0)
-    with web_server(job.procedure, LOCALHOST, port) as server:
+    title = job.procedure if isinstance(job.procedure, str) else "procedure"
+    with web_server(title, LOCALHOST, port) as server:
         page = Page(server, runner.procedure, runner.world, realtime=job.realtime, serving=False)
         view, closing = LiveView(page, runner), threading.Event()
         thread = threading.Thread(target=view.keep_fresh, args=[closing], name="page", daemon=True)

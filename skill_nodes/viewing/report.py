@@ -13,7 +13,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from skill_nodes.errors import InputError
 from skill_nodes.evaluation import tally
 from skill_nodes.evaluation.lineups import Lineup, lineups
-from skill_nodes.evaluation.replay import Replay
+from skill_nodes.evaluation.replay import UNNAMED, Replay
 from skill_nodes.evaluation.run_file import read_run
 from skill_nodes.options.context import Model, SkillRun
 from skill_nodes.options.result import EpisodeResult, counted
@@ -123,7 +123,7 @@ def _episodes_sections(source: Path, episodes: _Episodes) -> Iterator[dict[str, 
     for run in episodes.strays:
         strays[run.name].append(run.outcome.succeeded)
     for number, lineup in enumerate(lineups(episodes.results) or [Lineup()]):
-        replay = _replay_of(lineup, episodes.replay or Replay("PROCEDURE", realtime=True))
+        replay = _replay_of(lineup, episodes.replay or Replay(UNNAMED, realtime=True))
         yield {
             "kind": "episodes",
             "source": source,

@@ -9,7 +9,7 @@ from rclpy.parameter import Parameter
 
 from skill_nodes.errors import FaultError
 from skill_nodes.nodes.launching.graph import plan_nodes
-from skill_nodes.nodes.launching.runtime import RosRuntime
+from skill_nodes.nodes.launching.client import private_stack
 from skill_nodes.procedures.procedure import MAX_SKILLS
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.runtime.job import Job
@@ -44,12 +44,14 @@ def test_only_many_skills_share_processes_and_never_concurrent_ones(tmp_path, co
 
 def test_skills_that_share_a_process_stay_nodes_of_their_own(tmp_path):
     job = Job(str(write(tmp_path, 32)), record=tmp_path / "bag")
-    with RosRuntime(job) as runtime:
-        result, probe = runtime.run_one(0), Probe(runtime.client)
+    with private_stack(job) as client:
+        client.wait_until_ready()
+        result, probe = client.run(0), Probe(client)
+        client.wait_until_recorded(1, client.recordable_steps)
         own = probe.call(GetParameters, "skill_l7/get_parameters", names=["skill", "model"])
         absent = [Parameter("model", value="absent.onnx").to_parameter_msg()]
         refusal = probe.call(SetParameters, "skill_m3/set_parameters", parameters=absent)
-        host = runtime.client.stack.processes["skills_2"]
+        host = client.stack.processes["skills_2"]
         command = " ".join(psutil.Process(host.pid).cmdline())
         host.send_signal(signal.SIGKILL)
         with pytest.raises(FaultError, match=r"skills_2 \(skill_l0, .* ended with SIGKILL"):

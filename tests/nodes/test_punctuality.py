@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from skill_nodes.nodes.hosting.punctuality import Punctuality
+from skill_nodes.nodes.launching.client import private_stack
 from skill_nodes.nodes.launching.runtime import RosRuntime
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.runtime.job import Job
@@ -71,8 +72,9 @@ def test_a_goal_that_lost_a_real_part_fails_with_the_figures(steps, words):
 
 def test_a_bag_holds_only_steps_that_drove_their_own_tick(tmp_path):
     job = Job(str(REPOSITORY / "tests/faults/serial.yaml"), realtime=True, record=tmp_path)
-    with RosRuntime(job) as runtime:
-        client, skill = runtime.client, runtime.client.stack.processes["skill_out"]
+    with private_stack(job) as client:
+        client.wait_until_ready()
+        skill = client.stack.processes["skill_out"]
         call = client.begin(0, {"distance": 10**6})
         client.wait_until(lambda: call.feedback, "the goal", 30)
         for frozen in (0.05, 0.05, 0.5):

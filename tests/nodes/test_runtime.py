@@ -56,7 +56,7 @@ def test_ending_the_command_closes_the_bag_and_leaves_no_process(tmp_path, runti
     finally:
         process.kill()
 
-    assert len(nodes) == (7 if runtime == "ros" else 0)
+    assert len(nodes) == (8 if runtime == "ros" else 0)
     assert process.returncode == (130 if number == signal.SIGINT else -number)
     assert "Traceback" not in err
     eventually(lambda: all(map(is_gone, nodes)), timeout=10)

@@ -11,7 +11,7 @@ from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.rollouts import Rollouts
-from skill_nodes.nodes.launching.runtime import RosRuntime
+from skill_nodes.nodes.launching.client import private_stack
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.profile import load_profile
@@ -106,11 +106,12 @@ def test_run_stops_with_the_cause_and_keeps_the_sound_episodes(procedure_file, t
 
 
 def test_on_ros_the_stack_outlives_a_divergence_and_the_bag_voids_it(procedure_file, tmp_path):
-    with RosRuntime(Job(str(procedure_file), record=tmp_path / "bag")) as runtime:
+    with private_stack(Job(str(procedure_file), record=tmp_path / "bag")) as client:
+        client.wait_until_ready()
         with pytest.raises(DivergenceError, match=r"seed 2: .* joint 'button'"):
-            runtime.run_one(2)
-        assert runtime.client.run(0).success
-        runtime.client.wait_until_recorded(2, runtime.client.recordable_steps + 3)
+            client.run(2)
+        assert client.run(0).success
+        client.wait_until_recorded(2, client.recordable_steps + 3)
 
     bag = Bag(tmp_path / "bag")
     assert {result.seed: result.success for result in bag.results.values()} == {2: False, 0: True}

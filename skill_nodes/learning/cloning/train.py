@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from tqdm import trange
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.learning.cloning.examples import Examples, make_examples, split_by_episode
@@ -18,6 +17,7 @@ from skill_nodes.learning.common.export import PARITY_SAMPLES, export_skill, req
 from skill_nodes.learning.common.settings import BatchSize, Count, Horizon, Rate, Share, Widths
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.policies.onnx_file import RESULT_DATA
+from skill_nodes.progress import ProgressBar
 from skill_nodes.recording.episodes import RecordedRun, read_runs
 
 _REPORT_INTERVAL = 250
@@ -116,8 +116,8 @@ def _fit(
 ) -> None:
     optimizer = torch.optim.Adam(network.parameters(), config.learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, config.updates)
-    with trange(1, config.updates + 1, desc=title, unit="update", mininterval=0.5) as progress:
-        for update in progress:
+    with ProgressBar(title, config.updates, "update") as bar:
+        for update in range(1, config.updates + 1):
             rows = torch.randint(len(examples.observations), (config.batch_size,))
             loss = network.loss(examples.take(rows))
             optimizer.zero_grad()
@@ -130,7 +130,8 @@ def _fit(
                     raise FaultError("the loss diverged; lower the learning rate")
                 if held_out:
                     losses["validation"] = _loss(network, held_out)
-                progress.set_postfix(losses, refresh=False)
+                bar.note = ", ".join(f"{name} {value:.3g}" for name, value in losses.items())
+            bar.advance()
 
 
 @torch.no_grad()

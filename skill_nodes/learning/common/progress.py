@@ -6,11 +6,10 @@ from dataclasses import asdict, dataclass, field
 from statistics import fmean
 from typing import Any, Protocol
 
-from tqdm import tqdm
-
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.learning.common.checkpoint import Checkpoint
 from skill_nodes.learning.common.logs import Curves
+from skill_nodes.progress import ProgressBar
 
 _SHOWN = ("return", "landmarks_reached", "skills")
 
@@ -85,9 +84,7 @@ def run_training(
     except OSError as error:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
     curves = Curves(folder, config.wandb, asdict(config))
-    bar = tqdm(
-        desc=title, total=trainer.total, initial=min(trainer.done, trainer.total), mininterval=1
-    )
+    bar = ProgressBar(title, trainer.total, "step", min(trainer.done, trainer.total))
     try:
         with closing(curves), bar:
             while not (trainer.finished and trainer.progress.best):
@@ -96,13 +93,14 @@ def run_training(
                     trainer.advance()
                     if trainer.recent:
                         shown["exploring"] = f"{fmean(trainer.recent):.0%}"
-                    bar.set_postfix(shown, refresh=False)
-                    bar.update(min(trainer.done, trainer.total) - bar.n)
+                    bar.note = _note(shown)
+                    bar.advance(min(trainer.done, trainer.total) - bar.done)
                 figures = trainer.evaluate()
                 checkpoint.save({**trainer.state(), **(constants or {})}, trainer.finished)
                 curves.add(trainer.done, figures)
                 shown = _headline(figures, trainer.progress.best)
-                bar.set_postfix(shown)
+                bar.note = _note(shown)
+                bar.advance(0)
     except FaultError as error:
         kept = f" (the last good checkpoint is {checkpoint.path})" * checkpoint.path.exists()
         raise FaultError(f"{error}{kept}") from error
@@ -114,6 +112,10 @@ def _headline(figures: Mapping[str, float], best: Mapping[str, float]) -> dict[s
     if "success" in figures and "success" in best:
         return {"success": f"{figures['success']:.0%}", "best": f"{best['success']:.0%}", **shown}
     return shown | ({"best": f"{best['return']:.3g}"} if "return" in best else {})
+
+
+def _note(shown: Mapping[str, str]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in shown.items())
 
 
 def _merit(figures: Mapping[str, float]) -> tuple[float, float]:

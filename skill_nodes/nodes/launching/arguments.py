@@ -8,7 +8,7 @@ from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, Opaq
 
 from launch import Action, LaunchContext, LaunchDescription
 from skill_nodes.errors import InputError, unknown
-from skill_nodes.runtime.job import Job, View
+from skill_nodes.runtime.job import Job, View, parse_use
 
 _MEANINGS = {
     "procedure": "A built-in procedure or a procedure file",
@@ -87,13 +87,8 @@ class Arguments:
         return range(first, first + self.whole_number(count, 1))
 
     def models(self) -> dict[str, Path]:
-        files: dict[str, Path] = {}
-        for pair in _NEXT_MODEL.split(self.text("use")) if self.text("use") else []:
-            skill, _, file = pair.partition("=")
-            if not skill or not file or skill in files:
-                raise self._misfit("use", "SKILL=FILE.onnx once for each skill, joined by commas")
-            files[skill] = Path(file).expanduser()
-        return files
+        text = self.text("use")
+        return parse_use("the argument use", _NEXT_MODEL.split(text) if text else [])
 
     def job(self, realtime: bool) -> Job:
         return Job(

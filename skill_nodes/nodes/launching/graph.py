@@ -9,6 +9,7 @@ from pathlib import Path
 from skill_nodes.errors import InputError
 from skill_nodes.nodes.launching.sharing import share_processes
 from skill_nodes.procedures.loading import builtin_names, find_procedure, load_procedure
+from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.runtime.job import View
 
 Parameters = dict[str, str | bool | int | float | list[str]]
@@ -78,7 +79,7 @@ class OnHardware:
 
 
 def plan_nodes(
-    procedure: str | Path,
+    procedure: str | Path | Procedure,
     robot: str | None = None,
     *,
     use: Mapping[str, str | Path] | None = None,
@@ -88,6 +89,7 @@ def plan_nodes(
     transitions: bool = True,
     view: View | None = None,
     replay: str = "",
+    file: str | Path | None = None,
 ) -> list[NodePlan]:
     """The nodes that run `procedure`, the bridge first.
 
@@ -97,10 +99,13 @@ def plan_nodes(
         realtime: Whether a simulation moves on the clock. Hardware always does.
         transitions: False leaves the procedure's transitions out.
         replay: A `Replay.text` for the recorder to keep with the bag.
+        file: What the nodes load in its place, if `procedure` is an object.
     """
     loaded = load_procedure(procedure, transitions)
-    builtin = procedure in builtin_names() and not Path(procedure).is_file()
-    shared = {"procedure": str(procedure if builtin else find_procedure(procedure).resolve())}
+    source = file or procedure
+    assert not isinstance(source, Procedure)
+    builtin = source in builtin_names() and not Path(source).is_file()
+    shared = {"procedure": str(source if builtin else find_procedure(source).resolve())}
     models = {loaded.skill(name).name: Path(path).resolve() for name, path in (use or {}).items()}
 
     flow: Parameters = {**shared} if transitions else {**shared, "transitions": False}

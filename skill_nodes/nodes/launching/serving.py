@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Sequence
+from pathlib import Path
 
 from skill_nodes.errors import InputError, require_extra
 from skill_nodes.evaluation.replay import Replay
@@ -11,13 +12,16 @@ from skill_nodes.nodes.process.environment import reserve
 from skill_nodes.recording.writer import require_unused
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.plausibility import require_drivable
-from skill_nodes.runtime.job import Job, JobRunner
+from skill_nodes.runtime.job import Job
 
 _MAX_REPLAY_LENGTH = 30_000
 """It travels on a command line, where quoting may double it and a word holds 128 KiB."""
 
 
-def plan_job(job: Job, hardware: OnHardware | None = None) -> list[NodePlan]:
+def plan_job(
+    job: Job, hardware: OnHardware | None = None, file: str | Path | None = None
+) -> list[NodePlan]:
+    """`plan_nodes` for `job`."""
     replay = "" if hardware else Replay.of(job).text()
     return plan_nodes(
         job.procedure,
@@ -29,13 +33,14 @@ def plan_job(job: Job, hardware: OnHardware | None = None) -> list[NodePlan]:
         transitions=job.transitions,
         view=job.view,
         replay=replay if len(replay) <= _MAX_REPLAY_LENGTH else "",
+        file=file,
     )
 
 
 def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePlan]:
     """The nodes for `job`, after finding every mistake that can be found without them."""
     if hardware is None:
-        job.require_ready(JobRunner(job).procedure)
+        job.check().close()
     else:
         if job.view:
             raise InputError("the live page shows a simulation, not a real arm; leave it out")
@@ -45,7 +50,6 @@ def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePla
         robot = job.robot if hardware.profile else job.robot or procedure.robot
         arm = load_hardware(robot, hardware.profile)
         require_drivable(arm)
-        procedure.with_models(job.use)
         if job.record and hardware.dry_run:
             raise InputError(
                 "a dry run executes nothing, so it has nothing to record; leave one out"

@@ -5,15 +5,18 @@ import re
 import signal
 import subprocess
 import sys
-import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import NoReturn, Self
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection, Pipe
+from typing import Any, NoReturn, Self
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.nodes.launching.graph import NodePlan
 from skill_nodes.nodes.process.environment import PARENT_VARIABLE
+from skill_nodes.nodes.process.launcher import LINE_VARIABLE, LastWords
+from skill_nodes.runtime.interrupts import uninterrupted
 
 _NAMESPACE = re.compile(r"/?([A-Za-z](_?[A-Za-z0-9])*/?)?(/[A-Za-z](_?[A-Za-z0-9])*)*")
 _GRACE = 5.0
@@ -27,6 +30,7 @@ class NodeStack:
 
     Args:
         remappings: ROS remapping rules for every node.
+        environment: The nodes' variables; by default those of this process.
 
     Attributes:
         processes: By node name.
@@ -38,6 +42,7 @@ class NodeStack:
         domain: int,
         namespace: str = "",
         remappings: Sequence[str] = (),
+        environment: Mapping[str, str] = os.environ,
     ) -> None:
         if len(namespace) > 100 or not _NAMESPACE.fullmatch(namespace):
             raise InputError(f"{namespace!r} is not a ROS namespace; write one like cell_1/left")
@@ -46,11 +51,15 @@ class NodeStack:
         self.namespace = namespace.strip("/")
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self._remappings = remappings
+        self._variables = environment
+        self._lines: dict[str, Connection] = {}
+        self._last_words: dict[str, str] = {}
 
     def __enter__(self) -> Self:
         try:
             for name in self.plans:
-                self.start(name)
+                # An interrupt inside `Popen` would leave a process that nobody knows of.
+                uninterrupted(partial(self.start, name))
         except BaseException:
             self.close()
             raise
@@ -60,22 +69,49 @@ class NodeStack:
         self.close()
 
     def start(self, name: str) -> None:
-        self.processes[name] = subprocess.Popen(
-            self._command(name),
-            env=self._environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=sys.__stderr__,
-            # Ctrl-C must reach this process alone, which then ends the nodes in order.
-            start_new_session=True,
-        )
+        self._last_words.pop(name, None)
+        self._lines[name], far_end = Pipe()
+        with far_end:
+            self.processes[name] = subprocess.Popen(
+                self._command(name),
+                env={**self._environment(), LINE_VARIABLE: str(far_end.fileno())},
+                pass_fds=[far_end.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=sys.__stderr__,
+                # Ctrl-C must reach this process alone, which then ends the nodes in order.
+                start_new_session=True,
+            )
+
+    def send(self, name: str, request: object) -> None:
+        """Write to a node's private line. One that has ended shows in `check`."""
+        with suppress(OSError):
+            self._lines[name].send(request)
+
+    def receive(self, name: str, timeout: float = 0.0) -> list[Any]:
+        """The next reply on a node's private line, or none if `timeout` s pass first."""
+        try:
+            if self._lines[name].poll(timeout):
+                if not isinstance(reply := self._lines[name].recv(), LastWords):
+                    return [reply]
+                self._last_words[name] = reply
+        except (EOFError, OSError):
+            time.sleep(timeout)
+        return []
 
     def check(self) -> None:
-        """Raise if a node has ended."""
+        """Raise if a node has ended, with its own error if it had one."""
         for name, process in self.processes.items():
             if (status := process.poll()) is not None:
+                while self.receive(name):
+                    pass
                 how = f"exit status {status}" if status >= 0 else signal.Signals(-status).name
+                why = f": {self._last_words[name]}" if name in self._last_words else ""
                 kind = InputError if status == InputError.exit_status else FaultError
-                raise kind(f"{self.plans[name]} ended with {how}")
+                raise kind(f"{self.plans[name]} ended with {how}{why}")
+
+    def fault(self, problem: str) -> FaultError:
+        """`problem`, with the likely cause if a node is frozen."""
+        return FaultError(problem + "".join(f"; {plan} is frozen" for plan in self.frozen()))
 
     def frozen(self) -> list[NodePlan]:
         """The nodes that a signal has stopped."""
@@ -95,12 +131,16 @@ class NodeStack:
             time.sleep(0.2)
 
     def close(self) -> None:
+        uninterrupted(self._end_all)
+
+    def _end_all(self) -> None:
         """The nodes that drive go first; the bridge and the recorder see them out."""
-        drivers = {"sequencer", "skill_server"}
+        drivers = {"episode_runner", "sequencer", "skill_server"}
         first = [name for name in self.processes if self.plans[name].executable in drivers]
-        with _interrupts_deferred():
-            self._end(first)
-            self._end([name for name in self.processes if name not in first])
+        self._end(first)
+        self._end([name for name in self.processes if name not in first])
+        for line in self._lines.values():
+            line.close()
 
     def _end(self, names: Sequence[str]) -> None:
         for name in names:
@@ -119,24 +159,8 @@ class NodeStack:
 
     def _environment(self) -> dict[str, str]:
         return {
-            **os.environ,
+            **self._variables,
             "ROS_DOMAIN_ID": str(self.domain),
             PARENT_VARIABLE: str(os.getpid()),
             "OPENBLAS_NUM_THREADS": "1",
         }
-
-
-@contextmanager
-def _interrupts_deferred() -> Iterator[None]:
-    """Meanwhile, Ctrl-C and its like wait, so that they cannot cut short the nodes' end."""
-    heard: list[int] = []
-    in_main = threading.current_thread() is threading.main_thread()  # No other is interrupted.
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if in_main else ()
-    before = {each: signal.signal(each, lambda number, _: heard.append(number)) for each in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    if heard:
-        signal.raise_signal(heard[0])

@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager
 
 from skill_nodes.errors import FaultError, InputError, require_choice
@@ -27,13 +27,13 @@ WAYS_OUT = (
 _PRIVATE_DOMAINS = range(40, 101)
 
 
-def confine_to_localhost() -> None:
-    """Keep this process and its children off the network, whatever the environment says."""
-    if middleware := os.environ.get("RMW_IMPLEMENTATION"):
+def confine_to_localhost(environment: MutableMapping[str, str] = os.environ) -> None:
+    """Keep the processes that get `environment` off the network, whatever it has said."""
+    if middleware := environment.get("RMW_IMPLEMENTATION"):
         require_confinable(middleware)
-    os.environ[RANGE_VARIABLE] = "LOCALHOST"
+    environment[RANGE_VARIABLE] = "LOCALHOST"
     for name in (NETWORK_VARIABLE, *WAYS_OUT):
-        os.environ.pop(name, None)
+        environment.pop(name, None)
 
 
 def require_confinable(middleware: str) -> None:

@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any, Self
 
 from skill_nodes.errors import FaultError, InputError, require_extra
+from skill_nodes.runtime.interrupts import uninterrupted
 from skill_nodes.runtime.workers.processes import Processes
 from skill_nodes.runtime.workers.worker import MAX_ATTEMPTS, Cluster, Worker, WorkerLostError
 
@@ -51,7 +52,7 @@ class Pool:
     def __enter__(self) -> Self:
         try:
             for _ in range(self._cluster.size):
-                self._start()
+                uninterrupted(self._start)
             while self._busy:
                 self._collect({}, deque())
         except BaseException:
@@ -60,8 +61,7 @@ class Pool:
         return self
 
     def __exit__(self, *error: object) -> None:
-        while self.workers:
-            self.workers.pop().close()
+        uninterrupted(self._close)
 
     def map(self, method: str, tasks: Sequence[Any]) -> Iterator[Any]:
         """The result of `method(task)` for each task, in the order of `tasks`."""
@@ -84,6 +84,10 @@ class Pool:
                 self._collect(results, retries)
                 hand_out()
             yield results.pop(index)
+
+    def _close(self) -> None:
+        while self.workers:
+            self.workers.pop().close()
 
     def _start(self) -> None:
         self.workers.append(self._cluster.start(next(self._recipes)))

@@ -1,6 +1,7 @@
 """Workers as actors on a Ray cluster that is already running."""
 
 import logging
+import signal
 import socket
 from collections.abc import Sequence
 from typing import Any
@@ -40,7 +41,9 @@ class RayCluster(Cluster):
     """`size` workers, or one per CPU, spread over the cluster at `address`."""
 
     def __init__(self, address: str, size: int | None) -> None:
-        if not ray.is_initialized():
+        self._ours = not ray.is_initialized()
+        self._on_terminate = signal.getsignal(signal.SIGTERM)
+        if self._ours:
             _connect(address)
         self.size = size or max(int(ray.cluster_resources().get("CPU", 0)), 1)
 
@@ -50,6 +53,13 @@ class RayCluster(Cluster):
     def wait(self, workers: Sequence[RayWorker]) -> Worker:
         (ready,), _ = ray.wait([worker.pending for worker in workers])
         return next(worker for worker in workers if worker.pending == ready)
+
+    def close(self) -> None:
+        """A connection that the program had made itself stays."""
+        if self._ours:
+            ray.shutdown()
+            if signal.getsignal(signal.SIGTERM) is not self._on_terminate:  # Ray leaves its own.
+                signal.signal(signal.SIGTERM, self._on_terminate)
 
 
 def _connect(address: str) -> None:

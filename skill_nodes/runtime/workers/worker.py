@@ -57,6 +57,9 @@ class Cluster(ABC):
     def wait(self, workers: Sequence[Any]) -> Worker:
         """One of `workers` whose `receive` will not block."""
 
+    def close(self) -> None:  # noqa: B027 - Most kinds hold nothing but their workers.
+        """Give up what opening it took, once its workers are closed."""
+
 
 class Host:
     """The far end of a worker."""

@@ -1,44 +1,29 @@
 """Runs a job's episodes in either runtime, with a progress bar."""
 
-import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
-from tqdm import tqdm
-
+from skill_nodes.api.results import RunResult
 from skill_nodes.errors import InputError, require_extra
 from skill_nodes.evaluation import replay
-from skill_nodes.options.result import EpisodeResult, counted
+from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.loading import portable
+from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.progress import ProgressBar
 from skill_nodes.recording.capture import Messages
 from skill_nodes.recording.writer import BagWriter
 from skill_nodes.runtime.buttons import obeying
+from skill_nodes.runtime.interrupts import uninterrupted
 from skill_nodes.runtime.job import Job, JobRunner
 from skill_nodes.runtime.workers.pool import Pool, open_cluster
 from skill_nodes.runtime.workers.worker import Cluster
 
 _Run: TypeAlias = Callable[[range], Iterable[EpisodeResult]]
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Episodes in the order of their seeds. `seconds` is their wall time, without start-up."""
-
-    results: list[EpisodeResult]
-    seconds: float
-
-    @property
-    def successes(self) -> int:
-        return sum(result.success for result in counted(self.results))
-
-    @property
-    def ticks_per_second(self) -> float:
-        return sum(result.ticks for result in self.results) / self.seconds
 
 
 @dataclass
@@ -60,46 +45,55 @@ class _Running:
         return f"mean score {self.score / self.episodes:.4g}"
 
 
-def check_job(job: Job) -> JobRunner:
-    """Find every mistake that can be found before a node starts or anything moves."""
-    runner = JobRunner(job)
-    job.require_ready(runner.procedure)
-    return runner
-
-
 def run_episodes(
     job: Job,
     runtime: str,
     seeds: range,
-    title: str = "episodes",
+    title: str = "running",
     *,
     workers: int | None = None,
     ray: str | None = None,
     video: Path | None = None,
-) -> Batch:
+) -> RunResult:
     """Run an episode per seed, here or on `workers` processes, or on the Ray cluster at `ray`.
 
     Args:
         video: A file to film the episodes into. It needs the local runtime.
     """
-    runner = check_job(job)
-    cluster = None
-    if ray or (workers or 1) > 1:
-        if video or job.view:
-            raise InputError("--view and --video follow one episode at a time; use no workers")
-        cluster = open_cluster(workers, ray)
-        cluster.size = min(cluster.size, len(seeds))
-    episodes = _on_ros(job, cluster) if runtime == "ros" else _locally(job, runner, cluster, video)
-    with episodes as run, tqdm(total=len(seeds), desc=title, unit="episode") as progress:
+    shared = bool(ray) or (workers or 1) > 1
+    if shared and (video or job.view):
+        raise InputError("--view and --video follow one episode at a time; use no workers")
+    if shared or runtime == "ros":
+        _require_no_observers(job)
+    with ExitStack() as owned:
+        runner, cluster = owned.enter_context(closing(job.check())), None
+        if shared:
+            cluster = owned.enter_context(closing(open_cluster(workers, ray)))
+            cluster.size = min(cluster.size, len(seeds))
+        run = owned.enter_context(
+            _on_ros(job, cluster) if runtime == "ros" else _locally(job, runner, cluster, video)
+        )
+        bar = owned.enter_context(ProgressBar(title, len(seeds), "episode"))
         results, rated = [], _Running()
         began = ended = time.perf_counter()
         for result in run(seeds):
             ended = time.perf_counter()
             results.append(result)
             if result.counts:
-                progress.set_postfix_str(rated.add(result), refresh=False)
-            progress.update()
-    return Batch(results, ended - began)
+                bar.note = rated.add(result)
+            bar.advance()
+    return RunResult(results, ended - began, replay.Replay.of(job))
+
+
+def _require_no_observers(job: Job) -> None:
+    """Copies of them would be told in another process, and the caller's own would hear nothing."""
+    if isinstance(job.procedure, Procedure):
+        for skill in job.procedure.skills.values():
+            if skill.observers:
+                raise InputError(
+                    f"the observers of skill {skill} cannot hear another process; "
+                    'use runtime="local" and no workers'
+                )
 
 
 @contextmanager
@@ -130,8 +124,7 @@ def _locally(
     with ExitStack() as owned:
         play: Callable[[range], Iterable[tuple[EpisodeResult, Messages]]] = partial(map, runner.run)
         if cluster is not None:
-            loaded = job.load().with_models(job.use)
-            recipe = portable(partial(JobRunner, job, loaded))
+            recipe = portable(partial(JobRunner, job, job.load()))
             play = partial(owned.enter_context(Pool(cluster, lambda _: recipe)).map, "run")
         if job.view:
             from skill_nodes.viewing.live import live_view
@@ -158,28 +151,10 @@ def _locally(
 
 
 def _store(bag: BagWriter | None, messages: Messages) -> None:
+    def write(bag: BagWriter) -> None:
+        for topic, data in messages:
+            bag.write(topic, data)
+        bag.flush()
+
     if bag is not None:
-        with _uninterrupted():
-            for topic, data in messages:
-                bag.write(topic, data)
-            bag.flush()
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold back the signals that act as Ctrl-C, so that none can tear a record in two."""
-    held: list[int] = []
-    numbers = [
-        number
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        if signal.getsignal(number) is signal.default_int_handler
-    ]
-    for number in numbers:
-        signal.signal(number, lambda number, _: held.append(number))
-    try:
-        yield
-    finally:
-        for number in numbers:
-            signal.signal(number, signal.default_int_handler)
-    if held:
-        raise KeyboardInterrupt
+        uninterrupted(partial(write, bag))  # Or Ctrl-C could tear a record in two.

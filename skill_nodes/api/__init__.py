@@ -1,0 +1,1 @@
+"""What programs call to run, train and compare. The commands are a thin layer over it."""

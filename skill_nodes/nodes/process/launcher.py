@@ -1,0 +1,32 @@
+"""A node's private line to the program that started it, where that is a `NodeStack`."""
+
+import os
+from contextlib import suppress
+from functools import cache
+from multiprocessing.connection import Connection
+
+from skill_nodes.errors import describe
+
+LINE_VARIABLE = "SKILL_NODES_LINE"
+"""The file descriptor of the node's end. Nobody else holds either end."""
+_LONGEST_TEXT = 10_000
+"""It fits the socket's buffer, so a node can end before anyone has read it."""
+
+
+class LastWords(str):
+    """Why a node ends."""
+
+
+@cache
+def line_to_launcher() -> Connection | None:
+    descriptor = os.environ.pop(LINE_VARIABLE, None)
+    if descriptor is None:
+        return None
+    os.set_inheritable(int(descriptor), False)
+    return Connection(int(descriptor))
+
+
+def tell_launcher(error: BaseException) -> None:
+    if line := line_to_launcher():
+        with suppress(OSError):  # It may have ended first.
+            line.send(LastWords(describe(error)[:_LONGEST_TEXT]))
