@@ -6,7 +6,7 @@ import time
 import tracemalloc
 from pathlib import Path
 
-from skill_nodes.cli.episodes import run_episodes
+from skill_nodes.api.episodes import run_episodes
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.recorded import read_trajectories

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from skill_nodes.cli.episodes import run_episodes
+from skill_nodes.api.episodes import run_episodes
 from skill_nodes.learning.cloning.train import CloningConfig, clone
 from skill_nodes.robots.profile import robot_names
 from skill_nodes.runtime.job import Job, JobRunner

@@ -14,8 +14,7 @@ import psutil
 from skill_interfaces import msg
 
 from skill_nodes.cli.output import share, table
-from skill_nodes.nodes.launching.client import StackClient
-from skill_nodes.nodes.launching.runtime import private_stack
+from skill_nodes.nodes.launching.client import StackClient, private_stack
 from skill_nodes.runtime.job import Job
 
 GOALS_PER_EPISODE = 20

@@ -10,7 +10,7 @@ from typing import Any
 from skill_interfaces import srv
 from std_srvs.srv import Trigger
 
-from skill_nodes.cli.episodes import run_episodes
+from skill_nodes.api.episodes import run_episodes
 from skill_nodes.nodes.hardware.bridge import RESET_STOP
 from skill_nodes.nodes.launching.client import StackClient
 from skill_nodes.robots.profile import DEFAULT_ROBOT, robot_names

@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from skill_nodes.cli.episodes import run_episodes
+from skill_nodes.api.episodes import run_episodes
 from skill_nodes.learning.cloning.train import CloningConfig, clone
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording.importing.importer import import_bags

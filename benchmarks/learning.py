@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from skill_nodes.cli.episodes import run_episodes
+from skill_nodes.api.episodes import run_episodes
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.train import train
 from skill_nodes.runtime.job import Job

@@ -41,7 +41,7 @@ def locally(job, owned):
 
 def on_ros(job, owned):
     runtime = owned.enter_context(RosRuntime(job))
-    nodes = dict(runtime.client.stack.processes)
+    nodes = dict(runtime.stack.processes)
     viewer = [nodes.pop("viewer")] if job.view else []
     return runtime.run_one, lambda: cpu_seconds(nodes.values()), lambda: cpu_seconds(viewer)
 

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.learning import cost, make_parser, score
-from skill_nodes.cli.episodes import run_episodes
+from skill_nodes.api.episodes import run_episodes
 from skill_nodes.learning.cloning.train import CloningConfig, clone
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.train import train

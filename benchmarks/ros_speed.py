@@ -45,7 +45,7 @@ def _measure(runtime: RosRuntime, when: str) -> None:
     rate = ticks / (time.perf_counter() - began)
     memory = max(
         psutil.Process(process.pid).memory_info().rss
-        for name, process in runtime.client.stack.processes.items()
+        for name, process in runtime.stack.processes.items()
         if name.startswith("skill_")
     )
     print(

@@ -5,7 +5,7 @@ from contextlib import closing
 from statistics import median
 
 from skill_nodes import make_vector_env
-from skill_nodes.cli.episodes import run_episodes
+from skill_nodes.api.episodes import run_episodes
 from skill_nodes.runtime.job import Job
 
 ROUNDS = 3

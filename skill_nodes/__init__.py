@@ -5,22 +5,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skill_nodes.api.results import ComparisonResult
-    from skill_nodes.options.result import EpisodeResult
-    from skill_nodes.recording.episodes import RecordedRun
-    from skill_nodes.api.results import RunResult
-    from skill_nodes.api.results import TrainingResult
     from skill_nodes.api.comparing import compare
-    from skill_nodes.api.training import load_runs
+    from skill_nodes.api.results import ComparisonResult, RunResult, TrainingResult
     from skill_nodes.api.running import run
-    from skill_nodes.api.training import train
+    from skill_nodes.api.training import load_runs, train
     from skill_nodes.environments.factories import make_env, make_vector_env
     from skill_nodes.errors import DivergenceError, FaultError, InputError, SkillNodesError
     from skill_nodes.options import Context, Observation, Option, Outcome
     from skill_nodes.options.sensor import sensor
+    from skill_nodes.options.result import EpisodeResult
     from skill_nodes.options.world import Verdict
     from skill_nodes.procedures.loading import load_procedure
     from skill_nodes.procedures.procedure import Procedure
+    from skill_nodes.recording.episodes import RecordedRun
     from skill_nodes.sim import register_environments
     from skill_nodes.worlds.task import Task
 

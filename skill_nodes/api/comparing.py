@@ -50,7 +50,10 @@ def compare(
         InputError: An argument or a file is wrong, or nothing judges the skill's work.
         FaultError: Something broke while running. A model that is worse raises nothing.
     """
-    job, skill = check.job(procedure, robot, use, arguments, transitions), check.text("skill", skill)
+    job, skill = (
+        check.job(procedure, robot, use, arguments, transitions),
+        check.text("skill", skill),
+    )
     margin = check.share("--margin", margin)
     asked = None if by is None else cast(Measure, check.choice("measure", by, check.MEASURES))
     seeds = check.seeds(seed, episodes, check.FEWEST_COMPARED_EPISODES)

@@ -46,7 +46,8 @@ def register(commands: arguments.Commands) -> None:
 
 
 def _train(request: argparse.Namespace) -> Output:
-    keywords = arguments.keywords(request) | {"set": training.settings(request)}
+    keywords = arguments.keywords(request)
+    keywords["set"] = training.settings(request)
     figures = skill_nodes.train(**keywords).figures
     lines = [
         f"{name.replace('_', ' ')}: {value if isinstance(value, int) else f'{value:.4g}'}"

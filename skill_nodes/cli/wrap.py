@@ -30,8 +30,8 @@ def register(commands: arguments.Commands) -> None:
 
 def _wrap(request: argparse.Namespace) -> Output:
     require_extra("train")
-    from skill_nodes.runtime.job import Job
     from skill_nodes.policies.wrapping import wrap_policy
+    from skill_nodes.runtime.job import Job
 
     procedure = Job(request.procedure, request.robot).prepared()
     skill = procedure.skill(request.skill)

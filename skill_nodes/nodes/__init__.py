@@ -3,9 +3,11 @@
 import sys
 
 from skill_nodes.errors import InputError
+from skill_nodes.nodes.process.launcher import report_crashes
 from skill_nodes.nodes.process.middleware import require_middleware
 
 # This is the only code that runs before every import of rclpy.
+report_crashes()
 try:
     require_middleware()
 except InputError as error:

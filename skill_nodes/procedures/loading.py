@@ -93,7 +93,9 @@ def portable(value: object) -> bytes:
     try:
         return bytes(cloudpickle.dumps(value))
     except Exception as error:
-        raise within(f"the procedure cannot be sent to another process ({_ADVICE})", error) from error
+        raise within(
+            f"the procedure cannot be sent to another process ({_ADVICE})", error
+        ) from error
 
 
 @contextmanager

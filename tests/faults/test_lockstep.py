@@ -7,7 +7,7 @@ import pytest
 from rosgraph_msgs.msg import Clock
 
 from skill_nodes.errors import FaultError
-from skill_nodes.nodes.launching.runtime import private_stack
+from skill_nodes.nodes.launching.client import private_stack
 from skill_nodes.nodes.protocol.recorder_watch import MAX_LEAD_TICKS
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.runtime.job import Job

@@ -13,7 +13,7 @@ from sensor_msgs.msg import JointState
 from skill_interfaces import msg
 from std_msgs.msg import String
 
-from skill_nodes.nodes.launching.runtime import private_stack
+from skill_nodes.nodes.launching.client import private_stack
 from skill_nodes.nodes.process.node import LATCHED
 from skill_nodes.runtime.job import Job
 from tests.nodes.probe import Probe

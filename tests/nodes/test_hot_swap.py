@@ -12,7 +12,7 @@ from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
-from skill_nodes.nodes.launching.runtime import private_stack
+from skill_nodes.nodes.launching.client import private_stack
 from skill_nodes.policies import onnx_file
 from skill_nodes.runtime.job import Job, JobRunner
 from tests.nodes.probe import Probe

@@ -8,8 +8,8 @@ from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter
 
 from skill_nodes.errors import FaultError
-from skill_nodes.nodes.launching.graph import plan_nodes
 from skill_nodes.nodes.launching.client import private_stack
+from skill_nodes.nodes.launching.graph import plan_nodes
 from skill_nodes.procedures.procedure import MAX_SKILLS
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.runtime.job import Job

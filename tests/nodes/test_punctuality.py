@@ -8,7 +8,6 @@ import pytest
 
 from skill_nodes.nodes.hosting.punctuality import Punctuality
 from skill_nodes.nodes.launching.client import private_stack
-from skill_nodes.nodes.launching.runtime import RosRuntime
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.runtime.job import Job
 from tests.support import REPOSITORY

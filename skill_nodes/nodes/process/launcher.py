@@ -1,9 +1,11 @@
 """A node's private line to the program that started it, where that is a `NodeStack`."""
 
 import os
+import sys
 from contextlib import suppress
 from functools import cache
 from multiprocessing.connection import Connection
+from types import TracebackType
 
 from skill_nodes.errors import describe
 
@@ -24,6 +26,17 @@ def line_to_launcher() -> Connection | None:
         return None
     os.set_inheritable(int(descriptor), False)
     return Connection(int(descriptor))
+
+
+def report_crashes() -> None:
+    """Take the line before a child can inherit it, and tell it of any error that is not caught."""
+
+    def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        tell_launcher(error)
+        sys.__excepthook__(kind, error, trace)
+
+    if line_to_launcher():
+        sys.excepthook = hook
 
 
 def tell_launcher(error: BaseException) -> None:

@@ -24,7 +24,7 @@ from skill_nodes.errors import InputError, SkillNodesError, describe, require_ch
 from skill_nodes.nodes.process.environment import EXECUTOR_VARIABLE, PARENT_VARIABLE
 from skill_nodes.nodes.process.executor import Executor, PublicExecutor
 from skill_nodes.nodes.process.exiting import exit_within
-from skill_nodes.nodes.process.launcher import line_to_launcher, tell_launcher
+from skill_nodes.nodes.process.launcher import tell_launcher
 from skill_nodes.nodes.process.lean_executor import lean_executor
 from skill_nodes.nodes.process.silence import Silence
 from skill_nodes.nodes.process.transport import transport
@@ -198,7 +198,6 @@ def run_node(make_node: Callable[[], StackNode]) -> None:
         signal.signal(number, lambda number, _: early.append(number))
     gc.freeze()  # Neither a tick nor the exit should wait for a walk through all the imports.
     status, node = 1, None
-    line_to_launcher()  # Taken before any child process can inherit it.
     try:
         start_ros()
         node = make_node()
@@ -213,9 +212,6 @@ def run_node(make_node: Callable[[], StackNode]) -> None:
         print(f"error: {error}", file=sys.stderr)
         status = error.exit_status
         tell_launcher(error)
-    except BaseException as error:
-        tell_launcher(error)
-        raise
     finally:
         exit_within(_CPU_SECONDS_TO_EXIT, status)
         if node is not None:

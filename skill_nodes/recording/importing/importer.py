@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tqdm import tqdm
-
 from skill_nodes.errors import InputError, within
 from skill_nodes.options import Skill
 from skill_nodes.options.context import Episode
 from skill_nodes.options.result import conclude
 from skill_nodes.options.world import Verdict
+from skill_nodes.progress import ProgressBar
 from skill_nodes.recording.capture import Capture, spec_messages
 from skill_nodes.recording.importing.mapping import TopicMapping
 from skill_nodes.recording.importing.replay import HOLE, SkillReplay, Span, marked_spans
@@ -93,11 +92,13 @@ class _Importer:
     def run(self, bags: Sequence[Path]) -> ImportSummary:
         for message in spec_messages([self._skill]):
             self._writer.write(*message)
-        for bag in tqdm(bags, desc="importing", unit="bag", disable=len(bags) == 1):
-            try:
-                self._import_bag(bag)
-            except InputError as error:
-                raise within(f"cannot import {bag}", error) from error
+        with ProgressBar("importing", len(bags), "bag") as bar:
+            for bag in bags:
+                try:
+                    self._import_bag(bag)
+                except InputError as error:
+                    raise within(f"cannot import {bag}", error) from error
+                bar.advance()
         if not self._summary.episodes:
             raise InputError(f"there is nothing to import: {self._why_empty()}")
         return self._concluded()
