@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from skill_nodes.environments.factories import make_env, make_vector_env
     from skill_nodes.errors import DivergenceError, FaultError, InputError, SkillNodesError
     from skill_nodes.options import Context, Observation, Option, Outcome
-    from skill_nodes.options.sensor import sensor
     from skill_nodes.options.result import EpisodeResult
+    from skill_nodes.options.sensor import sensor
     from skill_nodes.options.world import Verdict
     from skill_nodes.procedures.loading import load_procedure
     from skill_nodes.procedures.procedure import Procedure

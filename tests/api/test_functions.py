@@ -81,7 +81,7 @@ def test_a_thread_records_an_object_and_reads_one_bag_or_several(tmp_path):
 
 def test_training_neither_takes_nor_changes_the_callers_torch(tmp_path):
     settings = {"hidden": (8, 8), "warmup": 10, "evaluation_episodes": 1, "threads": None}
-    settings["batch_size"] = 8
+    settings |= {"batch_size": 8, "reward": "procedure"}
     threads, before = set(threading.enumerate()), torch.get_num_threads()
     torch.set_num_threads(3)
     torch.set_default_dtype(torch.float64)
