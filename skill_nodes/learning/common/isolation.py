@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import torch
+from tqdm import tqdm
 
 _CACHE_VARIABLE = "TORCHINDUCTOR_CACHE_DIR"
 """torch sets it when it exports."""
@@ -26,6 +27,9 @@ def isolated_torch() -> Iterator[None]:
         restore.callback(torch.set_default_dtype, torch.get_default_dtype())
         if _CACHE_VARIABLE not in os.environ:
             restore.callback(os.environ.pop, _CACHE_VARIABLE, None)
+        # The exporter's hidden progress bar would leave tqdm's monitor thread running.
+        restore.callback(setattr, tqdm, "monitor_interval", tqdm.monitor_interval)
+        tqdm.monitor_interval = 0
         gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
         restore.enter_context(torch.random.fork_rng(gpus))
         restore.enter_context(torch.inference_mode(False))
