@@ -23,7 +23,7 @@ REAL_TIME_LANES = (
         "viewing/test_page.py",
     ),
 )
-LONG = ("runtime/", "learning/", "nodes/", "procedures/", "released/", "recording/")
+LONG = ("runtime/", "api/", "learning/", "nodes/", "procedures/", "released/", "sim/")
 """These come next, so that the run does not end with one worker at a long file."""
 _NICENESS = 5
 

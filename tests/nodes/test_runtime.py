@@ -57,7 +57,7 @@ def test_ending_the_command_closes_the_bag_and_leaves_no_process(tmp_path, runti
         process.kill()
 
     assert len(nodes) == (8 if runtime == "ros" else 0)
-    assert process.returncode == (130 if number == signal.SIGINT else -number)
+    assert process.returncode == (130 if number == signal.SIGINT else -number), err
     assert "Traceback" not in err
     eventually(lambda: all(map(is_gone, nodes)), timeout=10)
     with Reader(bag) as reader:
