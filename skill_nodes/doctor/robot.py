@@ -1,6 +1,5 @@
 """Checks what a running robot publishes and listens to against its hardware profile."""
 
-import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -21,7 +20,6 @@ from skill_nodes.robots.kinematics import tool_state
 _JOINT_STATE = "sensor_msgs/msg/JointState"
 _POSE = "geometry_msgs/msg/PoseStamped"
 _GRIPPER_SLACK = 0.1
-_FURTHEST_OBJECT = 10.0
 _SLOW_BRAKING = 0.4
 
 
@@ -113,8 +111,6 @@ def _object(survey: Survey, hardware: Hardware, name: str) -> Iterator[Finding]:
         yield absence
         return
     yield _rate(check, {name: stream}, "objects", hardware)
-    if (distance := math.hypot(*stream.values[:3])) > _FURTHEST_OBJECT:
-        yield warning(check, f"it is {distance:.0f} m from the base", "publish positions in m")
 
 
 def _rate(

@@ -12,6 +12,8 @@ from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.kinematics import tool_pose
 
 QUATERNION_TOLERANCE = 0.1
+_FURTHEST_OBJECT = 10.0
+"""From the base, in m. A pose beyond it is most likely in mm."""
 
 
 @dataclass
@@ -113,6 +115,8 @@ class Sensors:
             reading.complaint = f"its frame is {frame!r}, not {base!r}"
         elif (unit := unit_pose(pose)) is None:
             reading.complaint = "its orientation is not a unit quaternion"
+        elif (distance := math.hypot(*unit[:3])) > _FURTHEST_OBJECT:
+            reading.complaint = f"it is {distance:.0f} m from the base; publish positions in m"
         else:
             reading.take(unit, stamp, heard)
 

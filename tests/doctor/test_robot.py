@@ -129,7 +129,6 @@ def test_a_running_driver_fails_a_profile_that_is_not_its_own(listen):
         (joint("right_j0", values=(2, 0)), "warning", "`limits.workspace`"),
         (joint(FINGER, values=(0.8, 0)), "warning", "`gripper.open`"),
         (block(rate=0), "error", "no message arrives"),
-        (block(values=(500, 0, 0)), "warning", "positions in m"),
         ({"joint_names": []}, "error", "FASTDDS_BUILTIN_TRANSPORTS"),
         ({"endpoints": ENDPOINTS[:-1]}, "error", "no node publishes /objects/target/pose"),
         ({"endpoints": ENDPOINTS[:1] + ENDPOINTS[2:]}, "error", f"no node listens on {ARM}"),

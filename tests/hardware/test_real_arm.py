@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from skill_nodes.errors import FaultError
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.clocks import Envelope
@@ -430,7 +431,8 @@ def test_a_condition_judges_what_is_seen_and_nothing_that_is_stale(tmp_path, bel
 
     bench.mute = True
     bench.run({}, ticks=20)
-    assert bench.arm.verdict().success is None
+    with pytest.raises(FaultError):
+        bench.arm.verdict()
 
 
 def test_a_slowed_arm_falls_behind_and_its_readings_keep_their_age():

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from action_msgs.msg import GoalStatus
-from skill_interfaces import srv
+from skill_interfaces import msg, srv
 
 from skill_nodes.nodes.launching.client import StackClient
 from skill_nodes.nodes.launching.graph import NodePlan, plan_nodes
@@ -65,6 +65,10 @@ def cell(tmp_path_factory):
         (
             {"real": True, "judged": True, "success": True},
             *(FINISHES, True, True, GoalStatus.STATUS_SUCCEEDED),
+        ),
+        (
+            {"real": True, "error": msg.Error(code=msg.Error.FAULT, text="the judge failed")},
+            *(FINISHES, False, True, GoalStatus.STATUS_ABORTED),
         ),
         ({}, FINISHES, True, True, GoalStatus.STATUS_SUCCEEDED),
         ({}, FAILS, False, True, GoalStatus.STATUS_ABORTED),

@@ -88,7 +88,8 @@ def test_an_unusable_joint_state_counts_as_silence(sensors, positions, stamp, re
         ("camera", (9, 9, 9, 1, 0, 0, 0), "its frame is 'camera', not 'base'"),
         ("", (9, 9, 9, 1, 0, 0, 0), "its frame is ''"),
         ("base", (9, 9, 9, 0, 0, 0, 0), "not a unit quaternion"),
-        ("base", (9, 9, 9, math.nan, 0, 0, 0), "NaN"),
+        ("base", (1, 1, 1, math.nan, 0, 0, 0), "NaN"),
+        ("base", (400, 300, 0, 1, 0, 0, 0), "500 m from the base"),
     ],
 )
 def test_an_unusable_pose_counts_as_silence(sensors, frame, pose, reason):

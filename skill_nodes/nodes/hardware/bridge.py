@@ -13,6 +13,7 @@ from skill_nodes.nodes.hardware.diagnostics import Diagnostics
 from skill_nodes.nodes.hardware.judge import ServiceJudge
 from skill_nodes.nodes.process.node import StackNode
 from skill_nodes.nodes.protocol.bridge import Bridge
+from skill_nodes.nodes.protocol.goals import error_message
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.world import Verdict
 from skill_nodes.robots.hardware.real_arm import RealArm
@@ -80,7 +81,7 @@ class RealBridge(Bridge):
             else:
                 verdict = await self._judge.verdict() if self._judge else self._arm.verdict()
         except Exception as error:  # A user's condition may raise anything.
-            self._node.get_logger().error(f"the judge failed: {describe(error)}")
+            response.error = error_message(FaultError(f"the judge failed: {describe(error)}"))
             verdict = Verdict()
         response.real, response.judged = True, verdict.success is not None
         response.success, response.score = bool(verdict.success), math.nan

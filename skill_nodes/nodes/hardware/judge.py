@@ -7,6 +7,7 @@ from typing import Any
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
+from skill_nodes.errors import FaultError
 from skill_nodes.nodes.process.node import StackNode
 from skill_nodes.options.world import Verdict
 
@@ -15,7 +16,7 @@ _SHARE_OF_PATIENCE = 0.6
 
 
 class ServiceJudge:
-    """A service that is absent or slow gives no verdict."""
+    """A service that is absent or slow is a fault."""
 
     def __init__(self, node: StackNode, service: str) -> None:
         self._node = node
@@ -33,8 +34,7 @@ class ServiceJudge:
         if request.done():
             return Verdict(request.result().success)
         self._client.remove_pending_request(request)
-        self._node.get_logger().warning(f"the judge {self._client.srv_name} did not answer in time")
-        return Verdict()
+        raise FaultError(f"{self._client.srv_name} did not answer in time; is its node running?")
 
     def poll(self) -> None:
         if self._request and (self._request.done() or time.monotonic() > self._deadline):

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from skill_nodes.errors import FaultError
 from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.spec import Array, Command, Observation
 from skill_nodes.options.world import Verdict, World
@@ -149,10 +150,16 @@ class RealArm(World):
         return self._observe()
 
     def verdict(self) -> Verdict:
-        """By the profile's condition, if it has one and the readings can be trusted."""
+        """By the profile's condition, if it has one.
+
+        Raises:
+            FaultError: The readings cannot be trusted.
+        """
         condition = self.hardware.judge.condition if self.hardware.judge else None
-        if condition is None or self.sensors.problem(self._clock()):
+        if condition is None:
             return Verdict()
+        if problem := self.sensors.problem(self._clock()):
+            raise FaultError(problem)
         observation, spec = self._observe(), self.spec
         episode = Episode(seed=0, tick=self._tick, stamps=self.stamps)
         context = Context(episode, rate=spec.rate, types=spec.types)
