@@ -1,6 +1,7 @@
 """Script a robot procedure as skills, learn the hard one in place, and deploy it as ONNX."""
 
 import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 # These libraries report to their makers unless told otherwise before they are imported. Every
 # process of ours comes through here first.
+if "ORT_DISABLE_TELEMETRY" not in os.environ and (_runtime := sys.modules.get("onnxruntime")):
+    _runtime.disable_telemetry_events()  # Its import has queued one event, which nothing recalls.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
