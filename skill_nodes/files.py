@@ -95,6 +95,17 @@ def set_aside(*paths: Path) -> Path | None:
     return kept
 
 
+def training_folder(out: Path) -> Path:
+    """Where the checkpoint and the curves of the run that writes `out` are."""
+    return out.parent / f"{out.stem}.training"
+
+
+def set_training_aside(out: Path) -> None:
+    """Before a model from elsewhere replaces `out`, so that no old curves pass for its own."""
+    if (folder := training_folder(out)).is_dir():
+        set_aside(out, folder)
+
+
 def put_back(kept: Path) -> None:
     """Undo `set_aside`. A folder whose place is taken, or a file that has changed, stays kept."""
     with suppress(OSError):

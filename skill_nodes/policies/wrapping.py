@@ -13,7 +13,7 @@ import onnx
 import onnx.compose
 
 from skill_nodes.errors import InputError, require_choice
-from skill_nodes.files import replacing
+from skill_nodes.files import replacing, set_training_aside
 from skill_nodes.options.chunks import MAX_HORIZON
 from skill_nodes.options.model_inputs import ModelInputs
 from skill_nodes.options.observation_spec import ObservationSpec
@@ -75,6 +75,7 @@ def wrap_policy(
     with replacing(out) as draft:
         draft.write_bytes(content)
         OnnxOption(draft)
+        set_training_aside(out)
     return info
 
 

@@ -153,6 +153,10 @@ def _bags_at(path: Path) -> list[Path]:
         raise InputError(f"{path} is a ROS 1 bag; convert it with `rosbags-convert` first")
     top = path.parent if path.name == folder.METADATA else path
     found = {str(file.parent) for file in top.rglob("*.*") if folder.storage_format(file)}
+    # A bag that has lost all its storage files must not pass for a folder of something else.
+    found |= {
+        str(file.parent) for file in top.rglob(folder.METADATA) if folder.read_metadata(file.parent)
+    }
     if not found:
         raise InputError(
             f"{path} holds no bag (no .mcap or .db3 file); "

@@ -141,3 +141,14 @@ def test_a_clone_names_its_bags_and_not_where_they_lie(tmp_path):
     assert [named] == cli_json("bag", "info", bag)["bags"]
     assert all(f"  {value}\n" in cli("show", "a.onnx").out for value in ("monday", named["sha256"]))
     assert b"private" not in Path("a.onnx").read_bytes()
+
+
+def test_a_clone_sets_aside_the_whole_run_that_it_replaces(monkeypatch):
+    monkeypatch.setattr("skill_nodes.learning.cloning.train.export_skill", lambda *_: 0.0)
+    cli_json(*NEW)
+    first = contents()
+
+    cli_json(*ALIGN, "--algo", "bc", "--bags", FILES / "bags/local", "--updates", 1)
+
+    assert contents(Path("earlier/a-1")) == first
+    assert not CHECKPOINT.parent.exists()

@@ -158,3 +158,20 @@ def test_real_time_syncs_each_episode_and_lockstep_does_not_wait_for_the_disk(
     cli_json(*words, tmp_path / "real", "--realtime")
 
     assert synced == [1, 2]
+
+
+def test_a_bag_without_any_storage_file_is_not_passed_over(align_bag, tmp_path):
+    shutil.copytree(align_bag, tmp_path / "bags/whole")
+    (shutil.copytree(align_bag, tmp_path / "bags/empty") / "bag_0.mcap").unlink()
+
+    words = (
+        "train",
+        "pick_place",
+        "align",
+        "--bags",
+        tmp_path / "bags",
+        "--out",
+        tmp_path / "a.onnx",
+    )
+    assert "bag_0.mcap" in refusal(*words)
+    assert "bag_0.mcap" in cli("bag", "info", tmp_path / "bags").out

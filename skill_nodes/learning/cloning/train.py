@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from skill_nodes.errors import FaultError, InputError
+from skill_nodes.files import set_training_aside
 from skill_nodes.learning.cloning.examples import Examples, make_examples, split_by_episode
 from skill_nodes.learning.cloning.network import ClonedSkill
 from skill_nodes.learning.common import settings
@@ -94,6 +95,7 @@ def clone(
     if data := {name for run in runs for name in run.outcome.data}:
         provenance[RESULT_DATA] = sorted(data)
     samples = examples.observations[torch.randperm(len(examples.observations))[:PARITY_SAMPLES]]
+    set_training_aside(out)
     return {**figures, "onnx_error": export_skill(network, spec, out, samples, provenance)}
 
 

@@ -13,7 +13,7 @@ import msgspec
 import torch
 
 from skill_nodes.errors import FaultError, InputError
-from skill_nodes.files import put_back, set_aside
+from skill_nodes.files import put_back, set_aside, training_folder
 from skill_nodes.learning.common.migration import migrate
 from skill_nodes.options import SkillSpec
 from skill_nodes.robots.profile import locate_robot, robot_names
@@ -21,11 +21,6 @@ from skill_nodes.versions import require_readable
 
 FORMAT_VERSION = 2
 _FILE_NAME = "checkpoint.pt"
-
-
-def training_folder(out: Path) -> Path:
-    """Where the checkpoint and the curves of the run that writes `out` are."""
-    return out.parent / f"{out.stem}.training"
 
 
 def stored_settings(out: Path, kind: Any) -> dict[str, Any]:
