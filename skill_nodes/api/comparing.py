@@ -73,7 +73,8 @@ def compare(
     )
     both = old.episodes + new.episodes
     _require_judged(skill, asked, all(episode.judged for episode in both))
-    measure = asked or comparison.fitting_measure(usual, both)
+    fitting = comparison.fitting_measure(usual, both)
+    measure = asked or fitting
     found = comparison.compare(old.episodes, new.episodes, measure, margin)
     return ComparisonResult(
         verdict=found.verdict,
@@ -99,8 +100,7 @@ def _usual_measure(job: Job, skill: str, seed: int) -> Measure:
     """An environment shows what it judges only by playing, so this takes an episode."""
     with closing(job.check()) as runner:
         runner.run(seed)
-        root, verdict = runner.procedure.root, runner.world.verdict()
-        return comparison.usual_measure(root, runner.procedure.skill(skill), verdict)
+        return comparison.usual_measure(runner.procedure.skill(skill), runner.world.verdict())
 
 
 def _require_judged(skill: str, asked: Measure | None, judged: bool) -> None:

@@ -124,7 +124,7 @@ def _locally(
     with ExitStack() as owned:
         play: Callable[[range], Iterable[tuple[EpisodeResult, Messages]]] = partial(map, runner.run)
         if cluster is not None:
-            recipe = portable(partial(JobRunner, job, job.load()))
+            recipe = portable(partial(JobRunner, job, job.load(), runner.world.fingerprint()))
             play = partial(owned.enter_context(Pool(cluster, lambda _: recipe)).map, "run")
         if job.view:
             from skill_nodes.viewing.live import live_view

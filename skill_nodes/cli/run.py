@@ -51,7 +51,12 @@ def _run(request: argparse.Namespace) -> Output:
 
 
 def _lines(run: "RunResult") -> list[str]:
-    from skill_nodes.evaluation.tally import by_skill, cause_of_failure, not_counted
+    from skill_nodes.evaluation.tally import (
+        by_skill,
+        cause_of_failure,
+        not_counted,
+        what_would_judge,
+    )
     from skill_nodes.options.result import counted
 
     results = counted(run.episodes)
@@ -70,7 +75,8 @@ def _lines(run: "RunResult") -> list[str]:
     summary = f"success {share(run.successes, len(results))}"
     if unjudged := sum(not result.judged for result in results):
         summary = f"{unjudged}/{len(results)} unjudged"
-    if unjudged or any(result.score != result.success for result in results):
+        lines += filter(None, [what_would_judge(results)])
+    if any(each.score != each.success or (each.scored and not each.judged) for each in results):
         lines.append(f"mean score {run.mean_score:.4g}")
     return [*lines, f"{summary} at {run.ticks_per_second:.0f} ticks/s"]
 

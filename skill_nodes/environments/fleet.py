@@ -13,6 +13,8 @@ from skill_nodes.errors import DivergenceError
 from skill_nodes.options.context import Context, SkillRun
 from skill_nodes.options.learned import Untrained
 from skill_nodes.options.result import EpisodeResult
+from skill_nodes.options.skill import Skill
+from skill_nodes.options.spec import Observation
 from skill_nodes.options.world import World
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.loading import load_procedure
@@ -25,6 +27,18 @@ Driver: TypeAlias = Callable[[Sequence["Member"], NDArray[np.float32]], tuple[An
 
 
 class _Puppet(ExternalPolicy):
+    """Stands in for the option of `skill`, which is `model` unless a learner drives it."""
+
+    def __init__(self, skill: Skill, model: OnnxOption | None) -> None:
+        super().__init__(Untrained(), stops_itself=True)
+        self._skill, self._model = skill, model
+
+    def termination(self, observation: Observation) -> float:
+        if self._model is None or self._skill.time_up() is None:
+            return self.stopping
+        # The run ends on this tick, before the next call for all members.
+        return float(np.ravel(self._model.act(observation).termination)[0])
+
     def __deepcopy__(self, memo: dict[int, Any]) -> "_Puppet":
         return self  # A skill that is restored in mid-run must stay on its strings.
 
@@ -38,9 +52,11 @@ class Member:
         voided: The result of its episode, if the simulation diverged.
     """
 
-    def __init__(self, procedure: Procedure, world: World, driven: Iterable[str]) -> None:
+    def __init__(
+        self, procedure: Procedure, world: World, driven: Mapping[str, OnnxOption | None]
+    ) -> None:
         self.skills = procedure.skills
-        self.puppets = {name: _Puppet(Untrained(), stops_itself=True) for name in driven}
+        self.puppets = {name: _Puppet(self.skills[name], model) for name, model in driven.items()}
         for name, puppet in self.puppets.items():
             self.skills[name].option = puppet
         procedure.prepare(world.spec)
@@ -59,7 +75,7 @@ class Member:
 
 class Fleet:
     """A tick is `decide`, then `step`. Members take the same steps as in the local runtime,
-    except that a driven skill is not asked whether it stops on the tick at which its time is up.
+    except that `drivers` are not asked whether to stop on the tick at which the time is up.
 
     Args:
         drivers: Act for the skills of these names. An ONNX skill without chunks gets one unasked.
@@ -82,16 +98,20 @@ class Fleet:
         self.spec = self._worlds.members[0].spec
         checked = load_procedure(procedure)
         checked.prepare(self.spec)
-        self._drivers = {
-            name: partial(_infer, skill.option)
+        models = {
+            name: skill.option
             for name, skill in checked.skills.items()
             if isinstance(skill.option, OnnxOption)
             and skill.option.horizon == 1
             and not skill.spec.arrays
-        } | dict(drivers or {})
+        }
+        self._drivers: dict[str, Driver] = {
+            name: partial(_infer, model) for name, model in models.items()
+        }
+        self._drivers |= drivers or {}
+        driven = {**models, **dict.fromkeys(drivers or {})}
         self.members = [
-            Member(load_procedure(procedure), world, self._drivers)
-            for world in self._worlds.members
+            Member(load_procedure(procedure), world, driven) for world in self._worlds.members
         ]
         self.on_run: Callable[[Member, SkillRun], None] = lambda member, run: None
         self.on_divergence: Callable[[Member], None] = lambda member: None

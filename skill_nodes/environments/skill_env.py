@@ -36,13 +36,14 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         refresh: Every so many resets, replay to replace the bank's oldest state.
         later_phases: At the end, run the rest of the procedure and add what it scores to the
             last reward. With "only", nothing else is paid.
-        stop_action: Append a value to the action that, when above zero, stops the skill as a
-            model's termination would, with no step and no reward of its own.
+        stop_action: Append a value to the action that, when above zero, stops the skill, with no
+            step and no reward of its own. It fails if a script beside it has yet to finish.
         flatten: Join the observations into one `Box`, in place of a `Dict`. Beside an image,
             the joined vectors are the key `observation` of a `Dict`.
 
     Attributes:
         skill: The skill being learned. Its `spec` names the observations and actions.
+        policy: What stands in for the learner.
         origin: The seed, and the number of procedure episodes begun from it before this one.
     """
 
@@ -69,8 +70,9 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         self.observation_space = spaces.observation_space(self.skill.spec, flatten)
         self.action_space = spaces.action_space(self.skill.spec, stop_action)
 
-        self._policy = ExternalPolicy(self.skill.option, stop_action)
-        self.skill.use(self._policy)
+        self.policy = ExternalPolicy(self.skill.option, stop_action)
+        self.policy.overrules_script = stop_action
+        self.skill.use(self.policy)
         self.skill.observers.append(self._note_step)
         self._runtime = LocalRuntime(procedure, self.world, as_payload(arguments or {}))
         self._hand_overs = HandOvers(self._runtime, self.skill, bank, refresh)
@@ -132,12 +134,11 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         earlier_runs = len(runs)
         view, reward = skill.view, 0.0
         if self._stop_action and self._asks_to_stop(action):
-            self._policy.stopping = True
+            self.policy.stopping = True
             runtime.episode.idle_hand_overs = 0  # A loop is not stuck while a learner decides.
             runtime.settle()
-        # A script that follows the run overrules the stop, as it would a model's.
         if len(runs) == earlier_runs:
-            self._policy.action = action[:-1] if self._stop_action else action
+            self.policy.action = action[:-1] if self._stop_action else action
             self._last_step = None
             runtime.step(runtime.procedure.root.act())
             step = self._last_step or skill.latest_step
@@ -164,20 +165,28 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         self, view: Observation, reward: float, outcome: Outcome, run: int
     ) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self._state = "ended"
-        success = None if self._runtime.leaves_open(outcome) else self._runtime.credits(outcome)
         if self._later_phases:
-            scored_so_far = self.world.verdict().score or 0.0
-            if self._hand_overs.run_until_skill():
-                # The procedure has come round to this skill again, so judge the way there.
-                success = all(later.outcome.succeeded for later in self._runtime.episode.runs[run:])
-                score = float(success)
-            else:
-                result = self._runtime.finish()
-                success = result.success if result.judged else None
-                score = result.score - scored_so_far
+            success, score = self._play_on(run)
             reward += score
+        else:
+            success = self._runtime.judge(outcome)
         info = {"is_success": success, "outcome": outcome}
         return self._observation(view), reward, not outcome.truncated, outcome.truncated, info
+
+    def _play_on(self, run: int) -> tuple[bool | None, float]:
+        """The success and the score of what follows the episode's run number `run`."""
+        before = self.world.verdict()
+        if self._hand_overs.run_until_skill():
+            # The procedure has come round to this skill again, so judge the way there.
+            outcomes = [later.outcome for later in self._runtime.episode.runs[run:]]
+            success = all(outcome.succeeded for outcome in outcomes)
+            unchecked = [outcome.unchecked for outcome in outcomes]
+            unknown = success and (any if before.success is None else all)(unchecked)
+            return None if unknown else success, float(success)
+        result = self._runtime.finish()
+        if not result.judged and self.world.verdict().score is None:
+            return None, 1.0  # That the later phases got through is all there is to learn from.
+        return result.success if result.judged else None, result.score - (before.score or 0.0)
 
     def _observation(self, view: Observation) -> Any:
         inputs = self._inputs.of(view)

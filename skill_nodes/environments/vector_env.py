@@ -57,6 +57,12 @@ class _Group:
             env.close()
 
 
+def _in_same_world(make: Callable[[], SkillEnv], fingerprint: dict[str, float]) -> SkillEnv:
+    env = make()
+    env.world.require_same(fingerprint)
+    return env
+
+
 def _step(env: SkillEnv, action: Any) -> _Reply:
     observation, reward, terminated, truncated, info = env.step(action)
     if not (terminated or truncated):
@@ -150,7 +156,8 @@ class SkillVectorEnv(VectorEnv[Any, Any, Any]):
         if cluster:
             shares = np.array_split(range(num_envs), min(cluster.size, num_envs))
             self._shares = [slice(share[0], share[-1] + 1) for share in shares]
-            self._remote = [_RemoteGroup(cluster, make, len(share)) for share in shares]
+            checked = partial(_in_same_world, make, example.world.fingerprint())
+            self._remote = [_RemoteGroup(cluster, checked, len(share)) for share in shares]
             self._gather()
 
     def reset(

@@ -7,8 +7,8 @@ from typing import Literal
 from skill_nodes.errors import InputError
 from skill_nodes.evaluation import intervals
 from skill_nodes.evaluation.intervals import Estimate
-from skill_nodes.options.inspection import reports
-from skill_nodes.options.phase import Phase
+from skill_nodes.evaluation.tally import how_to_check, what_would_judge
+from skill_nodes.options.replacement import reports
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.skill import Skill
 from skill_nodes.options.world import Verdict
@@ -49,7 +49,7 @@ class Comparison:
         return self.verdict in ("better", "no worse")
 
 
-def usual_measure(root: Phase, skill: Skill, verdict: Verdict) -> Measure:
+def usual_measure(skill: Skill, verdict: Verdict) -> Measure:
     """What tells two versions of `skill` apart, in a world that ended an episode with `verdict`.
 
     Raises:
@@ -59,17 +59,20 @@ def usual_measure(root: Phase, skill: Skill, verdict: Verdict) -> Measure:
         return "success"
     if verdict.score is not None:
         return "score"
-    if any(_checks(each) for each in root.onwards_from(skill) if isinstance(each, Skill)):
+    if reports(skill.script):
         return "success"
-    raise InputError(
-        f"nothing checks the work of skill {skill}, so any model that stops would pass; give it a "
-        "`succeed_when`, or give the procedure a `task` with a verdict"
-    )
+    raise InputError(how_to_check(skill.name))
 
 
 def fitting_measure(usual: Measure, results: Sequence[EpisodeResult]) -> Measure:
-    """`usual`, unless success says less about these episodes than their scores do."""
-    unjudged = not all(result.judged for result in results)
+    """`usual`, unless success says less about these episodes than their scores do.
+
+    Raises:
+        InputError: Some have neither.
+    """
+    unjudged = [result for result in results if not result.judged]
+    if unjudged and not any(result.scored for result in unjudged):
+        raise InputError(what_would_judge(unjudged))
     hopeless = not any(result.success for result in results)
     scores = any(result.score != result.success for result in results)
     return "score" if unjudged or (hopeless and scores) else usual
@@ -100,9 +103,3 @@ def compare(
     change = intervals.of_paired_shares(len(gained), len(lost), len(old))
     tolerated = margin * before.value if measure == "score" else margin
     return Comparison(before, after, change, tolerated, gained, lost)
-
-
-def _checks(skill: Skill) -> bool:
-    """Whether it can fail for the state that it finds, and not only for lack of time."""
-    subtask, script = skill.subtask, skill.script
-    return bool(skill.has_goal or subtask.start_when or (script and reports(script)))

@@ -10,6 +10,7 @@ from itertools import pairwise, zip_longest
 from statistics import fmean
 from typing import NamedTuple
 
+from skill_nodes.errors import InputError
 from skill_nodes.options.bridged import transition_name
 from skill_nodes.options.concurrent import OUTRUN
 from skill_nodes.options.context import SkillRun
@@ -163,3 +164,23 @@ def _hand_overs(
         if before is not None and not _retries(run, before):
             yield HandOver(before.name, targets.get(run.name, run.name), via), run
         before, via = before if run.name in targets else run, ""
+
+
+def what_would_judge(results: Iterable[EpisodeResult]) -> str:
+    """For the episodes that are unjudged because of a model's stop. Empty if there are none."""
+    runs = (run for result in results if not result.judged for run in result.skills)
+    return next((how_to_check(run.name) for run in runs if run.outcome.unchecked), "")
+
+
+def how_to_check(skill: str) -> str:
+    return (
+        f"nothing checks the work of skill {skill!r}, so any model that stops would pass; give it "
+        "a `succeed_when`, or give the procedure a `task` with a verdict"
+    )
+
+
+def checked_success_rate(results: Sequence[EpisodeResult]) -> float:
+    """For a training that chooses by it, and so cannot do with a model's unchecked stop."""
+    if advice := what_would_judge(results):
+        raise InputError(advice)
+    return sum(result.success for result in results) / len(results)

@@ -21,6 +21,7 @@ from skill_nodes.runtime.state import FRAME_PERIOD
 _CANCEL_PATIENCE = 2.0
 """How long a canceled goal gets to end, in s. Launch escalates after 5."""
 _VIEWER_PATIENCE = 60.0
+_LAST_FRAME_PATIENCE = 10.0
 
 
 class EpisodeRunner(StackNode):
@@ -79,7 +80,8 @@ class EpisodeRunner(StackNode):
         return str(self._ask_page(TAKE_REQUEST).message)
 
     def show_end(self) -> None:
-        while not self._ask_page(FINISH).success:
+        give_up = time.monotonic() + _LAST_FRAME_PATIENCE
+        while time.monotonic() < give_up and not self._ask_page(FINISH).success:
             self.spin_for(FRAME_PERIOD)
 
     def _run_all(self) -> None:

@@ -102,6 +102,7 @@ class Sequencer(StackNode):
 
     def _run(self, goal: Any, episode: Episode) -> Outcome:
         arguments = decode_payload(goal.arguments)
+        self._procedure.require_data(arguments)
         self._lease.greet()
         self._goals.check()
         if not goal.skip_reset:

@@ -35,7 +35,7 @@ class SkillServer(StackNode):
                 node = self._guest(skill.name, models[skill.name], guests) if models else self
                 served.append(ServedSkill(node, skill, goals, time_limit))
                 served[-1].swap.apply()
-                require_data(procedure.root, skill)
+            require_data(procedure.root)
 
             def attend_to_all() -> None:
                 for each in served:

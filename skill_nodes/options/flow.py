@@ -205,10 +205,10 @@ class With(Serial):
 
     def __init__(self, arguments: dict[str, Any], do: Phase) -> None:
         super().__init__(do)
-        self._arguments = as_payload(arguments)
+        self.arguments = as_payload(arguments)
 
     def start(self, observation: Observation, context: Context) -> None:
-        arguments = {**context.arguments, **self._arguments}
+        arguments = {**context.arguments, **self.arguments}
         super().start(observation, replace(context, arguments=arguments))
 
     def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:

@@ -11,10 +11,12 @@ class Learned(Option):
     Attributes:
         identity: Which model it is, for the record of each run.
         borrows_termination: It has none of its own, and uses that of the script that it replaces.
+        overrules_script: Its stop ends the run even if the script beside it has not finished.
     """
 
     identity = Model()
     borrows_termination = False
+    overrules_script = False
 
 
 class Untrained(Learned):

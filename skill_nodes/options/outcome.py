@@ -73,6 +73,10 @@ class Outcome:
         return self.cause is Cause.DIVERGENCE
 
     @property
+    def unchecked(self) -> bool:
+        return self.cause is Cause.UNCHECKED
+
+    @property
     def interrupted(self) -> bool:
         """Whether it was cut short from outside, and so neither succeeded nor failed."""
         return self.cause is Cause.INTERRUPTION

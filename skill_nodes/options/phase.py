@@ -64,12 +64,6 @@ class Phase(ABC):
         for child in self.children:
             yield from child.walk()
 
-    def onwards_from(self, skill: "Phase") -> list["Phase"]:
-        """`skill`, and the phases below this one that may begin after it has run."""
-        phases = list(self.walk())
-        loops = [phase for phase in phases if phase.loops and skill in phase.walk()]
-        return phases[phases.index(loops[0] if loops else skill) :]
-
     def may_repeat(self, skill: "Phase") -> bool:
         """Whether `skill` can run more than once in one run of this phase."""
         holders = [child for child in self.children if skill in child.walk()]

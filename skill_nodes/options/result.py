@@ -19,8 +19,8 @@ class EpisodeResult:
         success: What the judge says. In a simulation without one, whether `outcome` succeeded.
         score: The task's own; without one, 1 for success and 0 otherwise.
         judged: False if it ran to its end and nothing could tell how it went: on a real arm
-            without a judge, or in a world that only keeps a score. Such an episode is neither a
-            success nor a failure.
+            without a judge, in a world that only keeps a score, or after a model's stop that
+            nothing checked. Such an episode is neither a success nor a failure.
     """
 
     id: int
@@ -53,17 +53,18 @@ class EpisodeResult:
 
     @property
     def scored(self) -> bool:
-        """Whether `score` says anything. A real arm without a judge keeps none."""
-        return self.judged or not self.outcome.succeeded
+        """Whether `score` says anything. Without a verdict, a world that keeps none gives 0."""
+        return self.judged or not self.outcome.succeeded or self.score != 0
 
     def leaves_open(self, outcome: Outcome) -> bool:
-        """Whether a run that ended so lasted until the episode ended, with only a score."""
-        return not self.judged and self.scored and _cut_off(outcome)
+        """Whether a run that ended so neither succeeded nor failed, for all that is known."""
+        lasted = not self.outcome.succeeded and _cut_off(outcome)
+        return not self.judged and (lasted or outcome.unchecked)
 
     def credits(self, outcome: Outcome) -> bool:
         """Whether a run that ended so succeeded, or ran until the episode ended in success."""
         lasted = outcome.status is Status.PREEMPTED and outcome == self.outcome
-        return outcome.succeeded or (lasted and self.success)
+        return (outcome.succeeded and not self.leaves_open(outcome)) or (lasted and self.success)
 
 
 def counted(results: Iterable[EpisodeResult]) -> list[EpisodeResult]:
@@ -90,7 +91,7 @@ def conclude(
         verdict = Verdict(success=False)
     if verdict.success is not None:
         success, judged = verdict.success, True
-    elif real:
+    elif real or (outcome.succeeded and any(run.outcome.unchecked for run in episode.runs)):
         success, judged = False, not outcome.succeeded
     elif verdict.score is not None and root and _was_open_ended(root, episode, outcome):
         success, judged = False, False

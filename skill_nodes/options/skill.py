@@ -17,10 +17,10 @@ from skill_nodes.options.conditions import Seconds, Steps
 from skill_nodes.options.context import Context, Model, SkillRun
 from skill_nodes.options.learned import Learned
 from skill_nodes.options.option import Option
-from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.outcome import Cause, Outcome, Status
 from skill_nodes.options.payload import as_payload
 from skill_nodes.options.phase import Phase
-from skill_nodes.options.replacement import in_place_of
+from skill_nodes.options.replacement import in_place_of, reports
 from skill_nodes.options.spec import Array, Command, Observation, SkillSpec, WorldSpec
 from skill_nodes.options.step import Observer, Step
 from skill_nodes.options.subtask import Subtask
@@ -133,12 +133,13 @@ class Skill(Phase):
         """Put `option` behind this prepared skill, between runs. An unfit one changes nothing."""
         played = option if option.horizon is None else Chunked(option, self.chunks)
         if isinstance(option, Learned) and self.script is not None:
-            played = in_place_of(self.script, played, follows=option.borrows_termination)
+            played = in_place_of(self.script, option, played)
         try:
             played.prepare(self.spec)
         except Exception as error:
             raise self._blame(error) from error
         self.option, self._played = option, played
+        self._reports = reports(self.script)
 
     def start(self, observation: Observation, context: Context) -> None:
         run = context.episode.count_start(self.name)
@@ -186,6 +187,19 @@ class Skill(Phase):
         """Preempt after an error, which a second one from the clean-up must not hide."""
         with suppress(InputError):
             self.preempt(outcome)
+
+    def time_up(self) -> Outcome | None:
+        """How the run ends on this tick, unless it reaches an end state."""
+        context, limit = self._context, self.subtask.max_steps
+        if context.episode.ending is not None:
+            return context.episode.ending
+        if context.overdue:
+            return Outcome.interruption("the deadline passed")
+        if limit is not None and self.steps + (self._taken is not None) >= limit:
+            return Outcome(Status.FAILED, f"not done after {limit} steps", truncated=True)
+        if (seconds := self.subtask.max_seconds) and context.elapsed_seconds >= seconds:
+            return Outcome(Status.FAILED, f"not done after {seconds:g} s", truncated=True)
+        return None
 
     def progress(self) -> float:
         """From 0 to 1."""
@@ -249,27 +263,27 @@ class Skill(Phase):
         """Reaching an end state comes before running out of time."""
         context = self._context
         ruled = self.subtask.ending(parent, view, context)
-        if ruled is not None:
+        # A script that finishes on the tick that meets the goal still has its say.
+        if ruled is not None and not (ruled.succeeded and self._reports):
             return ruled
         probability = self.termination_probability = self._played.termination(view)
         if probability is None or not 0 <= probability <= 1:
             raise InputError(f"termination must be a probability from 0 to 1, not {probability}")
         if probability and (probability == 1 or context.rng.random() < probability):
             outcome = _checked(self._played.outcome(view))
-            if outcome.succeeded and self.has_goal and isinstance(self.option, Learned):
-                text = f"it stopped, but it is not true that {self.subtask.succeed_when}"
-                return replace(outcome, status=Status.FAILED, text=text)
+            return outcome if ruled else self._doubted(outcome)
+        return ruled or self.time_up()
+
+    def _doubted(self, outcome: Outcome) -> Outcome:
+        """A model's success is only a claim. `succeed_when` is known not to hold."""
+        if not (outcome.succeeded and isinstance(self.option, Learned)):
             return outcome
-        episode, limit = context.episode, self.subtask.max_steps
-        if episode.ending is not None:
-            return episode.ending
-        if context.overdue:
-            return Outcome.interruption("the deadline passed")
-        if limit is not None and self.steps + (self._taken is not None) >= limit:
-            return Outcome(Status.FAILED, f"not done after {limit} steps", truncated=True)
-        if (seconds := self.subtask.max_seconds) and context.elapsed_seconds >= seconds:
-            return Outcome(Status.FAILED, f"not done after {seconds:g} s", truncated=True)
-        return None
+        if self.has_goal:
+            text = f"it stopped, but it is not true that {self.subtask.succeed_when}"
+            return replace(outcome, status=Status.FAILED, text=text)
+        # A transition answers to the skill that it leads into.
+        checked = self._reports or self.option.borrows_termination or self.is_transition
+        return outcome if checked else replace(outcome, cause=Cause.UNCHECKED)
 
     def _bounded(self, action: Any) -> Array:
         if action is None:

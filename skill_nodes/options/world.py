@@ -1,6 +1,8 @@
 """What a procedure runs against."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +32,21 @@ class World(ABC):
     ending: Outcome | None = None
     stamps: Stamps = {}  # noqa: RUF012
     lag: float = 0.0
+
+    def fingerprint(self) -> dict[str, float]:
+        """Sums that differ if this new world was built from other files than another."""
+        return {}
+
+    def require_same(self, fingerprint: Mapping[str, float]) -> None:
+        """Stop unless this new world, in a worker, is the one that gave `fingerprint`."""
+        own = self.fingerprint()
+        for name, value in fingerprint.items():
+            # Machines round differently when they compile a model.
+            if not math.isclose(own.get(name, math.nan), value, rel_tol=1e-6, abs_tol=1e-9):
+                raise InputError(
+                    f"a worker built another world, which differs in {name}; give every machine "
+                    "the same files for the robot and the scene, and keep `build` repeatable"
+                )
 
     @abstractmethod
     def reset(self, seed: int) -> Observation:

@@ -159,7 +159,12 @@ class Procedure:
         with self._locating():
             for skill in self.skills.values():
                 require_runnable(skill)
-                require_data(self.root, skill)
+            require_data(self.root)
+
+    def require_data(self, arguments: Mapping[str, Any]) -> None:
+        """Stop if, with these `arguments`, a phase would read data that a model cannot give."""
+        with self._locating():
+            require_data(self.root, arguments)
 
     def _privileged(self) -> Types:
         """The task's sensors that only a simulation has."""

@@ -53,6 +53,7 @@ def make_skill(
     subtask: Subtask,
     /,
     option: Option,
+    model: Path | None = None,
     learnable: bool = False,
     chunks: Chunking | None = None,
     observers: Sequence[Observer] = (),
@@ -61,11 +62,17 @@ def make_skill(
 
     Args:
         option: What decides.
+        model: An ONNX file that takes the place of the script in `option`, as with `--use`.
         learnable: Whether it is recorded.
         chunks: How chunks of actions are played.
         observers: Functions that are called with each step.
     """
-    return Skill(name, option, subtask, learnable=learnable, chunks=chunks, observers=observers)
+    skill = Skill(name, option, subtask, learnable=learnable, chunks=chunks, observers=observers)
+    if model is not None:
+        if skill.script is None:
+            raise InputError("`option` is a model already; make it a script, or remove `model`")
+        skill.option = DeclaredModel(model)
+    return skill
 
 
 def _predicted(by: Path, above: float = 0.5) -> Condition:

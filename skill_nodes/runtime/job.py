@@ -86,14 +86,22 @@ class JobRunner:
 
     Args:
         loaded: The procedure with the job's models in place, for a machine without the files.
+        fingerprint: That of the world which such a machine must build.
 
     Attributes:
         preamble: The messages that the job's bag begins with.
     """
 
-    def __init__(self, job: Job, loaded: Procedure | None = None) -> None:
+    def __init__(
+        self,
+        job: Job,
+        loaded: Procedure | None = None,
+        fingerprint: Mapping[str, float] | None = None,
+    ) -> None:
         self.procedure = loaded or job.load()
         self.world = self.procedure.make_world(job.robot)
+        if fingerprint:
+            self.world.require_same(fingerprint)
         self.procedure.prepare(self.world.spec)
         recorded = self.procedure.learnable_skills() if job.record else []
         self.preamble = spec_messages(recorded)
@@ -108,6 +116,7 @@ class JobRunner:
         self._runtime = LocalRuntime(wrapped, self.world, self._job.arguments, self._job.realtime)
 
     def run(self, seed: int) -> tuple[EpisodeResult, Messages]:
+        self.procedure.require_data(self._job.arguments)
         if self._capture:
             self._capture.discard()
         result = self._runtime.run(seed)

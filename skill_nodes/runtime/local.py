@@ -97,9 +97,13 @@ class LocalRuntime:
         """Ask the running skills once more whether they stop, without a step."""
         self.outcome = self._root.advance(self._observation)
 
-    def leaves_open(self, outcome: Outcome) -> bool:
-        """`EpisodeResult.leaves_open`, for a run that has just ended."""
-        return self.outcome is not None and self.finish().leaves_open(outcome)
+    def judge(self, outcome: Outcome) -> bool | None:
+        """Whether a run that has just ended so succeeded. None if nothing can tell."""
+        if self.outcome is None:
+            return None if outcome.unchecked else outcome.succeeded
+        if outcome.unchecked:
+            return self.world.verdict().success
+        return None if self.finish().leaves_open(outcome) else self.credits(outcome)
 
     def credits(self, outcome: Outcome) -> bool:
         """`EpisodeResult.credits`, for a run that has just ended in an episode that may go on."""

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from skill_nodes.options.interventions import HANDED_BACK, LOST, TAKEN_OVER
 from skill_nodes.options.option import Option
 from skill_nodes.options.outcome import Cause, Outcome, Status
 from skill_nodes.options.phase import Phase
+from skill_nodes.options.replacement import reports
 from skill_nodes.options.skill import Skill
 from skill_nodes.options.spec import Array, Command, Observation, WorldSpec
 from skill_nodes.recording.importing.inversion import Inverse
@@ -62,27 +63,47 @@ def can_take_over(skill: Skill, world: WorldSpec) -> bool:
 
 
 class _ByHand(Option):
-    """Attributes `hand` and `world` are set before each tick: it sees more than its skill does."""
+    """Attributes `hand` and `world` are set before each tick: it sees more than its skill does.
+
+    A script that returns data runs beside the person until it finishes, and that data is passed on.
+    """
 
     hand: Hand
     world: Observation
 
     def __init__(self, skill: Skill, world: WorldSpec) -> None:
         self._inverse = Inverse(skill.subtask.action, skill.spec.action)
+        self._script = skill.script if reports(skill.script) else None
         self._cartesian = Cartesian()
         self._fastest = np.array(self._cartesian.prepare(world).high)
 
     def start(self, observation: Observation, context: Context) -> None:
         self._grip = float(np.any(self.world.get("gripper_position", np.zeros(1)) > _CLOSED_ABOVE))
+        self._rng, self._data = context.rng, dict[str, Any]()
+        self._beside = (
+            self._script if self._script and self._script.can_start(observation) else None
+        )
+        if self._beside:
+            self._beside.start(observation, context)
 
     def termination(self, observation: Observation) -> float:
+        if self._beside and self._rng.random() < self._beside.termination(observation):
+            self._data = dict(self._beside.outcome(observation).data)
+            self.stop()
         return float(self.hand.outcome is not None)
 
     def outcome(self, observation: Observation) -> Outcome:
         assert self.hand.outcome is not None
-        return replace(self.hand.outcome, cause=Cause.PERSON)
+        return replace(self.hand.outcome, data=self._data, cause=Cause.PERSON)
+
+    def stop(self) -> None:
+        script, self._beside = self._beside, None
+        if script:
+            script.stop()
 
     def act(self, observation: Observation) -> Array:
+        if self._beside:
+            self._beside.act(observation)
         hand, twist = self.hand, np.zeros(len(self._fastest))
         if hand.tool_pose and hand.age < STOP_AFTER:
             pose = self.world["tool_pose"].tolist()

@@ -17,7 +17,7 @@ _SETTINGS = {
     "_seconds": "{:g} s",
     "_until": "until {}",
     "condition": "{}",
-    "_arguments": "{}",
+    "arguments": "{}",
 }
 
 

@@ -10,7 +10,7 @@ from skill_nodes.options.spec import Array, Command, Layout, Observation
 from skill_nodes.options.world import Verdict, World
 from skill_nodes.robots.profile import Profile
 from skill_nodes.worlds.couplings import arm_coupling, hand_coupling
-from skill_nodes.worlds.divergence import OUT_OF_MEMORY, Watchdog, crowded
+from skill_nodes.worlds.divergence import OUT_OF_MEMORY, Watchdog, crowded, misplaced
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
 from skill_nodes.worlds.sampler import NO_SAMPLES, Sampler, Samples
 from skill_nodes.worlds.scene import build_scene
@@ -19,6 +19,12 @@ from skill_nodes.worlds.task import Task
 _START_SPREAD = 0.05
 """How far from home each joint may start, in rad."""
 _WHOLE_STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
+_PHYSICS = (
+    *("body_pos", "body_quat", "body_mass", "body_inertia", "site_pos", "site_quat"),
+    *("geom_type", "geom_size", "geom_pos", "geom_friction", "geom_solref", "geom_contype"),
+    *("jnt_axis", "jnt_range", "jnt_stiffness", "dof_damping", "dof_frictionloss", "eq_data"),
+    *("actuator_gainprm", "actuator_ctrlrange", "actuator_forcerange"),
+)
 
 
 class ArmWorld(World):
@@ -61,6 +67,19 @@ class ArmWorld(World):
         columns = self.model.jnt_dofadr[self._arm.joints]
         self._arm_entries = np.arange(self._jacobian.size).reshape(6, -1)[:, columns].ravel()
 
+    def fingerprint(self) -> dict[str, float]:
+        parts = {name: getattr(self.model, name) for name in _PHYSICS}
+        parts |= {
+            "home": self._home,
+            "timestep": self.model.opt.timestep,
+            "gravity": self.model.opt.gravity,
+        }
+        # Weighted by position, so that a change of sign or of order shows too.
+        return {
+            name: float(np.ravel(values) @ np.linspace(1, 2, np.size(values)))
+            for name, values in parts.items()
+        }
+
     def reset(self, seed: int) -> Observation:
         rng = np.random.default_rng(seed)
         self._seed, self._problem, self._samples = seed, None, NO_SAMPLES
@@ -73,6 +92,7 @@ class ArmWorld(World):
             raise self._blame(error) from error
         start = self._home + rng.uniform(-1, 1, len(self._home)) * _START_SPREAD
         self._place_arm(start.clip(*self._ranges))
+        self._problem = misplaced(self.model, self.data)
         self.advance(0)
         return self._observe()
 
@@ -105,6 +125,7 @@ class ArmWorld(World):
             self._solve()
 
     def verdict(self) -> Verdict:
+        self._problem = self._problem or misplaced(self.model, self.data)
         if not self._problem:
             self._solve()
         self._require_sound()
@@ -113,6 +134,8 @@ class ArmWorld(World):
             if not isinstance(verdict, Verdict):
                 raise InputError(f"`verdict` must return Verdict(success), not {verdict!r}")
             # NumPy's truth values and numbers would fit in neither JSON nor a message.
+            if verdict.success is not None and math.isnan(verdict.success):
+                raise InputError("its success is NaN, not true or false")
             success = None if verdict.success is None else bool(verdict.success)
             score = None if verdict.score is None else float(verdict.score)
             if not math.isfinite(score or 0):

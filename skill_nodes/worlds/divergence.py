@@ -58,6 +58,15 @@ def diagnose(model: mujoco.MjModel, counts: Any, places: Any, velocities: Array)
     return f"the motion of {_named(model, model.dof_jntid[dof])} is unstable; {_STEADIER}"
 
 
+def misplaced(model: mujoco.MjModel, data: mujoco.MjData) -> str | None:
+    """MuJoCo does not check the poses of mocap bodies, which a task sets."""
+    unsound = ~np.isfinite(data.mocap_pos.sum(axis=1) + data.mocap_quat.sum(axis=1))
+    if not unsound.any():
+        return None
+    body = model.body(model.body_mocapid.tolist().index(unsound.argmax()))
+    return f"the pose of body {body.name or body.id!r} is NaN or infinite; mend what sets it"
+
+
 def crowded(model: mujoco.MjModel) -> str:
     """Names the likeliest cause of too many contacts, since MuJoCo names none."""
     solid = (model.geom_contype | model.geom_conaffinity) > 0

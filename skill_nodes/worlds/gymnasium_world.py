@@ -15,7 +15,15 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 from skill_nodes.errors import DivergenceError, FaultError, InputError, describe, within
 from skill_nodes.options.context import world_ending
 from skill_nodes.options.observation_spec import ObservationSpec, Types
-from skill_nodes.options.spec import ActionSpec, Command, Observation, Sizes, WorldSpec, size_of
+from skill_nodes.options.spec import (
+    ActionSpec,
+    Array,
+    Command,
+    Observation,
+    Sizes,
+    WorldSpec,
+    size_of,
+)
 from skill_nodes.options.world import Verdict, World
 
 if TYPE_CHECKING:
@@ -97,9 +105,11 @@ class GymnasiumWorld(World):
         return observation
 
     def verdict(self) -> Verdict:
-        self._require_sound({})
         success = self._info.get("is_success", self._info.get("success"))
         score = float(self._info.get("score", self._score))
+        self._require_sound(
+            {"success": np.array([success or 0], float), "score": np.array([score])}
+        )
         return Verdict(None if success is None else bool(success), score)
 
     def qpos(self) -> list[float]:
@@ -133,14 +143,21 @@ class GymnasiumWorld(World):
     def _require_sound(self, observation: Observation) -> None:
         problem = self._watchdog.problem() if self._watchdog else None
         for name, values in observation.items():
-            # A range sensor may read infinity.
-            if math.isnan(np.vdot(values, values)) or (name == "reward" and math.isinf(values[0])):
+            if not math.isfinite(np.vdot(values, values)) and not self._in_range(name, values):
                 source = f"environment {self.spec.robot!r}"
                 problem = problem or f"{source} gave NaN or infinity as its {name!r}; mend that"
         if problem:
             self._divergence = self._divergence or DivergenceError.of(problem, self._seed)
         if self._divergence:
             raise self._divergence
+
+    def _in_range(self, name: str, values: Array) -> bool:
+        """A range sensor may read infinity. Its space tells it by a bound on the other side."""
+        space = self._seen.get(name)
+        if not isinstance(space, spaces.Box):
+            return bool(np.isfinite(values).all())
+        ranging = (space.bounded_below | space.bounded_above).reshape(values.shape)
+        return bool((np.isfinite(values) | (np.isinf(values) & ranging)).all())
 
     def _fault(self, error: Exception) -> FaultError:
         if isinstance(error, DivergenceError):

@@ -1,11 +1,16 @@
 """A procedure means the same when a model takes a script's place."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 
 from skill_nodes import Option, Outcome, make_env
 from skill_nodes import options as o
-from skill_nodes.errors import InputError
+from skill_nodes.environments.fleet import Fleet
+from skill_nodes.evaluation.tally import what_would_judge
+from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.runtime.local import LocalRuntime
 from tests.models import steady
@@ -14,64 +19,44 @@ from tests.toys import Walk, runtime_for, skill, story, toy
 FAR = o.Threshold("x", above=4.5)
 
 
-class Gauge(Option):
-    """Reports from what it sees at the end, and from what it was told."""
-
-    limit = 2.5
-
-    def start(self, observation, context):
-        self.told = context.previous.data.get("before")
-
-    def termination(self, observation):
-        return observation["x"][0] > self.limit
+class Plain(Option):
+    """It has no outcome of its own, so a model runs without it."""
 
     def act(self, observation):
         return 1
 
-    def outcome(self, observation):
-        return Outcome.success(reject=observation["x"][0] > self.limit - 1, before=self.told)
 
-
-class LateGauge(Gauge):
-    """Knows its result only once it has finished."""
+class Gauge(Option):
+    """A state machine of bound methods, which knows its result only once it has finished."""
 
     def start(self, observation, context):
-        self.reject = False
+        self.reject, self.stage = False, self._measure
+
+    def _measure(self, observation):
+        self.reject = observation["x"][0] > 1.5
+        return 1
 
     def termination(self, observation):
-        self._note(observation)
-        return self.reject
+        return observation["x"][0] > 2.5
 
-    def _note(self, observation):
-        self.reject |= observation["x"][0] > self.limit
+    def act(self, observation):
+        return self.stage(observation)
 
     def outcome(self, observation):
         return Outcome.success(reject=self.reject)
 
 
-class Collector(Gauge):
-    def start(self, observation, context):
-        self.seen = []
-
-    def act(self, observation):
-        self.seen.append(observation["x"][0])
-        return 1
-
-    def outcome(self, observation):
-        return Outcome.success(reject=len(self.seen) >= 3)
-
-
-def sorting(option):
+def sorting(option, **subtask):
     branch = o.If(o.Flag("reject"), skill("scrap"), skill("ship"))
-    return o.Sequence([skill("before", Walk(0)), skill("gauge", option), branch])
+    return o.Sequence([skill("before", Walk(0)), skill("gauge", option, **subtask), branch])
 
 
 @pytest.fixture
 def model(tmp_path):
     spec = runtime_for(skill("any")).procedure.root.spec
 
-    def make(stop_above, **provenance):
-        return steady(tmp_path / "model.onnx", spec, 1, stop_above, **provenance)
+    def make(stop_above, action=1, **provenance):
+        return steady(tmp_path / "model.onnx", spec, action, stop_above, **provenance)
 
     return make
 
@@ -84,13 +69,13 @@ def run(procedure, **use):
 
 @pytest.mark.parametrize(("stop_above", "end"), [(1.5, ("failed", 2)), (4.5, ("succeeded", 5))])
 def test_a_model_that_stops_short_of_its_goal_has_failed(model, stop_above, end):
-    result = run(toy(skill("go", succeed_when=FAR)), go=model(stop_above))
+    result = run(toy(skill("go", Plain(), succeed_when=FAR)), go=model(stop_above))
 
     assert story(result) == [("go", *end)]
 
 
 def test_a_learner_that_stops_short_of_its_goal_is_no_success():
-    env = make_env(toy(skill("go", succeed_when=FAR)), "go", stop_action=True)
+    env = make_env(toy(skill("go", Plain(), succeed_when=FAR)), "go", stop_action=True)
     env.reset(seed=0)
 
     *_, terminated, _, info = env.step(np.array([1.0, 1.0]))
@@ -100,7 +85,7 @@ def test_a_learner_that_stops_short_of_its_goal_is_no_success():
 
 
 def test_steps_are_a_limit_for_a_transition_and_a_goal_for_any_other_skill(model):
-    way, hold = (skill(name, succeed_when=o.Steps(9)) for name in ("to_hold", "hold"))
+    way, hold = (skill(name, Plain(), succeed_when=o.Steps(9)) for name in ("to_hold", "hold"))
     procedure = toy(o.Sequence([skill("first"), hold])).with_transitions({"hold": way})
 
     result = run(procedure, to_hold=model(0), hold=model(0))
@@ -108,30 +93,70 @@ def test_steps_are_a_limit_for_a_transition_and_a_goal_for_any_other_skill(model
     assert story(result)[1:] == [("to_hold", "succeeded", 0), ("hold", "failed", 0)]
 
 
-def test_a_script_reports_where_its_model_stops(model):
-    result = run(toy(sorting(Gauge())), gauge=model(1.5))
-
-    assert story(result)[1:] == [("gauge", "succeeded", 2), ("scrap", "succeeded", 2)]
-    assert result.skills[1].outcome.data == {"reject": True, "before": 0}
-    assert result.skills[1].model.file == "model.onnx"
-
-
-@pytest.mark.parametrize("script", [LateGauge, Collector])
-def test_a_script_that_reports_from_memory_is_heard_out(model, script):
-    result = run(toy(sorting(script())), gauge=model(0.5))
+@pytest.mark.parametrize("stop_above", [-1, 0.5, 99])
+def test_a_script_with_an_outcome_ends_the_run_wherever_its_model_would_stop(model, stop_above):
+    result = run(toy(sorting(Gauge())), gauge=model(stop_above))
 
     assert story(result)[1:] == [("gauge", "succeeded", 3), ("scrap", "succeeded", 2)]
+    assert (result.skills[1].model.file, result.success) == ("model.onnx", True)
 
 
-@pytest.mark.parametrize("script", [Gauge, LateGauge, Collector])
-def test_a_learner_passes_on_its_scripts_data(script):
-    env = make_env(toy(sorting(script())), "gauge", stop_action=True)
+def test_a_model_that_stands_still_never_gets_its_scripts_success(model):
+    result = run(toy(skill("gauge", Gauge(), max_steps=9)), gauge=model(-1, action=0))
+
+    assert (story(result), result.failed) == ([("gauge", "failed", 9)], True)
+
+
+@pytest.mark.parametrize("learned", [False, True])
+def test_a_script_that_finishes_as_the_goal_is_met_passes_on_its_data(model, learned):
+    procedure = toy(sorting(Gauge(), succeed_when=o.Threshold("x", above=2.5)))
+
+    result = run(procedure, **({"gauge": model(99)} if learned else {}))
+
+    assert result.skills[-1].name == "scrap"
+
+
+@pytest.mark.parametrize(
+    ("stops", "success", "data"), [((-1, -1, -1), True, {"reject": True}), ((-1, 1), False, {})]
+)
+def test_a_learner_gets_its_scripts_result_unless_it_stops_before(stops, success, data):
+    env = make_env(toy(sorting(Gauge())), "gauge", stop_action=True)
     env.reset(seed=0)
 
-    ends = [env.step(np.array([1.0, stop])) for stop in (-1, -1, 1)]
+    *_, (_, _, terminated, _, info) = [env.step(np.array([1.0, stop])) for stop in stops]
 
-    assert [end[2] for end in ends] == [False, False, True]
-    assert ends[-1][4]["outcome"].data["reject"]
+    assert (terminated, info["is_success"], info["outcome"].data) == (True, success, data)
+
+
+def test_in_training_a_stop_counts_as_little_as_the_models_will():
+    env = Problem(toy(sorting(Gauge())), "gauge", None, TrainingConfig(stop=True)).make_env()
+    env.reset(seed=0)
+
+    assert [env.step(np.array([1.0, 1.0]))[2] for _ in range(3)] == [False, False, True]
+
+
+def test_a_stop_that_nothing_checks_leaves_the_episode_unjudged(model):
+    result = run(toy(o.Sequence([skill("go", Plain()), skill("next")])), go=model(-1, action=0))
+
+    assert story(result) == [("go", "succeeded", 0), ("next", "succeeded", 2)]
+    assert (result.judged, result.success, result.failed) == (False, False, False)
+    assert [result.credits(run.outcome) for run in result.skills] == [False, True]
+    assert "skill 'go'" in what_would_judge([result])
+
+
+@pytest.mark.parametrize("later_phases", [False, True])
+def test_a_learners_stop_that_nothing_checks_is_no_success(later_phases):
+    env = make_env(toy(skill("go", Plain())), "go", stop_action=True, later_phases=later_phases)
+    env.reset(seed=0)
+
+    assert env.step(np.array([0.0, 1.0]))[4]["is_success"] is None
+
+
+def test_a_fleet_hears_a_model_that_stops_on_its_last_tick(model):
+    procedure = toy(skill("go", OnnxOption(model(2.5)), max_steps=3))
+
+    with closing(Fleet(procedure, None, 1)) as fleet:
+        assert story(next(fleet.play([0]))) == story(run(procedure)) == [("go", "succeeded", 3)]
 
 
 def test_a_scripts_failure_and_start_condition_stand(model):
@@ -143,24 +168,7 @@ def test_a_scripts_failure_and_start_condition_stand(model):
 
     result = run(toy(o.Fallback([picky, failing])), failing=model(0.5), picky=model(0.5))
 
-    assert story(result) == [("picky", "failed", 0), ("failing", "failed", 1)]
-
-
-class Reader(Walk):
-    def start(self, observation, context):
-        super().start(observation, context)
-        self.width = context.previous.data.get("width", 0)
-
-
-def test_a_model_without_its_script_is_refused_only_if_its_data_is_read(model):
-    def alone(*data):
-        return OnnxOption(model(0.5, result_data=data))
-
-    with pytest.raises(InputError, match="a later phase reads 'reject'"):
-        run(toy(sorting(alone("reject"))))
-    with pytest.raises(InputError, match="a later phase reads 'width'"):
-        run(toy(o.Sequence([skill("gauge", alone("width")), skill("next", Reader())])))
-    assert run(toy(sorting(alone("width")))).success
+    assert story(result) == [("picky", "failed", 0), ("failing", "failed", 2)]
 
 
 @pytest.mark.parametrize(

@@ -142,4 +142,4 @@ def test_a_model_keeps_its_scripts_data_and_a_clone_alone_is_refused(tmp_path):
     assert local["skills"][0]["model"] == cli_json("show", model)["checksum"]
     cli_json("train", path, "gauge", "--bags", bag, "--updates", 0, "--out", model)
     path.write_text(SORTING.replace("tests.options.test_replacement:Gauge", "{onnx: gauge.onnx}"))
-    assert "a later phase reads 'reject'" in refusal("run", path)
+    assert "'reject' is read after skill 'gauge'" in refusal("run", path)

@@ -86,3 +86,28 @@ def test_a_skill_that_is_handed_back_goes_on_alone_and_an_old_ending_ends_nothin
 
     assert person.story()[:2] == [("taken over", 1), ("handed back", 10)]
     assert person.result.success
+
+
+def test_a_take_over_passes_on_the_data_that_the_script_reached():
+    runner = JobRunner(Job("pick_place"))
+    grasp, hand = runner.procedure.skill("grasp"), Hand("grasp", heard=time.monotonic())
+    grasp.learnable = True
+    phase = Takeable(grasp, runner.world.spec, lambda: hand)
+
+    def watch(episode, observation, ended):
+        nonlocal hand
+        if phase.driver.running:
+            x, y, z, *turn = observation["tool_pose"].tolist()
+            hand = hand._replace(
+                take_over=phase.status().take_over,
+                gripper=1.0,
+                tool_pose=(x, y, z + 0.05, *turn) if phase.steps > 50 else (),
+                outcome=Outcome.success() if z > 0.25 else None,
+            )
+
+    runner.wrap(
+        lambda root: Watched(root.replace_leaves(lambda s: phase if s is grasp else s), watch)
+    )
+    (run,) = (run for run in runner.run(seed=3)[0].skills if run.by_hand)
+
+    assert run.outcome.data == {"resting_height": pytest.approx(0.02, abs=0.002)}

@@ -1,11 +1,11 @@
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import gymnasium
 import mujoco
 import numpy as np
 import pytest
 
-from skill_nodes import DivergenceError, FaultError, Task, make_env
+from skill_nodes import DivergenceError, FaultError, InputError, Task, Verdict, make_env
 from skill_nodes.environments.fleet import Fleet
 from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
 from skill_nodes.learning.reinforcement.config import TrainingConfig
@@ -192,3 +192,51 @@ def test_nan_from_any_environment_is_named():
     world.reset(0)
     with pytest.raises(DivergenceError, match="NaN or infinity as its 'reward'"):
         world.step({})
+
+
+@pytest.mark.parametrize(
+    ("low", "info", "named"),
+    [(-np.inf, {}, "observation"), (0, {"is_success": np.nan}, "success"), (0, {}, None)],
+)
+def test_only_a_range_sensor_may_read_infinity_and_no_success_is_nan(low, info, named):
+    class Sensor(gymnasium.Env):
+        observation_space = gymnasium.spaces.Box(low, np.inf, (1,))
+        action_space = gymnasium.spaces.Discrete(1)
+
+        def reset(self, *, seed=None, options=None):
+            return np.float32([np.inf]), info
+
+    world = GymnasiumWorld(Sensor)
+
+    with pytest.raises(DivergenceError, match=f"as its '{named}'") if named else nullcontext():
+        world.reset(0)
+        assert world.verdict().success is None
+
+
+class Marker(Task):
+    def __init__(self, height=0.0, place=0.0):
+        self.height, self.place = height, place
+
+    def build(self, scene):
+        scene.worldbody.add_body(name="marker", mocap=True, pos=(0, 0, self.height))
+
+    def reset(self, data, rng):
+        data.mocap_pos[0] = self.place
+
+    def verdict(self, data):
+        return Verdict(success=np.float64("nan"))
+
+
+def test_nan_from_a_task_is_no_success():
+    with pytest.raises(DivergenceError, match="pose of body 'marker'"):
+        ArmWorld(SAWYER, Marker(place=np.nan)).reset(0)
+    with pytest.raises(InputError, match="its success is NaN"):
+        ArmWorld(SAWYER, Marker()).verdict()
+
+
+def test_a_worker_refuses_a_scene_that_differs_by_a_millimetre():
+    fingerprint = ArmWorld(SAWYER, Marker()).fingerprint()
+
+    ArmWorld(SAWYER, Marker()).require_same(fingerprint)
+    with pytest.raises(InputError, match="differs in body_pos"):
+        ArmWorld(SAWYER, Marker(height=0.001)).require_same(fingerprint)

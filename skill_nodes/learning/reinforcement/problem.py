@@ -73,13 +73,15 @@ class Problem:
         self._require_fit(config)
 
     def make_env(self) -> SkillEnv:
-        return make_env(
+        env = make_env(
             self._procedure,
             self.spec.skill,
             self._robot,
             later_phases="only" if self.pays_procedure else False,
             stop_action=self.stops,
         )
+        env.policy.overrules_script = False  # Nor will the model, once it is deployed.
+        return env
 
     def make_batch(self, count: int, threads: int | None) -> "BatchedTask | None":
         """Simulations that stand in for `count` environments, if the skill is just such a task."""

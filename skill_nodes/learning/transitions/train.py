@@ -13,6 +13,7 @@ import torch
 
 from skill_nodes.environments.fleet import Fleet
 from skill_nodes.errors import InputError
+from skill_nodes.evaluation.tally import checked_success_rate
 from skill_nodes.learning.common.checkpoint import Checkpoint, stored_robot
 from skill_nodes.learning.common.export import PARITY_SAMPLES, export_skill, require_writable
 from skill_nodes.learning.common.progress import run_training
@@ -182,7 +183,7 @@ def _findings(
         results = list(fleet.play(range(EVALUATION_SEEDS, EVALUATION_SEEDS + count)))
     return {
         "hand_overs": [row._asdict() for row in survey.hand_overs()],
-        "success_before": fmean(result.success for result in results),
+        "success_before": checked_success_rate(results),
         "score_before": fmean(result.score for result in results),
         "skills": list(dict.fromkeys(skills)) or knowledge.choose_targets(procedure, survey),
     }

@@ -14,6 +14,7 @@ from torch import nn
 
 from skill_nodes.environments.fleet import Fleet, Member
 from skill_nodes.errors import FaultError
+from skill_nodes.evaluation.tally import checked_success_rate
 from skill_nodes.learning.common.progress import Progress
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.trainer import EVALUATION_SEEDS
@@ -158,7 +159,7 @@ class TransitionTrainer:
         seeds = range(EVALUATION_SEEDS, EVALUATION_SEEDS + self._config.evaluation_episodes)
         results = list(self._evaluation.play(seeds))
         return {
-            "success": fmean(result.success for result in results),
+            "success": checked_success_rate(results),
             "return": fmean(result.score for result in results),
         }
 
