@@ -34,12 +34,15 @@ class ModelInputs:
         self._joins = bool(self._vectors) or not self._apart
         self.types = (row if self._joins else {}) | self._apart
 
+    def joined(self, observation: Observation) -> NDArray[np.float32]:
+        if len(self._vectors) == 1:  # As for most learned skills, and several times quicker.
+            return np.array(observation[self._vectors[0]], np.float32)
+        parts = [observation[name] for name in self._vectors]
+        return np.concatenate(parts or [np.empty(0)], dtype=np.float32)
+
     def of(self, observation: Observation) -> dict[str, NDArray[Any]]:
         """Copies, which the caller may change."""
-        inputs = {}
-        if self._joins:
-            parts = [observation[name] for name in self._vectors]
-            inputs[JOINED] = np.concatenate(parts or [np.empty(0)], dtype=np.float32)
+        inputs = {JOINED: self.joined(observation)} if self._joins else {}
         for name, kind in self._apart.items():
             inputs[name] = np.array(observation[name], kind.dtype)
         return inputs

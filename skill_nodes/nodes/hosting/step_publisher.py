@@ -65,12 +65,12 @@ class StepPublisher:
         message.episode, message.run = step.context.episode.id, step.context.run
         message.tick, message.reward = step.tick, step.reward
         for field, values in self._packer.vectors(step).items():
-            setattr(message, field, array("d", values.tobytes()))
+            if len(values):  # A field that is empty is so for the whole run.
+                setattr(message, field, array("d", values.tobytes()))
         for field, changed in self._packer.readings(step, first=not message.index).items():
-            readings = [
-                msg.Reading(name=name, data=array("B", data)) for name, data in changed.items()
-            ]
-            setattr(message, field, readings)
+            if changed or getattr(message, field):
+                readings = [msg.Reading(name=k, data=array("B", v)) for k, v in changed.items()]
+                setattr(message, field, readings)
         message.terminated, message.truncated = step.terminated, step.truncated
         if step.outcome is not None:
             message.outcome = messages.outcome_fields(step.outcome, msg.Outcome)
