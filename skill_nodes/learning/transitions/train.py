@@ -73,7 +73,7 @@ def train_transitions(
         return {**found, "models": {}}
     wanted = with_placeholders(loaded, skills or found["skills"], config.max_steps)
     bridged = _specs(wanted, robot)
-    described = {name: repr(bridged[transition_name(name)]) for name in skills or found["skills"]}
+    described = {name: _text(bridged[transition_name(name)]) for name in skills or found["skills"]}
     if state and state["specs"] != described:
         raise InputError(
             f"{checkpoint.path} holds transitions to {', '.join(found['skills'])} as they saw and "
@@ -127,6 +127,12 @@ def _primed_from(
             f"{checkpoint.path} began with another --alone; leave it out, or train to another --out"
         )
     return noted
+
+
+def _text(spec: SkillSpec) -> str:
+    """As checkpoints store it, so its form must not change."""
+    parts = "skill", "robot", "rate", "observations", "action"
+    return f"SkillSpec({', '.join(f'{part}={getattr(spec, part)!r}' for part in parts)})"
 
 
 def _specs(procedure: Procedure, robot: str | None) -> dict[str, SkillSpec]:
