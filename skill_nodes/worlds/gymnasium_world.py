@@ -152,11 +152,11 @@ class GymnasiumWorld(World):
             raise self._divergence
 
     def _in_range(self, name: str, values: Array) -> bool:
-        """A range sensor may read infinity. Its space tells it by a bound on the other side."""
+        """A range sensor may read infinity. Its space tells it by a lower bound of 0 or more."""
         space = self._seen.get(name)
         if not isinstance(space, spaces.Box):
             return bool(np.isfinite(values).all())
-        ranging = (space.bounded_below | space.bounded_above).reshape(values.shape)
+        ranging = (space.low >= 0).reshape(values.shape)
         return bool((np.isfinite(values) | (np.isinf(values) & ranging)).all())
 
     def _fault(self, error: Exception) -> FaultError:

@@ -196,7 +196,7 @@ def test_nan_from_any_environment_is_named():
 
 @pytest.mark.parametrize(
     ("low", "info", "named"),
-    [(-np.inf, {}, "observation"), (0, {"is_success": np.nan}, "success"), (0, {}, None)],
+    [(-9, {}, "observation"), (0, {"is_success": np.nan}, "success"), (0, {}, None)],
 )
 def test_only_a_range_sensor_may_read_infinity_and_no_success_is_nan(low, info, named):
     class Sensor(gymnasium.Env):
