@@ -2,9 +2,9 @@
 
 import numpy as np
 import torch
+from torch.optim.lr_scheduler import LinearLR
 
 from benchmarks.jaco_primitives.episodes import play
-from benchmarks.jaco_primitives.soap import Soap
 from benchmarks.jaco_primitives.student import USUAL_ACTIONS, Student, joined
 from skill_nodes.sim.jaco.scene import GEARS
 
@@ -46,18 +46,28 @@ class Cloning:
         self._weights = torch.block_diag(torch.tensor(response.T).float(), 5 * torch.eye(3))
 
     def run(self, rounds):
-        optimizers = [Soap(parameter) for parameter in self.student.parameters()]
+        optimizers = self._optimizers()
+        schedules = [LinearLR(each, 1.0, 0.0, rounds * UPDATES) for each in optimizers]
         for done in range(rounds):
-            for update in range(UPDATES):
-                rate = 4e-3 * (1 - (done + update / UPDATES) / rounds)
+            for _ in range(UPDATES):
                 loss = self._loss()
                 self.student.zero_grad()
                 loss.backward()
-                for optimizer in optimizers:
-                    optimizer.step(rate)
+                for each in (*optimizers, *schedules):
+                    each.step()
             if done + 1 < rounds:
                 score = self._practise(teacher_share=max(0, 0.6 - 0.2 * done))
                 print(f"round {done}: loss {loss:.4f}, noisy score {score:.3f}", flush=True)
+
+    def _optimizers(self):
+        """A torque policy needs a closer fit than Adam alone gives a small network in minutes."""
+        hidden = list(self.student.hidden.parameters())
+        matrices = [parameter for parameter in hidden if parameter.ndim == 2]
+        biases = [parameter for parameter in hidden if parameter.ndim == 1]
+        return (
+            torch.optim.Muon(matrices, lr=0.02, weight_decay=0.0),
+            torch.optim.Adam([*biases, *self.student.head.parameters()], lr=4e-3),
+        )
 
     def _loss(self):
         picked = torch.randint(len(self._labels), (BATCH,))
