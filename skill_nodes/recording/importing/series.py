@@ -69,7 +69,7 @@ class Series(NamedTuple):
         return self.values[first], self.values[second], share[:, None], span
 
 
-class Samples:
+class SeriesBuilder:
     """Collects a signal compactly, in whatever order its messages come."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from skill_nodes.errors import InputError
 from skill_nodes.recording.importing.mapping import TopicMapping
-from skill_nodes.recording.importing.series import Samples
+from skill_nodes.recording.importing.series import SeriesBuilder
 from skill_nodes.recording.importing.topics import Heard, Source, deliver
 from skill_nodes.recording.importing.trajectories import CommandedTrajectory
 from skill_nodes.recording.reader import BagReader
@@ -46,11 +46,13 @@ class Signals:
     def __init__(self, path: Path, mapping: TopicMapping, groups: Sequence[str]) -> None:
         self.mapping = mapping
         self._hardware = hardware = mapping.hardware
-        self.joints = {name: Samples() for name in (*hardware.arm.joints, *hardware.finger_joints)}
-        self.poses = {name: Samples() for name in hardware.objects}
-        self.arm, self.gripper = Samples(), Samples()
+        self.joints = {
+            name: SeriesBuilder() for name in (*hardware.arm.joints, *hardware.finger_joints)
+        }
+        self.poses = {name: SeriesBuilder() for name in hardware.objects}
+        self.arm, self.gripper = SeriesBuilder(), SeriesBuilder()
         self.trajectories: list[CommandedTrajectory] = []
-        self.marks = {"active": Samples(), "success": Samples()}
+        self.marks = {"active": SeriesBuilder(), "success": SeriesBuilder()}
         self._sensors = Sensors(hardware)
         self._joint_names: set[str] = set()
         self._unusable: Counter[tuple[str, str]] = Counter()
@@ -110,13 +112,13 @@ class Signals:
                 "so every speed would be wrong; record a simulation with --use-sim-time"
             )
 
-    def _add_reading(self, into: Samples, reading: Reading, heard: Heard) -> None:
+    def _add_reading(self, into: SeriesBuilder, reading: Reading, heard: Heard) -> None:
         if reading.complaint:
             self._unusable[heard.topic, reading.complaint] += 1
         else:
             into.add(heard.time, reading.values, reading.stamp or math.nan)
 
-    def _add_command(self, into: Samples, values: Any, heard: Heard) -> None:
+    def _add_command(self, into: SeriesBuilder, values: Any, heard: Heard) -> None:
         if np.isfinite(values).all():
             into.add(heard.time, values)
         else:
