@@ -29,6 +29,8 @@ _PROFILE = """\
   <transport_descriptors><transport_descriptor>
     <transport_id>loopback</transport_id>
     <type>UDPv4</type>
+    <!-- An image would overflow the usual buffer. Linux caps this at net.core.rmem_max. -->
+    <receiveBufferSize>4194304</receiveBufferSize>
     <maxInitialPeersRange>64</maxInitialPeersRange>
     <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
   </transport_descriptor></transport_descriptors>
