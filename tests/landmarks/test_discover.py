@@ -113,3 +113,13 @@ def test_a_bad_sketch_is_refused_before_anything_is_written(tmp_path, old, new, 
 
     assert expected in refusal("discover", path, "--out", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_limit_in_seconds_counts_at_the_worlds_rate_and_is_written_as_seconds(tmp_path):
+    sketch = Sketch(written(tmp_path, SMALL.replace("max_steps: 30", "max_seconds: 2.5")))
+
+    key = sketch.landmarks["key"]
+
+    assert (sketch.world.spec.rate, key.skill.subtask.max_steps) == (10, 25)
+    assert key.entry.keys() & {"max_steps", "max_seconds"} == {"max_seconds"}
+    assert key.entry["max_seconds"] == 2.5
