@@ -29,15 +29,15 @@ class ReturnHome(Option):
         require_seconds("wait_seconds", wait_seconds)
         if not 0 <= wait <= _LONGEST:
             raise InputError(f"wait must be from 0 to {_LONGEST} steps, not {wait}")
-        self.wait, self.wait_seconds = wait, wait_seconds
+        self.wait = self._steps = wait
+        self.wait_seconds = wait_seconds
 
     def prepare(self, spec: SkillSpec) -> None:
         size_of("joint_positions", spec.observations, _JOINTS)
         size_of("joint_velocities", spec.observations, _JOINTS)
-        self._wait = max(
-            self.wait, ticks_in(self.wait_seconds, spec.rate) if self.wait_seconds else 0
-        )
-        if self._wait > _LONGEST:
+        if self.wait_seconds:
+            self.wait = max(self._steps, ticks_in(self.wait_seconds, spec.rate))
+        if self.wait > _LONGEST:
             raise InputError(f"wait_seconds must be at most {_LONGEST / spec.rate:g}")
 
     def start(self, observation: Observation, context: Context) -> None:
@@ -46,7 +46,7 @@ class ReturnHome(Option):
     def termination(self, observation: Observation) -> float:
         near = np.abs(observation["joint_positions"]).max() < _NEAR
         still = np.abs(observation["joint_velocities"]).max() < _STILL
-        return float(self._context.elapsed >= (self._wait if near and still else _LONGEST))
+        return float(self._context.elapsed >= (self.wait if near and still else _LONGEST))
 
     def act(self, observation: Observation) -> Array:
         positions, velocities = observation["joint_positions"], observation["joint_velocities"]
