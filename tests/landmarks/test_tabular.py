@@ -139,3 +139,11 @@ def test_the_curriculum_adds_a_skill_after_24_successes():
 
     assert sizes == [1] * 23 + [2, 2]
     assert skill_set.bonuses(0) == pytest.approx({7: 0.2 * math.log(0.5)}, abs=1e-3)
+
+
+def test_a_flat_policy_gets_a_whole_episode_and_not_the_last_landmarks_limit(tmp_path):
+    path = written(tmp_path, SMALL.replace("skills: 1, max_steps: 30", "skills: 1, max_steps: 2"))
+
+    learner = trained(quick_learner, path, 3000, method="plain")
+
+    assert learner.evaluate(1) == 1

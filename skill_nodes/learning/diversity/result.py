@@ -33,7 +33,7 @@ def write_procedure(
         )
         skills[name] = {"option": {"onnx": f"{name}.onnx"}, "learnable": True, **landmark.entry}
 
-    ticks = sum(landmark.skill.subtask.max_steps or 0 for landmark, _ in chain) + 1
+    ticks = sum(landmark.max_steps for landmark, _ in chain) + 1
     timed = any("max_seconds" in landmark.entry for landmark, _ in chain)
     limit = {"max_seconds": ticks / sketch.world.spec.rate} if timed else {"max_ticks": ticks}
     content = {

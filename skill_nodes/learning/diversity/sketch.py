@@ -77,6 +77,11 @@ class Landmark:
     ends_by: Sequence[int] | None
     entry: dict[str, Any]
 
+    @property
+    def max_steps(self) -> int:
+        """The limit that `entry` sets. One in seconds is known only to the prepared skill."""
+        return int(self.entry.get("max_steps") or self.skill.subtask.max_steps or 0)
+
 
 class Sketch:
     """Reading one makes its world, and finds its mistakes.

@@ -73,7 +73,7 @@ class TabularLearner(DiscoveryLearner):
         return self.world.reset(seed)
 
     def _max_steps(self, name: str) -> int:
-        return self.sketch.landmarks[name].skill.subtask.max_steps or 0
+        return self.sketch.landmarks[name].max_steps
 
     def _wanted(self, landmark: Landmark) -> Collection[str]:
         """The tests that must pass for a skill of the chain to succeed."""
@@ -84,7 +84,7 @@ class TabularLearner(DiscoveryLearner):
         state = world.reset(seed)
         policy: TabularPolicy
         for landmark, policy in chain:
-            wanted, left = frozenset(self._wanted(landmark)), self._max_steps(landmark.skill.name)
+            wanted, left = frozenset(self._wanted(landmark)), landmark.max_steps
             while not wanted <= world.state_table.holds[state]:
                 if world.ended or not left:
                     return GreedyRollout(False, ends)
