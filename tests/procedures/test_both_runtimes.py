@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from skill_nodes.nodes.launching.runtime import RosRuntime
+from skill_nodes.nodes.launching.client import private_stack
 from skill_nodes.options import Status
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.runtime.job import Job, JobRunner
@@ -28,11 +28,11 @@ def test_random_trees_give_the_same_episodes(tmp_path, concurrent):
     )
     statuses = set()
 
-    with RosRuntime(Job(str(path))) as ros:
+    with private_stack(Job(str(path))) as client:
         for tree in range(TREES):
             arguments = {f"tree_{tree}": True}
             local, _ = JobRunner(Job(str(path), arguments=arguments)).run(seed=tree)
-            assert replace(ros.client.run(tree, arguments), id=local.id) == local
+            assert replace(client.run(tree, arguments), id=local.id) == local
             statuses |= {run.outcome.status for run in local.skills}
 
     assert statuses == {Status.SUCCEEDED, Status.FAILED, Status.PREEMPTED}
