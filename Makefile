@@ -8,7 +8,7 @@ PACKAGES := --constraint constraints.txt --editable '.[all,dev]'
 else ifeq ($(ROS),kilted)
 VENV := .venv-kilted
 PACKAGES := --constraint $(VENV)/constraints.txt --requirement requirements-kilted.txt \
-	--editable '.[sim,train,view,dev]'
+	--editable '.[sim,train,view,lerobot,dev]'
 else
 $(error ROS must be jazzy or kilted, not "$(ROS)")
 endif

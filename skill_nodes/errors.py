@@ -18,6 +18,7 @@ _EXTRA_MODULES = {
     "train": ("torch", "onnx", "onnxscript", "PIL"),
     "view": ("av", "jinja2", "mjviser", "PIL", "tensorboardX", "viser"),
     "ros": ("rclpy", "skill_interfaces"),
+    "lerobot": ("av", "PIL", "pyarrow"),
     "ray": ("ray",),
     "wandb": ("wandb",),
 }

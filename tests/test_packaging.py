@@ -9,7 +9,8 @@ def test_the_extra_all_is_what_the_commands_need():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
 
-    assert set(extras["all"]) == {*extras["sim"], *extras["train"], *extras["ros"], *extras["view"]}
+    needed = ("sim", "train", "ros", "view", "lerobot")
+    assert set(extras["all"]) == {package for name in needed for package in extras[name]}
     assert not any("ros-" in requirement for requirement in project["dependencies"])
 
 
