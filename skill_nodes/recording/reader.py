@@ -150,7 +150,7 @@ def _bags_at(path: Path) -> list[Path]:
     if folder.storage_format(path):
         return [path]
     if path.suffix.lower() == ".bag" and path.is_file():
-        raise InputError(f"{path} is a ROS 1 bag; convert it with `rosbags-convert` first")
+        raise InputError(f"{path} is a ROS 1 bag; use `bag import`, or `rosbags-convert` it")
     top = path.parent if path.name == folder.METADATA else path
     found = {str(file.parent) for file in top.rglob("*.*") if folder.storage_format(file)}
     # A bag that has lost all its storage files must not pass for a folder of something else.

@@ -171,7 +171,6 @@ def test_a_gap_at_the_end_never_gives_a_false_success(words, imported, messages)
     ("change", "reason"),
     [
         (lambda pose: setattr(pose.pose.position, "x", math.nan), "NaN"),
-        (lambda pose: setattr(pose.header.stamp, "sec", 5), "stamp does not advance"),
         (lambda pose: setattr(pose.header, "frame_id", "camera"), "its frame is 'camera'"),
     ],
 )
@@ -182,16 +181,6 @@ def test_unusable_readings_make_a_gap(words, messages, change, reason):
 
     assert [gap["signal"] for gap in summary["gaps"]] == ["objects/block/pose"]
     assert reason in summary["warnings"][0]
-
-
-def test_silence_while_the_arm_rests_is_a_stop_and_no_gap(words, imported, messages):
-    def rest(state):
-        state.velocity = np.zeros(len(state.name))
-
-    still = altered(without(messages, "teleop/twist", 1.2, 1.7), "joint_states", rest, 1.3, 1.8)
-
-    assert cli_json(*words(still))["gaps"] == []
-    assert np.abs(imported()[0].actions[24:33]).max() < 1e-9
 
 
 def test_marks_decide_the_outcome_and_what_is_kept(words, imported, messages, tmp_path):
@@ -245,22 +234,15 @@ def test_the_subtask_says_where_a_run_starts_and_ends(words, imported, messages,
 
 
 @pytest.mark.parametrize(
-    ("action", "scale", "problem"),
-    [("{slice: {of: cartesian, names: [vx]}}", 1, "cannot express"), ("cartesian", 20, "bounds")],
+    ("action", "problem"),
+    [
+        ("{slice: {of: cartesian, names: [vx]}}", "cannot express"),
+        ("{cartesian: {linear_speed: 0.01}}", "beyond the skill's bounds"),
+    ],
 )
-def test_unfit_actions_are_refused(words, messages, own_skill, tmp_path, action, scale, problem):
-    text = TWIST.replace("mode:", f"scale: {scale}, mode:")
-
-    assert problem in refusal(*words(messages, text, own_skill(action)))
+def test_unfit_actions_are_refused(words, messages, own_skill, tmp_path, action, problem):
+    assert problem in refusal(*words(messages, TWIST, own_skill(action)))
     assert {path.name for path in tmp_path.iterdir()} == {"bag", "mapping.yaml", "own.yaml"}
-
-
-def test_stamps_at_another_pace_than_the_recorder_are_refused(words, messages, tmp_path):
-    start = nanoseconds(0)
-    slowed = [(name, kind, 2 * time - start, data) for name, kind, time, data in messages]
-
-    assert "--use-sim-time" in refusal(*words(slowed))
-    assert not (tmp_path / "out").exists()
 
 
 def test_a_mapping_reads_as_people_save_it_and_can_name_a_profile(words, messages, tmp_path):
@@ -288,8 +270,12 @@ def test_a_mapping_reads_as_people_save_it_and_can_name_a_profile(words, message
         (TWIST + "objects: {block: pose}", "could be /cell/objects"),
         (TWIST + "objects: {}", "unknown observation 'block_pose'"),
         (TWIST + "gripper: {joints: thumb}", "lack thumb; they name right_gripper"),
-        (TWIST + "stale_after: {arm: 1e-6}", "every episode has gaps"),
-        (mapping("measured") + "base_frame: world", "its frame is 'base', not 'world'"),
+        (TWIST + "stale_after: {arm: 1e-6}", "set `stale_after: {arm: 0.024}`"),
+        (TWIST + "stale_after: {objects: 1e-6}", "every episode has gaps"),
+        (TWIST + "units: {arm: mm}", "line 4: unknown unit 'mm'"),
+        (TWIST + "units: {cube: mm}", "line 4: unknown name 'cube'"),
+        (TWIST.replace("mode:", "order: [right_j1], mode:"), "line 2: order must name each"),
+        (mapping("measured") + "base_frame: world", "set `base_frame: base`"),
         ("version: 1\nepisodes: {active: teleop/activ}", "no message on teleop/activ"),
     ],
 )

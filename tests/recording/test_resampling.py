@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from skill_nodes.options import Actuators, Cartesian, Compose, Fix, Scale, Slice
 from skill_nodes.recording.importing.inversion import Inverse
-from skill_nodes.recording.importing.series import Series, SeriesBuilder
+from skill_nodes.recording.importing.series import Series
 from skill_nodes.recording.importing.trajectories import CommandedTrajectory, commanded_travel
 from skill_nodes.robots.kinematics import tool_state
 from skill_nodes.robots.profile import load_profile
@@ -33,17 +33,6 @@ def test_angles_and_rotations_go_the_short_way_round():
 
     assert Series(times, np.array([[3.1], [-3.1]])).angles(halfway).item() == pytest.approx(np.pi)
     assert Series(times, poses).poses(halfway)[0] == pytest.approx([1, 0, 0, 1, 0, 0, 0])
-
-
-@pytest.mark.parametrize(("pace", "foreign"), [(1, False), (0.5, True)])
-def test_stamps_remove_jitter_only_if_their_clock_keeps_pace(pace, foreign):
-    sent = np.arange(200) / 20
-    recorded, samples = sent + np.random.default_rng(0).uniform(0, 0.02, 200), SeriesBuilder()
-    for time, stamp in zip(recorded, 1000 + pace * sent, strict=True):
-        samples.add(time, [0], stamp)
-
-    assert samples.has_foreign_clock == foreign
-    assert samples.series().times == pytest.approx(recorded if foreign else sent + 0.01, abs=2e-3)
 
 
 def test_a_trajectory_is_a_cubic_until_the_next_replaces_it():

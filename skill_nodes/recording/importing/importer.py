@@ -1,8 +1,9 @@
-"""From bags of standard topics to one bag of a skill's runs."""
+"""From recordings of other programs to one bag of a skill's runs."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,17 +14,22 @@ from skill_nodes.options.result import conclude
 from skill_nodes.options.world import Verdict
 from skill_nodes.progress import ProgressBar
 from skill_nodes.recording.capture import Capture, spec_messages
+from skill_nodes.recording.importing.bags.reading import read_signals
+from skill_nodes.recording.importing.bags.topics import find_recordings
 from skill_nodes.recording.importing.mapping import TopicMapping
 from skill_nodes.recording.importing.replay import HOLE, SkillReplay, Span, marked_spans
+from skill_nodes.recording.importing.sense import arm, gripper
 from skill_nodes.recording.importing.series import stretches
 from skill_nodes.recording.importing.signals import Signals
 from skill_nodes.recording.importing.timeline import Ticks, Timeline
-from skill_nodes.recording.reader import find_bags
 from skill_nodes.recording.storage.folder import METADATA
 from skill_nodes.recording.writer import BagWriter, require_unused
 
+SignalSource = Callable[[Sequence[str]], Signals]
+"""Reads one recording, with the commands of the given actuator groups."""
 _TOLERATED_SHARE = 0.2
 """Of the actions that are clipped, and of the motion that is lost."""
+_CAUSES_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -61,20 +67,31 @@ class ImportSummary:
 def import_bags(
     skill: Skill, mapping: TopicMapping, paths: Sequence[Path], out: Path
 ) -> ImportSummary:
-    """Write the runs of `skill` to the new bag `out`, which appears only once it is whole."""
-    bags = find_bags(paths)
+    """`import_signals` for the ROS 2 and ROS 1 bags at or below `paths`."""
+    bags = find_recordings(paths)
     for bag in bags:
         # A storage file that lies alone does not make its folder a bag.
         is_split = bag.is_file() and bag.with_name(METADATA).exists()
         if out.resolve().is_relative_to((bag.parent if is_split else bag).resolve()):
             raise InputError(f"{out} is inside the folder of the bag {bag}; choose one beside it")
+    sources = {str(bag): partial(read_signals, bag, mapping) for bag in bags}
+    return import_signals(skill, mapping, sources, out)
+
+
+def import_signals(
+    skill: Skill, mapping: TopicMapping, sources: Mapping[str, SignalSource], out: Path
+) -> ImportSummary:
+    """Write the runs of `skill` to the new bag `out`, which appears only once it is whole.
+
+    `sources` are by the name that messages give them, and are read one at a time.
+    """
     replay = SkillReplay(skill, mapping.hardware.world_spec())
     try:
         require_unused(out)
         out.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
             with BagWriter(Path(scratch, "bag")) as writer:
-                summary = _Importer(replay, mapping, writer).run(bags)
+                summary = _Importer(replay, mapping, writer).run(sources)
             writer.folder.replace(out)
     except OSError as error:
         problem = f"cannot create the bag {out}: {error.strerror}; choose another folder"
@@ -88,14 +105,15 @@ class _Importer:
         self._replay, self._capture = replay, Capture([replay.skill])
         self._summary = ImportSummary()
         self._cut_short: Counter[str] = Counter()
+        self._doubts: list[str] = []
 
-    def run(self, bags: Sequence[Path]) -> ImportSummary:
+    def run(self, sources: Mapping[str, SignalSource]) -> ImportSummary:
         for message in spec_messages([self._skill]):
             self._writer.write(*message)
-        with ProgressBar("importing", len(bags), "bag") as bar:
-            for bag in bags:
+        with ProgressBar("importing", len(sources), "bag") as bar:
+            for bag, read in sources.items():
                 try:
-                    self._import_bag(bag)
+                    self._import(bag, read(self._skill.groups))
                 except InputError as error:
                     raise within(f"cannot import {bag}", error) from error
                 bar.advance()
@@ -103,11 +121,9 @@ class _Importer:
             raise InputError(f"there is nothing to import: {self._why_empty()}")
         return self._concluded()
 
-    def _import_bag(self, bag: Path) -> None:
-        signals = Signals(bag, self._mapping, self._skill.groups)
-        timeline = Timeline(signals, self._skill.groups)
-        self._summary.warnings += signals.warnings
-        for span in marked_spans(signals, timeline.extent):
+    def _import(self, bag: str, signals: Signals) -> None:
+        timeline = Timeline(signals, self._mapping, self._skill.groups)
+        for span in marked_spans(signals, self._mapping.episodes, timeline.extent):
             if span.outcome is HOLE:
                 self._summary.warnings.append(
                     f"{bag}: the episode from {span.start:.2f} s runs into a hole in the "
@@ -116,14 +132,17 @@ class _Importer:
             if span.outcome.succeeded or self._mapping.episodes.keep == "all":
                 ticks = timeline.ticks(span.start, span.end)
                 self._summary.gaps += self._gaps(bag, ticks)
+                self._doubts += ticks.doubts
                 self._import_episode(span, ticks)
             else:
                 self._summary.skipped += 1
+        self._summary.warnings += signals.warnings
+        self._summary.warnings += [f"{bag}: {note}" for note in dict.fromkeys(timeline.notes)]
 
-    def _gaps(self, bag: Path, ticks: Ticks) -> list[Gap]:
+    def _gaps(self, bag: str, ticks: Ticks) -> list[Gap]:
         rate = self._skill.spec.rate
         gaps = [
-            Gap(str(bag), signal, round(float(ticks.times[gap.start]), 3), len(gap) / rate)
+            Gap(bag, signal, round(float(ticks.times[gap.start]), 3), len(gap) / rate)
             for signal, missing in ticks.missing.items()
             for gap in stretches(missing)
         ]
@@ -151,15 +170,26 @@ class _Importer:
         summary, marks = self._summary, self._mapping.episodes
         if not summary.skipped:
             return f"{marks.active} is never true; correct `episodes` in the mapping"
-        if silent := dict.fromkeys(gap.signal for gap in summary.gaps):
-            return (
-                f"every episode has gaps, in {', '.join(silent)}; "
-                "if that is their normal rate, raise `stale_after` or the arm's `timeout`"
-            )
+        if self._doubts:
+            return self._doubts[0]
+        if summary.gaps:
+            silent = ", ".join(dict.fromkeys(gap.signal for gap in summary.gaps))
+            longest = max(summary.gaps, key=lambda gap: gap.duration)
+            slow = f"if it is just that slow, set `{self._patience(longest)}`"
+            causes = [*summary.warnings[-_CAUSES_SHOWN:], slow]
+            return f"every episode has gaps, in {silent}; {'; '.join(causes)}"
         return (
             f"all {summary.skipped} episodes are shorter than a tick, left out by `keep`, or never "
             "meet the skill's start condition; check `episodes` in the mapping"
         )
+
+    def _patience(self, gap: Gap) -> str:
+        """The mapping line with which a silence as long as `gap` is none."""
+        seconds = f"{gap.duration + self._mapping.arm.timeout:.2f}"
+        if gap.signal == self._mapping.hardware.arm.topic:
+            return f"arm: {{timeout: {seconds}}}"
+        sensor = {arm.NAME: "arm", gripper.NAME: "gripper"}.get(gap.signal, "objects")
+        return f"stale_after: {{{sensor}: {seconds}}}"
 
     def _concluded(self) -> ImportSummary:
         summary, inverse = self._summary, self._replay.inverse
@@ -169,13 +199,12 @@ class _Importer:
             summary.warnings.append(f"{count} successful episodes end without success: {reason}")
         if summary.clipped_share > _TOLERATED_SHARE:
             raise InputError(
-                f"{summary.clipped_share:.0%} of the actions lie beyond the skill's bounds; if the "
-                "commands are not in m/s and rad/s, set `arm: {scale: FACTOR}` in the mapping, or "
-                "else widen the skill's action space"
+                f"{summary.clipped_share:.0%} of the actions lie beyond the skill's bounds, so the "
+                "skill cannot move as the arm did; widen its action space, or record slower motion"
             )
         if summary.lost_share > _TOLERATED_SHARE:
             raise InputError(
                 f"the skill's actions cannot express {summary.lost_share:.0%} of the recorded "
-                "motion; check `frame` and `joints` under `arm`, or give the skill more actions"
+                "motion; give the skill the actions that the operator used"
             )
         return summary

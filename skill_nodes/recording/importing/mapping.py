@@ -1,17 +1,22 @@
 """The mapping file: a hardware profile's topics and names, and what a recording adds to them."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from skill_nodes.errors import InputError
+from skill_nodes.errors import InputError, require_choice
 from skill_nodes.robots.hardware import Hardware, Staleness, load_hardware
-from skill_nodes.robots.hardware.sections import GripperController
+from skill_nodes.robots.hardware.sections import GripperController, TfFrame
 from skill_nodes.yaml_files.builder import Builder
 from skill_nodes.yaml_files.document import Document
 
 MAPPING_VERSION = 1
+ANGLES = {"rad": 1.0, "deg": math.pi / 180}
+LENGTHS = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+Unit = Literal["rad", "deg", "m", "cm", "mm"]
+ClockName = Literal["stamps", "recorder"]
 T = TypeVar("T")
 
 
@@ -20,17 +25,23 @@ class ArmSource:
     """Where the arm's commands come from. What is left out is the hardware profile's.
 
     Attributes:
+        order: The joints in the order of a list of joint values.
         frame: Whose axes a twist is along.
         scale: Multiplies a twist or a list of joint values: one factor, or one for each value.
         timeout: How long a command stays in force, in s.
+        delay: Added to the time of each command, in s.
+        velocities: `derived` takes them from the positions, whatever the driver reports.
     """
 
     mode: Literal["trajectory", "velocity", "position", "twist", "measured"] | None = None
     topic: str | None = None
     joints: tuple[str, ...] | None = None
+    order: tuple[str, ...] = ()
     frame: Literal["base", "tool"] = "base"
     scale: tuple[float, ...] = (1.0,)
     timeout: float = 0.25
+    delay: float = 0.0
+    velocities: Literal["reported", "derived"] = "reported"
 
     def __post_init__(self) -> None:
         if self.timeout <= 0:
@@ -38,14 +49,33 @@ class ArmSource:
 
 
 @dataclass(frozen=True, kw_only=True)
-class GripperSource:
-    """Where the gripper's commands come from. With `none`, the bag need not hold a gripper."""
+class Travel:
+    """The values of a command that opens the gripper, and of one that closes it."""
 
-    mode: Literal["trajectory", "position", "measured", "none"] | None = None
+    open: float
+    closed: float
+
+    def __post_init__(self) -> None:
+        if self.open == self.closed:
+            raise InputError("`open` and `closed` must differ", ("closed",))
+
+
+@dataclass(frozen=True, kw_only=True)
+class GripperSource:
+    """Where the gripper's commands come from. With `none`, the bag need not hold a gripper.
+
+    Attributes:
+        commands: For commands that are not in the units of the finger joints.
+        initially: How a `binary` gripper without joint states stands before its first command.
+    """
+
+    mode: Literal["trajectory", "position", "binary", "measured", "none"] | None = None
     topic: str | None = None
     joints: tuple[str, ...] | None = None
     open: float | None = None
     closed: float | None = None
+    commands: Travel | None = None
+    initially: Literal["open", "closed"] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,14 +98,35 @@ class TopicMapping:
 
     Attributes:
         hardware: Holds every topic and joint name; `arm` and `gripper` say how to read them.
+        units: Of the readings of `arm`, and of each object's position.
+        orientations: Quaternions w, x, y, z in the base frame, which replace the tracker's.
+        clock: Which is right where the stamps and the recorder's clock disagree.
+        publishers: The numbers of those to believe, where several give one joint.
     """
 
     hardware: Hardware
     arm: ArmSource
     gripper: GripperSource
     episodes: Marks
+    units: Mapping[str, Unit] = field(default_factory=dict)
+    orientations: Mapping[str, tuple[float, float, float, float]] = field(default_factory=dict)
+    clock: ClockName | None = None
+    publishers: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
+        self._check_arm()
+        for name, unit in self.units.items():
+            require_choice("name", name, ("arm", *self.hardware.objects))
+            require_choice("unit", unit, ANGLES if name == "arm" else LENGTHS)
+        for name, rotation in self.orientations.items():
+            require_choice("object", name, self.hardware.objects)
+            if not any(rotation):
+                raise InputError("an orientation is a quaternion such as [1, 0, 0, 0]", (name,))
+
+    def _check_arm(self) -> None:
+        joints = self.hardware.arm.joints
+        if self.arm.order and sorted(self.arm.order) != sorted(joints):
+            raise InputError(f"order must name each of {', '.join(joints)} once", ("arm", "order"))
         count = 6 if self.arm.mode == "twist" else len(self.hardware.arm.joints)
         if len(self.arm.scale) not in (1, count):
             problem = f"scale needs 1 value or {count}, not {len(self.arm.scale)}"
@@ -94,11 +145,15 @@ def load_mapping(path: Path, robot: str | None, default_robot: str | None = None
         hardware: str | None = None,
         base_frame: str | None = None,
         joint_states: tuple[str, ...] | None = None,
-        objects: Mapping[str, str] | None = None,
+        objects: Mapping[str, str | TfFrame] | None = None,
         stale_after: Staleness | None = None,
         arm: ArmSource | None = None,
         gripper: GripperSource | None = None,
         episodes: Marks | None = None,
+        units: Mapping[str, Unit] | None = None,
+        orientations: Mapping[str, tuple[float, float, float, float]] | None = None,
+        clock: ClockName | None = None,
+        publishers: tuple[int, ...] = (),
     ) -> TopicMapping:
         if robot and asked and robot.lower() != asked.lower():
             raise InputError(f"this is for a {robot}, not a {asked}; leave out --robot", ("robot",))
@@ -107,6 +162,9 @@ def load_mapping(path: Path, robot: str | None, default_robot: str | None = None
         else:
             cell = load_hardware(robot or asked or default_robot)
         arm, gripper = arm or ArmSource(), gripper or GripperSource()
+        if arm.joints and sorted(arm.joints) == sorted(cell.arm.joints):
+            # The profile knows which is nearest to the base, so these can only be a list's order.
+            arm = replace(arm, joints=None, order=arm.order or arm.joints)
         gripper = replace(gripper, mode=gripper.mode or _usual_mode(cell.gripper))
         cell = _with(
             replace(cell, gripper=_recorded_gripper(cell.gripper, gripper), judge=None),
@@ -116,14 +174,15 @@ def load_mapping(path: Path, robot: str | None, default_robot: str | None = None
             stale_after=stale_after,
             arm=_with(cell.arm, topic=arm.topic, joints=arm.joints),
         )
-        if on_tf := cell.objects.keys() - cell.pose_topics.keys():
-            problem = f"the {min(on_tf)} is a TF frame, and poses are imported from topics alone"
-            raise InputError(f"{problem}; give `objects` a PoseStamped topic for each")
         return TopicMapping(
             hardware=cell,
             arm=replace(arm, mode=arm.mode or cell.arm.mode),
             gripper=gripper,
             episodes=episodes or Marks(),
+            units=units or {},
+            orientations=orientations or {},
+            clock=clock,
+            publishers=publishers,
         )
 
     document = Document(path)
@@ -145,7 +204,9 @@ def _recorded_gripper(
         raise InputError("the hardware profile has no `gripper`; add it there", ("gripper",))
     if gripper.takes_goals:
         gripper = replace(gripper, mode="position", topic=gripper.action, action="", effort=None)
-    return _with(gripper, **{**vars(source), "mode": None})
+    return _with(
+        gripper, topic=source.topic, joints=source.joints, open=source.open, closed=source.closed
+    )
 
 
 def _with(settings: T, **changes: Any) -> T:

@@ -11,6 +11,7 @@ from skill_nodes.options.context import Episode
 from skill_nodes.options.outcome import Cause
 from skill_nodes.options.spec import Array, WorldSpec
 from skill_nodes.recording.importing.inversion import Inverse
+from skill_nodes.recording.importing.mapping import Marks
 from skill_nodes.recording.importing.series import stretches
 from skill_nodes.recording.importing.signals import Signals
 from skill_nodes.recording.importing.timeline import Ticks
@@ -28,15 +29,14 @@ class Span(NamedTuple):
     outcome: Outcome
 
 
-def marked_spans(signals: Signals, extent: tuple[float, float]) -> Iterator[Span]:
+def marked_spans(signals: Signals, marks: Marks, extent: tuple[float, float]) -> Iterator[Span]:
     """No mark counts from beyond a hole, since it may be that of a later episode."""
-    marks = signals.mapping.episodes
     starts, ends = [extent[0]], [extent[1]]
-    if marks.active:
-        times, values = signals.marks["active"].series()
+    if signals.active:
+        times, values = signals.active
         changes = times[np.flatnonzero(np.diff(values[:, 0], prepend=0))].tolist()
         starts, ends = changes[::2], changes[1::2]
-    judged = signals.marks["success"].series() if signals.marks["success"] else None
+    judged = signals.success
     for start, end, following in zip_longest(starts, ends, starts[1:], fillvalue=np.inf):
         hole = float(signals.holes[signals.holes >= start].min(initial=np.inf))
         said = [] if marks.success else [True]

@@ -1,7 +1,5 @@
 """Samples of one signal, and their values at other times. All times are in s."""
 
-from array import array
-from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +10,6 @@ from skill_nodes.options.spec import Array
 Mask: TypeAlias = NDArray[np.bool_]
 MAX_BLEND = 0.25
 """Between samples further apart than this, the earlier one is held, as for a fixed target."""
-_MAX_JITTER = 0.05
 # Times that are equal on paper differ in their last bits.
 _EPSILON = 1e-6
 
@@ -22,6 +19,9 @@ class Series(NamedTuple):
 
     times: Array
     values: Array
+
+    def where(self, kept: Mask) -> "Series":
+        return Series(self.times[kept], self.values[kept])
 
     def held(self, at: Array) -> Array:
         """The latest sample at each time, or the first where there is none yet."""
@@ -69,46 +69,31 @@ class Series(NamedTuple):
         return self.values[first], self.values[second], share[:, None], span
 
 
-class SeriesBuilder:
-    """Collects a signal compactly, in whatever order its messages come."""
-
-    def __init__(self) -> None:
-        self._recorded, self._stamps, self._values = array("d"), array("d"), array("d")
-
-    def __len__(self) -> int:
-        return len(self._recorded)
-
-    def add(self, recorded: float, values: Iterable[float], stamp: float = np.nan) -> None:
-        self._recorded.append(recorded)
-        self._stamps.append(stamp)
-        self._values.extend(values)
-
-    @property
-    def has_foreign_clock(self) -> bool:
-        """Whether there are stamps, but they keep another pace than the recorder's clock."""
-        return not np.isnan(self._stamps).all() and self._stamped_times() is None
-
-    def series(self) -> Series:
-        stamped = self._stamped_times()
-        times = np.array(self._recorded) if stamped is None else stamped
-        order = np.argsort(times, kind="stable")
-        return Series(times[order], np.array(self._values).reshape(len(times), -1)[order])
-
-    def _stamped_times(self) -> Array | None:
-        """Stamps have no transport jitter, but only the recorder's clock is common to all topics.
-
-        So stamps are moved onto it by their median delay, wherever the two then agree.
-        """
-        recorded, stamps = np.array(self._recorded), np.array(self._stamps)
-        if np.isnan(stamps).all():
-            return None
-        moved = stamps + np.nanmedian(recorded - stamps)
-        agree = np.abs(moved - recorded) < _MAX_JITTER
-        return np.where(agree, moved, recorded) if agree.mean() > 0.5 else None
-
-
 def wrapped(angles: Array) -> Array:
     return np.remainder(angles + np.pi, 2 * np.pi) - np.pi
+
+
+def integral(times: Array, rates: Array) -> Array:
+    """Of each column of `rates`, from the first time to each, by trapezoids."""
+    areas = (rates[1:] + rates[:-1]) / 2 * np.diff(times)[:, None]
+    return np.vstack((np.zeros_like(rates[:1]), np.cumsum(areas, axis=0)))
+
+
+def noise(values: Array) -> Array:
+    """The standard deviation of each column about a smooth course, whatever its outliers."""
+    if len(values) < 3:
+        return np.zeros(values.shape[1])
+    # A second difference has six times the variance, and its median size is 0.67 deviations.
+    return np.asarray(np.median(np.abs(np.diff(values, 2, axis=0)), axis=0) / (0.6745 * 6**0.5))
+
+
+def widened(mask: Mask, before: int, after: int) -> Mask:
+    """True also for so many places before and after each true one."""
+    counts, places = np.concatenate(([0], np.cumsum(mask))), np.arange(len(mask))
+    wide: Mask = (
+        counts[np.minimum(places + before + 1, len(mask))] > counts[np.maximum(places - after, 0)]
+    )
+    return wide
 
 
 def stretches(mask: Mask) -> list[range]:

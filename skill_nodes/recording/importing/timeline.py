@@ -1,60 +1,73 @@
-"""Signals as the world's observations and commands, one of each per tick."""
+"""Signals, checked for sense, as the world's observations and commands on each tick."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
-from operator import or_
 from typing import NamedTuple
 
 import numpy as np
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.cartesian import Cartesian
+from skill_nodes.options.poses import inverse, rotate
 from skill_nodes.options.spec import Array, Command, Observation
-from skill_nodes.recording.importing.series import Mask, Series, wrapped
+from skill_nodes.recording.importing.commands import ArmCommands
+from skill_nodes.recording.importing.mapping import TopicMapping
+from skill_nodes.recording.importing.sense import arm, gripper
+from skill_nodes.recording.importing.sense.following import MARGIN, Comparison, check_following
+from skill_nodes.recording.importing.sense.objects import check_object, one_sign
+from skill_nodes.recording.importing.series import Mask, widened
 from skill_nodes.recording.importing.signals import Signals
-from skill_nodes.recording.importing.trajectories import CommandedTrajectory, commanded_travel
 from skill_nodes.robots.kinematics import tool_state
 
 MAX_EPISODE_SECONDS = 3600
 _AT_REST = 0.05
 """No joint of an arm at rest is faster than this, in rad/s."""
+_RESET = 0.2
+"""A leap this near to either end of an episode, in s, is that of a reset."""
 
 
 class Ticks(NamedTuple):
     """An episode's ticks. `observe` and `command` are for those that nothing is `missing` from.
 
     Attributes:
-        missing: For each signal, the ticks at which it was silent.
+        missing: For each signal, the ticks at which it was silent or made no sense.
+        doubts: Why the whole episode cannot be trusted, if it cannot.
     """
 
     times: Array
     missing: dict[str, Mask]
     observe: Callable[[int], Observation]
     command: Callable[[int, Observation], Command]
+    doubts: list[str]
 
 
 class Timeline:
-    """Resamples `signals` for a skill that drives `groups`.
+    """Checks `signals`, and resamples them for a skill that drives `groups`.
 
     Attributes:
         extent: From when all sensors had reported, until the arm's last report, in s.
+        notes: What the checks have left out or put right so far.
     """
 
-    def __init__(self, signals: Signals, groups: Sequence[str]) -> None:
-        self._mapping, self._hardware = signals.mapping, signals.mapping.hardware
+    def __init__(self, signals: Signals, mapping: TopicMapping, groups: Sequence[str]) -> None:
+        self.notes: list[str] = []
+        self._mapping, self._hardware = mapping, mapping.hardware
         self._groups, self._world = groups, self._hardware.world_spec()
-        self._period = 1 / self._world.rate
-        self._joints = {name: samples.series() for name, samples in signals.joints.items()}
-        self._poses = {name: samples.series() for name, samples in signals.poses.items()}
-        self._gripper = signals.gripper.series() if signals.gripper else None
-        self._cartesian = Cartesian(self._mapping.arm.frame)
+        self._period, self._frames = 1 / self._world.rate, signals.objects
+        self._arm = arm.check_arm(signals.joints, mapping, self.notes)
+        self._objects = {
+            name: check_object(name, frame, signals.transforms, mapping, self.notes)
+            for name, frame in signals.objects.items()
+        }
+        self._gripper = self._commands = None
+        if self._hardware.gripper:
+            self._gripper = gripper.check_gripper(signals, mapping, self._arm.unit, self.notes)
+        if "arm" in groups and mapping.arm.mode != "measured":
+            self._commands = ArmCommands(signals, self._arm.positions, mapping, self.notes)
+        self._cartesian = Cartesian(mapping.arm.frame)
         self._cartesian.prepare(self._world)
-        if "arm" in groups and self._mapping.arm.mode != "measured":
-            self._arm, self._in_force = self._arm_commands(signals)
-        self.extent = (
-            max(series.times[0] for series in (*self._joints.values(), *self._poses.values())),
-            min(self._joints[name].times[-1] for name in self._hardware.arm.joints),
-        )
+        sensors = [self._arm.positions, *(self._gripper.fingers if self._gripper else ())]
+        sensors += [found.poses for found in self._objects.values() if not found.static]
+        self.extent = (max(series.times[0] for series in sensors), self._arm.positions.times[-1])
 
     def ticks(self, start: float, end: float) -> Ticks:
         if end - start > MAX_EPISODE_SECONDS:
@@ -63,104 +76,112 @@ class Timeline:
                 "mark shorter ones with `episodes: {active: TOPIC}`"
             )
         times = start + np.arange(int(max(end - start, 0) / self._period + 1e-6) + 1) * self._period
-        missing = self._silent_sensors(times)
-        seen = self._sensed(times)
+        noted = len(self.notes)
+        missing, seen = self._unknown(times), self._sensed(times)
         commanded: dict[str, Array] = {}
+        is_twist = False
         if "arm" in self._groups:
-            commanded["arm"], unknown = self._arm_at(times, seen["joint_velocities"])
-            missing[self._hardware.arm.topic] = unknown
+            after = self._arm.positions.linear(times + self._period)
+            commanded["arm"] = moved = (after - seen["joint_positions"]) / self._period
+            if followed := self._followed(times, moved, seen, ~missing[arm.NAME]):
+                commanded["arm"], missing[self._hardware.arm.topic] = followed
+                is_twist = self._mapping.arm.mode == "twist"
         if "gripper" in self._groups:
             commanded["gripper"] = self._gripper_at(times)
 
         def observe(tick: int) -> Observation:
-            pose, jacobian = tool_state(self._hardware.profile, seen["joint_positions"][tick])
             known = {name: values[tick] for name, values in seen.items()}
-            known |= {"tool_pose": pose, "tool_jacobian": jacobian.ravel()}
             return {name: known[name] for name in self._world.observations}
 
         def command(tick: int, observation: Observation) -> Command:
             values = {group: rows[tick] for group, rows in commanded.items()}
-            if "arm" in values and self._mapping.arm.mode == "twist":
+            if is_twist:
                 values |= self._cartesian.command(values["arm"], observation)
             return values
 
-        return Ticks(times, missing, observe, command)
+        all_lost = any(lost.all() for lost in missing.values())
+        return Ticks(times, missing, observe, command, self.notes[noted:] if all_lost else [])
 
-    def _silent_sensors(self, times: Array) -> dict[str, Mask]:
-        hardware, stale = self._hardware, self._hardware.stale_after
-
-        def silent(joints: Sequence[str], limit: float) -> Mask:
-            return reduce(or_, (~self._joints[name].covers(times, limit) for name in joints))
-
-        missing = {"the arm's joint states": silent(hardware.arm.joints, stale.arm)}
-        if self._hardware.gripper:
-            missing["the gripper's joint states"] = silent(hardware.finger_joints, stale.gripper)
-        for name, topic in hardware.pose_topics.items():
-            missing[topic] = ~self._poses[name].covers(times, stale.objects)
+    def _unknown(self, times: Array) -> dict[str, Mask]:
+        stale = self._hardware.stale_after
+        missing = {arm.NAME: ~self._arm.positions.covers(times, stale.arm)}
+        missing[arm.NAME] |= self._in_doubt("the arm", self._arm.leaps, times)
+        if self._gripper and self._gripper.fingers:
+            heard = [finger.covers(times, stale.gripper) for finger in self._gripper.fingers]
+            missing[gripper.NAME] = ~np.all(heard, axis=0)
+        for name, found in self._objects.items():
+            silent = ~(found.static | found.poses.covers(times, stale.objects))
+            missing[self._frames[name]] = silent | self._in_doubt(f"the {name}", found.leaps, times)
         return missing
 
+    def _in_doubt(self, what: str, leaps: Array, times: Array) -> Mask:
+        """After a leap in mid-episode, nothing tells which side of it is true."""
+        doubted = np.zeros(len(times), bool)
+        for leap in leaps[(times[0] < leaps) & (leaps <= times[-1] + self._period)].tolist():
+            if leap < times[0] + _RESET:
+                doubted |= times < leap
+            elif leap > times[-1] - _RESET:
+                doubted |= times > leap - _RESET
+            else:
+                self.notes.append(
+                    f"{what} jumps at {leap:.2f} s, so that episode is left out; if that is a "
+                    "reset, mark the episodes with `episodes: {active: TOPIC}`"
+                )
+                return ~np.zeros_like(doubted)
+        return doubted
+
     def _sensed(self, times: Array) -> dict[str, Array]:
-        arm = [self._joints[name] for name in self._hardware.arm.joints]
+        positions = self._arm.positions.linear(times)
+        poses, jacobians = zip(
+            *(tool_state(self._hardware.profile, row) for row in positions), strict=True
+        )
         seen = {
-            "joint_positions": self._joint_positions(times),
-            "joint_velocities": np.column_stack([joint.linear(times)[:, 1] for joint in arm]),
-            **{f"{name}_pose": series.poses(times) for name, series in self._poses.items()},
+            "joint_positions": positions,
+            "joint_velocities": self._arm.velocities.linear(times),
+            "tool_pose": np.array(poses),
+            "tool_jacobian": np.array(jacobians).reshape(len(times), -1),
         }
-        if self._hardware.gripper:
-            seen["gripper_position"] = self._closure(times)
+        for name, found in self._objects.items():
+            seen[f"{name}_pose"] = one_sign(found.poses.poses(times))
+        if self._gripper:
+            seen["gripper_position"] = self._gripper.closure(times)
         return seen
 
-    def _joint_positions(self, times: Array) -> Array:
-        arm = self._hardware.arm.joints
-        return np.column_stack([self._joints[name].angles(times)[:, 0] for name in arm])
-
-    def _closure(self, times: Array) -> Array:
-        gripper = self._hardware.gripper
-        assert gripper is not None
-        fingers = np.mean([self._joints[name].linear(times)[:, :1] for name in gripper.joints], 0)
-        closure: Array = np.vectorize(gripper.closure)(fingers)
-        return closure
-
-    def _arm_commands(self, signals: Signals) -> tuple[Series, Series]:
-        """Velocities or the travel asked for, and for each message when it stops counting."""
-        source, trajectories = self._mapping.arm, sorted(signals.trajectories, key=lambda t: t[0])
-        if not (signals.arm or trajectories):
-            raise InputError(f"{self._hardware.arm.topic} has no usable command; use `measured`")
-        if source.mode in ("twist", "velocity"):
-            series = signals.arm.series()
-            return series, Series(series.times, series.times + source.timeout)
-        if source.mode == "position":
-            times, targets = signals.arm.series()
-            # Each target is approached until the next is expected.
-            interval = np.median(np.diff(times)) if len(times) > 1 else self._period
-            due = np.array([np.clip(interval, 1e-3, source.timeout)])
-            trajectories = [
-                CommandedTrajectory(time, due, target[None], None)
-                for time, target in zip(times.tolist(), targets, strict=True)
-            ]
-        arrivals = np.array([trajectory.arrival for trajectory in trajectories])
-        ends = arrivals + [trajectory.times[-1] for trajectory in trajectories]
-        travel = commanded_travel(trajectories, self._joint_positions, source.timeout)
-        return travel, Series(arrivals, ends + source.timeout)
-
-    def _arm_at(self, times: Array, measured: Array) -> tuple[Array, Mask]:
-        """The command for the tick that begins at each time, and where it is unknown."""
-        mode, after, middle = self._mapping.arm.mode, times + self._period, times + self._period / 2
-        if mode == "measured":
-            moved = wrapped(self._joint_positions(after) - self._joint_positions(times))
-            return moved / self._period, np.zeros(len(times), bool)
-        lapsed = np.isinf(self._in_force.age(middle)) | (self._in_force.held(middle) < middle)
-        if mode in ("twist", "velocity"):
-            values = self._arm.held(middle) * ~lapsed[:, None]
-        else:
-            values = (self._arm.linear(after) - self._arm.linear(times)) / self._period
+    def _followed(
+        self, times: Array, moved: Array, seen: dict[str, Array], sensed: Mask
+    ) -> tuple[Array, Mask] | None:
+        """The commands, and where they are unknown. None if the motion stands in for them."""
+        if self._commands is None:
+            return None
+        margin = round(MARGIN / self._period)
+        ticks = np.arange(-margin, len(times) + margin)
+        told, lapsed = self._commands.at(times[0] + ticks * self._period)
         # A joystick falls silent when it is let go. Only if the arm moves was something lost.
-        return values, lapsed & (np.abs(measured).max(axis=1) > _AT_REST)
+        lost = lapsed[margin:-margin] & (np.abs(seen["joint_velocities"]).max(axis=1) > _AT_REST)
+        known = ~widened(~sensed | lost, 1, 1) & (times + self._period <= self.extent[1])
+        in_other_frame, source = None, self._mapping.arm
+        if source.mode == "twist":
+            twists = _twists(moved, seen)
+            moved, in_other_frame = twists if source.frame == "base" else twists[::-1]
+        comparison = Comparison(told, moved, known, self._period, source.mode == "twist")
+        factors, unexplained, note = check_following(comparison, in_other_frame, self._mapping)
+        if note:
+            self.notes.append(note)
+        return None if factors is None else (told[margin:-margin] * factors, lost | unexplained)
 
     def _gripper_at(self, times: Array) -> Array:
         """A gripper keeps its last command. Before the first, its own motion stands in."""
-        measured, middle = self._closure(times + self._period), times + self._period / 2
-        if self._gripper is None:
+        assert self._gripper is not None
+        measured, middle = self._gripper.closure(times + self._period), times + self._period / 2
+        if (commands := self._gripper.commands) is None:
             return measured
-        commanded = np.isfinite(self._gripper.age(middle))[:, None]
-        return np.where(commanded, self._gripper.held(middle), measured)
+        return np.where(np.isfinite(commands.age(middle))[:, None], commands.held(middle), measured)
+
+
+def _twists(velocities: Array, seen: dict[str, Array]) -> tuple[Array, Array]:
+    """The tool's motion along the axes of the base, and along its own."""
+    jacobians = seen["tool_jacobian"].reshape(len(velocities), 6, -1)
+    in_base = np.einsum("tij,tj->ti", jacobians, velocities)
+    to_tool = inverse(list(seen["tool_pose"].T[3:]))
+    parts = (*rotate(to_tool, in_base.T[:3]), *rotate(to_tool, in_base.T[3:]))
+    return in_base, np.column_stack(parts)

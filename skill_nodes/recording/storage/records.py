@@ -1,5 +1,6 @@
 """What every storage format yields, and the bounds on unpacking it."""
 
+import bz2
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ MAX_EXPANSION = 1000
 """How many times its size a compressed file may take on disk."""
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _BLOCK_BYTES = 1 << 16
-_OPENERS: dict[str, Any] = {"zstd": zstandard.open, "lz4": lz4.frame.open}
+_OPENERS: dict[str, Any] = {"zstd": zstandard.open, "lz4": lz4.frame.open, "bz2": bz2.open}
 
 
 class Schema(NamedTuple):

@@ -59,10 +59,15 @@ class JointTracker:
         """A wrapped angle does not say which turn the joint is on: take the allowed one, or else
         the one nearest to home, as skills saw it in simulation.
         """
+        # Drivers wrap at ±π, or count from 0 to a whole turn.
+        if (
+            self._allowed == UNLIMITED
+            and not self._slides
+            and -math.pi - 1e-3 < reported < math.tau
+        ):
+            return reported + _turns(self._joint.home - reported)
         if self._slides or abs(reported) > math.pi + 1e-3:
             return reported
-        if self._allowed == UNLIMITED:
-            return reported + _turns(self._joint.home - reported)
         low, high = self._allowed
         fitting = (reported + turn for turn in (0, math.tau, -math.tau))
         return next(

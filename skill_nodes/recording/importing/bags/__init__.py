@@ -1,0 +1,1 @@
+"""Where signals are read from: ROS 2 and ROS 1 bags of standard topics."""
