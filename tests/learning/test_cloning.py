@@ -85,7 +85,7 @@ def test_a_model_for_another_spec_is_refused(align_model, skill, robot):
 
 def test_a_model_from_a_later_release_says_so(align_model, tmp_path):
     path = tmp_path / "later.onnx"
-    path.write_bytes(align_model.read_bytes().replace(b'"format_version":1', b'"format_version":9'))
+    path.write_bytes(align_model.read_bytes().replace(b'"format_version":2', b'"format_version":9'))
 
     assert "upgrade skill-nodes" in refusal("run", "pick_place", "--use", f"align={path}")
 
