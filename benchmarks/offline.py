@@ -24,7 +24,8 @@ def main() -> None:
         for seed in request.seeds:
             model = request.out / f"align_offline_{seed}.onnx"
             for name, only in (("cloning", False), ("cloning the successes", True)):
-                clone(spec, [bag], model, CloningConfig(successes_only=only, seed=seed))
+                chosen = CloningConfig(keep_failures=not only, successes_only=only, seed=seed)
+                clone(spec, [bag], model, chosen)
                 print(f"{name}, seed {seed}: {score('pick_place', {'align': model})}", flush=True)
             # With no evaluation, the simulator has no say in which policy is kept.
             config = TrainingConfig(algo="iql", horizon=5, evaluation_episodes=0, seed=seed)

@@ -42,7 +42,7 @@ def train(
         out: The model to write. A checkpoint and curves go into a folder beside it.
         algo: "bc" (cloning, the default) and "iql" learn from bags. "sac", "td3", "ddpg", "dqn"
             and "ppo" also learn by practice.
-        bags: A bag or a folder with bags in it, or several of them.
+        bags: A bag, a folder with bags in it or a data set, or several of them.
         robot: A shipped arm or a profile's file, in place of the procedure's own.
         start_from: A model to improve on.
         updates: Gradient steps on `bags` or on `start_from`. 0 gives an untrained baseline.
@@ -102,7 +102,7 @@ def load_runs(
     bags: StrPath | Iterable[StrPath],
     robot: StrPath | None = None,
 ) -> list[RecordedRun]:
-    """The complete runs of `skill` in `bags`, which are those that `train` reads.
+    """The complete runs of `skill` in `bags`, which are those that `train` chooses from.
 
     Each has `observations`, `actions` and `rewards` as arrays, with a row per step.
 

@@ -4,7 +4,7 @@ import argparse
 import shlex
 from dataclasses import asdict
 
-from skill_nodes.cli import arguments
+from skill_nodes.cli import arguments, bag_curation
 from skill_nodes.cli.output import Output, table
 from skill_nodes.errors import InputError
 
@@ -12,18 +12,19 @@ _GAPS_SHOWN = 20
 
 
 def register(commands: arguments.Commands) -> None:
-    actions = commands.add_parser("bag", help="inspect and import recordings").add_subparsers(
-        metavar="ACTION", required=True
-    )
+    actions = commands.add_parser(
+        "bag", help="inspect, curate and convert recordings"
+    ).add_subparsers(metavar="ACTION", required=True)
     info = actions.add_parser("info", help="count a bag's messages and episodes")
     info.add_argument(
         "bag",
         type=arguments.path,
         metavar="DIR",
-        help="a bag, one of its files, or a folder of bags",
+        help="a bag, one of its files, a folder of bags, or a data set",
     )
     arguments.add_json(info)
     info.set_defaults(handler=_info)
+    bag_curation.register(actions)
 
     convert = actions.add_parser("import", help="turn standard topics into episodes of a skill")
     arguments.add_procedure(convert)
@@ -51,7 +52,8 @@ def _info(request: argparse.Namespace) -> Output:
         columns = ("runs", "succeeded", "partial", "steps", "interrupted", "by_hand")
         rows = [(name, *map(tally.get, columns)) for name, tally in summary["skills"].items()]
         parts.append(table(("skill", *columns), rows))
-        parts.append(table(("bag", "sha256"), [tuple(bag.values()) for bag in summary["bags"]]))
+        bags = [(bag["name"], bag["sha256"]) for bag in summary["bags"]]
+        parts.append(table(("bag", "sha256"), bags))
     unjudged = f" and {summary['unjudged']} unjudged" if summary["unjudged"] else ""
     marks = {"interrupted": summary["interrupted"], "taken over": summary["taken_over"]}
     marked = "".join(f"{count} {mark}; " for mark, count in marks.items() if count)

@@ -15,7 +15,7 @@ def register(commands: arguments.Commands) -> None:
         nargs="+",
         type=arguments.path,
         metavar="SOURCE",
-        help="a file from `run --json`, a bag, a folder of bags, or a .training folder",
+        help="a file from `run --json`, a bag, a folder of bags, a data set or a .training folder",
     )
     parser.add_argument(
         "--out",

@@ -4,7 +4,7 @@ import hashlib
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,9 +19,10 @@ from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult, counted
 from skill_nodes.options.spec import Array, SkillSpec
 from skill_nodes.recording import messages
+from skill_nodes.recording.curation import UNMARKED, Curation, locate_bags
 from skill_nodes.recording.decoding import decode
 from skill_nodes.recording.first_release import infer_judged
-from skill_nodes.recording.reader import BagReader, find_bags
+from skill_nodes.recording.reader import BagReader
 from skill_nodes.recording.steps import unpack_arrays, unpack_stamps
 from skill_nodes.recording.storage.records import Channel, RawMessage
 
@@ -35,10 +36,14 @@ class BagIdentity:
 
     Attributes:
         sha256: Of its specs, steps and episodes, in the order recorded.
+        curation: A digest of the judgements and drops that it is read with; empty without any.
+        data_sets: The files that were read with it.
     """
 
     sha256: str
     path: Path = field(compare=False)
+    curation: str = ""
+    data_sets: tuple[Path, ...] = field(default=(), compare=False)
 
     @property
     def name(self) -> str:
@@ -46,7 +51,8 @@ class BagIdentity:
 
     def shareable(self) -> dict[str, str]:
         """For a model, which must not tell where its maker keeps things."""
-        return {"name": self.name, "sha256": self.sha256}
+        curated = {"curation": self.curation} if self.curation else {}
+        return {"name": self.name, "sha256": self.sha256, **curated}
 
 
 @dataclass(frozen=True)
@@ -117,6 +123,7 @@ class Bag:
         types: The message type of each topic.
         specs: The spec of each recorded skill.
         results: The finished episodes by ID.
+        keeps: Whether the episode with an ID is read. A data set may leave some out.
         require_whole: Stops if part of the bag is lost.
         warnings: What is amiss but did not stop the reading.
     """
@@ -125,6 +132,7 @@ class Bag:
         self.folder = folder
         self.specs: dict[str, SkillSpec] = {}
         self.results: dict[int, EpisodeResult] = {}
+        self.keeps: Callable[[int], bool] = lambda _: True
         self._judged_unstated: set[int] = set()
         reader, digest = BagReader(folder), hashlib.sha256()
         for message in reader.messages(_is_ours):
@@ -150,6 +158,8 @@ class Bag:
         for message in BagReader(self.folder).messages(wanted):
             with self._blaming(message):
                 step = decode(message)
+                if not self.keeps(step.episode):
+                    continue
                 key = step.episode, step.run
                 if step.index in unfinished.get(key, ()):
                     yield self._run(skill, unfinished.pop(key))
@@ -190,6 +200,8 @@ class Bag:
         # A reading is written only when it changes, so one lost step may hide a change.
         arrays = unpack_arrays(spec, steps) if spec and last.index == len(steps) - 1 else {}
         outcome, result = messages.outcome_from(last.outcome), self.results.get(last.episode)
+        if outcome == UNMARKED and result and result.success:  # A person has judged it since.
+            outcome = result.outcome
         void = outcome.diverged or (result is not None and result.outcome.diverged)
         return RecordedRun(
             episode=last.episode,
@@ -210,6 +222,15 @@ class Bag:
         )
 
 
+def open_bags(paths: Iterable[Path]) -> list[Bag]:
+    """The bags at or below `paths`, and those of the data sets among them, as those have them."""
+    sources = list(paths)
+    bags = [Bag(folder) for folder in locate_bags(sources)]
+    if (curation := Curation.read(sources, bags)).data_sets:
+        curation.apply(bags)
+    return bags
+
+
 def read_runs(paths: Iterable[Path], spec: SkillSpec) -> Iterator[RecordedRun]:
     """The complete runs of a skill in all bags at or below `paths`, checked against `spec`.
 
@@ -217,12 +238,17 @@ def read_runs(paths: Iterable[Path], spec: SkillSpec) -> Iterator[RecordedRun]:
     A bag that has lost a part is refused. One that a crash cut short gives what it has.
     """
     fruitful: dict[Path, bool] = {}
-    for path in paths:
-        folders, others = find_bags([path]), set[str]()
+    sources = list(paths)
+    opened = {bag.folder.resolve(): bag for bag in open_bags(sources)}
+    for path in sources:
+        # A storage file is read with its folder if that is named too.
+        places = (folder.resolve() for folder in locate_bags([path]))
+        folders = [(opened.get(place) or opened[place.parent]).folder for place in places]
+        others = set[str]()
         for folder in folders:
             if folder.resolve() in fruitful:
                 continue
-            bag, fruitful[folder.resolve()] = Bag(folder), False
+            bag, fruitful[folder.resolve()] = opened[folder.resolve()], False
             bag.require_whole()
             for warning in bag.warnings:
                 _warn(warning)
@@ -233,17 +259,25 @@ def read_runs(paths: Iterable[Path], spec: SkillSpec) -> Iterator[RecordedRun]:
                     fruitful[folder.resolve()] = True
                     yield _finite(run, folder)
         if not any(fruitful[folder.resolve()] for folder in folders):
+            bags = [opened[folder.resolve()] for folder in folders]
+            if any(bag.identity.data_sets and spec.skill in bag.specs for bag in bags):
+                continue  # Its episodes may be dropped, or read from a copy.
             held = ", ".join(sorted(others))
             raise InputError(
                 f"the bag {path} is empty: it holds no finished run of skill {spec.skill!r}"
                 f"{held and f', only of {held}'}; record some with `run --record`, "
                 "or convert standard topics with `bag import`"
             )
+    if sources and not any(fruitful.values()):
+        raise InputError(
+            f"no finished run of skill {spec.skill!r} is left in {', '.join(map(str, sources))}; "
+            "see its episodes with `bag list`, and take some in again with `bag drop --undo`"
+        )
 
 
 def summarize(path: Path) -> dict[str, Any]:
     """What the bags at or below `path` hold, in a form that fits JSON."""
-    bags = [Bag(folder) for folder in find_bags([path])]
+    bags = open_bags([path])
     results = [result for bag in bags for result in bag.results.values()]
     skills: dict[str, Counter[str]] = {}
     partial: set[int] = set()

@@ -37,6 +37,12 @@ def find_bags(paths: Iterable[Path]) -> list[Path]:
     return [bag for real, bag in bags.items() if real.is_dir() or real.parent not in bags]
 
 
+def is_data_set(path: Path) -> bool:
+    """By its name, whether or not it exists. `episodes.open_bags` reads one."""
+    named = path.suffix.lower() in (".yaml", ".yml") and path.name != folder.METADATA
+    return named and not path.is_dir()
+
+
 def read_messages(bag: Path) -> Iterator[RawMessage]:
     """Every message of one bag, in the order written, up to where a crash cut it short."""
     return BagReader(bag).messages()
@@ -145,6 +151,8 @@ class BagReader:
 
 
 def _bags_at(path: Path) -> list[Path]:
+    if is_data_set(path):
+        raise InputError(f"{path} is no bag, and no data set is read here; name the bags instead")
     if not path.exists():
         raise InputError(f"there is no bag at {path}; record one with `run --record {path}`")
     if folder.storage_format(path):

@@ -19,8 +19,8 @@ from skill_nodes.options.context import Model, SkillRun
 from skill_nodes.options.result import EpisodeResult, counted
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.loading import find_procedure
-from skill_nodes.recording.episodes import Bag
-from skill_nodes.recording.reader import find_bags
+from skill_nodes.recording.episodes import open_bags
+from skill_nodes.recording.reader import is_data_set
 from skill_nodes.recording.storage.folder import METADATA, storage_format
 from skill_nodes.viewing import curves
 from skill_nodes.viewing.markup import render
@@ -59,7 +59,9 @@ def _sections(source: Path) -> Iterator[dict[str, object]]:
         )
     if source.is_dir() and any(source.glob(curves.EVENT_FILES)):
         yield _training_section(source)
-    elif source.is_dir() or source.name == METADATA or storage_format(source):
+    elif (
+        source.is_dir() or source.name == METADATA or storage_format(source) or is_data_set(source)
+    ):
         for episodes in _read_bags(source):
             yield from _episodes_sections(source, episodes)
     else:
@@ -103,8 +105,8 @@ def _models_named_in(procedure: Path) -> list[Path]:
 def _read_bags(source: Path) -> list[_Episodes]:
     """Bags of the same job count together, and those of different jobs apart."""
     jobs: dict[str, _Episodes] = {}
-    for folder in find_bags([source]):
-        bag, replay = Bag(folder), Replay.read(folder if folder.is_dir() else folder.parent)
+    for bag in open_bags([source]):
+        replay = Replay.read(bag.folder if bag.folder.is_dir() else bag.folder.parent)
         episodes = jobs.setdefault(replay.text() if replay else "", _Episodes(replay))
         episodes.results += bag.results.values()
         episodes.warnings += bag.warnings

@@ -13,13 +13,14 @@ from skill_nodes.errors import FaultError, InputError
 from skill_nodes.files import set_training_aside
 from skill_nodes.learning.cloning.examples import Examples, make_examples, split_by_episode
 from skill_nodes.learning.cloning.network import ClonedSkill
+from skill_nodes.learning.cloning.selection import select_runs
 from skill_nodes.learning.common import settings
 from skill_nodes.learning.common.export import PARITY_SAMPLES, export_skill, require_writable
 from skill_nodes.learning.common.settings import BatchSize, Count, Horizon, Rate, Share, Widths
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.policies.onnx_file import RESULT_DATA
 from skill_nodes.progress import ProgressBar
-from skill_nodes.recording.episodes import RecordedRun, read_runs
+from skill_nodes.recording.episodes import read_runs
 
 _REPORT_INTERVAL = 250
 
@@ -31,7 +32,8 @@ class CloningConfig:
         updates: Gradient steps. Zero gives an untrained network, the baseline.
         horizon: Actions per chunk.
         validation_share: Of the episodes.
-        successes_only: Leave out the episodes in which the whole procedure did not succeed.
+        keep_failures: Learn from failed episodes too.
+        successes_only: Learn only from the runs that succeeded in episodes that did.
     """
 
     updates: Count = 6000
@@ -40,12 +42,15 @@ class CloningConfig:
     learning_rate: Rate = 3e-3
     hidden: Widths = (128, 128)
     validation_share: Share = 0.1
+    keep_failures: bool = False
     successes_only: bool = False
     seed: Count = 0
     device: str = "cpu"
 
     def __post_init__(self) -> None:
         settings.check(self)
+        if self.keep_failures and self.successes_only:
+            raise InputError("keep_failures and successes_only contradict each other; set only one")
 
 
 def clone(
@@ -62,14 +67,9 @@ def clone(
             f"skill {spec.skill!r} observes nothing, so there is nothing to learn from"
         )
     device = settings.use_device(config.device)
-    runs = list(read_runs(bags, spec))
-    if config.successes_only:
-        runs = _successful(runs)
-    if not any(run.succeeded or run.left_open for run in runs):
-        raise InputError(
-            f"skill {spec.skill!r} never succeeded in these bags, so a clone could not learn "
-            "when to stop; record some successful runs"
-        )
+    runs, failed = select_runs(
+        list(read_runs(bags, spec)), spec.skill, config.keep_failures, config.successes_only
+    )
     require_writable(out)
     training, validation = split_by_episode(
         runs, config.validation_share, np.random.default_rng(config.seed)
@@ -86,6 +86,7 @@ def clone(
     figures = {
         "training_episodes": len({run.episode for run in training}),
         "validation_episodes": len({run.episode for run in validation}),
+        "failed_episodes_left_out": failed,
         "steps": sum(len(run.actions) for run in runs),
         "training_loss": _loss(network, examples),
         "validation_loss": _loss(network, held_out) if held_out else None,
@@ -97,16 +98,6 @@ def clone(
     samples = examples.observations[torch.randperm(len(examples.observations))[:PARITY_SAMPLES]]
     set_training_aside(out)
     return {**figures, "onnx_error": export_skill(network, spec, out, samples, provenance)}
-
-
-def _successful(runs: Sequence[RecordedRun]) -> list[RecordedRun]:
-    kept = [run for run in runs if run.succeeded and run.result and run.result.success]
-    if not kept and any(run.unjudged for run in runs):
-        raise InputError(
-            "successes_only leaves nothing, because the finished episodes in these bags are "
-            "unjudged; leave that setting out, or record with a judge"
-        )
-    return kept
 
 
 def _fit(

@@ -18,8 +18,8 @@ def read_trajectories(runs: Iterable[RecordedRun], problem: Problem) -> Iterator
         if run.result and not run.result.scored and problem.pays_procedure:
             # Paying 0 would call it a failure, and leaving it out would keep the failures alone.
             raise InputError(
-                "these bags hold unjudged episodes, which have no score to learn from; record "
-                "with a judge, set reward=skill, or clone them with --algo bc"
+                "these bags hold unjudged episodes, which have no score to learn from; judge "
+                "them with `bag judge`, set reward=skill, or clone them with --algo bc"
             )
         if _earned_its_score(run) or not problem.pays_procedure:
             trajectory = as_trajectory(run, problem)

@@ -62,11 +62,11 @@ class Sources:
                 )
             return
         noted = self._noted["bags"]
-        if Counter(bag.sha256 for bag in read) != Counter(bag["sha256"] for bag in noted):
+        if Counter(_content(bag.shareable()) for bag in read) != Counter(map(_content, noted)):
             raise InputError(
                 f"{self._checkpoint.path} learned from {_listed(noted)}, not from "
-                f"{_listed([bag.shareable() for bag in read])}; resume with the same bags, or "
-                "train to another --out with --start-from"
+                f"{_listed([bag.shareable() for bag in read])}; resume with the same bags, "
+                "judged and dropped alike, or train to another --out with --start-from"
             )
 
     def store(self, read: Sequence[BagIdentity]) -> dict[str, Any]:
@@ -75,7 +75,9 @@ class Sources:
             with overwriting(self._copy) as draft:
                 draft.write_bytes(self._content)
         bags = [{**bag.shareable(), "path": self._checkpoint.relative(bag.path)} for bag in read]
-        return {"sources": {"bags": bags, "start_from": self._teacher}}
+        files = dict.fromkeys(file for bag in read for file in bag.data_sets)
+        data_sets = [self._checkpoint.relative(file) for file in files]
+        return {"sources": {"bags": bags, "data_sets": data_sets, "start_from": self._teacher}}
 
     def provenance(self, read: Sequence[BagIdentity]) -> dict[str, Any]:
         teacher = {"start_from": self._teacher} if self._teacher else {}
@@ -83,7 +85,9 @@ class Sources:
 
     def _noted_bags(self) -> list[Path]:
         noted = self._noted["bags"] if self._noted else []
-        paths = [(self._checkpoint.folder / bag["path"]).resolve() for bag in noted]
+        data_sets = self._noted.get("data_sets", []) if self._noted else []
+        names = [*(bag["path"] for bag in noted), *data_sets]
+        paths = [(self._checkpoint.folder / name).resolve() for name in names]
         for path in paths:
             if not path.exists():
                 raise InputError(
@@ -111,4 +115,12 @@ class Sources:
 
 
 def _listed(bags: Sequence[Mapping[str, str]]) -> str:
-    return ", ".join(f"{bag['name']} ({bag['sha256'][:8]})" for bag in bags) or "no bag"
+    def described(bag: Mapping[str, str]) -> str:
+        sha256, curation = _content(bag)
+        return f"{bag['name']} ({sha256[:8]}{curation and f', curated as {curation[:8]}'})"
+
+    return ", ".join(map(described, bags)) or "no bag"
+
+
+def _content(bag: Mapping[str, str]) -> tuple[str, str]:
+    return bag["sha256"], bag.get("curation", "")

@@ -10,6 +10,7 @@ from skill_nodes.options import Context, Observation, Option, Outcome, Skill
 from skill_nodes.options.context import Episode
 from skill_nodes.options.outcome import Cause
 from skill_nodes.options.spec import Array, WorldSpec
+from skill_nodes.recording.curation import UNMARKED
 from skill_nodes.recording.importing.inversion import Inverse
 from skill_nodes.recording.importing.mapping import Marks
 from skill_nodes.recording.importing.series import stretches
@@ -50,7 +51,7 @@ def marked_spans(signals: Signals, marks: Marks, extent: tuple[float, float]) ->
         elif said and said[-1]:
             yield Span(start, end, Outcome.success())
         else:
-            yield Span(start, end, Outcome.failure("not marked as a success"))
+            yield Span(start, end, UNMARKED)
 
 
 class _Operator(Option):
