@@ -78,6 +78,7 @@ def test_a_dead_recorder_ends_the_episode_as_a_fault(client):
     clocks = probe.listen(Clock, "clock", 1)
     stack.start("bridge")
     probe.until(lambda: len(clocks) > 10)
+    probe.pause(3)  # The new bridge may find the recorder only by its next announcement.
     assert client.run(0, {"distance": 3}).success
 
     (recorder := stack.processes.pop("recorder")).kill()

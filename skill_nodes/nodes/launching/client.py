@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Self
 
 import rclpy
+from rclpy.action import ActionClient, ActionServer
 from rclpy.executors import SingleThreadedExecutor
 
 from skill_nodes.errors import FaultError
@@ -44,7 +45,10 @@ class StackClient(SequencerClient):
 
     def __exit__(self, *error: object) -> None:
         self._executor.shutdown()
-        self._sequencer.destroy()
+        # The node does not destroy these, and they would keep it on the graph.
+        for waitable in list(self.node.waitables):
+            if isinstance(waitable, ActionClient | ActionServer):
+                waitable.destroy()
         self.node.destroy_node()
         self._context.try_shutdown()
 
