@@ -15,7 +15,10 @@ from skill_nodes.errors import InputError, require_extra
 _IMPORT_TIMEOUT = 120
 _DISTRO = "jazzy"
 _PARTS = {
-    "core": ("running ONNX skills and reading bags", "numpy, onnxruntime, mcap, rosbags, msgspec"),
+    "core": (
+        "running ONNX skills and reading bags",
+        "numpy, scipy, onnxruntime, mcap, rosbags, msgspec",
+    ),
     "sim": ("simulation", "mujoco, gymnasium"),
     "train": ("training", "torch, onnx"),
     "view": ("the live page, videos and reports", "av, jinja2, viser"),

@@ -1,4 +1,4 @@
-"""The option language. It needs NumPy and knows nothing of ROS or the simulator."""
+"""The option language. It knows nothing of ROS or the simulator."""
 
 from skill_nodes.options.action_spaces import ActionSpace, Actuators, Compose, Fix, Scale, Slice
 from skill_nodes.options.cartesian import Cartesian

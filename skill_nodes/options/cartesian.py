@@ -2,7 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 from operator import truediv
+from types import ModuleType
 from typing import Literal
 
 import numpy as np
@@ -45,6 +48,7 @@ class Cartesian(ActionSpace):
         self._joint_speeds = world.group("arm").high
         size_of("tool_pose", world.observations, POSE_SIZE)
         size_of("tool_jacobian", world.observations, 6 * len(self._joint_speeds))
+        _lapack()  # No tick has the time to import it.
         self._left_out: set[str] = set()
         self._names = tuple(f"tool_{axis}" if self.frame == "tool" else axis for axis in _AXES)
         high = (float(self.linear_speed),) * 3 + (float(self.angular_speed),) * 3
@@ -72,9 +76,15 @@ class Cartesian(ActionSpace):
                 vx, vy, vz, wx, wy, wz = action.tolist()
                 action = np.array(rotate(rotation, (vx, vy, vz)) + rotate(rotation, (wx, wy, wz)))
             damped = jacobian.dot(jacobian.T) + _DAMPING_MATRIX
-            velocities = np.linalg.solve(damped, action).dot(jacobian)
+            velocities = _lapack().dgesv(damped, action)[2].dot(jacobian)
         excess = max(map(abs, map(truediv, velocities.tolist(), self._joint_speeds)))
         return {"arm": velocities / excess if excess > 1 else velocities}
+
+
+@cache
+def _lapack() -> ModuleType:
+    """`np.linalg.solve` calls the same routine, but its checks take a tenth of a tick."""
+    return import_module("scipy.linalg.lapack")
 
 
 def _by_priority(jacobian: Array, twist: Array, priorities: list[list[int]]) -> Array:
