@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from skill_nodes.errors import InputError, choose
+from skill_nodes.errors import InputError, choose, describe
 
 if TYPE_CHECKING:
     from skill_nodes.procedures.procedure import Procedure
@@ -77,7 +77,12 @@ def name_or_file(name: str, value: object) -> str:
 
 
 def path(name: str, value: object) -> Path:
-    return Path(name_or_file(name, value)).expanduser()
+    try:
+        expanded = Path(name_or_file(name, value)).expanduser()
+        expanded.exists()  # Raises for a name that no file could have.
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"{name} cannot be {value!r}: {describe(error)}") from error
+    return expanded
 
 
 def optional_path(name: str, value: object) -> Path | None:

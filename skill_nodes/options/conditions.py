@@ -21,6 +21,10 @@ class Condition(ABC):
     @abstractmethod
     def __call__(self, observation: Observation, context: Context) -> bool: ...
 
+    def __str__(self) -> str:
+        """What holds, for the text of an outcome."""
+        return type(self).__name__
+
 
 @dataclass
 class Threshold(Condition):

@@ -36,8 +36,8 @@ class Preprocessor(ABC):
     def output_types(self, given: Types) -> Types:
         """The types of what goes out, for the types that come in. Called after `prepare`.
 
-        An observation that this leaves out has no unit, and is privileged if any in `given` is.
-        It keeps its shape and dtype if its name and size stay, and is otherwise a vector.
+        An observation that this leaves out has no unit. It keeps its shape and dtype if its name
+        and size stay, and is otherwise a vector. A new one is privileged if any in `given` is.
         """
         return {}
 
@@ -53,6 +53,8 @@ def prepare_all(preprocessors: Sequence[Preprocessor], types: Types) -> Types:
     for preprocessor in preprocessors:
         sizes = preprocessor.prepare(sizes_of(types))
         stated = preprocessor.output_types(dict(types))
+        if not type(preprocessor).__module__.startswith("skill_nodes."):
+            stated = {name: _inheriting(kind, name, types) for name, kind in stated.items()}
         types = {
             name: stated[name]
             if name in stated and stated[name].size == size
@@ -60,6 +62,16 @@ def prepare_all(preprocessors: Sequence[Preprocessor], types: Types) -> Types:
             for name, size in sizes.items()
         }
     return types
+
+
+def _inheriting(stated: ObservationSpec, name: str, given: Types) -> ObservationSpec:
+    """What unknown code makes is as privileged and as old as what it was given."""
+    if stated == given.get(name):
+        return stated
+    inherited = derived(stated.size, given.values())
+    timed = stated if stated.rate or stated.source else inherited
+    privileged = stated.privileged or inherited.privileged
+    return replace(stated, privileged=privileged, rate=timed.rate, source=timed.source)
 
 
 def _assumed(before: ObservationSpec | None, size: int, given: Types) -> ObservationSpec:

@@ -60,9 +60,13 @@ def sensor(
     if callable(shape):
         raise InputError("a sensor needs a shape, as in @sensor(3) or @sensor((8, 8), 'uint8')")
     lengths = tuple(np.atleast_1d(shape).tolist())
-    named: Any = np.dtype(dtype).name
     units = unit if isinstance(unit, str) else tuple(unit)
-    kind = ObservationSpec(lengths, named, units, frame, tuple(names), privileged, rate)
+    try:
+        named: Any = np.dtype(dtype).name
+        kind = ObservationSpec(lengths, named, units, frame, tuple(names), privileged, rate)
+    except TypeError as error:
+        problem = "a sensor takes a dtype such as 'uint8', and a rate that is a number"
+        raise InputError(f"{problem}: {error}") from error
     return lambda function: Sensor(kind, function)
 
 

@@ -170,7 +170,7 @@ class Skill(Phase):
     def act(self) -> Command:
         try:
             action = self._bounded(self._played.act(self.view))
-            command = self.subtask.action.command(action, self._parent)
+            command = self.subtask.command(action, self._parent)
         except Exception as error:
             raise self._blame(error) from error
         self._taken: tuple[Array, Command] | None = action, command
@@ -348,7 +348,7 @@ class Skill(Phase):
                 self._played.stop()
 
     def _blame(self, error: Exception) -> InputError:
-        return within(f"skill {self.name!r}", error, "skills", self.name)
+        return within(f"skill {self.name!r}", self.subtask.explain(error), "skills", self.name)
 
 
 def skills_in(phase: Phase) -> dict[str, Skill]:

@@ -110,8 +110,8 @@ class SkillSpec(msgspec.Struct, frozen=True):
         for name, kind in self.arrays.items():
             raise InputError(
                 f"{learner} learns from vectors of float64 alone, but skill {self.skill!r} sees "
-                f"{name!r}, which is {kind}; drop that from `observe`, or train on `make_env` "
-                "with another library and `wrap` the policy"
+                f"{name!r}, which is {kind}; declare it so, drop it from `observe`, or train on "
+                "`make_env` with another library and `wrap` the policy"
             )
 
     def require_match(self, other: "SkillSpec", source: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec.structs import replace
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.action_spaces import ActionSpace, Actuators
@@ -15,7 +16,7 @@ from skill_nodes.options.observation_spec import Types, sizes_of
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.preprocessors import Preprocessor, prepare_all
 from skill_nodes.options.rewards import Reward, SuccessReward
-from skill_nodes.options.spec import Observation, SkillSpec, WorldSpec
+from skill_nodes.options.spec import ActionSpec, Array, Command, Observation, SkillSpec, WorldSpec
 
 
 @dataclass(kw_only=True)
@@ -43,6 +44,7 @@ class Subtask:
     max_steps: int | None = None
     max_seconds: float | None = None
     _blanks: Observation = field(default_factory=dict, init=False, repr=False)
+    _shapes: dict[str, tuple[int]] = field(default_factory=dict, init=False, repr=False)
 
     def prepare(self, skill: str, world: WorldSpec) -> SkillSpec:
         if self.max_steps is not None and self.max_steps < 1:
@@ -59,7 +61,8 @@ class Subtask:
                 condition.prepare(known, world)
         for term in self.reward:
             term.prepare(known | sizes_of(world.withheld), world)
-        action = self.action.prepare(world)
+        action = _plain(self.action.prepare(world))
+        self._shapes = {name: (len(world.group(name).names),) for name in self.action.groups}
         return SkillSpec(skill, world.robot, world.rate, sizes_of(types), action, types)
 
     def start(self, context: Context) -> None:
@@ -73,6 +76,31 @@ class Subtask:
         for preprocessor in self.observe:
             observation = preprocessor(observation)
         return observation
+
+    def command(self, action: Array, parent: Observation) -> Command:
+        """The action space's command, as the vectors of float64 that both runtimes take."""
+        command = self.action.command(action, parent)
+        if not isinstance(command, dict) or command.keys() != self._shapes.keys():
+            groups = ", ".join(self._shapes)
+            raise InputError(f"its action space must return a dict of {groups}, not {command!r}")
+        for group, values in command.items():
+            if type(values) is not np.ndarray or values.dtype != np.float64:
+                values = command[group] = np.array(values, np.float64, ndmin=1)
+            if values.shape != self._shapes[group]:
+                raise InputError(
+                    f"its action space gives {group!r} the shape {values.shape}, "
+                    f"but that group takes {self._shapes[group][0]} values"
+                )
+        return command
+
+    def explain(self, error: Exception) -> Exception:
+        """`error` in plain words, if a condition or a reward has missed a privileged value."""
+        if isinstance(error, KeyError) and any(name in self._blanks for name in error.args):
+            return InputError(
+                f"a condition or its reward reads {error}, which only a simulation knows; "
+                "on hardware, give it one that does not"
+            )
+        return error
 
     def allows_start(self, parent: Observation, view: Observation, context: Context) -> bool:
         return self.start_when is None or self.start_when({**parent, **view}, context)
@@ -89,19 +117,19 @@ class Subtask:
         self, parent: Observation, view: Observation, context: Context, outcome: Outcome | None
     ) -> float:
         known, total = {**parent, **view}, 0.0
-        try:
-            for term in self.reward:
-                total += term(known, context, outcome)
-        except KeyError as error:
-            if not any(name in self._blanks for name in error.args):
-                raise
-            raise InputError(
-                f"its reward reads {error}, which only a simulation knows, so it cannot be "
-                "recorded on hardware; give it another `reward`"
-            ) from error
+        for term in self.reward:
+            total += term(known, context, outcome)
         if not math.isfinite(total):
             raise InputError(f"its reward is {total}, not a finite number")
         return total
+
+
+def _plain(spec: ActionSpec) -> ActionSpec:
+    """Lists and NumPy's numbers would neither compare equal to a stored spec nor fit in one."""
+    low, high = (tuple(map(float, bounds)) for bounds in (spec.low, spec.high))
+    if not len(spec.names) == len(low) == len(high):
+        raise InputError("its action space must give a `low` and a `high` for each of its names")
+    return replace(spec, names=tuple(spec.names), low=low, high=high)
 
 
 def _require_unprivileged(view: Types, world: WorldSpec) -> None:

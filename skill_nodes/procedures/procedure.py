@@ -59,6 +59,8 @@ class Procedure:
     _unbridged: Phase | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
+        if not isinstance(self.root, Phase):
+            raise InputError(f"a procedure needs a Skill or a Sequence of them, not {self.root!r}")
         if self.environment and (self.task or self.robot):
             raise InputError("give either `environment` or `task` and `robot`", ("environment",))
         require_seconds("max_seconds", self.max_seconds)

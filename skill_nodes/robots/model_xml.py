@@ -26,7 +26,9 @@ def parse_xml(content: bytes | str, source: str) -> ElementTree.Element:
     try:
         root = ElementTree.fromstring(content)
     except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise InputError(f"{source} is neither MJCF nor URDF: {error}", ("model",)) from error
+        problem = f"{source} is neither MJCF nor URDF: {error}"
+        cure = "" if content.isascii() else "; if the XML looks right, save it as UTF-8"
+        raise InputError(problem + cure, ("model",)) from error
     if any("xacro" in element.tag for element in root.iter()):
         raise InputError(f"{source} holds xacro macros; expand them with `xacro` first", ("model",))
     return root

@@ -10,7 +10,7 @@ skills:
       - relative_pose: {name: knob, of: knob_pose, frame: tool_pose, rotation: axes}
       - keep: knob
     action: {slice: {of: {cartesian: {frame: tool}}, names: [tool_vx, tool_vy, tool_vz]}}
-    max_steps: 200
+    max_seconds: 4
   grip:
     option: {constant: {action: 1, steps: 20}}
     action: {actuators: gripper}
