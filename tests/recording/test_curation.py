@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import skill_nodes
+from skill_nodes.learning.reinforcement import train as reinforcement
 from skill_nodes.options.context import Model
 from skill_nodes.options.interventions import CANCELED
-from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.recording import messages
 from skill_nodes.recording.curation import UNMARKED
 from skill_nodes.recording.data_set import DataSetEntry, as_spans, read_data_set, write_data_set
@@ -185,10 +185,10 @@ def test_an_episode_without_an_end_can_be_dropped_but_not_judged():
     assert steps("data.yaml") == [65]
 
 
-def test_a_model_names_the_curation_and_a_resumed_run_needs_the_same():
+def test_a_model_names_the_curation_and_a_resumed_run_needs_the_same(no_export):
     cli_json("bag", "drop", "local", 0, "--out", "data.yaml")
     cli_json(*IQL, "--bags", "data.yaml")
-    [source] = OnnxOption(Path("align.onnx")).info.provenance["bags"]
+    [source] = reinforcement.export_skill.call_args.args[-1]["bags"]
     [plain] = cli_json("bag", "info", "local")["bags"]
 
     assert [source] == cli_json("bag", "info", "data.yaml")["bags"]
