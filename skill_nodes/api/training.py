@@ -9,7 +9,7 @@ from skill_nodes.api.arguments import StrPath
 from skill_nodes.api.results import TrainingResult
 from skill_nodes.errors import InputError, require_extra
 from skill_nodes.procedures.procedure import Procedure
-from skill_nodes.recording.episodes import RecordedRun, read_runs
+from skill_nodes.recording.episodes import RecordedRun, read_runs, recorded_spec
 from skill_nodes.runtime.job import Job
 
 Config = TypeVar("Config")
@@ -96,22 +96,28 @@ def train(
 
 
 def load_runs(
-    procedure: StrPath | Procedure,
-    skill: str,
+    procedure: StrPath | Procedure | None = None,
+    skill: str | None = None,
     *,
     bags: StrPath | Iterable[StrPath],
     robot: StrPath | None = None,
 ) -> list[RecordedRun]:
     """The complete runs of `skill` in `bags`, which are those that `train` chooses from.
 
-    Each has `observations`, `actions` and `rewards` as arrays, with a row per step.
+    Each has `observations`, `actions` and `rewards` as arrays, with a row per step. Without
+    `procedure` they are as recorded, and `skill` is needed only if the bags hold several.
 
     Raises:
         InputError: A bag is damaged, holds no run of the skill, or was made for another spec.
     """
-    job, skill = check.job(procedure, robot), check.text("skill", skill)
     if not (folders := check.paths("bags", bags)):
         raise check.misfit("bags", "at least one folder", bags)
+    if procedure is None:
+        if robot is not None:
+            raise InputError("robot takes the place of a procedure's own, so name the procedure")
+        name = None if skill is None else check.text("skill", skill)
+        return list(read_runs(folders, recorded_spec(folders, name)))
+    job, skill = check.job(procedure, robot), check.text("skill", skill)
     return list(read_runs(folders, job.prepared().skill(skill).spec))
 
 

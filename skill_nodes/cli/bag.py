@@ -4,7 +4,7 @@ import argparse
 import shlex
 from dataclasses import asdict
 
-from skill_nodes.cli import arguments, bag_curation
+from skill_nodes.cli import arguments, bag_curation, bag_lerobot
 from skill_nodes.cli.output import Output, table
 from skill_nodes.errors import InputError
 
@@ -26,20 +26,31 @@ def register(commands: arguments.Commands) -> None:
     info.set_defaults(handler=_info)
     bag_curation.register(actions)
 
-    convert = actions.add_parser("import", help="turn standard topics into episodes of a skill")
-    arguments.add_procedure(convert)
-    convert.add_argument("skill", metavar="SKILL", help="the skill that the bags demonstrate")
+    convert = actions.add_parser(
+        "import", help="turn standard topics or a LeRobot data set into episodes of a skill"
+    )
+    bag_lerobot.add_skill(convert, "the skill that is demonstrated; a LeRobot data set needs none")
     arguments.add_bags(convert, required=True)
     convert.add_argument(
-        "--mapping",
-        type=arguments.path,
-        required=True,
-        metavar="FILE.yaml",
-        help="says which topic is what",
+        "--format",
+        choices=["rosbag", bag_lerobot.FORMAT],
+        type=str.lower,
+        default="rosbag",
+        help="of what --bags names (default: rosbag)",
+    )
+    convert.add_argument(
+        "--mapping", type=arguments.path, metavar="FILE.yaml", help="says which topic is what"
+    )
+    convert.add_argument(
+        "--no-images",
+        dest="images",
+        action="store_false",
+        help="leave out the cameras of a LeRobot data set",
     )
     arguments.add_out(convert, "DIR", "the new bag to write")
     arguments.add_json(convert)
     convert.set_defaults(handler=_import)
+    bag_lerobot.register(actions)
 
 
 def _info(request: argparse.Namespace) -> Output:
@@ -65,6 +76,13 @@ def _info(request: argparse.Namespace) -> Output:
 
 
 def _import(request: argparse.Namespace) -> Output:
+    if request.format == bag_lerobot.FORMAT:
+        return bag_lerobot.import_(request)
+    if not (request.skill and request.mapping and request.images):
+        raise InputError(
+            "importing topics takes PROCEDURE, SKILL and --mapping, and no --no-images; "
+            "for a LeRobot data set, add --format lerobot"
+        )
     from skill_nodes.procedures.loading import load_procedure
     from skill_nodes.recording.importing.importer import import_bags
     from skill_nodes.recording.importing.mapping import load_mapping

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skill_nodes.errors import InputError, within
+from skill_nodes.errors import InputError, require_choice, within
 from skill_nodes.options.interventions import HANDED_BACK, TAKEN_OVER, ends_take_over
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult, counted
@@ -273,6 +273,18 @@ def read_runs(paths: Iterable[Path], spec: SkillSpec) -> Iterator[RecordedRun]:
             f"no finished run of skill {spec.skill!r} is left in {', '.join(map(str, sources))}; "
             "see its episodes with `bag list`, and take some in again with `bag drop --undo`"
         )
+
+
+def recorded_spec(paths: Iterable[Path], skill: str | None = None) -> SkillSpec:
+    """The spec that the bags state for `skill` or, by default, for the only skill in them."""
+    specs = {name: spec for bag in open_bags(paths) for name, spec in bag.specs.items()}
+    if skill is not None:
+        require_choice("recorded skill", skill, specs)
+        return specs[skill]
+    if len(specs) != 1:
+        held = f"the skills {', '.join(specs)}; name the procedure and one of them"
+        raise InputError(f"the bags hold {held if specs else 'no skill; record or import one'}")
+    return next(iter(specs.values()))
 
 
 def summarize(path: Path) -> dict[str, Any]:

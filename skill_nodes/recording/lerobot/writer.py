@@ -1,0 +1,165 @@
+"""Writes a data set episode by episode."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from skill_nodes.recording.lerobot import tables
+from skill_nodes.recording.lerobot.info import (
+    EPISODES,
+    INDICES,
+    INFO,
+    NUMBERED_FILE,
+    STATS,
+    TASKS,
+    TIMESTAMP,
+    DatasetInfo,
+    Feature,
+    located,
+    require_within_limits,
+)
+from skill_nodes.recording.lerobot.statistics import FeatureStatistics
+
+FILE_MEGABYTES = 100
+_FILES_PER_CHUNK = 1000
+_BOOKKEEPING = {TIMESTAMP: Feature("float32", (1,), None)} | dict.fromkeys(
+    INDICES, Feature("int64", (1,), None)
+)
+# LeRobot reads the tasks with pandas, and takes their texts from the index.
+_TASK_AS_INDEX = {
+    "index_columns": ["task"],
+    "columns": [
+        {"name": "task_index", "pandas_type": "int64", "numpy_type": "int64", "metadata": None},
+        {"name": "task", "pandas_type": "unicode", "numpy_type": "object", "metadata": None},
+    ],
+}
+
+
+class GrowingTable:
+    """A Parquet file with page checksums. It takes its columns from the first rows."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._writer: Any = None
+
+    def append(self, rows: Any) -> None:
+        if self._writer is None:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._writer = pq.ParquetWriter(self.path, rows.schema, write_page_checksum=True)
+        self._writer.write_table(rows)
+
+    def close(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
+
+
+class DatasetWriter:
+    """The data set in the new folder `root` is whole once `finish` has been called."""
+
+    def __init__(self, root: Path, robot: str, fps: float, features: Mapping[str, Feature]) -> None:
+        self.episodes = self.frames = 0
+        self._root, self._robot, self._fps = root, robot, fps
+        self._features = {**features, **_BOOKKEEPING}
+        self._batch_rows = max(tables.BATCH_BYTES // sum(f.nbytes for f in features.values()), 1)
+        self._statistics = self._new_statistics()
+        self._tasks: dict[str, int] = {}
+        self._listed: list[dict[str, Any]] = []
+        first = located(NUMBERED_FILE, chunk_index=0, file_index=0)
+        self._list = GrowingTable(root / EPISODES / f"{first}.parquet")
+        self._begin_file(0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._data.close()
+        self._list.close()
+
+    def add(self, columns: Mapping[str, NDArray[Any]], task: str) -> None:
+        """One episode: each feature with a row per frame."""
+        length = len(next(iter(columns.values())))
+        require_within_limits(self.episodes + 1, self.frames + length)
+        if self.frames and self._data.path.stat().st_size >= FILE_MEGABYTES << 20:
+            self._data.close()
+            self._begin_file(self._file + 1)
+        counted = np.arange(length)
+        columns = {
+            **columns,
+            TIMESTAMP: counted / self._fps,
+            "frame_index": counted,
+            "episode_index": np.full(length, self.episodes),
+            "index": self.frames + counted,
+            "task_index": np.full(length, self._tasks.setdefault(task, len(self._tasks))),
+        }
+        statistics = self._new_statistics()
+        for start in range(0, length, self._batch_rows):
+            batch = {key: columns[key][start : start + self._batch_rows] for key in self._features}
+            arrays = {key: tables.to_arrow(batch[key], f) for key, f in self._features.items()}
+            self._data.append(pa.table(arrays))
+            for key, values in batch.items():
+                statistics[key].add(values)
+                self._statistics[key].add(values)
+        self._list_episode(length, task, statistics)
+        self.episodes += 1
+        self.frames += length
+
+    def finish(self) -> None:
+        self._flush_list()
+        tasks = pa.table({"task_index": list(self._tasks.values()), "task": list(self._tasks)})
+        tasks = tasks.replace_schema_metadata({"pandas": json.dumps(_TASK_AS_INDEX)})
+        pq.write_table(tasks, self._root / TASKS, write_page_checksum=True)
+        self._write_json(STATS, {key: each.figures() for key, each in self._statistics.items()})
+        info = DatasetInfo(
+            robot_type=self._robot,
+            total_episodes=self.episodes,
+            total_frames=self.frames,
+            total_tasks=len(self._tasks),
+            chunks_size=_FILES_PER_CHUNK,
+            data_files_size_in_mb=FILE_MEGABYTES,
+            fps=int(self._fps) if self._fps == int(self._fps) else self._fps,
+            splits={"train": f"0:{self.episodes}"},
+            features=self._features,
+        )
+        self._write_json(INFO, info)
+
+    def _begin_file(self, number: int) -> None:
+        chunk, file = divmod(number, _FILES_PER_CHUNK)
+        name = located(NUMBERED_FILE, chunk_index=chunk, file_index=file)
+        self._file, self._data = number, GrowingTable(self._root / "data" / f"{name}.parquet")
+
+    def _new_statistics(self) -> dict[str, FeatureStatistics]:
+        return {key: FeatureStatistics(feature) for key, feature in self._features.items()}
+
+    def _list_episode(self, length: int, task: str, stats: dict[str, FeatureStatistics]) -> None:
+        chunk, file = divmod(self._file, _FILES_PER_CHUNK)
+        row = {
+            "episode_index": self.episodes,
+            "tasks": [task],
+            "length": length,
+            "data/chunk_index": chunk,
+            "data/file_index": file,
+            "dataset_from_index": self.frames,
+            "dataset_to_index": self.frames + length,
+            "meta/episodes/chunk_index": 0,
+            "meta/episodes/file_index": 0,
+        }
+        for key, each in stats.items():
+            row |= {f"stats/{key}/{name}": values for name, values in each.figures().items()}
+        self._listed.append(row)
+        if len(self._listed) == 1000:
+            self._flush_list()
+
+    def _flush_list(self) -> None:
+        if self._listed:
+            self._list.append(pa.Table.from_pylist(self._listed))
+            self._listed.clear()
+
+    def _write_json(self, name: str, content: object) -> None:
+        (self._root / name).write_bytes(msgspec.json.format(msgspec.json.encode(content), indent=4))
