@@ -84,7 +84,7 @@ def add_bags(parser: argparse.ArgumentParser, required: bool) -> None:
         required=required,
         type=path,
         metavar="DIR",
-        help="bags or folders of bags; `train` also takes data sets",
+        help="bags or folders of bags; for `train` and `bag export`, also data set files",
     )
 
 

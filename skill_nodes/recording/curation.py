@@ -21,6 +21,10 @@ UNMARKED = Outcome.failure("not marked as a success")
 """How an imported demonstration ends if nobody called it a success."""
 
 
+def is_unmarked(outcome: Outcome) -> bool:
+    return replace(outcome, truncated=False) == UNMARKED
+
+
 def locate_bags(paths: Iterable[Path]) -> list[Path]:
     """Like `find_bags`, with the bags that a data set names in its place."""
     bags = []
@@ -65,9 +69,9 @@ def require_judgeable(bag: "Bag", number: int, episode: int) -> None:
 def judged(result: EpisodeResult, success: bool) -> EpisodeResult:
     """`result` with a person's verdict. A score that only repeated the old one follows it."""
     score = float(success) if result.score == float(result.success) else result.score
-    outcome = Outcome.success() if success and result.outcome == UNMARKED else result.outcome
+    outcome = Outcome.success() if success and is_unmarked(result.outcome) else result.outcome
     skills = tuple(
-        replace(run, outcome=outcome) if run.outcome == UNMARKED else run for run in result.skills
+        replace(run, outcome=outcome) if is_unmarked(run.outcome) else run for run in result.skills
     )
     return replace(
         result, success=success, judged=True, score=score, outcome=outcome, skills=skills

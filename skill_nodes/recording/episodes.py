@@ -19,7 +19,7 @@ from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult, counted
 from skill_nodes.options.spec import Array, SkillSpec
 from skill_nodes.recording import messages
-from skill_nodes.recording.curation import UNMARKED, Curation, locate_bags
+from skill_nodes.recording.curation import Curation, is_unmarked, locate_bags
 from skill_nodes.recording.decoding import decode
 from skill_nodes.recording.first_release import infer_judged
 from skill_nodes.recording.reader import BagReader
@@ -200,7 +200,7 @@ class Bag:
         # A reading is written only when it changes, so one lost step may hide a change.
         arrays = unpack_arrays(spec, steps) if spec and last.index == len(steps) - 1 else {}
         outcome, result = messages.outcome_from(last.outcome), self.results.get(last.episode)
-        if outcome == UNMARKED and result and result.success:  # A person has judged it since.
+        if is_unmarked(outcome) and result and result.success:  # A person has judged it since.
             outcome = result.outcome
         void = outcome.diverged or (result is not None and result.outcome.diverged)
         return RecordedRun(

@@ -108,6 +108,15 @@ def test_every_reader_takes_a_data_set_and_the_bags_stay_as_they_were():
     assert contents() == before
 
 
+def test_an_export_follows_the_data_set():
+    cli_json("bag", "judge", "local", 1, "--as", "failure", "--out", "data.yaml")
+    cli_json("bag", "drop", "data.yaml", 0)
+
+    exported = cli_json("bag", "export", "--bags", "data.yaml", "--out", "exported")
+
+    assert (exported["episodes"], exported["frames"], exported["failed"]) == (1, 65, [0])
+
+
 def test_judgements_and_drops_can_be_taken_back():
     cli_json("bag", "judge", "local", "0-1", "--as", "failure", "--out", "data.yaml")
     cli_json("bag", "drop", "data.yaml", "0,1")

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from skill_nodes.errors import InputError, within
 from skill_nodes.options.context import Context, Episode, Model, SkillRun
-from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.spec import Observation, SkillSpec
 from skill_nodes.options.step import Step
 from skill_nodes.progress import ProgressBar
 from skill_nodes.recording import messages
+from skill_nodes.recording.curation import UNMARKED
 from skill_nodes.recording.lerobot import supplement
 from skill_nodes.recording.lerobot.features import ObservationFeatures
 from skill_nodes.recording.lerobot.foreign import ForeignView
@@ -265,7 +266,7 @@ def _outcome(marks: dict[str, float]) -> Outcome:
         return Outcome.interruption("the recording ended")
     if marks[SUCCESS]:
         return Outcome.success("the data set marks it as a success")
-    return Outcome(Status.FAILED, "the data set marks no success", truncated=not marks.get(DONE))
+    return Outcome(UNMARKED.status, UNMARKED.text, truncated=not marks.get(DONE))
 
 
 def _with_next(frames: Frames) -> Iterator[tuple[DatasetFrame, DatasetFrame | None]]:
