@@ -102,6 +102,16 @@ def test_sim_serves_the_page_and_the_transitions_that_are_asked_for(launch, tran
     assert ("skill_jump" in skills, "skill_to_jump" in skills) == (True, transitions)
 
 
+def test_a_misspelt_dry_run_is_refused_in_an_including_file_too(launch, tmp_path):
+    cell = tmp_path / "cell.launch.xml"
+    cell.write_text(f'<launch><include file="{REPOSITORY}/launch/robot.launch.py"/></launch>')
+
+    with launch(cell, "dryrun:=true") as process:
+        status, output = process.finish()
+
+    assert (status, "launch argument 'dryrun'" in output) == (1, True), output
+
+
 def test_an_including_file_keeps_its_arguments_and_a_dead_node_ends_all(launch, tmp_path):
     cell = tmp_path / "cell.launch.xml"
     cell.write_text(

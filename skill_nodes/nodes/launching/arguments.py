@@ -1,7 +1,8 @@
 """Declares launch arguments, and reads them as typed values."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
@@ -115,7 +116,7 @@ def describe_launch(
 
     def checked_start(context: LaunchContext) -> list[Action]:
         # Launch ignores a misspelt argument, so `dryrun:=true` would move the arm.
-        for name in _typed_names(context):
+        for name in (*_typed_names(context), *_near_misses(context, declared)):
             if name not in declared and not _READ_BY_LAUNCH.fullmatch(name):
                 raise unknown("launch argument", name, declared)
         arguments = Arguments(context, declared)
@@ -129,6 +130,15 @@ def describe_launch(
         for name, default in declared.items()
     ]
     return LaunchDescription([*declarations, OpaqueFunction(function=checked_start)])
+
+
+def _near_misses(context: LaunchContext, declared: Mapping[str, str | None]) -> Iterator[str]:
+    """An including file's arguments that look meant for a safeguard left at its default."""
+    given = context.launch_configurations
+    for safeguard in declared.keys() & {"dry_run", "speed_scale"}:
+        if given[safeguard] == declared[safeguard]:
+            others = {name.lower(): name for name in given if name != safeguard}
+            yield from map(others.__getitem__, get_close_matches(safeguard, others, cutoff=0.85))
 
 
 def _typed_names(context: LaunchContext) -> list[str]:
