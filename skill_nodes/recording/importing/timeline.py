@@ -12,7 +12,11 @@ from skill_nodes.options.spec import Array, Command, Observation
 from skill_nodes.recording.importing.commands import ArmCommands
 from skill_nodes.recording.importing.mapping import TopicMapping
 from skill_nodes.recording.importing.sense import arm, gripper
-from skill_nodes.recording.importing.sense.following import MARGIN, Comparison, check_following
+from skill_nodes.recording.importing.sense.following import (
+    MARGIN,
+    CommandsAndMotion,
+    check_following,
+)
 from skill_nodes.recording.importing.sense.objects import check_object, one_sign
 from skill_nodes.recording.importing.series import Mask, widened
 from skill_nodes.recording.importing.signals import Signals
@@ -163,7 +167,7 @@ class Timeline:
         if source.mode == "twist":
             twists = _twists(moved, seen)
             moved, in_other_frame = twists if source.frame == "base" else twists[::-1]
-        comparison = Comparison(told, moved, known, self._period, source.mode == "twist")
+        comparison = CommandsAndMotion(told, moved, known, self._period, source.mode == "twist")
         factors, unexplained, note = check_following(comparison, in_other_frame, self._mapping)
         if note:
             self.notes.append(note)

@@ -40,15 +40,17 @@ class StreamBuilder:
         self._stamps.append(stamp)
         self._values.extend(values)
 
-    def stream(self, name: str, positions: int) -> "Stream":
+    def stream(self, name: str, positions: int) -> "StampedMessages":
         """The first `positions` values of each message are ones that change smoothly."""
         recorded = np.array(self._recorded)
         order = np.argsort(recorded, kind="stable")
         values = np.array(self._values).reshape(len(order), -1)[order]
-        return Stream(name, recorded[order], np.array(self._stamps)[order], values, positions)
+        return StampedMessages(
+            name, recorded[order], np.array(self._stamps)[order], values, positions
+        )
 
 
-class Stream:
+class StampedMessages:
     """The messages of one publisher, in the order of recording. Useless stamps are NaN.
 
     Attributes:
@@ -70,9 +72,11 @@ class Stream:
         self.repeated: Mask = same_stamp & same_values
         self.stamps = np.where(same_stamp, np.nan, stamps)
 
-    def part(self, name: str, kept: Mask) -> "Stream":
+    def part(self, name: str, kept: Mask) -> "StampedMessages":
         count = self.positions.shape[1]
-        return Stream(name, self.recorded[kept], self._given[kept], self.values[kept], count)
+        return StampedMessages(
+            name, self.recorded[kept], self._given[kept], self.values[kept], count
+        )
 
 
 class Clock:
@@ -82,7 +86,9 @@ class Clock:
         notes: What was left out or put right.
     """
 
-    def __init__(self, arm: Stream, others: Sequence[Stream], trusted: ClockName | None) -> None:
+    def __init__(
+        self, arm: StampedMessages, others: Sequence[StampedMessages], trusted: ClockName | None
+    ) -> None:
         self.notes: list[str] = []
         self._trusted = trusted
         self._warp: tuple[Array, Array] | None = None
@@ -110,7 +116,7 @@ class Clock:
         stream = samples.stream("", 0)
         return Series(self.of(stream.recorded), stream.values)
 
-    def readings(self, stream: Stream) -> Series:
+    def readings(self, stream: StampedMessages) -> Series:
         """A sensor's values, at the times when they were measured."""
         if count := int(stream.repeated.sum()):
             self.notes.append(f"left out {count} values of {stream.name}: a stamp does not advance")
@@ -125,12 +131,12 @@ class Clock:
         order = np.argsort(times, kind="stable")
         return Series(times[order], stream.values[fresh][order])
 
-    def _delay(self, stream: Stream) -> float:
+    def _delay(self, stream: StampedMessages) -> float:
         """From stamp to recording, with the offset between the two clocks; NaN without stamps."""
         delays = (self.of(stream.recorded) - stream.stamps)[np.isfinite(stream.stamps)]
         return float(np.median(delays)) if len(delays) else np.nan
 
-    def _lateness(self, stream: Stream) -> float:
+    def _lateness(self, stream: StampedMessages) -> float:
         """By how much its messages come later than those of the promptest sensor."""
         delay = self._delay(stream)
         late = delay - self._offset
@@ -165,7 +171,7 @@ def _pace(recorded: Array, stamps: Array) -> float:
     return pace if differs and pace > 0 else 1.0
 
 
-def _right_clock(arm: Stream, pace: float) -> ClockName:
+def _right_clock(arm: StampedMessages, pace: float) -> ClockName:
     """That by which the reported velocities add up to the motion."""
     count = arm.positions.shape[1]
     moved = wrapped(np.diff(arm.positions, axis=0))
@@ -184,7 +190,7 @@ def _right_clock(arm: Stream, pace: float) -> ClockName:
     )
 
 
-def _warp(arm: Stream, pace: float) -> tuple[Array, Array]:
+def _warp(arm: StampedMessages, pace: float) -> tuple[Array, Array]:
     """Times of the recorder, and the same times by the arm's stamps."""
     known = np.isfinite(arm.stamps)
     recorded, steps = arm.recorded[known], np.diff(arm.stamps[known])

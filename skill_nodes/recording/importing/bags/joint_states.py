@@ -9,7 +9,7 @@ import numpy as np
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.spec import Array
-from skill_nodes.recording.importing.bags.clocks import Clock, Stream, StreamBuilder
+from skill_nodes.recording.importing.bags.clocks import Clock, StampedMessages, StreamBuilder
 from skill_nodes.recording.importing.bags.topics import Heard
 from skill_nodes.recording.importing.mapping import ANGLES, TopicMapping
 from skill_nodes.recording.importing.sense.glitches import flickers, zigzags
@@ -40,7 +40,7 @@ class _Publisher(NamedTuple):
     """`stream` has the position and then the velocity of each of `joints`."""
 
     joints: list[str]
-    stream: Stream
+    stream: StampedMessages
 
 
 class JointStates:
@@ -76,7 +76,7 @@ class JointStates:
         ]
         samples.add(heard.time, values, heard.stamp(state))
 
-    def clock(self, others: Sequence[Stream]) -> Clock:
+    def clock(self, others: Sequence[StampedMessages]) -> Clock:
         """Once all are taken, the clock of these and the `others`."""
         self._require_joints()
         self._publishers = [found for form in sorted(self._samples) for found in self._sent(form)]

@@ -6,7 +6,7 @@ from typing import Any
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.poses import IDENTITY
-from skill_nodes.recording.importing.bags.clocks import Clock, Stream, StreamBuilder
+from skill_nodes.recording.importing.bags.clocks import Clock, StampedMessages, StreamBuilder
 from skill_nodes.recording.importing.bags.topics import Heard, Source, Topics
 from skill_nodes.recording.importing.signals import Transform
 from skill_nodes.robots.hardware import Hardware
@@ -32,7 +32,7 @@ class Poses:
         )
         self._static: set[str] = set()
         self._objects: dict[str, str] = {}
-        self._links: dict[str, tuple[str, Stream]] = {}
+        self._links: dict[str, tuple[str, StampedMessages]] = {}
 
     def take(self, topic: str, heard: Heard) -> None:
         self._add(topic.lstrip("/"), heard.message, heard)
@@ -61,7 +61,7 @@ class Poses:
             for child in {*up, *down} - self._links.keys():
                 self._link(child, child in on_topics)
 
-    def streams(self) -> list[Stream]:
+    def streams(self) -> list[StampedMessages]:
         return [stream for child, (_, stream) in self._links.items() if child not in self._static]
 
     def frames(self, clock: Clock) -> tuple[dict[str, str], dict[str, Transform]]:

@@ -32,7 +32,7 @@ _UNITS = (LENGTHS["mm"], LENGTHS["cm"], ANGLES["deg"])
 _FIX = "set `arm: {mode: measured}` to learn from the motion itself"
 
 
-class Finding(NamedTuple):
+class Correction(NamedTuple):
     """How an episode's commands become its actions.
 
     Attributes:
@@ -54,7 +54,7 @@ class _Fit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CommandsAndMotion:
     """Velocities with a row for each tick, of joints or as twists.
 
     Attributes:
@@ -136,17 +136,17 @@ class Comparison:
 
 
 def check_following(
-    seen: Comparison, in_other_frame: Array | None, mapping: TopicMapping
-) -> Finding:
+    seen: CommandsAndMotion, in_other_frame: Array | None, mapping: TopicMapping
+) -> Correction:
     """`in_other_frame` is the motion of a twist's tool, along the axes that were not mapped."""
     topic, ones = mapping.hardware.arm.topic, np.ones(seen.moved.shape[1])
     nowhere = np.zeros(len(seen.known), bool)
     if len(seen.starts) < 5:
-        return Finding(ones, nowhere)
+        return Correction(ones, nowhere)
     if not seen.moving.any():
         if np.median(norm(seen.fit.told, axis=1)) < 5 * seen.floor:
-            return Finding(ones, nowhere)
-        return Finding(ones, ~nowhere, _never_followed(topic))
+            return Correction(ones, nowhere)
+        return Correction(ones, ~nowhere, _never_followed(topic))
     if seen.fit.error > 0.1:
         for problem, error in _other_readings(seen, in_other_frame, mapping):
             if seen.is_beaten_by(error):
@@ -160,7 +160,7 @@ def check_following(
         has_targets and (scaled or strays.any()) and _on_path(seen, factors)
     ):
         note = f"the arm followed {topic} at a speed of its own, so its motion gave the actions"
-        return Finding(None, nowhere, note)
+        return Correction(None, nowhere, note)
     if strays.sum() > 0.3 * seen.moving.sum() or seen.fit.error > 0.85:
         raise InputError(
             f"the commands on {topic} do not explain the motion; check `topic` and `mode` under "
@@ -174,7 +174,7 @@ def check_following(
     if scaled:
         shown = " and ".join(f"{factor:.2g}" for factor in dict.fromkeys(factors.tolist()))
         note = f"the arm moved {shown} times as fast as {topic} says, so the commands were scaled"
-    return Finding(factors, seen.ticks_of(unexplained), note)
+    return Correction(factors, seen.ticks_of(unexplained), note)
 
 
 def check_targets(targets: Series, measured: Series, mapping: TopicMapping) -> None:
@@ -203,7 +203,7 @@ def _never_followed(topic: str) -> str:
 
 
 def _other_readings(
-    seen: Comparison, in_other_frame: Array | None, mapping: TopicMapping
+    seen: CommandsAndMotion, in_other_frame: Array | None, mapping: TopicMapping
 ) -> Iterator[tuple[str, float]]:
     """Other ways to read the commands, each with the line that says so and its error."""
     source, moved = mapping.arm, seen.travel[seen.moving]
@@ -252,7 +252,7 @@ def _reordered(order: list[int], mapping: TopicMapping) -> str:
     return f"its joints are in another order; set `arm: {{order: [{', '.join(names)}]}}`"
 
 
-def _factors(seen: Comparison) -> Array:
+def _factors(seen: CommandsAndMotion) -> Array:
     """What turns the commands into the speeds that the arm kept: a unit, or speed scaling."""
     factors = np.ones(seen.moved.shape[1])
     if seen.is_twist and seen.fit.error > 0.1:
@@ -273,7 +273,7 @@ def _rounded(gain: float) -> float:
     return next((unit for unit in (1.0, *_UNITS) if abs(gain / unit - 1) < _SPEED_TOLERANCE), gain)
 
 
-def _free_gains(seen: Comparison) -> Array:
+def _free_gains(seen: CommandsAndMotion) -> Array:
     """Travel per command, in the windows where the arm went the way it was told, unhindered."""
     moved, told = norm(seen.travel, axis=1), np.maximum(norm(seen.fit.told, axis=1), 1e-15)
     along = seen.moving & (np.sum(seen.travel * seen.fit.told, axis=1) > 0.95 * moved * told)
@@ -285,20 +285,20 @@ def _free_gains(seen: Comparison) -> Array:
     return np.asarray((moved / told)[free])
 
 
-def _speed_varies(seen: Comparison) -> bool:
+def _speed_varies(seen: CommandsAndMotion) -> bool:
     gains = _free_gains(seen)
     mostly_free = len(gains) > 0.6 * seen.moving.sum()
     return bool(mostly_free and (np.abs(np.log(gains)) > 0.35).mean() > 0.25)
 
 
-def _strays(seen: Comparison) -> Mask:
+def _strays(seen: CommandsAndMotion) -> Mask:
     """Contact takes away a part of the command. It adds nothing, and turns nothing round."""
     told = seen.fit.told
     allowed = 0.85 * norm(told, axis=1) + 2 * seen.floor
     return np.asarray(seen.moving & (norm(seen.travel - told / 2, axis=1) > allowed))
 
 
-def _on_path(seen: Comparison, factors: Array) -> bool:
+def _on_path(seen: CommandsAndMotion, factors: Array) -> bool:
     """Whether the arm kept to the path of its targets, as one with speed scaling does."""
     margin = round(MARGIN / seen.period)
     path = np.cumsum(seen.told[margin:-margin] / factors, axis=0) * seen.period
