@@ -165,6 +165,8 @@ def _bags_at(path: Path) -> list[Path]:
     found |= {
         str(file.parent) for file in top.rglob(folder.METADATA) if folder.read_metadata(file.parent)
     }
+    if not found and (path / "meta/info.json").is_file():
+        raise InputError(f"{path} is a LeRobot data set; use `bag import --format lerobot` first")
     if not found:
         raise InputError(
             f"{path} holds no bag (no .mcap or .db3 file); "

@@ -4,21 +4,23 @@ import json
 import shutil
 from dataclasses import fields
 
+import msgspec
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 import skill_nodes
-from skill_nodes.options.context import Context, Episode
+from skill_nodes.options.context import Context, Episode, Model, SkillRun
 from skill_nodes.options.observation_spec import ObservationSpec, sizes_of
-from skill_nodes.options.outcome import Outcome
-from skill_nodes.options.result import conclude
+from skill_nodes.options.outcome import Cause, Outcome, Status
+from skill_nodes.options.result import EpisodeResult, conclude
 from skill_nodes.options.spec import ActionSpec, SkillSpec
 from skill_nodes.options.step import Step
 from skill_nodes.options.world import Verdict
 from skill_nodes.recording import messages
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.recording.lerobot import tables, writer
+from skill_nodes.recording.lerobot.supplement import RunSegment
 from skill_nodes.recording.steps import StepPacker
 from skill_nodes.recording.writer import BagWriter
 from tests.recording.lerobot_sets import DATA, EPISODES, change_cell, change_info, contents
@@ -116,6 +118,17 @@ def test_a_real_recording_comes_back_for_its_skill(tmp_path):
     assert "made for another" in refusal(*import_(tmp_path / "set", tmp_path / "x", "push", "push"))
 
 
+def test_drops_and_judgements_are_exported(exported, tmp_path):
+    choices = tmp_path / "choices.yaml"
+    cli_json("bag", "drop", exported / "bag", "1", "--out", choices)
+    cli_json("bag", "judge", choices, "0", "--as", "failure")
+
+    summary = cli_json(*export(choices, tmp_path / "set"))
+
+    assert (summary["frames"], summary["failed"]) == (5, [0])
+    assert cli_json(*import_(tmp_path / "set", tmp_path / "back"))["successes"] == 0
+
+
 def test_the_data_set_says_what_lerobot_needs(exported):
     root, runs = exported / "set", skill_nodes.load_runs(bags=exported / "bag")
     info, stats = (json.loads((root / f"meta/{n}.json").read_text()) for n in ("info", "stats"))
@@ -149,6 +162,32 @@ def test_without_its_supplement_an_export_reads_like_any_data_set(exported, tmp_
     assert np.array_equal(back.arrays["wrist_image"], ours.arrays["wrist_image"])
     assert np.array_equal(back.rewards, ours.rewards)
     assert back.succeeded
+
+
+def test_the_supplement_of_earlier_exports_still_reads():
+    """Its keys are the names of dataclasses' fields, which must therefore stay."""
+    outcome = {"status": 2, "text": "no", "data": {"a": 1}, "truncated": True, "cause": 4}
+    model = {"checksum": "sha256:0", "file": "a.onnx"}
+    run = {"name": "reach", "outcome": outcome, "ticks": 1, "model": model}
+    result = {
+        "id": 7,
+        "seed": 1,
+        "outcome": outcome,
+        "success": False,
+        "score": 0.5,
+        "ticks": 1,
+        "skills": [{**run, "arguments": {"b": 2}, "by_hand": True}],
+        "final_qpos": [0.1],
+        "judged": False,
+    }
+    stored = {"episode": 7, "run": 0, "index": 0, "tick": 3, "steps": 1, "stamps": {"x": [0, 1]}}
+
+    segment = msgspec.convert({**stored, "outcome": outcome, "result": result}, RunSegment)
+
+    ended = Outcome(Status.FAILED, "no", {"a": 1}, True, Cause.PERSON)
+    ran = SkillRun("reach", ended, 1, Model("sha256:0", "a.onnx"), {"b": 2}, by_hand=True)
+    assert segment.outcome == ended
+    assert segment.result == EpisodeResult(7, 1, ended, False, 0.5, 1, (ran,), (0.1,), False)
 
 
 def change_segment(root, row, old, new):

@@ -285,14 +285,21 @@ def test_a_damaged_image_is_refused(root, stored, cause):
     assert cause in refused(root)
 
 
-def test_a_data_set_that_would_fill_the_disk_is_refused(sound, root):
+def test_a_data_set_that_unpacks_to_terabytes_is_refused(sound, root):
     shutil.copytree(sound, root)
     frames = 9_000_000
     change_info(root, camera_of(480, 640, 3), total_frames=frames)
     change_cell(root, EPISODES, "length", 2, frames - sum(LENGTHS[:2]))
     change_cell(root, EPISODES, "dataset_to_index", 2, frames)
 
-    assert "over the limit of 262,144 MiB" in refused(root)
+    assert "over the limit of 256 GiB" in refused(root)
+
+
+def test_a_data_set_that_would_fill_the_disk_is_refused(sound, root, monkeypatch):
+    usage = shutil.disk_usage(sound)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=1000))
+
+    assert "make room" in refused(shutil.copytree(sound, root))
 
 
 def test_the_bag_goes_beside_the_data_set(sound):
@@ -300,3 +307,4 @@ def test_the_bag_goes_beside_the_data_set(sound):
 
     assert "inside the data set" in refusal(*arguments)
     assert "add --format lerobot" in refusal(*arguments[:2], *arguments[3:])
+    assert "bag import --format lerobot" in refusal("bag", "info", sound)

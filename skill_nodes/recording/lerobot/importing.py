@@ -22,16 +22,20 @@ from skill_nodes.recording.curation import UNMARKED
 from skill_nodes.recording.lerobot import supplement
 from skill_nodes.recording.lerobot.features import ObservationFeatures
 from skill_nodes.recording.lerobot.foreign import ForeignView
-from skill_nodes.recording.lerobot.info import ACTION, DONE, REWARD, SUCCESS, Feature, damaged
+from skill_nodes.recording.lerobot.info import (
+    ACTION,
+    DONE,
+    REWARD,
+    SUCCESS,
+    Feature,
+    damaged,
+    require_within_limits,
+)
 from skill_nodes.recording.lerobot.reader import DatasetFrame, DatasetReader, Frames
 from skill_nodes.recording.new_folder import new_folder
 from skill_nodes.recording.steps import StepPacker
-from skill_nodes.recording.storage.records import MAX_RECORD_BYTES
 from skill_nodes.recording.writer import BagWriter
 
-MAX_FRAME_BYTES = MAX_RECORD_BYTES // 4
-"""A step holds two frames, and must fit into a chunk of the bag beside others."""
-MAX_UNPACKED_BYTES = 256 << 30
 _MAX_TASKS_NAMED = 10
 
 
@@ -111,17 +115,14 @@ class _RunWriter:
     def read(self, dataset: DatasetReader, keys: Collection[str]) -> Iterator[Frames]:
         """The episodes of `dataset`, if the bag will have room for them."""
         frame = sum(dataset.info.features[key].nbytes for key in keys)
-        total = frame * dataset.info.total_frames
-        for size, limit, what in (
-            (frame, MAX_FRAME_BYTES, "a frame's limit"),
-            (total, MAX_UNPACKED_BYTES, "the limit"),
-            (total, shutil.disk_usage(self._bag.folder).free, "the free disk space"),
-        ):
-            if size > limit:
-                raise InputError(
-                    f"unpacked, {size >> 20:,} MiB are over {what} of {limit >> 20:,} MiB; "
-                    "split the data set, or leave out its cameras with --no-images"
-                )
+        info = dataset.info
+        require_within_limits(info.total_episodes, info.total_frames, frame)
+        needed, free = frame * info.total_frames, shutil.disk_usage(self._bag.folder).free
+        if needed > free:
+            raise InputError(
+                f"it unpacks to {needed >> 20:,} MiB, and the disk has {free >> 20:,} free; "
+                "make room, or leave out its cameras with --no-images"
+            )
         with ProgressBar("importing", len(dataset.episodes), "episode") as bar:
             for frames in dataset.read(keys):
                 yield frames

@@ -28,6 +28,9 @@ INDICES = ("frame_index", "episode_index", "index", "task_index")
 
 MAX_EPISODES = 100_000
 MAX_FRAMES = 10_000_000
+MAX_FRAME_MIB = 64
+"""A step holds two frames, and must fit into a chunk of a bag beside others."""
+MAX_UNPACKED_GIB = 256
 MAX_JSON_BYTES = 4 << 20
 
 _NUMBERS = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)")
@@ -117,10 +120,15 @@ def read_info(root: Path) -> DatasetInfo:
     return info
 
 
-def require_within_limits(episodes: int, frames: int) -> None:
-    for count, limit, what in (episodes, MAX_EPISODES, "episodes"), (frames, MAX_FRAMES, "frames"):
+def require_within_limits(episodes: int, frames: int, frame_bytes: int = 0) -> None:
+    for count, limit, what, fix in (
+        (episodes, MAX_EPISODES, "episodes", "split it"),
+        (frames, MAX_FRAMES, "frames", "split it"),
+        (frame_bytes / 2**20, MAX_FRAME_MIB, "MiB in a frame", "use fewer or smaller cameras"),
+        (frames * frame_bytes / 2**30, MAX_UNPACKED_GIB, "GiB unpacked", "split it"),
+    ):
         if count > limit:
-            raise InputError(f"{count:,} {what} are over a data set's limit of {limit:,}; split it")
+            raise InputError(f"the data set is over the limit of {limit:,} {what}; {fix}")
 
 
 def located(template: str | None, **fields: int | str) -> str:

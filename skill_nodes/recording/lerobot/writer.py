@@ -67,7 +67,8 @@ class DatasetWriter:
         self.episodes = self.frames = 0
         self._root, self._robot, self._fps = root, robot, fps
         self._features = {**features, **_BOOKKEEPING}
-        self._batch_rows = max(tables.BATCH_BYTES // sum(f.nbytes for f in features.values()), 1)
+        self._frame_bytes = sum(feature.nbytes for feature in features.values())
+        self._batch_rows = max(tables.BATCH_BYTES // self._frame_bytes, 1)
         self._statistics = self._new_statistics()
         self._tasks: dict[str, int] = {}
         self._listed: list[dict[str, Any]] = []
@@ -85,7 +86,7 @@ class DatasetWriter:
     def add(self, columns: Mapping[str, NDArray[Any]], task: str) -> None:
         """One episode: each feature with a row per frame."""
         length = len(next(iter(columns.values())))
-        require_within_limits(self.episodes + 1, self.frames + length)
+        require_within_limits(self.episodes + 1, self.frames + length, self._frame_bytes)
         if self.frames and self._data.path.stat().st_size >= FILE_MEGABYTES << 20:
             self._data.close()
             self._begin_file(self._file + 1)
