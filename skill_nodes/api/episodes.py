@@ -15,8 +15,7 @@ from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.loading import portable
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.progress import ProgressBar
-from skill_nodes.recording.capture import Messages
-from skill_nodes.recording.writer import BagWriter
+from skill_nodes.recording.recording import Recording, Take
 from skill_nodes.runtime.buttons import obeying
 from skill_nodes.runtime.interrupts import uninterrupted
 from skill_nodes.runtime.job import Job, JobRunner
@@ -122,7 +121,8 @@ def _locally(
 ) -> Iterator[_Run]:
     """Workers send their steps here, so the bag is the same however many there are."""
     with ExitStack() as owned:
-        play: Callable[[range], Iterable[tuple[EpisodeResult, Messages]]] = partial(map, runner.run)
+        play: Callable[[range], Iterable[tuple[EpisodeResult, Take | None]]]
+        play = partial(map, runner.run)
         if cluster is not None:
             recipe = portable(partial(JobRunner, job, job.load(), runner.world.fingerprint()))
             play = partial(owned.enter_context(Pool(cluster, lambda _: recipe)).map, "run")
@@ -135,26 +135,23 @@ def _locally(
             from skill_nodes.viewing.video import Video
 
             runner.wrap(owned.enter_context(Video(video, runner.world)).filming)
-        bag = owned.enter_context(BagWriter(job.record)) if job.record else None
+        bag = owned.enter_context(Recording(job.record)) if job.record else None
         if bag is not None:
             replay.store(replay.Replay.of(job).text(), bag.folder)
-        _store(bag, runner.preamble)
+            bag.describe(runner.preamble)
 
         def run(seeds: range) -> Iterator[EpisodeResult]:
-            for result, messages in play(seeds):
-                _store(bag, messages)
-                if bag is not None and job.realtime:
-                    bag.sync()
+            for result, take in play(seeds):
+                if bag is not None and take is not None:
+                    # Or Ctrl-C could tear a record in two.
+                    uninterrupted(partial(_store, bag, take, job.realtime))
                 yield result
 
         yield partial(obeying, run, view.take_request) if job.view else run
 
 
-def _store(bag: BagWriter | None, messages: Messages) -> None:
-    def write(bag: BagWriter) -> None:
-        for topic, data in messages:
-            bag.write(topic, data)
-        bag.flush()
-
-    if bag is not None:
-        uninterrupted(partial(write, bag))  # Or Ctrl-C could tear a record in two.
+def _store(bag: Recording, take: Take, durably: bool) -> None:
+    bag.add(take)
+    bag.flush()
+    if durably:
+        bag.sync()

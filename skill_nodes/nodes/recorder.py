@@ -1,5 +1,6 @@
-"""Writes the learnable skills' steps and every episode's result to a bag."""
+"""Writes the world, the learnable skills' steps and every episode's result to a bag."""
 
+import math
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -9,22 +10,25 @@ import msgspec
 from skill_interfaces import msg
 from std_msgs.msg import String
 
-from skill_nodes.errors import InputError
+from skill_nodes.errors import FaultError, InputError
 from skill_nodes.evaluation import replay
 from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode, run_node
+from skill_nodes.nodes.protocol.collation import Collator
 from skill_nodes.nodes.protocol.lease import DESCRIPTION, Description
-from skill_nodes.nodes.protocol.recording import ACTIVE_SKILL, RECORDING_QOS, STATUS
+from skill_nodes.nodes.protocol.recording import ACTIVE_SKILL, RECORDING_QOS, STATUS, TICKS
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording import messages
 from skill_nodes.recording.messages import Topic
-from skill_nodes.recording.writer import BagWriter
+from skill_nodes.recording.recording import Recording
 
 _LINGER = 0.3
 """How long to go on listening after being told to stop, in s. Other nodes are finishing too."""
+_FLUSH_PERIOD = 1.0
+"""Within an episode, in s. Smaller chunks would compress worse, and need a larger index."""
 
 
 class Recorder(StackNode):
-    """Takes messages in batches and never decodes them, so that it costs the stack little."""
+    """Takes messages in batches, so that it costs the stack little."""
 
     def __init__(self) -> None:
         super().__init__("recorder")
@@ -48,10 +52,18 @@ class Recorder(StackNode):
         self._sequencer_heard = False
         self.create_subscription(String, ACTIVE_SKILL, self._on_active_skill, LATCHED)
         self._status = self.create_publisher(msg.RecorderStatus, STATUS, LATCHED)
-        self._realtime = True
+        # And the description, that the bridge's ticks will.
+        self._ticks: list[Any] = []
+        self._tick_source = self.create_subscription(
+            msg.Tick, TICKS, self._ticks.append, RECORDING_QOS
+        )
+        self._collator: Collator | None = None
+        self._realtime, self._flush_due = True, 0.0
+        self._written = msg.RecorderStatus()
+        self._unheard = set(self._specs)
         self.create_subscription(String, DESCRIPTION, self._on_description, LATCHED)
 
-        with BagWriter(self._beside_earlier_bags(Path(folder).expanduser())) as self._bag:
+        with Recording(self._beside_earlier_bags(Path(folder).expanduser())) as self._bag:
             if job:
                 replay.store(job, self._bag.folder)
             while not self.stopping:
@@ -59,6 +71,8 @@ class Recorder(StackNode):
             quiet = time.monotonic() + _LINGER
             while time.monotonic() < quiet:
                 self._record_batch()
+            if self._collator:
+                self._collator.write(math.inf)
 
     def _beside_earlier_bags(self, wanted: Path) -> Path:
         """A restarted recorder finds its own bag in the way, and goes on in `<bag>_2` and so on."""
@@ -88,28 +102,42 @@ class Recorder(StackNode):
         self._sequencer_heard = True
 
     def _on_description(self, message: Any) -> None:
-        self._realtime = msgspec.json.decode(message.data, type=Description).realtime
+        description = msgspec.json.decode(message.data, type=Description)
+        self._realtime = description.realtime
+        self._collator = self._collator or Collator(self._bag, description.world)
+        if description.world != self._collator.world:
+            raise FaultError("the bridge now serves another robot or task; restart this node too")
 
     def _record_batch(self) -> None:
         time.sleep(POLL_PERIOD)
         # Results are taken first and written last, so that none is stored ahead of its steps.
-        self.spinner.drain(list(reversed(self._sources.values())))
-        episode_ended = bool(self._batch.get(messages.EPISODES))
+        self.spinner.drain([*reversed(self._sources.values()), self._tick_source])
+        if self._collator:
+            self._record(self._collator)
+            # Even if nothing is new, since a lockstep bridge waits for this sign of life.
+            if self._sequencer_heard and not self._unheard:
+                self._status.publish(self._written)
+        self.spin_once(0)
+
+    def _record(self, collator: Collator) -> None:
+        bag, idle, now = self._bag, not self._ticks, time.monotonic()
         for topic in self._sources:
             for data in self._batch.pop(topic, ()):
-                self._bag.write(topic, data)
-        self._bag.flush()
-        if episode_ended and self._realtime:  # In lockstep the world would wait for the disk.
-            self._bag.sync()
-        counts = self._bag.counts
-        ready = self._sequencer_heard and all(counts[topic] for topic in self._specs)
-        steps = sum(count for topic, count in counts.items() if topic.type == messages.STEP_TYPE)
-        status = msg.RecorderStatus(
-            bag=str(self._bag.folder), steps=steps, episodes=counts[messages.EPISODES]
-        )
-        if ready:  # Even if nothing is new, since a lockstep bridge waits for this sign of life.
-            self._status.publish(status)
-        self.spin_once(0)
+                self._unheard.discard(topic)
+                (bag.latch if topic.latched else collator.add)(topic, data)
+        collator.add_ticks(self._ticks)
+        self._ticks.clear()
+        collator.write(now)
+        episode_ended = bag.counts[messages.EPISODES] > self._written.episodes
+        if idle or episode_ended or now >= self._flush_due:
+            self._flush_due = now + _FLUSH_PERIOD
+            bag.flush()
+            if episode_ended and self._realtime:  # In lockstep the world would wait for the disk.
+                bag.sync()
+            steps = (n for topic, n in bag.counts.items() if topic.type == messages.STEP_TYPE)
+            self._written = msg.RecorderStatus(
+                bag=str(bag.folder), steps=sum(steps), episodes=bag.counts[messages.EPISODES]
+            )
 
 
 def main() -> None:

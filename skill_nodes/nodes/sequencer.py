@@ -13,7 +13,7 @@ from skill_nodes.nodes.process.node import LATCHED, StackNode, run_node
 from skill_nodes.nodes.protocol.goal_server import GoalServer
 from skill_nodes.nodes.protocol.goals import error_message, raise_reported
 from skill_nodes.nodes.protocol.lease import InterruptedGoalError, LeaseHolder
-from skill_nodes.nodes.protocol.recording import ACTIVE_SKILL, RECORDING_QOS
+from skill_nodes.nodes.protocol.recording import ACTIVE_SKILL, RECORDING_QOS, SEQUENCER
 from skill_nodes.nodes.protocol.remote_skill import RemoteSkill
 from skill_nodes.options.concurrent import Concurrent
 from skill_nodes.options.context import Episode
@@ -44,7 +44,7 @@ class Sequencer(StackNode):
         self._feedback_due = 0.0
         self._reset = self.create_client(srv.Reset, "bridge/reset")
         self._judge = self.create_client(srv.Judge, "bridge/judge")
-        self._lease = LeaseHolder(self, "sequencer", fast=False)
+        self._lease = LeaseHolder(self, SEQUENCER, fast=False)
         procedure.prepare(self._lease.description.world, self._lease.description.real)
 
         self._stepwise = any(isinstance(phase, Concurrent) for phase in procedure.root.walk())
@@ -108,7 +108,7 @@ class Sequencer(StackNode):
         if not goal.skip_reset:
             raise_reported(self._call(self._reset, srv.Reset.Request(seed=goal.seed)).error)
         self._goals.check()
-        self._lease.claim((), paced=self._stepwise)
+        self._lease.claim((), episode.id, paced=self._stepwise)
         observation = self._lease.observe(episode)
         self._first_tick = episode.tick
         world = self._lease.description.world

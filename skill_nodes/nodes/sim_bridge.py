@@ -1,4 +1,4 @@
-"""The bridge to a simulation. It also publishes `/clock`, `joint_states` and the scene to draw."""
+"""The bridge to a simulation. It also publishes `/clock`, the world and the scene to draw."""
 
 import math
 import time
@@ -6,14 +6,15 @@ from typing import Any
 
 from builtin_interfaces.msg import Time
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import JointState
 from skill_interfaces import msg
 from std_srvs.srv import Trigger
 
 from skill_nodes.nodes.process.node import StackNode, run_node
 from skill_nodes.nodes.protocol import page_link as link
 from skill_nodes.nodes.protocol.bridge import Bridge
+from skill_nodes.nodes.protocol.world_publisher import WorldPublisher
 from skill_nodes.options.interventions import HALTED
+from skill_nodes.options.spec import Command, Observation
 from skill_nodes.options.world import World
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.runtime.pacing import Pace
@@ -22,14 +23,9 @@ from skill_nodes.runtime.state import FRAME_PERIOD, Scene
 
 class _SimulatedBridge(Bridge):
     def __init__(self, node: StackNode, world: World, realtime: bool) -> None:
+        self._publisher = WorldPublisher(node, world.spec)
         super().__init__(node, world, realtime)
         self._clock = node.create_publisher(Clock, "/clock", 1)
-        self._joint_states = node.create_publisher(JointState, "joint_states", 10)
-        has_arm = "joint_positions" in world.spec.observations and "arm" in world.spec.groups
-        self._joint_names = list(world.spec.groups["arm"].names) if has_arm else []
-        self._tick_nanoseconds = round(1e9 / world.spec.rate)
-        # ROS reads zero as "no clock yet". Time goes on through resets, so that it never goes back.
-        self._nanoseconds = self._tick_nanoseconds
 
         self._scene = node.create_publisher(msg.Scene, link.SCENE, link.NEWEST)
         self._frame_due, self._pace_lapses = 0.0, math.inf
@@ -37,19 +33,17 @@ class _SimulatedBridge(Bridge):
         node.create_service(Trigger, link.HALT, self._on_halt)
 
     def after_tick(self, moved: bool) -> None:
-        self._nanoseconds += moved * self._tick_nanoseconds
         if self._clock.get_subscription_count():
-            self._clock.publish(Clock(clock=self._stamp()))
-        if self._joint_names and self._joint_states.get_subscription_count():
-            state = JointState(
-                name=self._joint_names,
-                position=self.observation["joint_positions"].tolist(),
-                velocity=self.observation["joint_velocities"].tolist(),
-            )
-            state.header.stamp = self._stamp()
-            self._joint_states.publish(state)
+            seconds, nanoseconds = divmod(self.clock, 10**9)
+            self._clock.publish(Clock(clock=Time(sec=seconds, nanosec=nanoseconds)))
+        if not moved:
+            self._publisher.repeat()
         if (now := time.monotonic()) >= self._frame_due:
             self._on_frame(now)
+
+    def _show(self, observation: Observation, command: Command, ticks: int = 0) -> None:
+        super()._show(observation, command, ticks)
+        self._publisher.show(command, observation, self._world.stamps, self.tick, self.clock)
 
     def _on_frame(self, now: float) -> None:
         # Somewhat early, so that a beat which comes a moment too soon does not skip a frame.
@@ -69,10 +63,6 @@ class _SimulatedBridge(Bridge):
         self._ownership.end_all(HALTED)
         response.success = True
         return response
-
-    def _stamp(self) -> Time:
-        seconds, nanoseconds = divmod(self._nanoseconds, 10**9)
-        return Time(sec=seconds, nanosec=nanoseconds)
 
 
 class SimBridge(StackNode):

@@ -17,7 +17,7 @@ from skill_nodes.errors import InputError, require_choice, within
 from skill_nodes.options.interventions import HANDED_BACK, TAKEN_OVER, ends_take_over
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult, counted
-from skill_nodes.options.spec import Array, SkillSpec
+from skill_nodes.options.spec import Array, SkillSpec, WorldSpec
 from skill_nodes.recording import messages
 from skill_nodes.recording.curation import Curation, is_unmarked, locate_bags
 from skill_nodes.recording.decoding import decode
@@ -25,9 +25,11 @@ from skill_nodes.recording.first_release import infer_judged
 from skill_nodes.recording.reader import BagReader
 from skill_nodes.recording.steps import unpack_arrays, unpack_stamps
 from skill_nodes.recording.storage.records import Channel, RawMessage
+from skill_nodes.recording.world_reader import RecordedWorld, WorldReader
 
 # Under any namespace, so that what `ros2 bag record` wrote reads too.
 _SKILL_TOPIC = re.compile(r"(?:^|/)skills/(\w+)/(spec|steps)$")
+_WORLD_SPEC = Channel(f"/{messages.WORLD_SPEC.name}", messages.WORLD_SPEC.type)
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,12 @@ class RecordedRun:
         episode: The episode's ID.
         observations: The vectors, joined.
         complete: Every step is there, up to the one that carries the outcome, and its episode's
-            simulation did not diverge.
+            simulation did not diverge. If its world was asked for, none of that is lost either.
         result: How the whole procedure went; None without a sequencer, or after a crash.
         bag: Where it was read from.
         arrays: The other observations, such as images, by name. Empty if steps are lost.
         stamps: When each observation of the spec was measured, in s since the reset.
+        world: If it was asked for, the bag holds one and the run is complete.
     """
 
     episode: int
@@ -85,6 +88,7 @@ class RecordedRun:
     next_arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
     stamps: dict[str, Array] = field(default_factory=dict)
     next_stamps: dict[str, Array] = field(default_factory=dict)
+    world: RecordedWorld | None = None
 
     @property
     def succeeded(self) -> bool:
@@ -122,6 +126,7 @@ class Bag:
         topics: The message count of each topic.
         types: The message type of each topic.
         specs: The spec of each recorded skill.
+        world: The spec of the recorded world. None if the bag holds only steps, as in version 1.
         results: The finished episodes by ID.
         keeps: Whether the episode with an ID is read. A data set may leave some out.
         require_whole: Stops if part of the bag is lost.
@@ -131,6 +136,7 @@ class Bag:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.specs: dict[str, SkillSpec] = {}
+        self.world: WorldSpec | None = None
         self.results: dict[int, EpisodeResult] = {}
         self.keeps: Callable[[int], bool] = lambda _: True
         self._judged_unstated: set[int] = set()
@@ -147,8 +153,13 @@ class Bag:
             self.results[episode] = infer_judged(self.results[episode], robots, folder)
         self.topics, self.types, self.warnings = reader.counts, reader.types, reader.warnings
 
-    def runs(self, skill: str) -> Iterator[RecordedRun]:
-        """The runs of `skill`, one in memory at a time. Those that lack steps come last."""
+    def runs(self, skill: str, *, world: bool = False) -> Iterator[RecordedRun]:
+        """The runs of `skill`, one in memory at a time. Those that lack steps come last.
+
+        Args:
+            world: Read the world of each too.
+        """
+        worlds = WorldReader(self.folder, self.world) if world and self.world else None
 
         def wanted(channel: Channel) -> bool:
             return channel.type == messages.STEP_TYPE and _skill_of(channel, "steps") == skill
@@ -160,12 +171,13 @@ class Bag:
                 step = decode(message)
                 if not self.keeps(step.episode):
                     continue
+                step.log_time = message.time
                 key = step.episode, step.run
                 if step.index in unfinished.get(key, ()):
                     yield self._run(skill, unfinished.pop(key))
                 unfinished.setdefault(key, {})[step.index] = step
                 if _is_complete(unfinished[key]):
-                    yield self._run(skill, unfinished.pop(key))
+                    yield self._run(skill, unfinished.pop(key), worlds)
         for steps in unfinished.values():
             yield self._run(skill, steps)
 
@@ -178,7 +190,12 @@ class Bag:
 
     def _index(self, message: RawMessage) -> None:
         decoded = decode(message)
-        if skill := _skill_of(message, "spec"):
+        if message.topic == _WORLD_SPEC.topic:
+            world = messages.world_from_text(decoded.data)
+            if (self.world or world) != world:
+                raise InputError("a later part of it was recorded in another world")
+            self.world = world
+        elif skill := _skill_of(message, "spec"):
             spec = messages.spec_from_text(decoded.data)
             self.specs.setdefault(skill, spec).require_match(spec, "a later part of it")
         else:
@@ -186,7 +203,9 @@ class Bag:
             if decoded.judged is None:
                 self._judged_unstated.add(decoded.id)
 
-    def _run(self, skill: str, by_index: dict[int, Any]) -> RecordedRun:
+    def _run(
+        self, skill: str, by_index: dict[int, Any], worlds: WorldReader | None = None
+    ) -> RecordedRun:
         steps = [by_index[index] for index in sorted(by_index)]
 
         def column(name: str) -> Array:
@@ -203,6 +222,11 @@ class Bag:
         if is_unmarked(outcome) and result and result.success:  # A person has judged it since.
             outcome = result.outcome
         void = outcome.diverged or (result is not None and result.outcome.diverged)
+        complete, world = _is_complete(by_index) and not void, None
+        if worlds and complete:
+            times = [step.log_time for step in steps]
+            world = worlds.read(last.episode, [step.tick for step in steps], times)
+            complete = world is not None
         return RecordedRun(
             episode=last.episode,
             run=last.run,
@@ -212,13 +236,14 @@ class Bag:
             rewards=column("reward"),
             next_observations=column("next_observation"),
             outcome=outcome,
-            complete=_is_complete(by_index) and not void,
+            complete=complete,
             result=result,
             bag=self.identity,
             arrays={name: values[:, 0] for name, values in arrays.items()},
             next_arrays={name: values[:, 1] for name, values in arrays.items()},
             stamps=stamps("stamps", column("tick")),
             next_stamps=stamps("next_stamps", column("tick") + 1),
+            world=world,
         )
 
 
@@ -322,12 +347,13 @@ def summarize(path: Path) -> dict[str, Any]:
 
 def _complete_runs(bag: Bag, skill: str) -> Iterator[RecordedRun]:
     partial = 0
-    for run in bag.runs(skill):
+    for run in bag.runs(skill, world=True):
         partial += not run.complete
         if run.complete:
             yield run
     if partial:
-        _warn(f"left out {partial} runs of {skill!r} in {bag.folder}, because they lack steps")
+        lack = "steps or their world" if bag.world else "steps"
+        _warn(f"left out {partial} runs of {skill!r} in {bag.folder}, because they lack {lack}")
 
 
 def _warn(text: str) -> None:
@@ -341,7 +367,8 @@ def _skill_of(source: Channel | RawMessage, leaf: str) -> str | None:
 
 def _is_ours(channel: Channel) -> bool:
     is_spec = channel.type == messages.TEXT_TYPE and _skill_of(channel, "spec") is not None
-    return is_spec or channel.type in (messages.STEP_TYPE, messages.EPISODE_TYPE)
+    is_record = channel.type in (messages.STEP_TYPE, messages.EPISODE_TYPE)
+    return is_spec or is_record or channel == _WORLD_SPEC
 
 
 def _is_complete(by_index: dict[int, Any]) -> bool:

@@ -3,11 +3,11 @@
 `msg/` links to the definitions in skill_interfaces, so bags from both runtimes are the same.
 """
 
-from dataclasses import dataclass
+import struct
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -19,7 +19,7 @@ from skill_nodes.options.interventions import ends_take_over
 from skill_nodes.options.outcome import Cause, Outcome, Status
 from skill_nodes.options.payload import decode_payload, encode_payload
 from skill_nodes.options.result import EpisodeResult
-from skill_nodes.options.spec import SkillSpec
+from skill_nodes.options.spec import SkillSpec, WorldSpec
 from skill_nodes.options.step import Step
 from skill_nodes.recording.first_release import infer_cause
 from skill_nodes.recording.steps import StepPacker
@@ -31,17 +31,22 @@ EPISODE_TYPE = "skill_interfaces/msg/Episode"
 OUTCOME_TYPE = "skill_interfaces/msg/Outcome"
 SKILL_RUN_TYPE = "skill_interfaces/msg/SkillRun"
 TEXT_TYPE = "std_msgs/msg/String"
+_STEP_PLACE = struct.Struct("<4xQIIQ")
 
 
-@dataclass(frozen=True)
-class Topic:
+class Topic(NamedTuple):
     """Its name is relative, as in the nodes."""
 
     name: str
     type: str
 
+    @property
+    def latched(self) -> bool:
+        return self.name.endswith("/spec")
+
 
 EPISODES = Topic("sequencer/episodes", EPISODE_TYPE)
+WORLD_SPEC = Topic("world/spec", TEXT_TYPE)
 
 
 def steps_topic(skill: str) -> Topic:
@@ -62,15 +67,48 @@ def typestore() -> Typestore:
     return store
 
 
+@cache
+def standard_types() -> Typestore:
+    return get_typestore(Stores.ROS2_JAZZY)
+
+
+def store_of(message_type: str) -> Typestore:
+    return typestore() if message_type in typestore().fielddefs else standard_types()
+
+
+@cache
+def definition_of(message_type: str) -> str:
+    return store_of(message_type).generate_msgdef(message_type, ros_version=2)[0]
+
+
+def place_of(step: bytes) -> tuple[int, int, int, int]:
+    """The episode, run, index and tick, with which a Step of this release begins."""
+    return _STEP_PLACE.unpack_from(step)
+
+
 def spec_text(spec: SkillSpec) -> str:
     """The JSON on a spec topic. It also states the version of the bag format."""
-    return msgspec.json.encode({"format_version": FORMAT_VERSION, "spec": spec}).decode()
+    return _versioned_text("spec", spec)
 
 
 def spec_from_text(text: str) -> SkillSpec:
+    return msgspec.convert(_versioned(text).get("spec"), SkillSpec)
+
+
+def world_from_text(text: str) -> WorldSpec:
+    return msgspec.convert(_versioned(text).get("world"), WorldSpec)
+
+
+def _versioned_text(key: str, spec: SkillSpec | WorldSpec) -> str:
+    # As a node has it from its bridge, where a rate of 10 has become 10.0.
+    spec = msgspec.json.decode(msgspec.json.encode(spec), type=type(spec))
+    return msgspec.json.encode({"format_version": FORMAT_VERSION, key: spec}).decode()
+
+
+def _versioned(text: str) -> dict[str, Any]:
     fields = msgspec.json.decode(text, type=dict[str, Any])
     require_readable("the bag", fields.get("format_version"), FORMAT_VERSION)
-    return msgspec.convert(fields.get("spec"), SkillSpec)
+    return fields
 
 
 def outcome_fields(outcome: Outcome, make: Any = SimpleNamespace) -> Any:
@@ -134,6 +172,10 @@ def episode_from(message: Any) -> EpisodeResult:
 
 def encode_spec(spec: SkillSpec) -> bytes:
     return _encode(TEXT_TYPE, data=spec_text(spec))
+
+
+def encode_world(world: WorldSpec) -> bytes:
+    return _encode(TEXT_TYPE, data=_versioned_text("world", world))
 
 
 def encode_step(step: Step, packer: StepPacker) -> bytes:

@@ -14,6 +14,7 @@ from skill_nodes.recording.storage.records import (
     ZSTD_MAGIC,
     Channel,
     CutShortError,
+    PassedOver,
     RawMessage,
     TooLargeError,
     unpack,
@@ -21,7 +22,6 @@ from skill_nodes.recording.storage.records import (
 )
 from skill_nodes.recording.storage.sqlite_file import read_sqlite
 
-_READERS = {"mcap": read_mcap, "db3": read_sqlite}
 _REPAIRS = {"mcap": "`mcap recover`", "db3": "`sqlite3 FILE .recover`"}
 
 
@@ -95,10 +95,14 @@ class BagReader:
     def _read(self, path: Path, wanted: Callable[[Channel], bool]) -> Iterator[RawMessage]:
         chosen: dict[tuple[str, str], bool] = {}
         with _unpacked(path) as plain:
-            for record in _READERS[folder.storage_format(path) or "mcap"](plain):
+            is_sqlite = folder.storage_format(path) == "db3"
+            for record in read_sqlite(plain) if is_sqlite else read_mcap(plain, wanted):
                 if isinstance(record, Channel):
                     self.types[record.topic] = record.type
                     chosen[record] = wanted(record)
+                    continue
+                if isinstance(record, PassedOver):
+                    self.counts[record.topic] += record.messages
                     continue
                 self.counts[record.topic] += 1
                 if not chosen[record.topic, record.type]:

@@ -13,7 +13,9 @@ from skill_nodes.options.phase import Phase
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
-from skill_nodes.recording.capture import Capture, Messages, spec_messages
+from skill_nodes.recording.capture import Capture, spec_messages
+from skill_nodes.recording.recording import Preamble, Take
+from skill_nodes.recording.stretch import Moment, Stretch
 from skill_nodes.recording.writer import require_unused
 from skill_nodes.runtime.local import LocalRuntime
 
@@ -39,7 +41,7 @@ class Job:
         procedure: A built-in name, a file, or an object, which is copied.
         use: ONNX files to put behind skills.
         arguments: Given to every skill.
-        record: A new folder for a bag of the learnable skills.
+        record: A new folder for a bag of the world and of the learnable skills.
         transitions: False leaves the procedure's transitions out.
     """
 
@@ -89,7 +91,7 @@ class JobRunner:
         fingerprint: That of the world which such a machine must build.
 
     Attributes:
-        preamble: The messages that the job's bag begins with.
+        preamble: What the job's bag begins with.
     """
 
     def __init__(
@@ -104,26 +106,36 @@ class JobRunner:
             self.world.require_same(fingerprint)
         self.procedure.prepare(self.world.spec)
         recorded = self.procedure.learnable_skills() if job.record else []
-        self.preamble = spec_messages(recorded)
+        self.preamble = Preamble(self.world.spec, spec_messages(recorded))
         self._capture = Capture(recorded) if recorded else None
         self._job = job
-        self._runtime = LocalRuntime(self.procedure, self.world, job.arguments, job.realtime)
+        self._moments: list[Moment] = []
+        self._runtime = self._runtime_for(self.procedure)
 
     def wrap(self, wrapper: Callable[[Phase], Phase]) -> None:
         """From now on, run `wrapper(root)` in place of the prepared root."""
         wrapped = copy.copy(self._runtime.procedure)
         wrapped.root = wrapper(wrapped.root)
-        self._runtime = LocalRuntime(wrapped, self.world, self._job.arguments, self._job.realtime)
+        self._runtime = self._runtime_for(wrapped)
 
-    def run(self, seed: int) -> tuple[EpisodeResult, Messages]:
+    def run(self, seed: int) -> tuple[EpisodeResult, Take | None]:
+        """The result and, if the job is recorded, what goes into its bag."""
         self.procedure.require_data(self._job.arguments)
         if self._capture:
             self._capture.discard()
+            self._moments.clear()
         result = self._runtime.run(seed)
-        return result, self._capture.take(result) if self._capture else []
+        if self._capture is None:
+            return result, None
+        world = Stretch.of(self.world.spec, 0, self._moments)
+        return result, Take(result.id, [world], self._capture.take(result))
 
     def close(self) -> None:
         self.world.close()
+
+    def _runtime_for(self, procedure: Procedure) -> LocalRuntime:
+        job, witness = self._job, self._moments.append if self._capture else None
+        return LocalRuntime(procedure, self.world, job.arguments, job.realtime, witness)
 
 
 def parse_use(name: str, texts: Iterable[str]) -> dict[str, Path]:

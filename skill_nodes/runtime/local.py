@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +14,7 @@ from skill_nodes.options.result import EpisodeResult, conclude
 from skill_nodes.options.spec import Command, Observation
 from skill_nodes.options.world import Verdict, World
 from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.recording.stretch import Moment
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class LocalRuntime:
 
     Args:
         arguments: Given to every skill.
+        witness: Told of every tick of the world.
 
     Attributes:
         outcome: Set once the procedure has ended.
@@ -42,6 +44,7 @@ class LocalRuntime:
         world: World,
         arguments: Mapping[str, Any] | None = None,
         realtime: bool = False,
+        witness: Callable[[Moment], None] | None = None,
     ) -> None:
         self.procedure = procedure
         self.world = world
@@ -49,6 +52,7 @@ class LocalRuntime:
         self.episode = Episode(seed=0, realtime=realtime)
         self.outcome: Outcome | None = None
         self._arguments = arguments or {}
+        self._witness = witness
         self._root = procedure.root
         self._phases = list(dict.fromkeys(procedure.root.walk()))
         self._checked = False
@@ -75,6 +79,8 @@ class LocalRuntime:
         vars(self.episode).update(vars(Episode(seed, realtime=self.episode.realtime)))
         observation = self._observation = self.world.reset(seed)
         self.episode.stamps, self.episode.lag = self.world.stamps, self.world.lag
+        if self._witness:
+            self._witness(({}, observation, self.world.stamps, self.world.lag))
         context = self.procedure.first_context(self.episode, self._arguments, self.world.spec)
         self._root.start(observation, context)
         self.outcome = self._root.advance(observation)
@@ -82,6 +88,8 @@ class LocalRuntime:
     def step(self, command: Command) -> Observation:
         """Execute `command` and settle the hand-overs that follow."""
         observation = self.world.step(command)
+        if self._witness:
+            self._witness((command, observation, self.world.stamps, self.world.lag))
         self.receive(observation)
         return observation
 

@@ -1,6 +1,6 @@
 import pytest
 
-from skill_nodes.recording.writer import BagWriter
+from skill_nodes.recording.recording import Recording
 from skill_nodes.runtime.job import Job, JobRunner
 
 
@@ -8,10 +8,10 @@ from skill_nodes.runtime.job import Job, JobRunner
 def record(tmp_path):
     def write(procedure, episodes, name="bag"):
         runner = JobRunner(Job("unused", record=tmp_path / name), procedure)
-        with BagWriter(tmp_path / name) as bag:
-            steps = (message for seed in range(episodes) for message in runner.run(1000 + seed)[1])
-            for topic, data in (*runner.preamble, *steps):
-                bag.write(topic, data)
+        with Recording(tmp_path / name) as bag:
+            bag.describe(runner.preamble)
+            for seed in range(episodes):
+                bag.add(runner.run(1000 + seed)[1])
         return tmp_path / name
 
     return write

@@ -7,11 +7,13 @@ from pathlib import Path
 import psutil
 import pytest
 from action_msgs.msg import GoalStatus
+from geometry_msgs.msg import PoseStamped
 from rclpy.qos import QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from skill_interfaces import msg
 from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
 
 from skill_nodes.nodes.launching.client import private_stack
 from skill_nodes.nodes.process.node import LATCHED
@@ -118,13 +120,19 @@ def test_the_sequencer_announces_each_skill_while_state_and_time_are_published(p
     every_name = QoSProfile(depth=100, durability=LATCHED.durability)
     active = probe.listen(String, "sequencer/active_skill", every_name)
     states, clocks = probe.listen(JointState, "joint_states"), probe.listen(Clock, "clock")
-    probe.until(lambda: active and states and clocks)
+    frames, poses = (
+        probe.listen(TFMessage, "tf"),
+        probe.listen(PoseStamped, "observations/block_pose"),
+    )
+    probe.until(lambda: active and states and clocks and frames and poses)
 
     response = probe.result(probe.send("sequencer", seed=3))
 
     assert response.status == GoalStatus.STATUS_SUCCEEDED
     assert [name.data for name in active if name.data] == ["approach", "align", "grasp", "place"]
     assert states[-1].name == [f"right_j{number}" for number in range(7)]
+    assert [each.child_frame_id for each in frames[-1].transforms][:2] == ["tool", "block"]
+    assert poses[-1].header.frame_id == frames[-1].transforms[1].header.frame_id
     times = [tick.clock.sec * 10**9 + tick.clock.nanosec for tick in clocks]
     assert min(later - earlier for earlier, later in pairwise(times)) == 20_000_000
 

@@ -9,6 +9,7 @@ import pytest
 from rosbags.rosbag2 import Reader
 
 from skill_nodes.recording.episodes import Bag
+from tests.recording.comparing import without_episode_ids
 from tests.support import REPOSITORY, cli_json, eventually, is_gone, spawn
 
 
@@ -20,6 +21,7 @@ def assert_same_steps(first, second, skill="align"):
         assert one.outcome.status == other.outcome.status
         for column in ("ticks", "observations", "actions", "rewards", "next_observations"):
             assert np.array_equal(getattr(one, column), getattr(other, column))
+    assert without_episode_ids(first) == without_episode_ids(second)
 
 
 def test_both_runtimes_agree_exactly_even_with_two_runs_at_once(align_model, tmp_path):

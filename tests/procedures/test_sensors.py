@@ -15,6 +15,7 @@ from skill_nodes.recording.episodes import Bag
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.skills.motion import Constant
 from tests.models import parsed
+from tests.recording.comparing import without_episode_ids
 from tests.sensing import SHAPE, Watched, write_procedure
 from tests.support import REPOSITORY, cli_json, refusal
 
@@ -48,7 +49,8 @@ def test_an_image_at_10_hz_reaches_skills_and_bags_alike_in_both_runtimes(tmp_pa
         cli_json("run", path, "--runtime", runtime, "--episodes", 2, "--record", tmp_path / runtime)
     local, ros = Bag(tmp_path / "local"), Bag(tmp_path / "ros")
 
-    assert local.specs == ros.specs
+    assert without_episode_ids(local.folder) == without_episode_ids(ros.folder)
+    assert local.topics["/observations/camera"] == 2 * 5
     assert ros.specs["look"].types["camera"] == ObservationSpec(
         SHAPE, "uint8", frame="camera_optical", rate=10, source="camera"
     )

@@ -2,12 +2,15 @@
 
 import sqlite3
 from contextlib import closing
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import zstandard
 from mcap.writer import CompressionType, Writer
 from ruamel.yaml import YAML
+
+from skill_nodes.recording.messages import EPISODE_TYPE
+from skill_nodes.recording.reader import read_messages
 
 # The schema of the oldest releases; later ones only add to it.
 TABLES = """
@@ -17,6 +20,15 @@ CREATE TABLE messages(id INTEGER PRIMARY KEY, topic_id INTEGER NOT NULL,
     timestamp INTEGER NOT NULL, data BLOB NOT NULL);
 CREATE INDEX timestamp_idx ON messages (timestamp ASC);
 """
+
+
+def first_episodes(bag, count):
+    """Those that lie within `count` messages, as `ros2 bag record` has them: without the world."""
+    steps = (m for m in read_messages(bag) if m.topic.startswith(("/skills/", "/sequencer/")))
+    kept = list(islice(steps, count))
+    while kept[-1].type != EPISODE_TYPE:
+        kept.pop()
+    return kept
 
 
 def write_bag(

@@ -2,7 +2,6 @@ import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -18,7 +17,7 @@ from skill_nodes.recording.decoding import decode
 from skill_nodes.recording.episodes import Bag, read_runs
 from skill_nodes.recording.reader import read_messages
 from skill_nodes.recording.storage import records
-from tests.recording.rosbag2_forms import fill, write_bag
+from tests.recording.rosbag2_forms import fill, first_episodes, write_bag
 from tests.support import REPOSITORY, cli, cli_json, refusal
 
 MESSAGES = [
@@ -52,9 +51,7 @@ def snapshot(folder):
 @pytest.fixture(scope="module")
 def steps(align_bag):
     """The first few episodes, under a namespace as a robot would have them."""
-    kept = list(islice(read_messages(align_bag), 400))
-    while kept[-1].type != messages.EPISODE_TYPE:
-        kept.pop()
+    kept = first_episodes(align_bag, 400)
     return [message._replace(topic=f"/cell{message.topic}") for message in kept]
 
 

@@ -2,25 +2,10 @@ import shutil
 
 import numpy as np
 import pytest
-from mcap.reader import make_reader
-from rosbags.highlevel import AnyReader
 
 from skill_nodes.recording.episodes import Bag, read_runs
 from skill_nodes.recording.writer import BagWriter
-from tests.support import cli_json, refusal
-
-
-def test_an_independent_reader_decodes_the_bag_from_its_own_schemas(align_bag):
-    with AnyReader([align_bag]) as reader:
-        counts = {topic: info.msgcount for topic, info in reader.topics.items()}
-        decoded = [reader.deserialize(data, link.msgtype) for link, _, data in reader.messages()]
-    with next(align_bag.glob("*.mcap")).open("rb") as file:
-        summary = make_reader(file).get_summary()
-
-    assert counts == cli_json("bag", "info", align_bag)["topics"]
-    assert set(counts) == {"/skills/align/spec", "/skills/align/steps", "/sequencer/episodes"}
-    assert len(decoded) == sum(counts.values()) == summary.statistics.message_count
-    assert {schema.encoding for schema in summary.schemas.values()} == {"ros2msg"}
+from tests.support import refusal
 
 
 def test_a_run_holds_each_step_with_its_own_and_the_procedures_outcome(align_bag):

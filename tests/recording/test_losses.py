@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from itertools import islice
 
 import pytest
 from hypothesis import given, settings
@@ -13,9 +12,8 @@ from mcap.reader import make_reader
 from skill_nodes.errors import InputError
 from skill_nodes.recording import messages
 from skill_nodes.recording.episodes import Bag, read_runs
-from skill_nodes.recording.reader import read_messages
 from skill_nodes.recording.writer import BagWriter
-from tests.recording.rosbag2_forms import write_bag
+from tests.recording.rosbag2_forms import first_episodes, write_bag
 from tests.support import cli, cli_json, refusal
 
 storages = pytest.mark.parametrize("storage", ["mcap", "db3"])
@@ -25,10 +23,7 @@ few = settings(max_examples=12, derandomize=True, deadline=None)
 @pytest.fixture(scope="module")
 def recorded(align_bag):
     """The first few episodes."""
-    kept = list(islice(read_messages(align_bag), 200))
-    while kept[-1].type != messages.EPISODE_TYPE:
-        kept.pop()
-    return kept
+    return first_episodes(align_bag, 200)
 
 
 @pytest.fixture(scope="module")

@@ -38,7 +38,7 @@ def bag(tmp_path_factory):
                 data = messages.encode_episode(
                     replace(result, success=False, score=0.0, judged=False)
                 )
-            writer.write(messages.Topic(raw.topic[1:], raw.type), data)
+            writer.write(messages.Topic(raw.topic[1:], raw.type), data, raw.time)
     return writer.folder
 
 

@@ -59,6 +59,10 @@ class RealBridge(Bridge):
             state.header.stamp = self._node.get_clock().now().to_msg()
             self._setpoint.publish(state)
 
+    def _time_after(self, ticks: int) -> int:
+        """The ROS clock, by which the driver and the cameras stamp their messages too."""
+        return int(self._node.get_clock().now().nanoseconds)
+
     def _commands_come_first(self) -> bool:
         """Joint states come at up to 1 kHz, and are cheaper to read all at once on each tick."""
         return True

@@ -98,7 +98,7 @@ class ServedSkill:
         episode = context.episode
         self.swap.apply()
         self._goals.check()
-        lease.claim(self._skill.groups, goal.supervisor)
+        lease.claim(self._skill.groups, episode.id, goal.supervisor)
         self._goals.check()
         self._feedback_due = self._status_due = 0.0
         punctuality = Punctuality(self._skill.name, lease.description.world.rate)

@@ -20,9 +20,10 @@ from skill_nodes.nodes.protocol.lease import COMMANDS, DESCRIPTION, Description,
 from skill_nodes.nodes.protocol.ownership import Lease, Ownership
 from skill_nodes.nodes.protocol.readings import ReadingSender, inline_layout
 from skill_nodes.nodes.protocol.recorder_watch import RecorderWatch
+from skill_nodes.nodes.protocol.ticks import TickSender
 from skill_nodes.options.interventions import RESET, shutdown_of
 from skill_nodes.options.outcome import Outcome, Status
-from skill_nodes.options.spec import Observation
+from skill_nodes.options.spec import Command, Observation
 from skill_nodes.options.world import Verdict, World
 from skill_nodes.runtime.pacing import Pacer
 
@@ -35,6 +36,9 @@ class Bridge:
 
     In lockstep the world moves as soon as every owner has answered, unless a recorder is behind.
     In real time it moves on the clock, and a group with no fresh command stops.
+
+    Attributes:
+        clock: The time of the present tick, in ns. It goes on through resets, and never back.
     """
 
     def __init__(self, node: StackNode, world: World, realtime: bool, real: bool = False) -> None:
@@ -43,17 +47,20 @@ class Bridge:
         self._world = world
         self._realtime = realtime
         self._period = 1 / world.spec.rate
+        self._tick_nanoseconds = round(1e9 / world.spec.rate)
+        self.clock = self._tick_nanoseconds  # ROS reads zero as "no clock yet".
         self._layout = inline_layout(world.spec)
         self._readings = ReadingSender(node, world.spec)
         self._ownership = Ownership(world.spec, self._tell_ended)
         self._pacer = Pacer(world.spec.rate)
         self._recorder = RecorderWatch(node, waits=not realtime)
+        self._ticks = TickSender(node)
         self._divergence: DivergenceError | None = None
         self._outlets: dict[str, Any] = {}
         self._message = msg.Observation(held=True)
         self._applied = node.create_publisher(msg.Applied, "bridge/applied", 100)
         with self._ending_on_failure():
-            self._show(world.reset(0))
+            self._show(world.reset(0), {})
 
         commands = node.create_subscription(msg.Command, COMMANDS, self._on_command, tick_qos(64))
         self._lane = FastLane(node, commands)
@@ -87,6 +94,10 @@ class Bridge:
 
     def after_tick(self, moved: bool) -> None:
         """Called after every tick and, while the world stands still, now and then."""
+
+    def _time_after(self, ticks: int) -> int:
+        """What `clock` becomes when the world has moved, or has been reset."""
+        return self.clock + ticks * self._tick_nanoseconds
 
     def _commands_come_first(self) -> bool:
         """Whether to wake for commands alone, and look at everything else only now and then."""
@@ -138,7 +149,7 @@ class Bridge:
         self.tick += 1
         self._recorder.ticked()
         self._ownership.moved(obeyed)
-        self._show(observation)
+        self._show(observation, command, ticks=1)
         if self._applied.get_subscription_count():
             owners = [lease for lease in obeyed for _ in lease.command]
             applied = msg.Applied(
@@ -151,8 +162,8 @@ class Bridge:
             self._applied.publish(applied)
         self.after_tick(moved=True)
 
-    def _show(self, observation: Observation) -> None:
-        self.observation = observation
+    def _show(self, observation: Observation, command: Command, ticks: int = 0) -> None:
+        self.observation, self.clock = observation, self._time_after(ticks)
         message, world, ending = self._message, self._world, self._world.ending
         message.tick = self.tick
         message.values = array("d", self._layout.join(observation).tobytes())
@@ -172,6 +183,8 @@ class Bridge:
             if lease.paced:
                 self._readings.send(lease.holder)
                 self._tell(lease)
+        self._ticks.show(message, self._readings.newest, command, self.clock)
+        self._ticks.send(self._ownership.leases.values())
 
     def _on_command(self, command: Any) -> None:
         ownership, kind, now = self._ownership, command.kind, time.monotonic()
@@ -180,10 +193,7 @@ class Bridge:
         if kind == msg.Command.CLAIM and self._divergence:
             ownership.end(command.lease, Outcome.fault(self._divergence))
         elif kind == msg.Command.CLAIM:
-            groups = tuple(command.groups)
-            ownership.claim(
-                Lease(command.lease, command.holder, groups, command.supervisor, command.paced, now)
-            )
+            self._claim(command, now)
         elif kind == msg.Command.RELEASE:
             ownership.revoke(command.lease, "it was released")
         elif not command.lease:  # No goal has this ID.
@@ -199,6 +209,20 @@ class Bridge:
             if kind == msg.Command.CLAIM:
                 self._readings.send(lease.holder)
             self._tell(lease)
+
+    def _claim(self, command: Any, now: float) -> None:
+        lease = Lease(
+            command.lease,
+            command.holder,
+            tuple(command.groups),
+            command.supervisor,
+            command.paced,
+            now,
+            command.episode,
+        )
+        self._ownership.claim(lease)
+        if self._ownership.leases.get(lease.id) is lease:
+            self._ticks.claimed(self._ownership.leases.values())
 
     def _admit(self, holder: str) -> bool:
         """Give each holder a topic of its own, so that idle skills receive nothing."""
@@ -231,8 +255,8 @@ class Bridge:
             if isinstance(error, DivergenceError):
                 self._diverge(error)
             return response
-        self.tick, self._divergence = 0, None
-        self._show(observation)
+        moved, self.tick, self._divergence = bool(self.tick), 0, None
+        self._show(observation, {}, ticks=moved)
         return response
 
     def _on_judge(self, request: Any, response: Any) -> Any:

@@ -117,13 +117,16 @@ class LeaseHolder:
         with suppress(InterruptedGoalError):  # It answers that it knows no such lease.
             self.wait_until(lambda: False)
 
-    def claim(self, groups: Sequence[str], supervisor: int = 0, paced: bool = True) -> None:
+    def claim(
+        self, groups: Sequence[str], episode: int, supervisor: int = 0, paced: bool = True
+    ) -> None:
         """Returns once the groups are ours and `latest` is set."""
         if self._descriptions[-1].world != self.description.world:
             raise FaultError("the bridge now serves another robot or task; restart this node too")
         self._groups = groups
-        kind = msg.Command.CLAIM
-        self._begin(msg.Command(kind=kind, supervisor=supervisor, paced=paced, groups=list(groups)))
+        claim = msg.Command(kind=msg.Command.CLAIM, supervisor=supervisor, paced=paced)
+        claim.groups, claim.episode = list(groups), episode
+        self._begin(claim)
         self.wait_until(lambda: self.latest is not None)
         self._command.kind, self._command.groups = msg.Command.PING, []
 

@@ -23,6 +23,7 @@ class Lease:
 
     Attributes:
         heard: When its holder last spoke, in monotonic s.
+        episode: The ID under which its ticks are recorded; 0 for none.
         answered: The newest tick for which it has sent a command.
         answered_by_tick: What `answered` was when the world last moved.
         obeyed: Whether its command drove that tick.
@@ -35,6 +36,7 @@ class Lease:
     supervisor: int = 0
     paced: bool = True
     heard: float = 0.0
+    episode: int = 0
     answered: int = -1
     command: Command = field(default_factory=dict)
     answered_by_tick: int = -1

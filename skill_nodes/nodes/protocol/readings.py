@@ -50,6 +50,11 @@ class ReadingSender:
         self._publishers: dict[tuple[str, str], Any] = {}
         self._sent: dict[tuple[str, str], int] = {}
 
+    @property
+    def newest(self) -> Iterable[Any]:
+        """The Reading message of each."""
+        return self._newest.values()
+
     def admit(self, holder: str) -> None:
         for name in self.names:
             publisher = self._node.create_publisher(msg.Reading, _topic(holder, name), _QOS)

@@ -3,6 +3,8 @@
 from rclpy.qos import QoSProfile
 
 STATUS = "recorder/status"
-ACTIVE_SKILL = "sequencer/active_skill"
+TICKS = "bridge/ticks"
+SEQUENCER = "sequencer"
+ACTIVE_SKILL = f"{SEQUENCER}/active_skill"
 RECORDING_QOS = QoSProfile(depth=4000)
 """Deep enough for the recorder to fall seconds behind without losing a step."""

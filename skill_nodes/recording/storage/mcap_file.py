@@ -11,7 +11,7 @@ The `mcap` package parses the records, and this module finds and unpacks them. T
 import os
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import IO
@@ -23,34 +23,53 @@ from mcap.opcode import Opcode
 from skill_nodes.recording.storage.records import (
     Channel,
     CutShortError,
+    PassedOver,
     RawMessage,
     Schema,
     require_bounded,
     unpack,
 )
 
-_MAGIC = b"\x89MCAP0\r\n"
+MAGIC = b"\x89MCAP0\r\n"
+LIBRARY = "skill-nodes 2"
+"""In the header of the files that this package writes."""
 _PREFIX = struct.Struct("<BQ")
 """A record's opcode and length."""
 _MESSAGE = struct.Struct("<H4xQ8x")
 """A message's channel and log time."""
+_INDEX = struct.Struct("<BQHI")
+"""A message index's opcode, length and channel, and the length of its entries."""
+_ENTRY_BYTES = 16
+_FOOTER = struct.Struct("<9xQ12x8s")
+"""Where the summary starts, and the magic. The data ends there, with its checksum."""
+_DATA_END = struct.Struct("<9xI")
+_MESSAGE_OPCODE = int(Opcode.MESSAGE)
 _NEEDED = frozenset(
     {Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE, Opcode.CHUNK, Opcode.STATISTICS}
 )
-_BLOCK_BYTES = 1 << 16
+_HEADER_BYTES = 64
+_BLOCK_BYTES = 1 << 18
 
 
-def read_mcap(path: Path) -> Iterator[Channel | RawMessage]:
+def read_mcap(
+    path: Path, wanted: Callable[[Channel], bool]
+) -> Iterator[Channel | RawMessage | PassedOver]:
+    """Other messages than the `wanted` come too, unless a whole chunk can be passed over."""
     types: dict[int, str] = {}
     schemas: dict[int, Schema] = {}
     channels: dict[int, tuple[Channel, Schema | None]] = {}
+    unwanted: set[int] = set()
     held = 0
-    for opcode, body in _unchunked(path):
-        if opcode == Opcode.MESSAGE:
+    for opcode, body in _unchunked(path, unwanted):
+        if opcode == _MESSAGE_OPCODE:
             held += 1
             channel_id, time = _MESSAGE.unpack_from(body)
             source, stored = channels[channel_id]
             yield RawMessage(*source, time, body[_MESSAGE.size :], stored)
+        elif opcode == Opcode.MESSAGE_INDEX:
+            *_, channel_id, size = _INDEX.unpack(body)
+            held += size // _ENTRY_BYTES
+            yield PassedOver(channels[channel_id][0].topic, size // _ENTRY_BYTES)
         elif opcode == Opcode.SCHEMA:
             schema = records.Schema.read(_stream(body))
             types[schema.id] = schema.name
@@ -60,6 +79,8 @@ def read_mcap(path: Path) -> Iterator[Channel | RawMessage]:
             channel = records.Channel.read(_stream(body))
             source = Channel(channel.topic, types.get(channel.schema_id, ""))
             channels[channel.id] = source, schemas.get(channel.schema_id)
+            if not wanted(source):
+                unwanted.add(channel.id)
             yield source
         elif opcode == Opcode.STATISTICS:
             written = records.Statistics.read(_stream(body)).message_count
@@ -67,15 +88,23 @@ def read_mcap(path: Path) -> Iterator[Channel | RawMessage]:
                 raise ValueError(f"it holds {held} of the {written} messages that it counts")
 
 
-def _unchunked(path: Path) -> Iterator[tuple[int, bytes]]:
+def _unchunked(path: Path, unwanted: set[int]) -> Iterator[tuple[int, bytes]]:
+    """A chunk of `unwanted` channels alone may give the heads of its message indexes instead."""
     with path.open("rb") as file:
-        if not _MAGIC.startswith(file.read(len(_MAGIC))):
+        if not MAGIC.startswith(file.read(len(MAGIC))):
             raise ValueError("it does not begin like an MCAP file")
         size = os.fstat(file.fileno()).st_size
-        closed = size > len(_MAGIC) and os.pread(file.fileno(), 8, size - len(_MAGIC)) == _MAGIC
-        for opcode, body in _records(file, size - len(_MAGIC) if closed else size, closed):
+        closed = size > len(MAGIC) and os.pread(file.fileno(), 8, size - len(MAGIC)) == MAGIC
+        # In a file of ours no chunk defines a channel, and one checksum covers them all.
+        ours = closed and LIBRARY.encode() in os.pread(file.fileno(), _HEADER_BYTES, 0)
+        passable = ours and _is_intact(file.fileno(), size)
+        for opcode, body in _records(file, size - len(MAGIC) if closed else size, closed):
             if opcode != Opcode.CHUNK:
                 yield opcode, body
+                continue
+            heads = _index_heads(file.fileno(), file.tell()) if passable else {}
+            if heads and heads.keys() <= unwanted:
+                yield from ((Opcode.MESSAGE_INDEX, head) for head in heads.values())
                 continue
             try:
                 content = _chunk_content(body)
@@ -86,6 +115,8 @@ def _unchunked(path: Path) -> Iterator[tuple[int, bytes]]:
             yield from _records(BytesIO(content), len(content), whole=True)
     if not closed:
         raise CutShortError
+    if ours and not passable:
+        raise ValueError("it fails its checksum")
 
 
 def _records(stream: IO[bytes], end: int, whole: bool) -> Iterator[tuple[int, bytes]]:
@@ -104,6 +135,25 @@ def _records(stream: IO[bytes], end: int, whole: bool) -> Iterator[tuple[int, by
             stream.seek(position)
     if whole and position != end:
         raise ValueError("a record has an impossible length")
+
+
+def _is_intact(file: int, size: int) -> bool:
+    summary_start, _ = _FOOTER.unpack(os.pread(file, _FOOTER.size, size - _FOOTER.size))
+    if not 0 < (end := summary_start - _DATA_END.size) < size - _FOOTER.size:
+        return False
+    crc = 0
+    for start in range(0, end, _BLOCK_BYTES):
+        crc = zlib.crc32(os.pread(file, min(_BLOCK_BYTES, end - start), start), crc)
+    return (crc,) == _DATA_END.unpack(os.pread(file, _DATA_END.size, end))
+
+
+def _index_heads(file: int, position: int) -> dict[int, bytes]:
+    """By channel, how each of the message indexes at `position` begins."""
+    heads = {}
+    while (head := os.pread(file, _INDEX.size, position))[0] == Opcode.MESSAGE_INDEX:
+        _, length, channel, _ = _INDEX.unpack(head)
+        heads[channel], position = head, position + _PREFIX.size + length
+    return heads
 
 
 def _only_zeros_follow(file: IO[bytes]) -> bool:

@@ -41,6 +41,13 @@ class RawMessage(NamedTuple):
     schema: Schema | None = None
 
 
+class PassedOver(NamedTuple):
+    """Messages that were counted and not read."""
+
+    topic: str
+    messages: int
+
+
 class CutShortError(Exception):
     """The file ends early. Everything that was read before this is sound."""
 

@@ -12,3 +12,4 @@ bool paced         # CLAIM: send every tick's observation and, in lockstep, wait
 string[] groups    # CLAIM
 uint64 tick        # DRIVE
 float64[] values   # DRIVE: the groups' values, joined in the order claimed.
+uint64 episode     # CLAIM: the ticks of this lease are recorded as that episode's. 0 for none.

@@ -1,0 +1,258 @@
+"""A world as standard ROS messages: which topics it has, and how values lie in their messages."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from types import SimpleNamespace as Fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skill_nodes.options.observation_spec import ObservationSpec
+from skill_nodes.options.poses import POSE_NAMES, POSE_SIZE
+from skill_nodes.options.spec import Array, WorldSpec
+from skill_nodes.recording.messages import Topic, standard_types
+
+JOINT_STATES = Topic("joint_states", "sensor_msgs/msg/JointState")
+TF = Topic("tf", "tf2_msgs/msg/TFMessage")
+_JOINT_FIELDS = {
+    "joint_positions": "position",
+    "joint_velocities": "velocity",
+    "joint_efforts": "effort",
+}
+_WRENCH_UNITS = ("N", "N", "N", "Nm", "Nm", "Nm")
+_ARRAYS = {
+    "float64": "Float64",
+    "float32": "Float32",
+    "int32": "Int32",
+    "uint16": "UInt16",
+    "uint8": "UInt8",
+    "uint64": "UInt64",
+}
+_ENCODINGS = {
+    ("uint8", 1): "mono8",
+    ("uint8", 3): "rgb8",
+    ("uint8", 4): "rgba8",
+    ("uint16", 1): "16UC1",
+    ("float32", 1): "32FC1",
+}
+
+
+@dataclass(frozen=True)
+class Codec:
+    """Puts arrays into the messages of one topic, and takes them out again with every bit.
+
+    Attributes:
+        arrays: The shape and the dtype of each, by name.
+        build: Gives the message's fields, from a time stamp and the arrays.
+        parts: Gives the arrays' values, from a message. None if the topic only repeats others.
+    """
+
+    topic: Topic
+    arrays: dict[str, tuple[tuple[int, ...], str]]
+    build: Callable[..., Any]
+    parts: Callable[[Any], Iterable[Any]] | None = None
+
+    def encode(self, stamp: int, arrays: Iterable[NDArray[Any]]) -> bytes:
+        """`stamp` is in ns."""
+        sec, nanosec = divmod(stamp, 10**9)
+        message = self.build(Fields(sec=sec, nanosec=nanosec), *map(np.ravel, arrays))
+        return bytes(standard_types().serialize_cdr(message, self.topic.type))
+
+    def decode(self, data: bytes) -> dict[str, NDArray[Any]]:
+        if self.parts is None:
+            return {}
+        parts = self.parts(standard_types().deserialize_cdr(data, self.topic.type))
+        return {
+            name: np.asarray(part, dtype).reshape(shape)
+            for (name, (shape, dtype)), part in zip(self.arrays.items(), parts, strict=True)
+        }
+
+
+class WorldTopics:
+    """The codecs of one world.
+
+    Attributes:
+        period: Of a tick, in ns.
+        observations: Between them they hold every observation once, and `tf` the poses again.
+        commands: By actuator group.
+        tick: The episode, the tick, whether it has a message of `stamps`, and how many groups were
+            driven during the tick before. The last two show when another topic is lost.
+        stamps: The lag in ticks, then when each observation was measured, in s since the reset.
+            NaN is at this tick. A header's whole nanoseconds could not hold them exactly.
+    """
+
+    def __init__(self, world: WorldSpec) -> None:
+        self.world = world
+        self.period = round(1e9 / world.rate)
+        self.observations = _observations(world)
+        self.commands = {
+            group: _array(f"commands/{leaf}", group, (len(world.groups[group].names),))
+            for group, leaf in _topic_leaves(world.groups).items()
+        }
+        self.tick = _array("world/tick", "tick", (4,), "uint64")
+        self.stamps = _array("world/stamps", "stamps", (1 + len(world.types),))
+
+    def stamped_by(self, codec: Codec) -> str | None:
+        """The observation whose stamp is in the header. None for the tick's own time."""
+        return next(iter(codec.arrays)) if codec.parts else None
+
+    def is_slow(self, codec: Codec) -> bool:
+        """Whether it has a rate of its own, and so a message only for each new reading."""
+        return any(self.world.types[name].rate for name in codec.arrays)
+
+
+def _observations(world: WorldSpec) -> list[Codec]:
+    types, codecs = dict(world.types), []
+    joints = world.groups["arm"].names if "arm" in world.groups else ()
+    states = [name for name in _JOINT_FIELDS if _is_plain(types.get(name), len(joints))]
+    if joints and "joint_positions" in states:
+        codecs.append(_joint_states(joints, states))
+        types = {name: kind for name, kind in types.items() if name not in states}
+    for name, leaf in _topic_leaves(types).items():
+        codecs.append(_observation(f"observations/{leaf}", name, types[name]))
+    frames = _frames({name: kind for name, kind in types.items() if _is_pose(kind)})
+    return [*codecs, _transforms(frames)] if frames else codecs
+
+
+def _topic_leaves(names: Iterable[str]) -> dict[str, str]:
+    """The keys of a Gymnasium space may be any text, but topics have rules."""
+    leaves: dict[str, str] = {}
+    for name in names:
+        leaf = re.sub("[^A-Za-z0-9]+", "_", name).strip("_")[:60]
+        leaf = leaf if leaf[:1].isalpha() else f"key_{leaf}".rstrip("_")
+        while leaf in leaves.values():
+            leaf += "_2"
+        leaves[name] = leaf
+    return leaves
+
+
+def _is_plain(kind: ObservationSpec | None, size: int) -> bool:
+    return kind is not None and kind.is_vector and kind.size == size and not kind.rate
+
+
+def _is_pose(kind: ObservationSpec) -> bool:
+    return kind.is_vector and kind.names == POSE_NAMES and bool(kind.frame)
+
+
+def _frames(poses: dict[str, ObservationSpec]) -> dict[str, tuple[str, str]]:
+    """The parent and the child frame of each pose. In TF a frame has one parent."""
+    frames: dict[str, tuple[str, str]] = {}
+    for name, kind in poses.items():
+        child, taken = name.removesuffix("_pose"), {child for _, child in frames.values()}
+        if not kind.rate and child not in {*taken, kind.frame}:
+            frames[name] = kind.frame, child
+    return frames
+
+
+def _observation(topic: str, name: str, kind: ObservationSpec) -> Codec:
+    def codec(message_type: str, build: Callable[..., Any], part: Callable[[Any], Any]) -> Codec:
+        def stamped(stamp: Any, values: NDArray[Any]) -> Any:
+            return Fields(header=Fields(stamp=stamp, frame_id=kind.frame), **build(values))
+
+        arrays = {name: (kind.shape, str(kind.dtype))}
+        return Codec(Topic(topic, message_type), arrays, stamped, lambda message: [part(message)])
+
+    if _is_pose(kind):
+        return codec(
+            "geometry_msgs/msg/PoseStamped",
+            lambda v: {"pose": Fields(position=_vector(v[:3]), orientation=_quaternion(v[3:]))},
+            lambda m: [*_xyz(m.pose.position), m.pose.orientation.w, *_xyz(m.pose.orientation)],
+        )
+    if kind.is_vector and tuple(re.sub("[ *.·]", "", unit) for unit in kind.units) == _WRENCH_UNITS:
+        return codec(
+            "geometry_msgs/msg/WrenchStamped",
+            lambda v: {"wrench": Fields(force=_vector(v[:3]), torque=_vector(v[3:]))},
+            lambda m: [*_xyz(m.wrench.force), *_xyz(m.wrench.torque)],
+        )
+    if kind.is_vector and kind.size == len("xyz") and kind.frame:
+        return codec(
+            "geometry_msgs/msg/Vector3Stamped",
+            lambda v: {"vector": _vector(v)},
+            lambda m: _xyz(m.vector),
+        )
+    if kind.size and (encoding := _image_encoding(kind)):
+        return codec(
+            "sensor_msgs/msg/Image",
+            partial(_image, encoding, kind.shape[0], kind.shape[1]),
+            lambda m: kind.from_bytes(m.data),
+        )
+    return _array(topic, name, kind.shape, kind.dtype)
+
+
+def _image_encoding(kind: ObservationSpec) -> str | None:
+    match kind.shape:
+        case (_, _):
+            return _ENCODINGS.get((kind.dtype, 1))
+        case (_, _, channels):
+            return _ENCODINGS.get((kind.dtype, channels))
+    return None
+
+
+def _image(encoding: str, height: int, width: int, values: NDArray[Any]) -> dict[str, Any]:
+    return {
+        "height": height,
+        "width": width,
+        "encoding": encoding,
+        "is_bigendian": 0,
+        "step": values.nbytes // height,
+        "data": values.view(np.uint8),
+    }
+
+
+def _array(topic: str, name: str, shape: tuple[int, ...], dtype: str = "float64") -> Codec:
+    axes = [
+        Fields(label="", size=size, stride=math.prod(shape[axis:]))
+        for axis, size in enumerate(shape)
+    ]
+    layout = Fields(dim=axes if len(axes) > 1 else [], data_offset=0)
+    return Codec(
+        Topic(topic, f"std_msgs/msg/{_ARRAYS[dtype]}MultiArray"),
+        {name: (shape, dtype)},
+        lambda _, values: Fields(layout=layout, data=values),
+        lambda message: [message.data],
+    )
+
+
+def _joint_states(joints: Sequence[str], names: Sequence[str]) -> Codec:
+    fields = [_JOINT_FIELDS[name] for name in names]
+    absent = dict.fromkeys(_JOINT_FIELDS.values(), np.empty(0))
+
+    def build(stamp: Any, *arrays: Array) -> Any:
+        given = absent | dict(zip(fields, arrays, strict=True))
+        return Fields(header=Fields(stamp=stamp, frame_id=""), name=list(joints), **given)
+
+    arrays = dict.fromkeys(names, ((len(joints),), "float64"))
+    return Codec(JOINT_STATES, {**arrays}, build, lambda m: [getattr(m, each) for each in fields])
+
+
+def _transforms(frames: dict[str, tuple[str, str]]) -> Codec:
+    def build(stamp: Any, *poses: Array) -> Any:
+        transforms = [
+            Fields(
+                header=Fields(stamp=stamp, frame_id=parent),
+                child_frame_id=child,
+                transform=Fields(translation=_vector(pose[:3]), rotation=_quaternion(pose[3:])),
+            )
+            for (parent, child), pose in zip(frames.values(), poses, strict=True)
+        ]
+        return Fields(transforms=transforms)
+
+    return Codec(TF, dict.fromkeys(frames, ((POSE_SIZE,), "float64")), build)
+
+
+def _vector(values: Array) -> Any:
+    x, y, z = values.tolist()
+    return Fields(x=x, y=y, z=z)
+
+
+def _quaternion(values: Array) -> Any:
+    w, x, y, z = values.tolist()
+    return Fields(x=x, y=y, z=z, w=w)
+
+
+def _xyz(fields: Any) -> tuple[float, float, float]:
+    return fields.x, fields.y, fields.z
