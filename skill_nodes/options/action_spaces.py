@@ -8,10 +8,12 @@ from typing import ClassVar
 import numpy as np
 
 from skill_nodes.errors import InputError, unknown
+from skill_nodes.options.meaning import Term, Trace
 from skill_nodes.options.spec import ActionSpec, Array, Command, Layout, Observation, WorldSpec
+from skill_nodes.options.traced import Traced, is_built_in, term_of
 
 
-class ActionSpace(ABC):
+class ActionSpace(Traced, ABC):
     """A map without memory.
 
     Attributes:
@@ -32,8 +34,16 @@ class ActionSpace(ABC):
     def command(self, action: Array, observation: Observation) -> Command:
         """The command for an action within bounds. `observation` is the world's."""
 
-    def leave_out(self, names: Collection[str]) -> None:  # noqa: B027
+    def leave_out(self, names: Collection[str]) -> None:
         """After `prepare`: the skill does not command the values `names`, so they matter least."""
+
+    def _trace(self) -> Trace:
+        return Trace.of(term_of(self))
+
+
+def trace_of(space: ActionSpace) -> Trace:
+    """What the prepared `space` does. A user's subclass may do otherwise than its base."""
+    return space._trace() if is_built_in(space) else Trace.of(term_of(space))
 
 
 @dataclass
@@ -51,6 +61,9 @@ class Actuators(ActionSpace):
 
     def command(self, action: Array, observation: Observation) -> Command:
         return {self.groups[0]: action} if len(self.groups) == 1 else self._layout.split(action)
+
+    def _trace(self) -> Trace:
+        return Trace.of(term_of(self, names=self.groups))
 
 
 @dataclass
@@ -78,6 +91,10 @@ class Compose(ActionSpace):
         for space in self.spaces:
             space.leave_out(names)
 
+    def _trace(self) -> Trace:
+        parts = {str(number): trace_of(space) for number, space in enumerate(self.spaces, 1)}
+        return Trace.of(Term("compose"), parts) if len(parts) > 1 else parts["1"]
+
 
 @dataclass
 class Scale(ActionSpace):
@@ -88,7 +105,7 @@ class Scale(ActionSpace):
     high: float = 1.0
 
     def prepare(self, world: WorldSpec) -> ActionSpec:
-        inner = self.of.prepare(world)
+        self._inner = inner = self.of.prepare(world)
         if self.low >= self.high or inner.discrete:
             raise InputError("scale needs a continuous action space, and `low` below `high`")
         self.groups = self.of.groups
@@ -102,6 +119,10 @@ class Scale(ActionSpace):
 
     def leave_out(self, names: Collection[str]) -> None:
         self.of.leave_out(names)
+
+    def _trace(self) -> Trace:
+        term = term_of(self, without=("of",), onto=(self._inner.low, self._inner.high))
+        return Trace.of(term, {"of": trace_of(self.of)})
 
 
 class _Partial(ActionSpace):
@@ -136,6 +157,9 @@ class _Partial(ActionSpace):
 
     def leave_out(self, names: Collection[str]) -> None:
         self.of.leave_out(names)
+
+    def _trace(self) -> Trace:
+        return Trace.of(term_of(self, without=("of",)), {"of": trace_of(self.of)})
 
 
 @dataclass

@@ -10,6 +10,7 @@ from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.context import Context
 from skill_nodes.options.durations import require_seconds
 from skill_nodes.options.spec import Observation, Sizes, WorldSpec, size_of
+from skill_nodes.options.traced import Traces
 
 
 class Condition(ABC):
@@ -24,6 +25,9 @@ class Condition(ABC):
     def __str__(self) -> str:
         """What holds, for the text of an outcome."""
         return type(self).__name__
+
+    def _require_meaning(self, given: Traces) -> None:  # noqa: B027
+        """In a skill, after `prepare`: check how the observations are made."""
 
 
 @dataclass

@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.context import Context
+from skill_nodes.options.meaning import CODE, Term, Trace
 from skill_nodes.options.observation_spec import ObservationSpec, Types, derived, one_unit, sizes_of
+from skill_nodes.options.own_code import Code, name_of
 from skill_nodes.options.poses import (
     POSE_NAMES,
     POSE_SIZE,
@@ -21,12 +23,13 @@ from skill_nodes.options.poses import (
     relative,
 )
 from skill_nodes.options.spec import Array, Observation, Sizes, size_of
+from skill_nodes.options.traced import Traced, Traces, facts_of, from_world, is_built_in, term_of
 
 MAX_STACK_DEPTH = 1000
 _AXES_NAMES = ("x", "y", "z", *(f"{axis}_axis_{part}" for axis in "xy" for part in "xyz"))
 
 
-class Preprocessor(ABC):
+class Preprocessor(Traced, ABC):
     """Maps one observation to another, exactly once per tick."""
 
     @abstractmethod
@@ -41,15 +44,20 @@ class Preprocessor(ABC):
         """
         return {}
 
-    def start(self, context: Context) -> None:  # noqa: B027
+    def start(self, context: Context) -> None:
         """Begin a run of the skill."""
 
     @abstractmethod
     def __call__(self, observation: Observation) -> Observation: ...
 
+    def _trace(self, given: Traces) -> Traces:
+        """How a built-in step makes what it adds or changes, from how its inputs are made."""
+        return {}
 
-def prepare_all(preprocessors: Sequence[Preprocessor], types: Types) -> Types:
-    """Prepare a chain that is given `types`, and return the types that it gives."""
+
+def prepare_all(preprocessors: Sequence[Preprocessor], types: Types) -> tuple[Types, Traces]:
+    """Prepare a chain that is given `types`. Returns what it gives, and how each is made."""
+    traces = from_world(types)
     for preprocessor in preprocessors:
         sizes = preprocessor.prepare(sizes_of(types))
         stated = preprocessor.output_types(dict(types))
@@ -61,7 +69,28 @@ def prepare_all(preprocessors: Sequence[Preprocessor], types: Types) -> Types:
             else _assumed(types.get(name), int(size), types)
             for name, size in sizes.items()
         }
-    return types
+        if is_built_in(preprocessor):
+            traces |= preprocessor._trace(traces)
+        else:
+            traces |= _own_traces(preprocessor, traces, types)
+        traces = {name: traces[name] for name in types}
+    return types, traces
+
+
+def _own_traces(step: Preprocessor, given: Traces, made: Types) -> Traces:
+    """A user's step may have changed whatever it reads."""
+    term = term_of(step)
+    inputs = {name: given[name] for name in Code(type(step)).reads(given, term.settings)}
+    return {
+        name: Trace.of(
+            replace(
+                term, settings={**term.settings, "gives": name}, facts=term.facts | facts_of(kind)
+            ),
+            inputs,
+        )
+        for name, kind in made.items()
+        if name in inputs or name not in given
+    }
 
 
 def _inheriting(stated: ObservationSpec, name: str, given: Types) -> ObservationSpec:
@@ -132,6 +161,9 @@ class Rename(Preprocessor):
     def output_types(self, given: Types) -> Types:
         return {self.names.get(name, name): kind for name, kind in given.items()}
 
+    def _trace(self, given: Traces) -> Traces:
+        return {self.names.get(name, name): trace for name, trace in given.items()}
+
     def __call__(self, observation: Observation) -> Observation:
         return {self.names.get(name, name): values for name, values in observation.items()}
 
@@ -166,6 +198,10 @@ class Merge(Preprocessor):
         )
         return {**given, self.name: merged}
 
+    def _trace(self, given: Traces) -> Traces:
+        parts = {str(number): given[part] for number, part in enumerate(self.of, 1)}
+        return {self.name: Trace.of(Term("merge"), parts) if len(parts) > 1 else parts["1"]}
+
     def __call__(self, observation: Observation) -> Observation:
         merged = np.concatenate([observation[part] for part in self.of])
         return {**self._drop(observation), self.name: merged}
@@ -197,6 +233,11 @@ class Stack(Preprocessor):
         unit = one_unit(kind.units * self.depth)
         stacked = replace(kind, shape=(self.depth * kind.size,), unit=unit, names=names)
         return {**given, self.name: stacked}
+
+    def _trace(self, given: Traces) -> Traces:
+        if self.depth == 1 and self._newest.is_vector:
+            return {}
+        return {self.name: Trace.of(term_of(self, without=("name",)), {"of": given[self.name]})}
 
     def start(self, context: Context) -> None:
         self._episode = context.episode
@@ -248,6 +289,10 @@ class RelativePose(Preprocessor):
         unit = POSE_UNITS[:3] + ("1",) * (len(names) - 3)
         return {**given, self.name: derived(len(names), parts, unit=unit, frame=frame, names=names)}
 
+    def _trace(self, given: Traces) -> Traces:
+        poses = {"of": given[self.of]} | ({"frame": given[self.frame]} if self.frame else {})
+        return {self.name: Trace.of(term_of(self, without=("name", "of", "frame")), poses)}
+
     def start(self, context: Context) -> None:
         self._first: list[float] | None = None
 
@@ -279,6 +324,11 @@ class Compute(Preprocessor):
     def output_types(self, given: Types) -> Types:
         return {**given, self.name: derived(self.size, given.values())}
 
+    def _trace(self, given: Traces) -> Traces:
+        code = Code(self.function)
+        term = Term(name_of(self.function), {"size": self.size}, facts={CODE: code.version})
+        return {self.name: Trace.of(term, {name: given[name] for name in code.reads(given)})}
+
     def __call__(self, observation: Observation) -> Observation:
         return {**observation, self.name: _sized(self.function(observation), self.name, self.size)}
 
@@ -295,6 +345,9 @@ class Argument(Preprocessor):
 
     def output_types(self, given: Types) -> Types:
         return {**given, self.name: ObservationSpec((self.size,))}
+
+    def _trace(self, given: Traces) -> Traces:
+        return {self.name: Trace.of(term_of(self))}
 
     def start(self, context: Context) -> None:
         self._values = _sized(context.argument(self.name), self.name, self.size)

@@ -1,6 +1,6 @@
 """What a world offers, and what a skill sees and does in it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any, TypeAlias
 
@@ -10,6 +10,7 @@ from msgspec.structs import force_setattr, replace
 from numpy.typing import NDArray
 
 from skill_nodes.errors import InputError, unknown
+from skill_nodes.options.meaning import Meaning
 from skill_nodes.options.observation_spec import ObservationSpec, Types, sizes_of
 
 Array: TypeAlias = NDArray[np.float64]
@@ -21,6 +22,7 @@ Command: TypeAlias = dict[str, Array]
 """Values for the actuator groups that are driven during one tick."""
 Sizes: TypeAlias = dict[str, int]
 """How many values each observation has, in order."""
+_MOST_CHANGES = 5
 
 
 class ActionSpec(msgspec.Struct, frozen=True):
@@ -78,6 +80,7 @@ class SkillSpec(msgspec.Struct, frozen=True):
     Attributes:
         rate: Steps per second.
         types: Of each of `observations`. One that is not given is a vector.
+        meaning: How the observations are made and what the actions do. Version 1 does not say.
     """
 
     skill: str
@@ -86,6 +89,7 @@ class SkillSpec(msgspec.Struct, frozen=True):
     observations: Sizes
     action: ActionSpec
     types: Types = {}
+    meaning: Meaning | None = None
 
     def __post_init__(self) -> None:
         force_setattr(self, "types", _completed(self.types, self.observations))
@@ -130,12 +134,25 @@ class SkillSpec(msgspec.Struct, frozen=True):
             "sensor rates": (_rates(other.types), _rates(self.types)),
             "action": (other.action, self.action),
         }
-        for part, (theirs, ours) in compared.items():
-            if theirs != ours:
+        for part, (was, now) in compared.items():
+            if was != now:
                 raise InputError(
-                    f"{source} was made for another spec: it has {part} {theirs}, but skill "
-                    f"{self.skill!r} has {part} {ours}; record and train for this skill and robot"
+                    f"{source} was made for another spec: it has {part} {was}, but skill "
+                    f"{self.skill!r} has {part} {now}; record and train for this skill and robot"
                 )
+        if self.meaning and other.meaning:
+            ours, theirs = self.meaning, other.meaning
+            if changes := ours.view_changes(theirs) + ours.action_changes(theirs):
+                raise InputError(
+                    f"{source} was made for another meaning of skill {self.skill!r}: "
+                    f"{listed(changes)}; undo that change, or train again"
+                )
+
+
+def listed(changes: Sequence[str]) -> str:
+    """The first few of `changes`."""
+    more = len(changes) - _MOST_CHANGES
+    return "; ".join(changes[:_MOST_CHANGES]) + f"; and {more} more" * (more > 0)
 
 
 def _completed(types: Types, sizes: Sizes) -> Types:

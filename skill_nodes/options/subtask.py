@@ -8,15 +8,17 @@ import numpy as np
 from msgspec.structs import replace
 
 from skill_nodes.errors import InputError
-from skill_nodes.options.action_spaces import ActionSpace, Actuators
-from skill_nodes.options.conditions import Condition
+from skill_nodes.options.action_spaces import ActionSpace, Actuators, trace_of
+from skill_nodes.options.conditions import Condition, parts_of
 from skill_nodes.options.context import Context
 from skill_nodes.options.durations import require_seconds
+from skill_nodes.options.meaning import Meaning
 from skill_nodes.options.observation_spec import Types, sizes_of
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.preprocessors import Preprocessor, prepare_all
 from skill_nodes.options.rewards import Reward, SuccessReward
 from skill_nodes.options.spec import ActionSpec, Array, Command, Observation, SkillSpec, WorldSpec
+from skill_nodes.options.traced import from_world
 
 
 @dataclass(kw_only=True)
@@ -50,7 +52,7 @@ class Subtask:
         if self.max_steps is not None and self.max_steps < 1:
             raise InputError(f"max_steps must be at least 1, not {self.max_steps}")
         require_seconds("max_seconds", self.max_seconds)
-        types = prepare_all(self.observe, world.types | world.withheld)
+        types, traces = prepare_all(self.observe, world.types | world.withheld)
         if world.withheld:
             _require_unprivileged(types, world)
         # Preprocessors may name what they go on to drop. Nothing is made of these zeros.
@@ -59,11 +61,14 @@ class Subtask:
         for condition in (self.start_when, self.succeed_when, self.fail_when):
             if condition is not None:
                 condition.prepare(known, world)
+                for part in parts_of(condition):
+                    part._require_meaning(from_world(world.types) | traces)
         for term in self.reward:
             term.prepare(known | sizes_of(world.withheld), world)
         action = _plain(self.action.prepare(world))
         self._shapes = {name: (len(world.group(name).names),) for name in self.action.groups}
-        return SkillSpec(skill, world.robot, world.rate, sizes_of(types), action, types)
+        meaning = Meaning.of(traces, trace_of(self.action), self.action.groups)
+        return SkillSpec(skill, world.robot, world.rate, sizes_of(types), action, types, meaning)
 
     def start(self, context: Context) -> None:
         for preprocessor in self.observe:

@@ -2,7 +2,9 @@
 
 from skill_nodes.errors import InputError
 from skill_nodes.options import Condition, Context, Observation
-from skill_nodes.options.spec import Sizes, WorldSpec, size_of
+from skill_nodes.options.meaning import Meaning, Trace
+from skill_nodes.options.spec import Sizes, WorldSpec, listed, size_of
+from skill_nodes.options.traced import Traces
 from skill_nodes.policies.onnx_file import OnnxOption
 
 
@@ -24,6 +26,16 @@ class Predicted(Condition):
             raise InputError(f"{self._model.path} was made for {spec.robot}, not {world.robot}")
         for name, size in spec.observations.items():
             size_of(name, sizes, size)
+
+    def _require_meaning(self, given: Traces) -> None:
+        if (was := self._model.info.spec.meaning) is None:
+            return
+        now = Meaning.of(given, Trace(was.action, was.terms), was.groups)
+        if changes := now.view_changes(was):
+            raise InputError(
+                f"{self._model.path} was made for another meaning of what it sees: "
+                f"{listed(changes)}; undo that change, or train the transition again"
+            )
 
     def __call__(self, observation: Observation, context: Context) -> bool:
         return self._model.proximity(observation) > self._above

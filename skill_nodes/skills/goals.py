@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from skill_nodes.errors import InputError
 from skill_nodes.options import Argument, Condition, Context, Observation, Preprocessor
 from skill_nodes.options.conditions import pick_indices
+from skill_nodes.options.meaning import Term, Trace
 from skill_nodes.options.observation_spec import Types, derived, one_unit
 from skill_nodes.options.spec import Sizes, WorldSpec, size_of
+from skill_nodes.options.traced import Traces
 
 ACHIEVED, DESIRED = "achieved_goal", "desired_goal"
 
@@ -45,6 +47,14 @@ class Goal(Preprocessor):
         }
         desired = derived(size, [given[self.default]] if self.default else [], **meaning)
         return {**given, ACHIEVED: derived(size, [whole], **meaning), DESIRED: desired}
+
+    def _trace(self, given: Traces) -> Traces:
+        index = {"index": self._indices}
+        default = {"default": given[self.default]} if self.default else {}
+        return {
+            ACHIEVED: Trace.of(Term("goal", index), {"of": given[self.of]}),
+            DESIRED: Trace.of(Term("goal", {"argument": self.argument, **index}), default),
+        }
 
     def start(self, context: Context) -> None:
         commanded = self.argument in context.arguments or self.argument in context.previous.data

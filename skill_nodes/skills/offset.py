@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from skill_nodes.options import Observation, Preprocessor
+from skill_nodes.options.meaning import Term, Trace
 from skill_nodes.options.observation_spec import Types, derived
 from skill_nodes.options.poses import POSE_SIZE, inverse, rotate, rotation_between
 from skill_nodes.options.spec import Sizes, size_of
+from skill_nodes.options.traced import Traces
 
 
 @dataclass
@@ -35,6 +37,10 @@ class Offset(Preprocessor):
         poses = given[self.to], given[self.of], given["tool_pose"]
         unit, names = ("m",) * 3 + ("rad",) * 3, ("x", "y", "z", "rx", "ry", "rz")
         return {**given, self.name: derived(6, poses, unit=unit, frame="tool", names=names)}
+
+    def _trace(self, given: Traces) -> Traces:
+        poses = {"to": given[self.to], "of": given[self.of], "tool_pose": given["tool_pose"]}
+        return {self.name: Trace.of(Term("offset"), poses)}
 
     def __call__(self, observation: Observation) -> Observation:
         start, end = observation[self.of].tolist(), observation[self.to].tolist()

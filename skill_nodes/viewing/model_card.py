@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from skill_nodes.options import ObservationSpec
+from skill_nodes.options.meaning import Meaning
 from skill_nodes.policies.onnx_file import ModelInfo
 
 
@@ -16,11 +17,20 @@ def model_rows(info: ModelInfo) -> list[tuple[str, str]]:
         ("rate", f"{spec.rate:g} Hz"),
         ("observations", ", ".join(f"{name} {_type(kind)}" for name, kind in spec.types.items())),
         ("actions", f"{spec.action}{' (discrete)' * spec.action.discrete}"),
+        *_meaning_rows(spec.meaning),
         ("horizon", str(info.horizon)),
         ("format version", str(info.format_version)),
         ("checksum", info.checksum),
         *_flattened(info.provenance),
     ]
+
+
+def _meaning_rows(meaning: Meaning | None) -> Iterator[tuple[str, str]]:
+    yield "fingerprint", meaning.fingerprint if meaning else "none, so only sizes are checked"
+    if meaning:
+        for name, key in meaning.view.items():
+            yield f"view.{name}", meaning.in_words(key)
+        yield "action space", meaning.in_words(meaning.action)
 
 
 def _type(kind: ObservationSpec) -> str:

@@ -56,7 +56,7 @@ def test_built_in_worlds_state_a_unit_for_every_value(name):
 
 
 def test_preprocessors_say_what_their_values_mean():
-    types = prepare_all(
+    types, _ = prepare_all(
         [
             o.RelativePose("seen", of="block_pose", frame="tool_pose"),
             Offset("way", to="target_pose"),
@@ -84,8 +84,8 @@ def test_an_image_cannot_be_merged():
 def test_unknown_code_gets_no_credit_for_units_and_hides_no_privilege():
     secret = o.ObservationSpec((1,), privileged=True)
 
-    assert prepare_all([Halve()], ARM.types)["tool_pose"].unit == ""
-    assert prepare_all([Halve()], {**ARM.types, "secret": secret})["tool_pose"].privileged
+    assert prepare_all([Halve()], ARM.types)[0]["tool_pose"].unit == ""
+    assert prepare_all([Halve()], {**ARM.types, "secret": secret})[0]["tool_pose"].privileged
 
 
 def test_a_preprocessor_that_changes_a_dtype_must_say_so():

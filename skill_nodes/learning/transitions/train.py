@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import msgspec
 import torch
 
 from skill_nodes.environments.fleet import Fleet
@@ -79,6 +80,9 @@ def train_transitions(
             f"{checkpoint.path} holds transitions to {', '.join(found['skills'])} as they saw and "
             "acted then; undo the change, or train to another --out"
         )
+    ways = {name: bridged[name] for name in map(transition_name, described)}
+    for name, text in (state or {}).get("meanings", {}).items():
+        ways[name].require_match(msgspec.json.decode(text, type=SkillSpec), str(checkpoint.path))
 
     with closing(TransitionTrainer(loaded, robot, found["skills"], config)) as trainer:
         if state is None:
@@ -89,7 +93,8 @@ def train_transitions(
         else:
             trainer.restore(state)
             began -= trainer.progress.cpu_seconds
-        constants = {"found": found, "specs": described, "alone": primed}
+        meanings = {name: msgspec.json.encode(spec).decode() for name, spec in ways.items()}
+        constants = {"found": found, "specs": described, "meanings": meanings, "alone": primed}
         models_like = f"{glob.escape(out.stem)}_{transition_name('*')}.onnx"
         with checkpoint.claimed(resume, *sorted(out.parent.glob(models_like))):
             run_training(trainer, checkpoint, config, "transitions", constants)

@@ -1,0 +1,86 @@
+"""The base of preprocessors and action spaces, which say what they do for a skill's meaning."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, fields, is_dataclass
+from functools import wraps
+from typing import Any
+
+from skill_nodes.options.meaning import CODE, WORLD, Term, Trace
+from skill_nodes.options.observation_spec import ObservationSpec
+from skill_nodes.options.own_code import Code, name_of, plain
+
+Traces = dict[str, Trace]
+"""How each observation is made, in order."""
+
+
+class Traced:
+    """Its settings are a dataclass's fields, and the arguments of a constructor of its own."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "__init__" in vars(cls):
+            cls.__init__ = _noting_arguments(vars(cls)["__init__"])  # type: ignore[method-assign]
+
+
+def is_built_in(part: Traced) -> bool:
+    return type(part).__module__.startswith("skill_nodes.")
+
+
+def term_of(part: Traced, *, without: tuple[str, ...] = (), **instead: Any) -> Term:
+    """`part` with its settings, but for those `without`, and with some given `instead`."""
+    values, usual = {}, {}
+    for field in fields(part) if is_dataclass(part) else ():
+        if field.init and field.name not in without:
+            values[field.name] = _setting(getattr(part, field.name))
+            if field.default is not MISSING:
+                usual[field.name] = _setting(field.default)
+    values |= vars(part).get("_noted_arguments", {}) | plain(instead)
+    kind = type(part)
+    if not is_built_in(part):
+        return Term(kind.__name__, values, facts={CODE: Code(kind).version})
+    defaults = {name: value for name, value in usual.items() if values[name] == value}
+    settings = {name: value for name, value in values.items() if name not in defaults}
+    return Term(re.sub(r"\B([A-Z])", r"_\1", kind.__name__).lower(), settings, defaults=defaults)
+
+
+def facts_of(kind: ObservationSpec) -> dict[str, Any]:
+    return {
+        "type": str(kind),
+        "unit": plain(kind.units[0] if len(set(kind.units)) == 1 else kind.units),
+        "frame": kind.frame,
+        "layout": plain(kind.names),
+    }
+
+
+def from_world(types: Mapping[str, ObservationSpec]) -> Traces:
+    return {
+        name: Trace.of(Term(WORLD, {"name": name}, facts=facts_of(kind)))
+        for name, kind in types.items()
+    }
+
+
+def _setting(value: Any) -> Any:
+    if isinstance(value, Traced):
+        term = term_of(value)
+        return {term.kind: term.settings | {k: v for k, v in term.facts.items() if v}}
+    if isinstance(value, list | tuple) and any(isinstance(each, Traced) for each in value):
+        return list(map(_setting, value))
+    if callable(value) and (version := Code(value).version):
+        return f"{name_of(value)} ({version})"
+    return plain(value)
+
+
+def _noting_arguments(constructor: Callable[..., None]) -> Callable[..., None]:
+    """A constructor may keep its arguments under any name, or not at all."""
+
+    @wraps(constructor)
+    def noting(self: Traced, *arguments: Any, **named: Any) -> None:
+        constructor(self, *arguments, **named)
+        bound = inspect.signature(constructor).bind(self, *arguments, **named)
+        bound.apply_defaults()
+        _, *given = bound.arguments.items()
+        vars(self)["_noted_arguments"] = {name: _setting(value) for name, value in given}
+
+    return noting
