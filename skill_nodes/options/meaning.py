@@ -94,6 +94,15 @@ class Meaning(msgspec.Struct, frozen=True):
     def action_changes(self, was: "Meaning") -> list[str]:
         return [f"in the action, {each}" for each in self._changes(was, was.action, self.action)]
 
+    def view_terms(self) -> list[Term]:
+        """Those that the view is made of."""
+        found, pending = {}, list(self.view.values())
+        while pending:
+            if (key := pending.pop()) not in found:
+                found[key] = self.terms[key]
+                pending.extend(found[key].inputs.values())
+        return list(found.values())
+
     def in_words(self, key: str, depth: int = _DEPTH_IN_WORDS) -> str:
         """The term `key`, such as `stack(of: joint_positions, depth: 3)`."""
         term = self.terms[key]
@@ -120,7 +129,7 @@ class Meaning(msgspec.Struct, frozen=True):
             if old.kind != new.kind or (new.kind == WORLD and old.settings != new.settings):
                 yield f"{role} was `{was.in_words(old_key)}`, is now `{self.in_words(new_key)}`"
                 continue
-            yield from _own_changes(old, new)
+            yield from changes_between(old, new)
             for part in {**old.inputs, **new.inputs}:
                 role = f"part {part} of `{new.kind}`" if part.isdigit() else f"`{part}`"
                 before, after = old.inputs.get(part), new.inputs.get(part)
@@ -138,14 +147,15 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _own_changes(old: Term, new: Term) -> Iterator[str]:
+def changes_between(old: Term, new: Term) -> Iterator[str]:
+    """In words, for two terms of one kind. Their inputs are not looked at."""
     before, after = old.defaults | old.settings, new.defaults | new.settings
     for name in {**old.settings, **new.settings}:
         if before.get(name) != after.get(name):
             yield f"`{name}` was `{_text(before.get(name))}`, is now `{_text(after.get(name))}`"
     subject = new.settings.get("name") if new.kind == WORLD else new.kind
     for name, value in old.facts.items():
-        if new.facts.get(name, value) == value:
+        if not (value and new.facts.get(name)) or new.facts[name] == value:
             continue
         if name == CODE:
             yield (

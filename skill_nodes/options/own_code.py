@@ -1,7 +1,6 @@
 """Reads a user's class or function without running it, to tell when it has changed."""
 
 import ast
-import copy
 import hashlib
 import inspect
 import linecache
@@ -218,8 +217,8 @@ def _source(code: CodeType) -> tuple[str, ast.AST] | None:
         return None
     if not (found := [node for node in ast.walk(module) if _defines(node, code)]):
         return None
-    tree = _Bare({*code.co_varnames, *code.co_cellvars}).visit(copy.deepcopy(found[-1]))
-    return ast.unparse(ast.fix_missing_locations(tree)), tree
+    tree = _Bare(found[-1]).visit(found[-1])
+    return ast.dump(tree).replace(", type_params=[]", ""), tree  # Python 3.11 has no such field.
 
 
 def _defines(node: ast.AST, code: CodeType) -> bool:
@@ -253,10 +252,14 @@ def _assigned(tree: ast.AST) -> Iterator[str]:
 
 
 class _Bare(ast.NodeTransformer):
-    """Strips a function to what it does, and numbers its `local` names."""
+    """Strips a function to what it does, and numbers its local names."""
 
-    def __init__(self, local: set[str]) -> None:
-        self._local = local
+    def __init__(self, function: ast.AST) -> None:
+        self._local = set[str]()
+        for node in ast.walk(function):
+            match node:
+                case ast.arg(name) | ast.Name(name, ast.Store()):
+                    self._local.add(name)
         self._numbers: dict[str, int] = {}
 
     def visit(self, node: ast.AST) -> Any:

@@ -41,6 +41,7 @@ class Skill(Phase):
         script: The latest option that was not learned. It stays when a model takes its place.
         is_transition: It only leads into another skill.
         spec: What the option sees and does. Known after `prepare`.
+        world: What it was prepared for.
         by_hand: Its option follows a person.
         view: The observation that the option saw last.
         steps: How many of this run's actions have been executed.
@@ -125,6 +126,7 @@ class Skill(Phase):
             self.spec = self.subtask.prepare(self.name, world)
         except Exception as error:
             raise self._blame(error) from error
+        self.world = world
         self._types = world.types | self.spec.types
         self._shape = (len(self.spec.action.names),)
         self.use(self.option)
@@ -233,7 +235,8 @@ class Skill(Phase):
         return replacement(self)
 
     def _copy(self, state: dict[str, Any]) -> dict[str, Any]:
-        shared = (state["_context"].episode, state["observers"], state["_types"], state["spec"])
+        constants = (state[name] for name in ("observers", "_types", "spec", "world"))
+        shared = (state["_context"].episode, *constants)
         try:
             return copy.deepcopy(state, {id(part): part for part in shared})
         except TypeError as error:
@@ -323,6 +326,7 @@ class Skill(Phase):
                 next_parent_observation=parent,
                 stamps=self._stamps,
                 next_stamps=self._context.episode.stamps,
+                given=self._given,
             )
         self.steps += 1
         self._taken = None

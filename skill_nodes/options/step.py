@@ -19,6 +19,7 @@ class Step:
         tick: When `observation` was made.
         outcome: Set on the run's last step only.
         stamps: Of `parent_observation`, and `next_stamps` of the next.
+        given: `context` as it was at the start, since the option may change its arguments.
     """
 
     context: Context
@@ -34,6 +35,7 @@ class Step:
     outcome: Outcome | None = None
     stamps: Stamps = field(default_factory=dict)
     next_stamps: Stamps = field(default_factory=dict)
+    given: Context | None = None
 
     @property
     def terminated(self) -> bool:

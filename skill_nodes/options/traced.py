@@ -54,11 +54,12 @@ def facts_of(kind: ObservationSpec) -> dict[str, Any]:
     }
 
 
+def world_term(name: str, kind: ObservationSpec) -> Term:
+    return Term(WORLD, {"name": name}, facts=facts_of(kind))
+
+
 def from_world(types: Mapping[str, ObservationSpec]) -> Traces:
-    return {
-        name: Trace.of(Term(WORLD, {"name": name}, facts=facts_of(kind)))
-        for name, kind in types.items()
-    }
+    return {name: Trace.of(world_term(name, kind)) for name, kind in types.items()}
 
 
 def _setting(value: Any) -> Any:

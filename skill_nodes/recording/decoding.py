@@ -49,6 +49,7 @@ ADDED_FIELDS: tuple[AddedField, ...] = (
     AddedField(STEP_TYPE, "next_stamps", ()),
     AddedField(STEP_TYPE, "readings", ()),
     AddedField(STEP_TYPE, "next_readings", ()),
+    AddedField(STEP_TYPE, "context", ""),
 )
 """Oldest first. Add a field at the end of its message, so that lengths tell the layouts apart."""
 

@@ -170,6 +170,27 @@ def episode_from(message: Any) -> EpisodeResult:
     )
 
 
+class RunContext(msgspec.Struct, frozen=True):
+    """What preprocessors and rewards may know of a run besides the world. See `Context`."""
+
+    seed: int = 0
+    started: int = 0
+    lag: float = 0.0
+    arguments: dict[str, Any] = {}
+    previous: Outcome = msgspec.field(default_factory=Outcome)
+
+
+def context_text(step: Step) -> str:
+    given = (step.given or step.context).private_copy()
+    start = given.episode.seed, given.started, given.lag_at_start
+    return msgspec.json.encode(RunContext(*start, dict(given.arguments), given.previous)).decode()
+
+
+def context_from(message: Any) -> RunContext | None:
+    """That which a Step message states, if it does."""
+    return msgspec.json.decode(message.context, type=RunContext) if message.context else None
+
+
 def encode_spec(spec: SkillSpec) -> bytes:
     return _encode(TEXT_TYPE, data=spec_text(spec))
 
@@ -196,6 +217,7 @@ def encode_step(step: Step, packer: StepPacker) -> bytes:
         terminated=step.terminated,
         truncated=step.truncated,
         outcome=outcome_fields(step.outcome or Outcome()),
+        context="" if step.index else context_text(step),
         **packer.vectors(step),
         **readings,
     )

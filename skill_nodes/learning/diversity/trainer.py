@@ -5,12 +5,14 @@ import time
 from collections import deque
 from typing import Any
 
+import msgspec
 import torch
 
 from skill_nodes.errors import InputError
 from skill_nodes.learning.common.checkpoint import Checkpoint
 from skill_nodes.learning.common.progress import Progress
 from skill_nodes.learning.diversity.learner import DiscoveryLearner, pack
+from skill_nodes.options import SkillSpec
 
 _RECENT_EPISODES = 100
 
@@ -70,7 +72,7 @@ class DiscoveryTrainer:
             name: torch.frombuffer(bytearray(content), dtype=torch.uint8)
             for name, content in self._learner.save().items()
         }
-        return {"sketch": self._fingerprint, "learner": packed}
+        return {"sketch": self._fingerprint, "learner": packed, "specs": self._specs()}
 
     def resume(self, checkpoint: Checkpoint) -> None:
         state = checkpoint.load()
@@ -79,5 +81,12 @@ class DiscoveryTrainer:
                 f"{checkpoint.path} comes from another world, other landmarks or other tests; "
                 "undo the change, or discover into another --out"
             )
+        for name, text in state.get("specs", {}).items():
+            spec = self._learner.sketch.landmarks[name].skill.spec
+            spec.require_match(msgspec.json.decode(text, type=SkillSpec), str(checkpoint.path))
         packed = state["learner"].items()
         self._learner.restore({name: content.numpy().tobytes() for name, content in packed})
+
+    def _specs(self) -> dict[str, str]:
+        marks = self._learner.sketch.landmarks.items()
+        return {name: msgspec.json.encode(mark.skill.spec).decode() for name, mark in marks}

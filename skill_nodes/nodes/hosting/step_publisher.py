@@ -71,6 +71,7 @@ class StepPublisher:
             if changed or getattr(message, field):
                 readings = [msg.Reading(name=k, data=array("B", v)) for k, v in changed.items()]
                 setattr(message, field, readings)
+        message.context = "" if message.index else messages.context_text(step)
         message.terminated, message.truncated = step.terminated, step.truncated
         if step.outcome is not None:
             message.outcome = messages.outcome_fields(step.outcome, msg.Outcome)

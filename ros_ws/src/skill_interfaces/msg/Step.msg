@@ -17,3 +17,6 @@ float64[] next_stamps
 # The observations that are no vectors of float64. Within a run, each comes only when it changes.
 Reading[] readings
 Reading[] next_readings
+
+# On a run's first message, JSON: its `seed`, `started` tick, `lag`, `arguments` and `previous`.
+string context
