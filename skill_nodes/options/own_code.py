@@ -223,7 +223,7 @@ def _source(code: CodeType) -> tuple[str, ast.AST] | None:
 
 def _defines(node: ast.AST, code: CodeType) -> bool:
     if isinstance(node, ast.FunctionDef):
-        first = min(each.lineno for each in (node, *node.decorator_list))
+        first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
         return (node.name, first) == (code.co_name, code.co_firstlineno)
     if not (isinstance(node, ast.Lambda) and code.co_name == "<lambda>"):
         return False

@@ -30,14 +30,14 @@ def is_built_in(part: Traced) -> bool:
 
 def term_of(part: Traced, *, without: tuple[str, ...] = (), **instead: Any) -> Term:
     """`part` with its settings, but for those `without`, and with some given `instead`."""
-    values, usual = {}, {}
-    for field in fields(part) if is_dataclass(part) else ():
+    kind: Any = type(part)
+    values, usual = dict[str, Any](), dict[str, Any]()
+    for field in fields(kind) if is_dataclass(kind) else ():
         if field.init and field.name not in without:
             values[field.name] = _setting(getattr(part, field.name))
             if field.default is not MISSING:
                 usual[field.name] = _setting(field.default)
     values |= vars(part).get("_noted_arguments", {}) | plain(instead)
-    kind = type(part)
     if not is_built_in(part):
         return Term(kind.__name__, values, facts={CODE: Code(kind).version})
     defaults = {name: value for name, value in usual.items() if values[name] == value}
