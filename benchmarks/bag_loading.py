@@ -11,7 +11,7 @@ from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.recorded import read_trajectories
 from skill_nodes.learning.reinforcement.replay_buffer import ReplayBuffer
-from skill_nodes.recording.episodes import read_runs
+from skill_nodes.recording.deriving import derive_runs
 from skill_nodes.runtime.job import Job
 
 
@@ -25,7 +25,7 @@ def main() -> None:
             shutil.copytree(bags[0], bag)
 
         def load(count: int) -> int:
-            runs = read_runs(bags[:count], problem.spec)
+            runs = derive_runs(bags[:count], problem.skill)
             return len(ReplayBuffer.on_disk(read_trajectories(runs, problem), folder))
 
         load(1)  # The first bag also pays for compiling the message types.

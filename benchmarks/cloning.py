@@ -7,7 +7,7 @@ from pathlib import Path
 from skill_nodes.api.episodes import run_episodes
 from skill_nodes.learning.cloning.train import CloningConfig, clone
 from skill_nodes.robots.profile import robot_names
-from skill_nodes.runtime.job import Job, JobRunner
+from skill_nodes.runtime.job import Job
 
 RECORDED_SEEDS = range(100)
 UNSEEN_SEEDS = range(1_000_000, 1_000_200)
@@ -27,10 +27,10 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             bag, model = Path(folder, "bag"), Path(folder, "align.onnx")
             run_episodes(Job("pick_place", robot, record=bag), runtime, RECORDED_SEEDS)
-            spec = JobRunner(Job("pick_place", robot)).procedure.skill("align").spec
+            skill = Job("pick_place", robot).prepared().skill("align")
             for name, config in {"scripted": None, **LEARNERS}.items():
                 if config:
-                    clone(spec, [bag], model, config)
+                    clone(skill, [bag], model, config)
                 job = Job("pick_place", robot, {"align": model} if config else {})
                 successes = run_episodes(job, runtime, UNSEEN_SEEDS).successes
                 print(f"{robot}, {name}: {successes}/{len(UNSEEN_SEEDS)}", flush=True)

@@ -14,7 +14,7 @@ from skill_nodes.api.episodes import run_episodes
 from skill_nodes.nodes.hardware.bridge import RESET_STOP
 from skill_nodes.nodes.launching.client import StackClient
 from skill_nodes.robots.profile import DEFAULT_ROBOT, robot_names
-from skill_nodes.runtime.job import Job, JobRunner
+from skill_nodes.runtime.job import Job
 from tests.hardware.rehearsal import rehearsal
 
 RECORDED_SEEDS = range(100)
@@ -66,8 +66,8 @@ def _clone(robot: str, bag: Path, model: Path, **settings: int) -> None:
     # Importing torch is slow, and `rehearsal` has no need of it.
     from skill_nodes.learning.cloning.train import CloningConfig, clone
 
-    spec = JobRunner(Job("pick_place", robot)).procedure.skill("align").spec
-    clone(spec, [bag], model, CloningConfig(**settings))
+    skill = Job("pick_place", robot).prepared().skill("align")
+    clone(skill, [bag], model, CloningConfig(**settings))
 
 
 def _measure(name: str, model: Path, episodes: int, request: argparse.Namespace) -> None:

@@ -31,7 +31,7 @@ def measure(robot, sources, seeds, folder):
         print(f"{robot}, {source}: {steps / (time.process_time() - started):.0f} steps per CPU s")
         baseline = {"untrained": CloningConfig(updates=0)} if source == sources[0] else {}
         for name, config in {**baseline, "cloned": CloningConfig()}.items():
-            clone(skill.spec, [folder / source], folder / "align.onnx", config)
+            clone(skill, [folder / source], folder / "align.onnx", config)
             job = Job("pick_place", robot, {"align": folder / "align.onnx"})
             successes = run_episodes(job, "local", seeds).successes
             print(f"{robot}, {source}, {name}: {successes}/{len(seeds)}", flush=True)

@@ -8,7 +8,7 @@ from skill_nodes.api.episodes import run_episodes
 from skill_nodes.learning.cloning.train import CloningConfig, clone
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.train import train
-from skill_nodes.runtime.job import Job, JobRunner
+from skill_nodes.runtime.job import Job
 
 SLOPPY = Path(__file__).with_name("sloppy_align.py")
 RECORDED_SEEDS = range(500)
@@ -16,7 +16,7 @@ RECORDED_SEEDS = range(500)
 
 def main() -> None:
     request = make_parser(__doc__).parse_args()
-    spec = JobRunner(Job("pick_place")).procedure.skill("align").spec
+    skill = Job("pick_place").prepared().skill("align")
     print(f"teacher: {score(SLOPPY, {})}", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         bag = Path(folder, "bag")
@@ -25,7 +25,7 @@ def main() -> None:
             model = request.out / f"align_offline_{seed}.onnx"
             for name, only in (("cloning", False), ("cloning the successes", True)):
                 chosen = CloningConfig(keep_failures=not only, successes_only=only, seed=seed)
-                clone(spec, [bag], model, chosen)
+                clone(skill, [bag], model, chosen)
                 print(f"{name}, seed {seed}: {score('pick_place', {'align': model})}", flush=True)
             # With no evaluation, the simulator has no say in which policy is kept.
             config = TrainingConfig(algo="iql", horizon=5, evaluation_episodes=0, seed=seed)

@@ -1,6 +1,7 @@
 """`skill_nodes.train` and `skill_nodes.load_runs`."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,9 +9,12 @@ from skill_nodes.api import arguments as check
 from skill_nodes.api.arguments import StrPath
 from skill_nodes.api.results import TrainingResult
 from skill_nodes.errors import InputError, require_extra
+from skill_nodes.options import Skill
+from skill_nodes.options.learned import Untrained
 from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.recording.deriving import derive_runs
 from skill_nodes.recording.episodes import RecordedRun, read_runs, recorded_spec
-from skill_nodes.runtime.job import Job
+from skill_nodes.runtime.job import Job, JobRunner
 
 Config = TypeVar("Config")
 
@@ -104,11 +108,12 @@ def load_runs(
 ) -> list[RecordedRun]:
     """The complete runs of `skill` in `bags`, which are those that `train` chooses from.
 
-    Each has `observations`, `actions` and `rewards` as arrays, with a row per step. Without
-    `procedure` they are as recorded, and `skill` is needed only if the bags hold several.
+    Each has `observations`, `actions` and `rewards` as arrays, with a row per step. They are
+    derived from the recorded world by `procedure` as it now stands. Without `procedure` they are
+    as recorded, and `skill` is needed only if the bags hold several.
 
     Raises:
-        InputError: A bag is damaged, holds no run of the skill, or was made for another spec.
+        InputError: A bag is damaged, holds no run of the skill, or lacks what the skill needs.
     """
     if not (folders := check.paths("bags", bags)):
         raise check.misfit("bags", "at least one folder", bags)
@@ -118,7 +123,7 @@ def load_runs(
         name = None if skill is None else check.text("skill", skill)
         return list(read_runs(folders, recorded_spec(folders, name)))
     job, skill = check.job(procedure, robot), check.text("skill", skill)
-    return list(read_runs(folders, job.prepared().skill(skill).spec))
+    return list(derive_runs(folders, _to_be_learned(job, skill)))
 
 
 def make_config(
@@ -140,6 +145,14 @@ def _as_typed(value: object) -> str:
     return "null" if value is None else str(value)
 
 
+def _to_be_learned(job: Job, name: str) -> Skill:
+    """The prepared skill. The script that was recorded need not suit its present view."""
+    procedure = job.load()
+    procedure.skill(name).option = Untrained()
+    with closing(JobRunner(job, procedure)):
+        return procedure.skill(name)
+
+
 def _clone(
     job: Job,
     name: str,
@@ -149,7 +162,7 @@ def _clone(
     others: Mapping[str, Any],
     unfit: Mapping[str, object],
 ) -> dict[str, Any]:
-    skill = job.prepared().skill(name)
+    skill = _to_be_learned(job, name)
     for flag, value in unfit.items():
         if value:
             raise InputError(f"cloning takes no --{flag}; choose a learner, such as --algo sac")
@@ -161,4 +174,4 @@ def _clone(
 
     config = make_config(CloningConfig, flags, others, out, resume=False)
     with isolated_torch():
-        return clone(skill.spec, bags, out, config, stops=not skill.has_goal)
+        return clone(skill, bags, out, config)

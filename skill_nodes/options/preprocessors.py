@@ -61,7 +61,7 @@ def prepare_all(preprocessors: Sequence[Preprocessor], types: Types) -> tuple[Ty
     for preprocessor in preprocessors:
         sizes = preprocessor.prepare(sizes_of(types))
         stated = preprocessor.output_types(dict(types))
-        if not type(preprocessor).__module__.startswith("skill_nodes."):
+        if not is_built_in(preprocessor):
             stated = {name: _inheriting(kind, name, types) for name, kind in stated.items()}
         types = {
             name: stated[name]

@@ -71,6 +71,7 @@ class RecordedRun:
         arrays: The other observations, such as images, by name. Empty if steps are lost.
         stamps: When each observation of the spec was measured, in s since the reset.
         world: If it was asked for, the bag holds one and the run is complete.
+        context: What the run was given, if the bag says.
     """
 
     episode: int
@@ -89,6 +90,7 @@ class RecordedRun:
     stamps: dict[str, Array] = field(default_factory=dict)
     next_stamps: dict[str, Array] = field(default_factory=dict)
     world: RecordedWorld | None = None
+    context: messages.RunContext | None = None
 
     @property
     def succeeded(self) -> bool:
@@ -244,6 +246,7 @@ class Bag:
             stamps=stamps("stamps", column("tick")),
             next_stamps=stamps("next_stamps", column("tick") + 1),
             world=world,
+            context=messages.context_from(steps[0]),
         )
 
 
@@ -256,11 +259,18 @@ def open_bags(paths: Iterable[Path]) -> list[Bag]:
     return bags
 
 
-def read_runs(paths: Iterable[Path], spec: SkillSpec) -> Iterator[RecordedRun]:
+def read_runs(
+    paths: Iterable[Path],
+    spec: SkillSpec,
+    fit: Callable[[Bag, Iterator[RecordedRun]], Iterator[RecordedRun]] | None = None,
+) -> Iterator[RecordedRun]:
     """The complete runs of a skill in all bags at or below `paths`, checked against `spec`.
 
     Each path must hold some. A bag below it need not, since an idle recorder leaves an empty one.
     A bag that has lost a part is refused. One that a crash cut short gives what it has.
+
+    Args:
+        fit: Makes a bag's runs fit `spec`, in place of the check.
     """
     fruitful: dict[Path, bool] = {}
     sources = list(paths)
@@ -279,8 +289,10 @@ def read_runs(paths: Iterable[Path], spec: SkillSpec) -> Iterator[RecordedRun]:
                 _warn(warning)
             others |= bag.specs.keys() - {spec.skill}
             if spec.skill in bag.specs:
-                spec.require_match(bag.specs[spec.skill], f"the bag {folder}")
-                for run in _complete_runs(bag, spec.skill):
+                if fit is None:
+                    spec.require_match(bag.specs[spec.skill], f"the bag {folder}")
+                runs = _complete_runs(bag, spec.skill)
+                for run in fit(bag, runs) if fit else runs:
                     fruitful[folder.resolve()] = True
                     yield _finite(run, folder)
         if not any(fruitful[folder.resolve()] for folder in folders):

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from skill_nodes.recording.deriving import unbroken
 from skill_nodes.recording.episodes import RecordedRun
 
 
@@ -31,7 +32,8 @@ class Examples(NamedTuple):
 
 
 def make_examples(runs: Sequence[RecordedRun], horizon: int, stops: bool = True) -> Examples:
-    columns = zip(*(_from_run(run, horizon, stops) for run in runs), strict=True)
+    pieces = (piece for run in runs for piece in unbroken(run))  # No chunk may span a gap.
+    columns = zip(*(_from_run(piece, horizon, stops) for piece in pieces), strict=True)
     return Examples(*(torch.from_numpy(np.concatenate(parts, dtype="f")) for parts in columns))
 
 

@@ -17,10 +17,10 @@ from skill_nodes.learning.cloning.selection import select_runs
 from skill_nodes.learning.common import settings
 from skill_nodes.learning.common.export import PARITY_SAMPLES, export_skill, require_writable
 from skill_nodes.learning.common.settings import BatchSize, Count, Horizon, Rate, Share, Widths
-from skill_nodes.options.spec import SkillSpec
+from skill_nodes.options import Skill
 from skill_nodes.policies.onnx_file import RESULT_DATA
 from skill_nodes.progress import ProgressBar
-from skill_nodes.recording.episodes import read_runs
+from skill_nodes.recording.deriving import derive_runs
 
 _REPORT_INTERVAL = 250
 
@@ -53,23 +53,18 @@ class CloningConfig:
             raise InputError("keep_failures and successes_only contradict each other; set only one")
 
 
-def clone(
-    spec: SkillSpec, bags: Sequence[Path], out: Path, config: CloningConfig, *, stops: bool = True
-) -> dict[str, Any]:
-    """Train on the runs of `spec`'s skill in `bags`, write the model, and return its figures.
-
-    Args:
-        stops: Whether the model learns to stop. Where a goal ends the skill, a stop can only fail.
-    """
+def clone(skill: Skill, bags: Sequence[Path], out: Path, config: CloningConfig) -> dict[str, Any]:
+    """Train on the prepared `skill`'s runs in `bags`, write the model, and return its figures."""
+    spec = skill.spec
+    stops = not skill.has_goal  # Where a goal ends the skill, a stop can only fail.
     spec.require_vectors("bc")
     if spec.observation_size == 0:
         raise InputError(
             f"skill {spec.skill!r} observes nothing, so there is nothing to learn from"
         )
     device = settings.use_device(config.device)
-    runs, failed = select_runs(
-        list(read_runs(bags, spec)), spec.skill, config.keep_failures, config.successes_only
-    )
+    runs = list(derive_runs(bags, skill, rewards=False))
+    runs, failed = select_runs(runs, spec.skill, config.keep_failures, config.successes_only)
     require_writable(out)
     training, validation = split_by_episode(
         runs, config.validation_share, np.random.default_rng(config.seed)

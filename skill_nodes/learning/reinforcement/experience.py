@@ -18,7 +18,8 @@ from skill_nodes.learning.reinforcement.replay_buffer import (
     as_rows,
     row_type,
 )
-from skill_nodes.recording.episodes import BagIdentity, RecordedRun, read_runs
+from skill_nodes.recording.deriving import derive_runs
+from skill_nodes.recording.episodes import BagIdentity, RecordedRun
 
 _BATCHES_PER_DRAW = 8
 _APPROACH_STEPS = 1000
@@ -50,7 +51,7 @@ class Experience:
         self.recorded = ReplayBuffer.in_memory(self._dtype, 1)
         self.bags: list[BagIdentity] = []
         if bags:
-            runs = self._noting_bags(read_runs(bags, problem.spec))
+            runs = self._noting_bags(derive_runs(bags, problem.skill, not problem.pays_procedure))
             try:
                 self.recorded = ReplayBuffer.on_disk(read_trajectories(runs, problem), folder)
             except OSError as error:

@@ -1,6 +1,7 @@
 """Recorded runs, cut into the learners' steps."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from skill_nodes.errors import InputError
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.replay_buffer import Trajectory
+from skill_nodes.recording.deriving import unbroken
 from skill_nodes.recording.episodes import RecordedRun
 
 
@@ -22,11 +24,11 @@ def read_trajectories(runs: Iterable[RecordedRun], problem: Problem) -> Iterator
                 "them with `bag judge`, set reward=skill, or clone them with --algo bc"
             )
         if _earned_its_score(run) or not problem.pays_procedure:
-            trajectory = as_trajectory(run, problem)
-            # Many environments know no success, only rewards.
-            paid = problem.in_environment and trajectory.rewards.any()
-            count, promising = count + 1, bool(promising or trajectory.success or paid)
-            yield trajectory
+            for trajectory in _trajectories(run, problem):
+                # Many environments know no success, only rewards.
+                paid = problem.in_environment and trajectory.rewards.any()
+                count, promising = count + 1, bool(promising or trajectory.success or paid)
+                yield trajectory
     if not count:
         raise InputError("these bags do not say how the procedure ended; set reward=skill")
     if not (promising or problem.hindsight):
@@ -37,6 +39,15 @@ def read_trajectories(runs: Iterable[RecordedRun], problem: Problem) -> Iterator
 def _earned_its_score(run: RecordedRun) -> bool:
     """An interrupted episode has none, and after a change of driver it is the next one's."""
     return run.result is not None and not (run.result.interrupted or run.interrupted)
+
+
+def _trajectories(run: RecordedRun, problem: Problem) -> Iterator[Trajectory]:
+    """No step leads across late ones that are left out, and only the last earns the score."""
+    *earlier, last = unbroken(run)
+    for piece in earlier:
+        rewards = np.zeros_like(piece.rewards) if problem.pays_procedure else piece.rewards
+        yield as_trajectory(replace(piece, rewards=rewards, result=None), problem)
+    yield as_trajectory(last, problem)
 
 
 def as_trajectory(run: RecordedRun, problem: Problem) -> Trajectory:
