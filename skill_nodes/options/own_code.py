@@ -37,7 +37,8 @@ class Code:
     """
 
     def __init__(self, subject: Any) -> None:
-        self._package = _package_of(subject.func if isinstance(subject, partial) else subject)
+        root = subject.func if isinstance(subject, partial) else subject
+        self._package = _package_of(inspect.unwrap(root))
         self._seen: dict[int, Any] = {}
         self._sources: set[str] = set()
         self._values: list[tuple[str, Any]] = []
@@ -77,7 +78,6 @@ class Code:
                 self._values.append((name, subject))
         elif id(subject) not in self._seen:
             self._seen[id(subject)] = subject
-            subject = inspect.unwrap(subject)
             if isinstance(subject, FunctionType):
                 self._function(subject)
             elif isinstance(subject, type):
@@ -86,6 +86,7 @@ class Code:
                 self._visit(type(subject))
                 for attribute, value in getattr(subject, "__dict__", {}).items():
                     self._visit(value, attribute)
+            self._visit(getattr(subject, "__wrapped__", None))
 
     def _class(self, kind: type) -> None:
         settings = {field.name for field in fields(kind)} if is_dataclass(kind) else set()
@@ -192,8 +193,11 @@ def _is_path(text: str) -> bool:
 
 
 def _package_of(subject: Any) -> str:
-    module = subject.__name__ if isinstance(subject, ModuleType) else None
-    return str(module or getattr(subject, "__module__", "")).partition(".")[0]
+    if isinstance(subject, FunctionType):  # A wrapper's `__module__` is that of what it wraps.
+        module = subject.__globals__.get("__name__")
+    else:
+        module = getattr(subject, "__name__" if inspect.ismodule(subject) else "__module__", "")
+    return str(module).partition(".")[0]
 
 
 def _is_generated(function: Any) -> bool:
@@ -217,7 +221,10 @@ def _source(code: CodeType) -> tuple[str, ast.AST] | None:
         return None
     if not (found := [node for node in ast.walk(module) if _defines(node, code)]):
         return None
-    tree = _Bare(found[-1]).visit(found[-1])
+    tree: Any = found[-1]
+    # These were evaluated outside the function, and are read from the live one.
+    tree.decorator_list = tree.args.defaults = tree.args.kw_defaults = []
+    tree = _Bare(tree).visit(tree)
     return ast.dump(tree).replace(", type_params=[]", ""), tree  # Python 3.11 has no such field.
 
 

@@ -55,7 +55,7 @@ def facts_of(kind: ObservationSpec) -> dict[str, Any]:
 
 
 def world_term(name: str, kind: ObservationSpec) -> Term:
-    return Term(WORLD, {"name": name}, facts=facts_of(kind))
+    return Term(WORLD, {"name": name}, facts=facts_of(kind) | {"rate": plain(kind.rate)})
 
 
 def from_world(types: Mapping[str, ObservationSpec]) -> Traces:

@@ -269,11 +269,16 @@ class _Derivation:
 
 def _altered(recorded: WorldSpec, present: WorldSpec) -> dict[str, list[str]]:
     """The observations whose names have stayed and whose meanings have not, with the changes."""
-    changes = {
-        name: list(changes_between(world_term(name, recorded.types[name]), world_term(name, kind)))
-        for name, kind in present.types.items()
-        if name in recorded.types
-    }
+    changes = {}
+    for name in present.types.keys() & recorded.types.keys():
+        was, now = recorded.types[name], present.types[name]
+        changes[name] = list(changes_between(world_term(name, was), world_term(name, now)))
+        if (was.rate is None) != (now.rate is None):
+            rates = was.rate or recorded.rate, now.rate or present.rate
+            if rates[0] != rates[1]:
+                changes[name].append(
+                    f"the rate of `{name}` was `{rates[0]:g}`, is now `{rates[1]:g}`"
+                )
     return {name: words for name, words in changes.items() if words}
 
 

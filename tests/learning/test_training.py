@@ -11,7 +11,7 @@ from skill_nodes import FaultError, InputError
 from skill_nodes.learning.common.settings import from_text
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.train import train
-from skill_nodes.options import SuccessReward
+from skill_nodes.options import Fix, SuccessReward
 from skill_nodes.skills.motion import Constant
 from skill_nodes.worlds.gymnasium_world import GymnasiumWorld
 from tests.learning.support import Parking, Slider, bits, small, whole
@@ -122,6 +122,9 @@ def test_a_checkpoint_that_does_not_fit_is_refused_and_left_alone(out):
     train(whole(Slider), "act", out, BRIEF)
     resume(whole(Slider), replace(BRIEF, discount=0.5), "another config: it has discount=0.9")
     resume(whole(Parking), BRIEF, "another spec")
+    changed = whole(Slider)
+    changed.root.subtask.action = Fix(changed.root.subtask.action, {})
+    resume(changed, BRIEF, "another meaning.*was `actuators")
     torch.save({"format_version": 99}, checkpoint(out))
     resume(whole(Slider), BRIEF, "upgrade skill-nodes")
     torch.save({"format_version": 1, "state": shutil.copy}, checkpoint(out))

@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -13,6 +14,7 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from skill_nodes.nodes.launching.client import private_stack
+from skill_nodes.options import Fix
 from skill_nodes.policies import onnx_file
 from skill_nodes.runtime.job import Job, JobRunner
 from tests.nodes.probe import Probe
@@ -35,6 +37,13 @@ def write_model(path, velocity, **changes):
     model.metadata_props.add(key=onnx_file.METADATA_KEY, value=msgspec.json.encode(info).decode())
     path.write_bytes(onnx_file.seal(model.SerializeToString()))
     return path
+
+
+def other_meaning():
+    """Of the same sizes and bounds."""
+    skill = JobRunner(JOB).procedure.skill("out")
+    action = Fix(skill.subtask.action, {})
+    return replace(skill.subtask, action=action).prepare("out", skill.world).meaning
 
 
 class Swapper(Probe):
@@ -137,6 +146,7 @@ def test_each_roll_back_undoes_one_change_even_if_the_file_was_overwritten(probe
         (os.mkfifo, "no model file"),
         (lambda path: path.write_bytes(write_model(path, 0.25).read_bytes()[:-9]), "damaged"),
         (lambda path: write_model(path, 0.25, robot="jaco"), "another spec"),
+        (lambda path: write_model(path, 0.25, meaning=other_meaning()), "another meaning"),
         (lambda path: write_model(path, np.nan), "NaN"),
     ],
 )

@@ -1,5 +1,6 @@
 """What changes a skill's fingerprint, what does not, and how a difference is put."""
 
+import pickle
 import runpy
 from itertools import count
 
@@ -9,6 +10,7 @@ import pytest
 from skill_nodes import InputError, load_procedure
 from skill_nodes import options as o
 from skill_nodes.policies.onnx_file import OnnxOption
+from skill_nodes.procedures.loading import portable
 from skill_nodes.skills.goals import Goal
 from skill_nodes.skills.offset import Offset
 from tests.models import steady
@@ -172,6 +174,14 @@ def test_own_code_that_computes_otherwise_is_refused_until_it_is_vouched_for(own
         assert f"the code of `{name}` has changed" in words
         parts[name].code_version = words.split('"')[1]
     assert both(parts)[0].meaning == both(own())[0].meaning
+
+
+def test_own_code_is_the_same_in_a_process_that_was_sent_it(own):
+    decorated = "@traced\ndef scaled(values, by=GAIN):"
+    decorator = "def traced(f):\n    return wraps(f)(lambda v: -f(v))\n"
+    parts = own(("def scaled(values):", f"from functools import wraps\n{decorator}{decorated}"))
+    sent = pickle.loads(portable({name: parts[name] for name in ("height", "Height")}))
+    assert both(sent) == both(parts) != both(own())
 
 
 def test_own_code_has_its_settings_and_its_inputs_compared(own, tmp_path):

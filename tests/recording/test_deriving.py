@@ -117,6 +117,10 @@ class Rewired(Watched):
     def clock(self, data):
         return 1000 * data.time
 
+    @sensor(2, rate=5, unit="m", privileged=True)
+    def secret(self, data):
+        return [0, 0]
+
     @sensor(1)
     def warmth(self, data):
         return 20.0
@@ -130,6 +134,8 @@ def test_what_a_bag_lacks_is_named_and_matters_only_where_it_is_needed(bag):
         derived(bag, world, o.Keep(["tool_pose", "warmth"]))
     with pytest.raises(InputError, match="the unit of `clock` was `s`, is now `ms`"):
         derived(bag, world, o.Keep(["clock"]))
+    with pytest.raises(InputError, match="the rate of `secret` was `50`, is now `5`"):
+        derived(bag, world, o.Keep(["secret"]))
     with pytest.raises(InputError, match="unknown argument 'colour'"):
         derived(bag, world, o.Argument("colour", 1), o.Keep(["colour"]))
     with pytest.raises(InputError, match="lacks 'warmth', which the reward needs"):
@@ -207,9 +213,9 @@ def test_no_chunk_of_actions_spans_late_steps(bag, world, tmp_path):
 
 
 @pytest.mark.parametrize("algo", ["bc", "iql"])
-def test_learners_take_a_view_that_the_recorded_script_could_not(
-    align_bag, tmp_path, no_export, algo
-):
+def test_learners_take_a_view_that_the_recorded_script_could_not(tmp_path, no_export, algo):
+    align_bag = tmp_path / "bag"
+    skill_nodes.run("pick_place", episodes=2, runtime="local", record=align_bag)
     procedure = skill_nodes.load_procedure("pick_place")
     procedure.skill("align").subtask.observe = [
         o.RelativePose("block_in_tool", "block_pose", "tool_pose"),
