@@ -136,11 +136,11 @@ class Catalogue:
         unfinished: dict[int, list[SkillRun]] = defaultdict(list)
         reached: dict[int, int] = defaultdict(int)
         for skill in sorted(bag.specs):
-            for run in bag.runs(skill):
+            for run, steps in bag.outlines(skill):
                 if run.result is None:
-                    ran = SkillRun(skill, run.outcome, len(run.ticks), by_hand=run.by_hand)
+                    ran = SkillRun(skill, run.outcome, steps, by_hand=run.by_hand)
                     unfinished[run.episode].append(ran)
-                    reached[run.episode] += len(run.ticks)
+                    reached[run.episode] += steps
         rate = next((spec.rate for spec in bag.specs.values()), None)
         imported = _is_imported(bag)
         for number, episode in enumerate([*bag.results, *unfinished]):

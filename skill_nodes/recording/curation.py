@@ -37,7 +37,7 @@ def locate_bags(paths: Iterable[Path]) -> list[Path]:
 
 def numbered(bag: "Bag") -> list[int]:
     """The IDs of an uncurated bag's episodes by their numbers. Unfinished episodes come last."""
-    stepped = (run.episode for skill in sorted(bag.specs) for run in bag.runs(skill))
+    stepped = (run.episode for skill in sorted(bag.specs) for run, _ in bag.outlines(skill))
     return list(dict.fromkeys([*bag.results, *stepped]))
 
 

@@ -3,10 +3,10 @@
 import hashlib
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skill_nodes.errors import InputError, require_choice, within
-from skill_nodes.options.interventions import HANDED_BACK, TAKEN_OVER, ends_take_over
-from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult, counted
 from skill_nodes.options.spec import Array, SkillSpec, WorldSpec
 from skill_nodes.recording import messages
 from skill_nodes.recording.curation import Curation, is_unmarked, locate_bags
 from skill_nodes.recording.decoding import decode
 from skill_nodes.recording.first_release import infer_judged
+from skill_nodes.recording.outlines import RunEnd, RunFollower, RunOutline
 from skill_nodes.recording.reader import BagReader
 from skill_nodes.recording.steps import unpack_arrays, unpack_stamps
 from skill_nodes.recording.storage.records import Channel, RawMessage
@@ -37,7 +36,7 @@ class BagIdentity:
     """Which bag this is, wherever it lies and however it is stored.
 
     Attributes:
-        sha256: Of its specs, steps and episodes, in the order recorded.
+        sha256: Of its specs, steps and episodes, each topic's in the order recorded.
         curation: A digest of the judgements and drops that it is read with; empty without any.
         data_sets: The files that were read with it.
     """
@@ -58,15 +57,11 @@ class BagIdentity:
 
 
 @dataclass(frozen=True)
-class RecordedRun:
+class RecordedRun(RunOutline):
     """One run of a skill, a row per step.
 
     Attributes:
-        episode: The episode's ID.
         observations: The vectors, joined.
-        complete: Every step is there, up to the one that carries the outcome, and its episode's
-            simulation did not diverge. If its world was asked for, none of that is lost either.
-        result: How the whole procedure went; None without a sequencer, or after a crash.
         bag: Where it was read from.
         arrays: The other observations, such as images, by name. Empty if steps are lost.
         stamps: When each observation of the spec was measured, in s since the reset.
@@ -74,16 +69,11 @@ class RecordedRun:
         context: What the run was given, if the bag says.
     """
 
-    episode: int
-    run: int
     ticks: Array
     observations: Array
     actions: Array
     rewards: Array
     next_observations: Array
-    outcome: Outcome
-    complete: bool
-    result: EpisodeResult | None
     bag: BagIdentity
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
     next_arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
@@ -91,34 +81,6 @@ class RecordedRun:
     next_stamps: dict[str, Array] = field(default_factory=dict)
     world: RecordedWorld | None = None
     context: messages.RunContext | None = None
-
-    @property
-    def succeeded(self) -> bool:
-        return self.result.credits(self.outcome) if self.result else self.outcome.succeeded
-
-    @property
-    def unjudged(self) -> bool:
-        """Whether its episode ran to the end, and nothing judged it."""
-        return self.result is not None and not self.result.judged
-
-    @property
-    def by_hand(self) -> bool:
-        """Whether a person drove it to its end, or handed it back."""
-        return ends_take_over(self.outcome)
-
-    @property
-    def interrupted(self) -> bool:
-        """Whether it was cut short from outside, and so neither succeeded nor failed."""
-        return self.outcome.interrupted or self.outcome in (TAKEN_OVER, HANDED_BACK)
-
-    @property
-    def left_open(self) -> bool:
-        """Whether it lasted until its episode ended, with a score and no verdict."""
-        return self.result is not None and self.result.leaves_open(self.outcome)
-
-    @property
-    def terminated(self) -> bool:
-        return self.complete and not self.outcome.truncated
 
 
 class Bag:
@@ -142,13 +104,9 @@ class Bag:
         self.results: dict[int, EpisodeResult] = {}
         self.keeps: Callable[[int], bool] = lambda _: True
         self._judged_unstated: set[int] = set()
-        reader, digest = BagReader(folder), hashlib.sha256()
-        for message in reader.messages(_is_ours):
-            digest.update(len(message.data).to_bytes(8) + message.data)
-            if message.type != messages.STEP_TYPE:
-                with self._blaming(message):
-                    self._index(message)
-        self.identity = BagIdentity(digest.hexdigest(), folder)
+        self._followers: dict[str, RunFollower] = defaultdict(RunFollower)
+        reader = BagReader(folder)
+        self.identity = BagIdentity(self._survey(reader), folder)
         self.require_whole = reader.require_whole
         robots = {spec.robot for spec in self.specs.values()}
         for episode in self._judged_unstated:
@@ -183,8 +141,45 @@ class Bag:
         for steps in unfinished.values():
             yield self._run(skill, steps)
 
+    def outlines(self, skill: str) -> Iterator[tuple[RunOutline, int]]:
+        """How each of `runs` went, and its number of steps. As a rule it reads nothing more."""
+        topics = [
+            topic for topic in self._followers if _skill_of(Channel(topic, ""), "steps") == skill
+        ]
+        with self._blaming(Channel(", ".join(topics), "")):
+            found = [self._followers[topic].ends() for topic in topics]
+        if len(found) == 1 and found[0] is not None:
+            return ((self._outline(end), end.steps) for end in found[0] if self.keeps(end.episode))
+        return ((run, len(run.ticks)) for run in (self.runs(skill) if found else ()))
+
+    def _survey(self, reader: BagReader) -> str:
+        """Returns the digest. A player or a converter keeps the order only within a topic."""
+        digests: dict[str, Any] = defaultdict(hashlib.sha256)
+        latched: set[bytes] = set()
+        for message in reader.messages(_is_ours):
+            topic, kind, _, data, _ = message
+            if kind == messages.STEP_TYPE:
+                self._followers[topic].add(message)
+            elif data in latched:  # Every file of a bag repeats the specs.
+                continue
+            else:
+                with self._blaming(message):
+                    self._index(message)
+                if kind == messages.TEXT_TYPE:
+                    latched.add(data)
+            digests[topic].update(len(data).to_bytes(8) + data)
+        parts = sorted(digest.digest() for digest in digests.values())
+        return hashlib.sha256(b"".join(parts)).hexdigest()
+
+    def _outline(self, end: RunEnd) -> RunOutline:
+        outcome, result = end.outcome, self.results.get(end.episode)
+        if is_unmarked(outcome) and result and result.success:  # A person has judged it since.
+            outcome = result.outcome
+        void = outcome.diverged or (result is not None and result.outcome.diverged)
+        return RunOutline(end.episode, end.run, outcome, end.ended and not void, result)
+
     @contextmanager
-    def _blaming(self, message: RawMessage) -> Iterator[None]:
+    def _blaming(self, message: Channel | RawMessage) -> Iterator[None]:
         try:
             yield
         except Exception as error:
@@ -220,26 +215,20 @@ class Bag:
         spec, last = self.specs.get(skill), steps[-1]
         # A reading is written only when it changes, so one lost step may hide a change.
         arrays = unpack_arrays(spec, steps) if spec and last.index == len(steps) - 1 else {}
-        outcome, result = messages.outcome_from(last.outcome), self.results.get(last.episode)
-        if is_unmarked(outcome) and result and result.success:  # A person has judged it since.
-            outcome = result.outcome
-        void = outcome.diverged or (result is not None and result.outcome.diverged)
-        complete, world = _is_complete(by_index) and not void, None
-        if worlds and complete:
+        outcome, ended = messages.outcome_from(last.outcome), _is_complete(by_index)
+        outline = self._outline(RunEnd(last.episode, last.run, len(steps), outcome, ended))
+        world = None
+        if worlds and outline.complete:
             times = [step.log_time for step in steps]
             world = worlds.read(last.episode, [step.tick for step in steps], times)
-            complete = world is not None
+            outline = replace(outline, complete=world is not None)
         return RecordedRun(
-            episode=last.episode,
-            run=last.run,
+            **vars(outline),
             ticks=column("tick"),
             observations=column("observation"),
             actions=column("action"),
             rewards=column("reward"),
             next_observations=column("next_observation"),
-            outcome=outcome,
-            complete=complete,
-            result=result,
             bag=self.identity,
             arrays={name: values[:, 0] for name, values in arrays.items()},
             next_arrays={name: values[:, 1] for name, values in arrays.items()},
@@ -335,10 +324,10 @@ def summarize(path: Path) -> dict[str, Any]:
         counts.update(bag.topics)
         for name in bag.specs:
             tally = skills.setdefault(name, Counter(runs=0, succeeded=0, partial=0, steps=0))
-            for run in bag.runs(name):
+            for run, steps in bag.outlines(name):
                 succeeded = run.complete and run.succeeded
                 tally.update(runs=1, succeeded=succeeded, partial=not run.complete)
-                tally.update(steps=len(run.actions))
+                tally.update(steps=steps)
                 tally.update(interrupted=int(run.interrupted), by_hand=int(run.by_hand))
                 if not run.complete or run.result is None:
                     partial.add(run.episode)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any, Self, TypeAlias
 
@@ -49,3 +49,11 @@ class Stretch:
                 values = np.array([commands[row][group] for row in rows], np.float64)
                 driven[group] = np.array(rows), values
         return cls(first, len(moments), readings, table, driven)
+
+    def clipped(self, world: WorldSpec) -> Self:
+        """With its commands as a bridge takes them. Rounding can put one just beyond a bound."""
+        commands = {}
+        for group, (rows, values) in self.commands.items():
+            bounds = world.groups[group]
+            commands[group] = rows, np.minimum(np.maximum(values, bounds.low), bounds.high)
+        return replace(self, commands=commands)

@@ -127,7 +127,7 @@ class JobRunner:
         result = self._runtime.run(seed)
         if self._capture is None:
             return result, None
-        world = Stretch.of(self.world.spec, 0, self._moments)
+        world = Stretch.of(self.world.spec, 0, self._moments).clipped(self.world.spec)
         return result, Take(result.id, [world], self._capture.take(result))
 
     def close(self) -> None:

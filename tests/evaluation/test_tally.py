@@ -69,7 +69,7 @@ def test_training_pays_no_score_to_a_run_that_was_interrupted_or_taken_over():
     def recording(result, number):
         steps, outcome = np.full((2, 1), float(number)), result.skills[number].outcome
         columns = steps, steps, steps, np.zeros(2), steps
-        return RecordedRun(0, 0, *columns, outcome, True, result, bag=None)
+        return RecordedRun(0, 0, outcome, True, result, *columns, bag=None)
 
     halted = episode(run("align"), run("grasp", interventions.HALTED))
     helped = episode(run("align", interventions.TAKEN_OVER), run("align", by_hand=True))

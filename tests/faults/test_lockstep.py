@@ -52,7 +52,7 @@ def seconds(message):
     return message.clock.sec + message.clock.nanosec / 1e9
 
 
-def test_the_clock_advances_by_exactly_the_steps_taken(client):
+def test_the_clock_advances_by_exactly_the_steps_taken_and_one_for_the_reset(client):
     probe = Probe(client)
     clocks = probe.listen(Clock, "clock", 1)
 
@@ -61,10 +61,11 @@ def test_the_clock_advances_by_exactly_the_steps_taken(client):
         probe.until(lambda: len(clocks) > 2)
         return clocks[-1].clock.sec * 10**9 + clocks[-1].clock.nanosec
 
+    client.run(0, {"distance": 1})
     before = settled_time()
     ticks = client.run(0, {"distance": 33}).ticks
 
-    assert (ticks, settled_time() - before) == (99, 99 * 20_000_000)
+    assert (ticks, settled_time() - before) == (99, 100 * 20_000_000)
 
 
 def test_a_dead_recorder_ends_the_episode_as_a_fault(client):

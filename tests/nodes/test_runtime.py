@@ -21,7 +21,8 @@ def assert_same_steps(first, second, skill="align"):
         assert one.outcome.status == other.outcome.status
         for column in ("ticks", "observations", "actions", "rewards", "next_observations"):
             assert np.array_equal(getattr(one, column), getattr(other, column))
-    assert without_episode_ids(first) == without_episode_ids(second)
+    # A skill's node is not told why it is canceled, so a last step may word its outcome otherwise.
+    assert without_episode_ids(first, but="/steps") == without_episode_ids(second, but="/steps")
 
 
 def test_both_runtimes_agree_exactly_even_with_two_runs_at_once(align_model, tmp_path):

@@ -14,6 +14,7 @@ from skill_nodes.options.observation_spec import ObservationSpec, sizes_of
 from skill_nodes.options.poses import POSE_NAMES
 from skill_nodes.options.spec import ActionSpec, WorldSpec
 from skill_nodes.recording.episodes import Bag, read_runs
+from skill_nodes.recording.messages import Topic
 from skill_nodes.recording.reader import read_messages
 from skill_nodes.recording.recording import Preamble, Recording, Take
 from skill_nodes.recording.stretch import Stretch
@@ -180,7 +181,8 @@ def test_a_run_has_the_world_that_its_skill_saw_and_the_commands_that_it_gave(ba
             step = next(steps)
             assert bits(run.world.observation(row)) == bits(step.parent_observation)
             assert bits(run.world.observation(row + 1)) == bits(step.next_parent_observation)
-            assert bits(command) == bits(step.command)
+            assert command.keys() == step.command.keys()
+            np.testing.assert_allclose(command["arm"], step.command["arm"], rtol=1e-15)
     assert next(steps, None) is None
 
 
@@ -195,6 +197,30 @@ def test_a_run_that_lacks_one_message_of_its_world_is_left_out(bag, tmp_path, to
 
     assert [run.episode for run in runs] == list(whole.results)[1:]
     assert "left out 1 runs" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("lost", [slice(0), slice(5, 6), slice(-9, None)])
+def test_outlines_say_what_a_reading_of_every_step_does(bag, tmp_path, lost):
+    steps = [message for message in read_messages(bag) if message.topic.endswith("/steps")]
+    with Recording(tmp_path) as copy:
+        for message in read_messages(bag):
+            if message.type.startswith("skill_") or message.topic.endswith("/spec"):
+                if message not in steps[lost]:
+                    copy.write(Topic(message.topic[1:], message.type), message.data, message.time)
+
+    def told(run, steps):
+        return run.episode, run.run, run.outcome, run.complete, run.result, steps
+
+    expected = [told(run, len(run.ticks)) for run in Bag(tmp_path).runs("align")]
+    assert [told(*outline) for outline in Bag(tmp_path).outlines("align")] == expected
+    assert sum(complete for *_, complete, _, _ in expected) == 3 - bool(steps[lost])
+
+
+def test_a_bag_keeps_its_identity_when_a_converter_sorts_it_by_time(bag, tmp_path):
+    ours = (m for m in read_messages(bag) if m.topic.endswith(("/spec", "/steps", "/episodes")))
+    ordered = sorted(ours, key=lambda message: (message.time, message.topic))
+
+    assert Bag(write_bag(tmp_path / "bag", ordered)).identity == Bag(bag).identity
 
 
 def test_a_slow_reading_is_not_held_across_lost_ticks(rig, tmp_path):
@@ -231,6 +257,7 @@ def test_a_long_recording_is_split_between_episodes_and_each_file_stands_alone(s
         assert file["duration"]["nanoseconds"] == max(times) - min(times)
         assert [run.episode for run in read_runs([split / file["path"]], spec)] == [episode]
     assert len(list(read_runs([split], spec))) == 3
+    assert Bag(split).identity == Bag(bag).identity
     assert len(decoded(split)["/tf"]) == len(decoded(bag)["/tf"])
 
 

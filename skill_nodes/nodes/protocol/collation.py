@@ -44,9 +44,7 @@ class Collator:
         bag.describe(Preamble(world, []))
         self.world, self._bag, self._encoder = world, bag, bag.encoder
         self._unpacker = TickUnpacker(world)
-        self._tenures: dict[str, deque[_Tenure]] = defaultdict(
-            lambda: deque(maxlen=RECORDING_QOS.depth)
-        )
+        self._tenures: dict[str, deque[_Tenure]] = defaultdict(deque)
         self._waiting: deque[_Waiting] = deque()
         self._logged: Counter[Topic] = Counter()
         self._start = 0
@@ -75,6 +73,12 @@ class Collator:
                 logged = max(self._logged[topic], self._start) + 1
             self._logged[topic] = max(self._logged[topic], logged)
             self._bag.write(topic, data, self._logged[topic])
+        # No queue is deep enough for a step to come later than this.
+        period = self._encoder.period
+        forgotten = self._encoder.now - RECORDING_QOS.depth * period
+        for tenures in self._tenures.values():
+            while len(tenures) > 1 and tenures[0].origin + tenures[0].last * period < forgotten:
+                tenures.popleft()
 
     def _add_tick(self, message: Any) -> None:
         last, encoder = self._last, self._encoder
