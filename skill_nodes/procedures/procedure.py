@@ -168,13 +168,17 @@ class Procedure:
         with self._locating():
             require_data(self.root, arguments)
 
-    def _privileged(self) -> Types:
-        """The task's sensors that only a simulation has."""
+    def sensors(self) -> Types:
+        """Those that its task declares."""
         try:
             sensors = sensors_of(self._task_class())
         except InputError:
             return {}  # A robot's computer need not have the task. Its sensors are then unknown.
-        return {name: each.type for name, each in sensors.items() if each.type.privileged}
+        return {name: each.type for name, each in sensors.items()}
+
+    def _privileged(self) -> Types:
+        """Those that only a simulation has."""
+        return {name: kind for name, kind in self.sensors().items() if kind.privileged}
 
     def _task_class(self) -> "type[Task]":
         from skill_nodes.worlds.task import Task

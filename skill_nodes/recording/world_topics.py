@@ -113,7 +113,7 @@ def _observations(world: WorldSpec) -> list[Codec]:
         codecs.append(_joint_states(joints, states))
         types = {name: kind for name, kind in types.items() if name not in states}
     for name, leaf in _topic_leaves(types).items():
-        codecs.append(_observation(f"observations/{leaf}", name, types[name]))
+        codecs.append(observation_codec(f"observations/{leaf}", name, types[name]))
     frames = _frames({name: kind for name, kind in types.items() if _is_pose(kind)})
     return [*codecs, _transforms(frames)] if frames else codecs
 
@@ -148,7 +148,9 @@ def _frames(poses: dict[str, ObservationSpec]) -> dict[str, tuple[str, str]]:
     return frames
 
 
-def _observation(topic: str, name: str, kind: ObservationSpec) -> Codec:
+def observation_codec(topic: str, name: str, kind: ObservationSpec) -> Codec:
+    """In the standard message that fits `kind` best."""
+
     def codec(message_type: str, build: Callable[..., Any], part: Callable[[Any], Any]) -> Codec:
         def stamped(stamp: Any, values: NDArray[Any]) -> Any:
             return Fields(header=Fields(stamp=stamp, frame_id=kind.frame), **build(values))
@@ -174,7 +176,7 @@ def _observation(topic: str, name: str, kind: ObservationSpec) -> Codec:
             lambda v: {"vector": _vector(v)},
             lambda m: _xyz(m.vector),
         )
-    if kind.size and (encoding := _image_encoding(kind)):
+    if kind.size and (encoding := image_encoding(kind)):
         return codec(
             "sensor_msgs/msg/Image",
             partial(_image, encoding, kind.shape[0], kind.shape[1]),
@@ -183,7 +185,7 @@ def _observation(topic: str, name: str, kind: ObservationSpec) -> Codec:
     return _array(topic, name, kind.shape, kind.dtype)
 
 
-def _image_encoding(kind: ObservationSpec) -> str | None:
+def image_encoding(kind: ObservationSpec) -> str | None:
     match kind.shape:
         case (_, _):
             return _ENCODINGS.get((kind.dtype, 1))
@@ -203,6 +205,10 @@ def _image(encoding: str, height: int, width: int, values: NDArray[Any]) -> dict
     }
 
 
+def array_type(dtype: str) -> str:
+    return f"std_msgs/msg/{_ARRAYS[dtype]}MultiArray"
+
+
 def _array(topic: str, name: str, shape: tuple[int, ...], dtype: str = "float64") -> Codec:
     axes = [
         Fields(label="", size=size, stride=math.prod(shape[axis:]))
@@ -210,7 +216,7 @@ def _array(topic: str, name: str, shape: tuple[int, ...], dtype: str = "float64"
     ]
     layout = Fields(dim=axes if len(axes) > 1 else [], data_offset=0)
     return Codec(
-        Topic(topic, f"std_msgs/msg/{_ARRAYS[dtype]}MultiArray"),
+        Topic(topic, array_type(dtype)),
         {name: (shape, dtype)},
         lambda _, values: Fields(layout=layout, data=values),
         lambda message: [message.data],

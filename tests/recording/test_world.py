@@ -201,12 +201,12 @@ def test_a_run_that_lacks_one_message_of_its_world_is_left_out(bag, tmp_path, to
 
 @pytest.mark.parametrize("lost", [slice(0), slice(5, 6), slice(-9, None)])
 def test_outlines_say_what_a_reading_of_every_step_does(bag, tmp_path, lost):
-    steps = [message for message in read_messages(bag) if message.topic.endswith("/steps")]
+    ours = [m for m in read_messages(bag) if m.topic.endswith(("/spec", "/steps", "/episodes"))]
+    steps = [message for message in ours if message.topic.endswith("/steps")]
     with Recording(tmp_path) as copy:
-        for message in read_messages(bag):
-            if message.type.startswith("skill_") or message.topic.endswith("/spec"):
-                if message not in steps[lost]:
-                    copy.write(Topic(message.topic[1:], message.type), message.data, message.time)
+        for message in ours:
+            if message not in steps[lost]:
+                copy.write(Topic(message.topic[1:], message.type), message.data, message.time)
 
     def told(run, steps):
         return run.episode, run.run, run.outcome, run.complete, run.result, steps

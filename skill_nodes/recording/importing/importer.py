@@ -22,8 +22,9 @@ from skill_nodes.recording.importing.sense import arm, gripper
 from skill_nodes.recording.importing.series import stretches
 from skill_nodes.recording.importing.signals import Signals
 from skill_nodes.recording.importing.timeline import Ticks, Timeline
+from skill_nodes.recording.recording import Preamble, Recording, Take
 from skill_nodes.recording.storage.folder import METADATA
-from skill_nodes.recording.writer import BagWriter, require_unused
+from skill_nodes.recording.writer import require_unused
 
 SignalSource = Callable[[Sequence[str]], Signals]
 """Reads one recording, with the commands of the given actuator groups."""
@@ -85,12 +86,12 @@ def import_signals(
 
     `sources` are by the name that messages give them, and are read one at a time.
     """
-    replay = SkillReplay(skill, mapping.hardware.world_spec())
+    replay = _replay_of(skill, mapping)
     try:
         require_unused(out)
         out.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
-            with BagWriter(Path(scratch, "bag")) as writer:
+            with Recording(Path(scratch, "bag")) as writer:
                 summary = _Importer(replay, mapping, writer).run(sources)
             writer.folder.replace(out)
     except OSError as error:
@@ -99,8 +100,23 @@ def import_signals(
     return summary
 
 
+def _replay_of(skill: Skill, mapping: TopicMapping) -> SkillReplay:
+    world = mapping.world_spec()
+    try:
+        return SkillReplay(skill, world)
+    except InputError as error:
+        unmapped = (name for name in mapping.declared if name not in world.types)
+        needed = [name for name in unmapped if repr(name) in str(error)]
+        if not needed:
+            raise
+        raise InputError(
+            f"skill {skill} needs the task's sensor {needed[0]!r}; name its topic in the mapping, "
+            f"with `sensors: {{{needed[0]}: TOPIC}}`"
+        ) from error
+
+
 class _Importer:
-    def __init__(self, replay: SkillReplay, mapping: TopicMapping, writer: BagWriter) -> None:
+    def __init__(self, replay: SkillReplay, mapping: TopicMapping, writer: Recording) -> None:
         self._skill, self._mapping, self._writer = replay.skill, mapping, writer
         self._replay, self._capture = replay, Capture([replay.skill])
         self._summary = ImportSummary()
@@ -108,8 +124,7 @@ class _Importer:
         self._doubts: list[str] = []
 
     def run(self, sources: Mapping[str, SignalSource]) -> ImportSummary:
-        for message in spec_messages([self._skill]):
-            self._writer.write(*message)
+        self._writer.describe(Preamble(self._replay.world, spec_messages([self._skill])))
         with ProgressBar("importing", len(sources), "bag") as bar:
             for bag, read in sources.items():
                 try:
@@ -159,8 +174,7 @@ class _Importer:
             self._cut_short[outcome.text] += 1
         verdict = Verdict(span.outcome.succeeded if self._mapping.episodes.success else None)
         result = conclude(episode, episode.tick, outcome, verdict, ())
-        for message in self._capture.take(result):
-            self._writer.write(*message)
+        self._writer.add(Take(result.id, self._replay.played, self._capture.take(result)))
         summary.episodes += 1
         summary.successes += result.success
         summary.runs += len(episode.runs)

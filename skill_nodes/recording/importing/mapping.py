@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from skill_nodes.errors import InputError, require_choice
+from skill_nodes.options.observation_spec import Types
+from skill_nodes.options.spec import WorldSpec
 from skill_nodes.robots.hardware import Hardware, Staleness, load_hardware
 from skill_nodes.robots.hardware.sections import GripperController, TfFrame
 from skill_nodes.yaml_files.builder import Builder
@@ -102,6 +104,8 @@ class TopicMapping:
         orientations: Quaternions w, x, y, z in the base frame, which replace the tracker's.
         clock: Which is right where the stamps and the recorder's clock disagree.
         publishers: The numbers of those to believe, where several give one joint.
+        declared: The sensors that the task declares.
+        sensors: The topic of each of those that the recording holds.
     """
 
     hardware: Hardware
@@ -112,9 +116,13 @@ class TopicMapping:
     orientations: Mapping[str, tuple[float, float, float, float]] = field(default_factory=dict)
     clock: ClockName | None = None
     publishers: tuple[int, ...] = ()
+    declared: Types = field(default_factory=dict)
+    sensors: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._check_arm()
+        for name in self.sensors:
+            require_choice("sensor", name, self.declared)
         for name, unit in self.units.items():
             require_choice("name", name, ("arm", *self.hardware.objects))
             require_choice("unit", unit, ANGLES if name == "arm" else LENGTHS)
@@ -122,6 +130,10 @@ class TopicMapping:
             require_choice("object", name, self.hardware.objects)
             if not any(rotation):
                 raise InputError("an orientation is a quaternion such as [1, 0, 0, 0]", (name,))
+
+    def world_spec(self) -> WorldSpec:
+        mapped = {name: kind for name, kind in self.declared.items() if name in self.sensors}
+        return self.hardware.world_spec().with_sensors(mapped)
 
     def _check_arm(self) -> None:
         joints = self.hardware.arm.joints
@@ -136,8 +148,14 @@ class TopicMapping:
             raise InputError(problem, ("arm", "scale"))
 
 
-def load_mapping(path: Path, robot: str | None, default_robot: str | None = None) -> TopicMapping:
-    """The file must agree with `robot`. `default_robot` counts only if nothing else names one."""
+def load_mapping(
+    path: Path, robot: str | None, default_robot: str | None = None, declared: Types | None = None
+) -> TopicMapping:
+    """The file must agree with `robot`. `default_robot` counts only if nothing else names one.
+
+    Args:
+        declared: The task's sensors.
+    """
     asked = robot
 
     def mapping(
@@ -154,6 +172,7 @@ def load_mapping(path: Path, robot: str | None, default_robot: str | None = None
         orientations: Mapping[str, tuple[float, float, float, float]] | None = None,
         clock: ClockName | None = None,
         publishers: tuple[int, ...] = (),
+        sensors: Mapping[str, str] | None = None,
     ) -> TopicMapping:
         if robot and asked and robot.lower() != asked.lower():
             raise InputError(f"this is for a {robot}, not a {asked}; leave out --robot", ("robot",))
@@ -183,6 +202,8 @@ def load_mapping(path: Path, robot: str | None, default_robot: str | None = None
             orientations=orientations or {},
             clock=clock,
             publishers=publishers,
+            declared=declared or {},
+            sensors=sensors or {},
         )
 
     document = Document(path)

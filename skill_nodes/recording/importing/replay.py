@@ -9,13 +9,14 @@ import numpy as np
 from skill_nodes.options import Context, Observation, Option, Outcome, Skill
 from skill_nodes.options.context import Episode
 from skill_nodes.options.outcome import Cause
-from skill_nodes.options.spec import Array, WorldSpec
+from skill_nodes.options.spec import Array, Command, WorldSpec
 from skill_nodes.recording.curation import UNMARKED
 from skill_nodes.recording.importing.inversion import Inverse
 from skill_nodes.recording.importing.mapping import Marks
 from skill_nodes.recording.importing.series import stretches
 from skill_nodes.recording.importing.signals import Signals
 from skill_nodes.recording.importing.timeline import Ticks
+from skill_nodes.recording.stretch import Moment, Stretch
 
 _GAP = Outcome.interruption("the recording has a gap", Cause.INTERRUPTION)
 HOLE = Outcome.interruption("the recording has a hole", Cause.INTERRUPTION)
@@ -72,20 +73,27 @@ class _Operator(Option):
 
 
 class SkillReplay:
-    """Prepares `skill` without its own option. Its observers then get the recorded steps."""
+    """Prepares `skill` without its own option. Its observers then get the recorded steps.
+
+    Attributes:
+        played: The world during the latest episode, from each gap until its run ended.
+    """
 
     def __init__(self, skill: Skill, world: WorldSpec) -> None:
-        self.skill = skill
+        self.skill, self.world = skill, world
+        self.played: list[Stretch] = []
         self._operator = skill.option = _Operator()
         skill.prepare(world)
         self.inverse = Inverse(skill.subtask.action, skill.spec.action)
 
     def play(self, ticks: Ticks, marked: Outcome, episode: Episode) -> Outcome | None:
         """A run for each stretch between gaps. Returns how the last ended; None without a step."""
-        outcome = None
+        outcome, self.played = None, []
         for stretch in stretches(~np.any(list(ticks.missing.values()), axis=0)):
             ending = marked if stretch.stop == len(ticks.times) else _GAP
+            self._moments: list[Moment] = []
             outcome = self._run(ticks, stretch, ending, episode) or outcome
+            self.played.append(Stretch.of(self.world, stretch.start, self._moments))
             if outcome not in (None, _GAP):
                 break
         return outcome
@@ -95,8 +103,12 @@ class SkillReplay:
     ) -> Outcome | None:
         skill, running = self.skill, False
         self._operator.ending = None
+        command: Command = {}
         for tick in stretch:
             observation, episode.tick = ticks.observe(tick), tick
+            episode.stamps = ticks.stamps(tick)
+            self._moments.append((command, observation, episode.stamps, 0.0))
+            command = ticks.command(tick, observation)
             if not running:
                 skill.start(observation, Context(episode))
             if tick == stretch[-1] and ending.truncated:
@@ -106,7 +118,6 @@ class SkillReplay:
             outcome, episode.ending = skill.advance(observation), None
             running = outcome is None
             if running:
-                command = ticks.command(tick, observation)
                 self._operator.action = self.inverse.action(command, observation)
                 skill.act()
             elif skill.steps:

@@ -33,6 +33,7 @@ class Signals:
         arm: Twists or lists of joint values, before the mapping's `scale` and `order`.
         trajectories: The arm's commands in `mode: trajectory`.
         gripper: Its commands: one value, or one for each finger.
+        sensors: The readings of the task's declared sensors, by name, each in its declared type.
         active, success: The marks of episodes, as 0 or 1.
         holes: When the recording itself stopped. An episode may have ended there unseen.
         warnings: What the source left out or put right.
@@ -44,6 +45,7 @@ class Signals:
     arm: Series | None = None
     trajectories: list[CommandedTrajectory] = field(default_factory=list)
     gripper: Series | None = None
+    sensors: dict[str, Series] = field(default_factory=dict)
     active: Series | None = None
     success: Series | None = None
     holes: Array = field(default_factory=lambda: np.empty(0))

@@ -8,9 +8,10 @@ import numpy as np
 from skill_nodes.errors import InputError
 from skill_nodes.options.cartesian import Cartesian
 from skill_nodes.options.poses import inverse, rotate
-from skill_nodes.options.spec import Array, Command, Observation
+from skill_nodes.options.spec import Array, Command, Observation, Stamps
 from skill_nodes.recording.importing.commands import ArmCommands
 from skill_nodes.recording.importing.mapping import TopicMapping
+from skill_nodes.recording.importing.sampling import Sampled, sample
 from skill_nodes.recording.importing.sense import arm, gripper
 from skill_nodes.recording.importing.sense.following import (
     MARGIN,
@@ -30,7 +31,7 @@ _RESET = 0.2
 
 
 class Ticks(NamedTuple):
-    """An episode's ticks. `observe` and `command` are for those that nothing is `missing` from.
+    """An episode's ticks. Its functions are for those that nothing is `missing` from.
 
     Attributes:
         missing: For each signal, the ticks at which it was silent or made no sense.
@@ -41,6 +42,7 @@ class Ticks(NamedTuple):
     missing: dict[str, Mask]
     observe: Callable[[int], Observation]
     command: Callable[[int, Observation], Command]
+    stamps: Callable[[int], Stamps]
     doubts: list[str]
 
 
@@ -55,13 +57,14 @@ class Timeline:
     def __init__(self, signals: Signals, mapping: TopicMapping, groups: Sequence[str]) -> None:
         self.notes: list[str] = []
         self._mapping, self._hardware = mapping, mapping.hardware
-        self._groups, self._world = groups, self._hardware.world_spec()
+        self._groups, self._world = groups, mapping.world_spec()
         self._period, self._frames = 1 / self._world.rate, signals.objects
         self._arm = arm.check_arm(signals.joints, mapping, self.notes)
         self._objects = {
             name: check_object(name, frame, signals.transforms, mapping, self.notes)
             for name, frame in signals.objects.items()
         }
+        self._sensors = signals.sensors
         self._gripper = self._commands = None
         if self._hardware.gripper:
             self._gripper = gripper.check_gripper(signals, mapping, self._arm.unit, self.notes)
@@ -71,6 +74,7 @@ class Timeline:
         self._cartesian.prepare(self._world)
         sensors = [self._arm.positions, *(self._gripper.fingers if self._gripper else ())]
         sensors += [found.poses for found in self._objects.values() if not found.static]
+        sensors += self._sensors.values()
         self.extent = (max(series.times[0] for series in sensors), self._arm.positions.times[-1])
 
     def ticks(self, start: float, end: float) -> Ticks:
@@ -82,6 +86,8 @@ class Timeline:
         times = start + np.arange(int(max(end - start, 0) / self._period + 1e-6) + 1) * self._period
         noted = len(self.notes)
         missing, seen = self._unknown(times), self._sensed(times)
+        sampled = self._sampled(times)
+        missing |= {self._mapping.sensors[name]: each.stale for name, each in sampled.items()}
         commanded: dict[str, Array] = {}
         is_twist = False
         if "arm" in self._groups:
@@ -95,6 +101,7 @@ class Timeline:
 
         def observe(tick: int) -> Observation:
             known = {name: values[tick] for name, values in seen.items()}
+            known |= {name: each.readings[tick] for name, each in sampled.items()}
             return {name: known[name] for name in self._world.observations}
 
         def command(tick: int, observation: Observation) -> Command:
@@ -103,8 +110,20 @@ class Timeline:
                 values |= self._cartesian.command(values["arm"], observation)
             return values
 
+        def stamps(tick: int) -> Stamps:
+            return {name: each.stamps[tick] for name, each in sampled.items()}
+
         all_lost = any(lost.all() for lost in missing.values())
-        return Ticks(times, missing, observe, command, self.notes[noted:] if all_lost else [])
+        return Ticks(
+            times, missing, observe, command, stamps, self.notes[noted:] if all_lost else []
+        )
+
+    def _sampled(self, times: Array) -> dict[str, Sampled]:
+        world, patience = self._world, self._hardware.stale_after.objects
+        return {
+            name: sample(series, times, world.rate, world.types[name].rate, patience)
+            for name, series in self._sensors.items()
+        }
 
     def _unknown(self, times: Array) -> dict[str, Mask]:
         stale = self._hardware.stale_after

@@ -1,0 +1,114 @@
+"""An imported bag holds the world, with the sensors that the task declares."""
+
+from types import SimpleNamespace as Message
+
+import numpy as np
+import pytest
+
+from skill_nodes import Task, sensor
+from skill_nodes.recording.episodes import Bag
+from tests.recording import teleoperation
+from tests.recording.rosbag2_forms import write_bag
+from tests.recording.teleoperation import TYPES, mapping, nanoseconds
+from tests.support import cli_json, refusal
+
+PROCEDURE = """
+version: 1
+task: tests.recording.test_import_world:Equipped
+skills:
+  align:
+    option: grasp
+    observe: {keep: [joint_positions, camera]}
+    action: cartesian
+procedure: align
+"""
+SENSORS = "\nsensors: {camera: wrist/image, touch: wrist/touch}\n"
+IMAGE, ARRAY = "sensor_msgs/msg/Image", "std_msgs/msg/Float64MultiArray"
+
+
+class Equipped(Task):
+    @sensor((2, 3, 3), "uint8", rate=10, frame="wrist")
+    def camera(self, data):
+        return np.zeros((2, 3, 3))
+
+    @sensor(2)
+    def touch(self, data):
+        return [0, 0]
+
+
+@pytest.fixture(scope="module")
+def arm():
+    """One episode, which starts at 1 s."""
+    return teleoperation.standard_messages(teleoperation.demonstrate("align", range(1)))
+
+
+def image(number, frame="wrist", width=3, encoding="bgr8"):
+    """Its red is `number`, and its rows are padded."""
+    rows = np.zeros((2, 12), np.uint8)
+    rows[:, 2:9:3] = number
+    header = Message(stamp=Message(sec=0, nanosec=0), frame_id=frame)
+    shape = {"height": 2, "width": width, "step": 12, "is_bigendian": 0}
+    return Message(header=header, encoding=encoding, data=rows.ravel(), **shape)
+
+
+def sensed(**unlike):
+    """Reading n of each sensor comes just before n / 50 s."""
+    for number in range(40, 200):
+        touch = Message(layout=Message(dim=[], data_offset=0), data=np.array([number, 0.1]))
+        for topic, kind, each in ("image", IMAGE, image(number, **unlike)), ("touch", ARRAY, touch):
+            data = bytes(TYPES.serialize_cdr(each, kind))
+            yield f"/cell/wrist/{topic}", kind, nanoseconds(number / 50 - 0.005), data
+
+
+@pytest.fixture
+def words(arm, tmp_path):
+    def prepare(readings, sensors=SENSORS):
+        bag = write_bag(tmp_path / "bag", sorted([*arm, *readings], key=lambda each: each[2]))
+        (tmp_path / "own.yaml").write_text(PROCEDURE)
+        (tmp_path / "mapping.yaml").write_text(mapping("twist") + sensors)
+        paths = "--bags", bag, "--mapping", tmp_path / "mapping.yaml", "--out", tmp_path / "out"
+        return "bag", "import", tmp_path / "own.yaml", "align", *paths
+
+    return prepare
+
+
+def test_the_world_is_there_with_each_sensor_at_its_declared_rate(words, tmp_path):
+    cli_json(*words(sensed()))
+
+    (run,) = Bag(tmp_path / "out").runs("align", world=True)
+    seen, ticks = run.world.observations, np.arange(len(run.ticks) + 1)
+    assert np.array_equal(seen["joint_positions"][:-1], run.observations)
+    assert np.array_equal(seen["camera"][1:], run.next_arrays["camera"])
+    assert seen["camera"][:, 1, 2].tolist() == [[50 + 5 * (tick // 5), 0, 0] for tick in ticks]
+    assert seen["touch"].tolist() == [[50 + tick, 0.1] for tick in ticks]
+    assert [stamps["camera"] for stamps in run.world.stamps] == (ticks // 5 / 10).tolist()
+    assert seen["block_pose"].shape == (len(ticks), 7)
+    moved = np.diff(seen["joint_positions"], axis=0).sum(axis=0)
+    told = sum(command["arm"] for command in run.world.commands) / 50
+    np.testing.assert_allclose(told, moved, atol=0.03)
+
+
+def test_a_silent_sensor_is_a_gap_with_a_world_on_either_side(words, tmp_path):
+    silence = range(nanoseconds(1.2), nanoseconds(1.7))
+    heard = [each for each in sensed() if not (each[1] == ARRAY and each[2] in silence)]
+
+    summary = cli_json(*words(heard))
+
+    assert [gap["signal"] for gap in summary["gaps"]] == ["wrist/touch"]
+    _, after = Bag(tmp_path / "out").runs("align", world=True)
+    assert after.world.observations["touch"][:, 0].tolist() == (50 + after.world.ticks).tolist()
+
+
+@pytest.mark.parametrize(
+    ("unlike", "sensors", "cause"),
+    [
+        ({}, "", "with `sensors: {camera: TOPIC}`"),
+        ({}, "\nsensors: {camra: wrist/image}", "did you mean 'camera'"),
+        ({}, "\nsensors: {camera: wrist/touch}", "needs a sensor_msgs/msg/Image"),
+        ({"frame": "head"}, SENSORS, "it is in the frame 'head'"),
+        ({"width": 4}, SENSORS, "4 wide, bgr8, but the sensor 'camera' is uint8[2, 3, 3]"),
+        ({"encoding": "yuv422"}, SENSORS, "yuv422"),
+    ],
+)
+def test_a_sensor_that_is_not_as_declared_is_refused(words, unlike, sensors, cause):
+    assert cause in refusal(*words(sensed(**unlike), sensors))
