@@ -85,7 +85,7 @@ def test_a_bag_holds_only_steps_that_drove_their_own_tick(tmp_path):
         result = client.conclude(call)
         client.wait_until_recorded(1, client.recordable_steps)
 
-    (run,) = Bag(tmp_path).runs("out")
+    (run,) = Bag(tmp_path).runs("out", world=True)
     assert "skill 'out' came too late" in result.outcome.text
     assert (run.complete, run.succeeded) == (True, False)
     assert len(run.actions) == client.recordable_steps < result.skills[0].ticks
