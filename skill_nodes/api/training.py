@@ -123,7 +123,7 @@ def load_runs(
         name = None if skill is None else check.text("skill", skill)
         return list(read_runs(folders, recorded_spec(folders, name)))
     job, skill = check.job(procedure, robot), check.text("skill", skill)
-    return list(derive_runs(folders, _to_be_learned(job, skill)))
+    return list(derive_runs(folders, skill_to_learn(job, skill)))
 
 
 def make_config(
@@ -145,7 +145,7 @@ def _as_typed(value: object) -> str:
     return "null" if value is None else str(value)
 
 
-def _to_be_learned(job: Job, name: str) -> Skill:
+def skill_to_learn(job: Job, name: str) -> Skill:
     """The prepared skill. The script that was recorded need not suit its present view."""
     procedure = job.load()
     procedure.skill(name).option = Untrained()
@@ -162,7 +162,7 @@ def _clone(
     others: Mapping[str, Any],
     unfit: Mapping[str, object],
 ) -> dict[str, Any]:
-    skill = _to_be_learned(job, name)
+    skill = skill_to_learn(job, name)
     for flag, value in unfit.items():
         if value:
             raise InputError(f"cloning takes no --{flag}; choose a learner, such as --algo sac")

@@ -9,7 +9,7 @@ from skill_nodes.cli.output import Output, command
 from skill_nodes.errors import InputError, require_extra
 
 if TYPE_CHECKING:
-    from skill_nodes.options.spec import SkillSpec
+    from skill_nodes.runtime.job import Job
 
 FORMAT = "lerobot"
 
@@ -46,9 +46,12 @@ def import_(request: argparse.Namespace) -> Output:
     if len(request.bags) != 1:
         raise InputError("import one LeRobot data set at a time; `train --bags` takes several bags")
     require_extra("lerobot")
+    from skill_nodes.api.training import skill_to_learn
     from skill_nodes.recording.lerobot.importing import import_dataset
 
-    spec, on_arm = _named_skill(request)
+    job = _job(request)
+    spec = skill_to_learn(job, request.skill).spec if job else None
+    on_arm = job is not None and not job.load().environment
     summary = import_dataset(
         request.bags[0], request.out, spec, skill_has_units=on_arm, images=request.images
     )
@@ -64,11 +67,12 @@ def import_(request: argparse.Namespace) -> Output:
 
 def _export(request: argparse.Namespace) -> Output:
     require_extra("lerobot")
-    from skill_nodes.recording.episodes import recorded_spec
+    from skill_nodes.api.training import skill_to_learn
     from skill_nodes.recording.lerobot.exporting import export_dataset
 
-    spec = _named_skill(request)[0] or recorded_spec(request.bags)
-    summary = export_dataset(spec, request.bags, request.out, request.task)
+    job = _job(request)
+    skill = skill_to_learn(job, request.skill) if job else None
+    summary = export_dataset(request.bags, request.out, skill, request.task)
     failed = f"; {len(summary.failed)} failed ones, which --json lists" if summary.failed else ""
     text = (
         f"{summary.episodes} episodes of skill {summary.skill!r} with {summary.frames} frames "
@@ -77,13 +81,11 @@ def _export(request: argparse.Namespace) -> Output:
     return Output(text, {"dataset": str(request.out), **asdict(summary)})
 
 
-def _named_skill(request: argparse.Namespace) -> "tuple[SkillSpec | None, bool]":
-    """Its spec, if the command names one, and whether it drives an arm."""
+def _job(request: argparse.Namespace) -> "Job | None":
     from skill_nodes.api.arguments import job
 
     if not (request.procedure or request.robot):
-        return None, False
+        return None
     if not request.skill:
         raise InputError("name both the procedure and its skill, as in `pick_place align`")
-    procedure = job(request.procedure, request.robot).prepared()
-    return procedure.skill(request.skill).spec, not procedure.environment
+    return job(request.procedure, request.robot)

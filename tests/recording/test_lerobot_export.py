@@ -24,6 +24,7 @@ from skill_nodes.recording.lerobot.supplement import RunSegment
 from skill_nodes.recording.steps import StepPacker
 from skill_nodes.recording.writer import BagWriter
 from tests.recording.lerobot_sets import DATA, EPISODES, change_cell, change_info, contents
+from tests.sensing import write_procedure
 from tests.support import cli_json, refusal
 
 TYPES = {
@@ -44,13 +45,14 @@ def write_bag(folder, names=tuple(TYPES)):
         bag.write(messages.spec_topic("reach"), messages.encode_spec(spec))
         for seed, ticks in enumerate(([3, 4, 5, 6], [0, 1, 4, 5, 6], [2])):
             episode, packer = Episode(seed), StepPacker(spec)
+            context = Context(episode, {"speed": 0.1}, endings[0], started=ticks[0])
             seen = [
                 {name: rng.uniform(0, 255, t.shape).astype(t.dtype) for name, t in types.items()}
                 for _ in range(8)
             ]
             for index, tick in enumerate(ticks):
                 step = Step(
-                    *(Context(episode), index, tick, seen[tick], rng.random(1), rng.random()),
+                    *(context, index, tick, seen[tick], rng.random(1), rng.random()),
                     *(seen[tick + 1], {}, {}, {}),
                     outcome=endings[seed] if tick == ticks[-1] else None,
                     stamps={"wrist_image": tick // 2 / 7},
@@ -74,7 +76,7 @@ def import_(data_set, out, *more):
 def assert_same_runs(first, second):
     assert Bag(first).specs == Bag(second).specs
     for pair in zip(*(skill_nodes.load_runs(bags=bag) for bag in (first, second)), strict=True):
-        for name in {field.name for field in fields(pair[0])} - {"bag", "world", "context"}:
+        for name in {field.name for field in fields(pair[0])} - {"bag", "world"}:
             ours, theirs = (getattr(run, name) for run in pair)
             np.testing.assert_equal(ours, theirs, name)
         assert [a.dtype for a in pair[0].arrays.values()] == [
@@ -116,6 +118,22 @@ def test_a_real_recording_comes_back_for_its_skill(tmp_path):
     # LeRobot's ACT takes no data set that has neither this nor a camera.
     assert "observation.environment_state" in pq.read_schema(tmp_path / "set" / DATA).names
     assert "made for another" in refusal(*import_(tmp_path / "set", tmp_path / "x", "push", "push"))
+
+
+def test_the_view_is_exported_as_the_procedure_now_has_it(tmp_path):
+    procedure, bag = write_procedure(tmp_path), tmp_path / "bag"
+    skill_nodes.run(procedure, runtime="local", record=bag)
+    write_procedure(tmp_path, observe="{keep: [clock, camera]}")
+
+    cli_json(*export(bag, tmp_path / "set", procedure, "look"))
+    cli_json(*import_(tmp_path / "set", tmp_path / "back"))
+
+    derived, back = (
+        skill_nodes.load_runs(procedure, "look", bags=each)[0] for each in (bag, tmp_path / "back")
+    )
+    assert back.observations.shape == (12, 1)
+    for name in "observations", "next_observations", "arrays", "next_arrays", "stamps":
+        np.testing.assert_equal(getattr(back, name), getattr(derived, name))
 
 
 def test_drops_and_judgements_are_exported(exported, tmp_path):

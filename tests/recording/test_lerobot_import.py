@@ -153,12 +153,12 @@ class InRadians(Follower):
         self.metadata = {"observation_specs": {"observation": ObservationSpec((3,), unit="rad")}}
 
 
-def procedure_in(folder, environment):
+def procedure_in(folder, environment, view="observe: {keep: [observation]}"):
     (path := folder / "follow.yaml").write_text(f"""
 version: 1
 environment: {__name__}:{environment}
 skills:
-  follow: {{option: tests.toys:Walk, learnable: true, observe: {{keep: [observation]}}}}
+  follow: {{option: tests.toys:Walk, learnable: true, {view}}}
 procedure: follow
 """)
     return path
@@ -193,6 +193,13 @@ def test_a_skill_that_does_not_fit_is_refused(root, tmp_path, environment, cause
 
     assert cause in refusal(*words(root, procedure, "follow"))
     assert not (tmp_path / "a").exists()
+
+
+def test_raw_values_never_pass_for_what_a_skill_makes_of_them(root, tmp_path):
+    scaled = "observe: {keep: observation}, action: {scale: {of: actuators, low: -200, high: 200}}"
+    procedure = procedure_in(tmp_path, "Follower", scaled)
+
+    assert "has `scale(" in refusal(*words(write_data_set(root), procedure, "follow"))
 
 
 def test_values_without_units_are_never_taken_for_an_arms(root):

@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from skill_nodes.errors import InputError
+from skill_nodes.options.skill import Skill
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.recording.curation import locate_bags
-from skill_nodes.recording.episodes import RecordedRun, read_runs
+from skill_nodes.recording.deriving import derive_runs
+from skill_nodes.recording.episodes import RecordedRun, read_runs, recorded_spec
 from skill_nodes.recording.lerobot.features import ObservationFeatures
 from skill_nodes.recording.lerobot.info import ACTION, DONE, REWARD, STATE, SUCCESS, Feature
 from skill_nodes.recording.lerobot.reader import MAX_TASK_CHARACTERS
@@ -40,11 +42,13 @@ class ExportSummary:
 
 
 def export_dataset(
-    spec: SkillSpec, bags: Sequence[Path], out: Path, task: str | None = None
+    bags: Sequence[Path], out: Path, skill: Skill | None = None, task: str | None = None
 ) -> ExportSummary:
-    """Write the runs of `spec`'s skill to the new folder `out`, which appears only once whole.
+    """Write the runs of a skill to the new folder `out`, which appears only once whole.
 
     Args:
+        skill: A prepared one, whose present view is derived. By default the bags' only skill,
+            as it was recorded.
         task: Says in words what the skill does. By default a run's argument `task`, or its name.
     """
     if task is not None and not 0 < len(task) <= MAX_TASK_CHARACTERS:
@@ -52,6 +56,8 @@ def export_dataset(
     for bag in locate_bags(bags):
         if out.resolve().is_relative_to(bag.resolve()):
             raise InputError(f"{out} is inside the folder of the bag {bag}; choose one beside it")
+    spec = skill.spec if skill else recorded_spec(bags)
+    runs = derive_runs(bags, skill) if skill else read_runs(bags, spec)
     seen, summary = ObservationFeatures(spec), ExportSummary(spec.skill)
     features = _all_features(spec, seen)
     with (
@@ -59,7 +65,7 @@ def export_dataset(
         DatasetWriter(root, spec.robot, spec.rate, features) as dataset,
         closing(SupplementWriter(root, spec, seen.features)) as supplement,
     ):
-        for run in read_runs(bags, spec):
+        for run in runs:
             before = seen.columns(run.observations, run.arrays)
             after = seen.columns(run.next_observations, run.next_arrays)
             done = np.arange(len(run.actions)) == len(run.actions) - 1
@@ -117,6 +123,7 @@ def _segment(run: RecordedRun, steps: slice) -> RunSegment:
             name: [*stamps[steps].tolist(), float(run.next_stamps[name][steps.stop - 1])]
             for name, stamps in run.stamps.items()
         },
+        context=None if steps.start else run.context,
         outcome=run.outcome if is_last else None,
         result=run.result if is_last else None,
     )

@@ -5,6 +5,7 @@ from typing import get_args
 import numpy as np
 
 from skill_nodes.errors import InputError, within
+from skill_nodes.options.meaning import WORLD
 from skill_nodes.options.observation_spec import Dtype, ObservationSpec, Types, sizes_of
 from skill_nodes.options.spec import ActionSpec, SkillSpec
 from skill_nodes.recording.lerobot.features import IMAGE_SUFFIX
@@ -80,6 +81,12 @@ class ForeignView:
             )
 
         stated, keys = self.spec, dict[str, str]()
+        if meaning := skill.meaning:
+            # The values would pass for what the skill makes of them.
+            plain = dict.fromkeys(meaning.view.values(), WORLD) | {meaning.action: "actuators"}
+            for term, word in plain.items():
+                if meaning.terms[term].kind != word:
+                    raise misfit("the robot's own values", f"`{meaning.in_words(term)}`")
         if not np.isclose(stated.rate, skill.rate, rtol=1e-9, atol=0):
             raise misfit(f"{stated.rate:g} fps", f"a rate of {skill.rate:g} Hz")
         if len(stated.action.names) != len(skill.action.names):

@@ -210,8 +210,7 @@ def _restore(dataset: DatasetReader, writer: _RunWriter) -> DatasetImport:
         if place != (due or (*place[:2], 0)) or lengths != dict.fromkeys(spec.types, segment.steps):
             raise damaged(supplement.FOLDER, f"it does not describe episode {number}")
         due = None if segment.outcome else (*place[:2], segment.index + segment.steps)
-        seed = segment.result.seed if segment.result else 0
-        context = Context(Episode(seed, segment.episode, tick=segment.tick), run=segment.run)
+        context = segment.starting_context()
         for index, (frame, following) in enumerate(_with_next(frames)):
             last = following.values if following else final
             before = _Sight(seen.observation(frame.values), segment.stamps_at(index))

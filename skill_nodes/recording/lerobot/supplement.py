@@ -11,6 +11,7 @@ from msgspec import Meta
 
 from skill_nodes.errors import InputError
 from skill_nodes.files import read_file
+from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.payload import as_payload
 from skill_nodes.options.result import EpisodeResult
@@ -36,6 +37,7 @@ class RunSegment(msgspec.Struct, frozen=True):
         stamps: Of each observation: one for each step, and one for the view after the last.
         outcome: Of the run, in its last segment.
         result: Of the procedure's episode, in the run's last segment.
+        context: What the run was given, in its first segment.
     """
 
     episode: Annotated[int, Meta(ge=0)]
@@ -46,6 +48,7 @@ class RunSegment(msgspec.Struct, frozen=True):
     stamps: dict[str, list[float]]
     outcome: Outcome | None
     result: EpisodeResult | None
+    context: messages.RunContext | None = None
 
     def require_storable(self) -> None:
         """Raises ValueError or InputError unless a bag can hold it, and give it back."""
@@ -59,6 +62,17 @@ class RunSegment(msgspec.Struct, frozen=True):
             except struct.error as error:
                 raise ValueError("a count is out of range") from error
             messages.episode_from(messages.typestore().deserialize_cdr(data, messages.EPISODE_TYPE))
+
+    def starting_context(self) -> Context:
+        given = self.context or messages.RunContext(started=self.tick)
+        return Context(
+            Episode(given.seed, self.episode, tick=self.tick),
+            given.arguments,
+            given.previous,
+            run=self.run,
+            started=given.started,
+            lag_at_start=given.lag,
+        )
 
     def stamps_at(self, step: int) -> dict[str, float]:
         return {name: stamps[step] for name, stamps in self.stamps.items()}
