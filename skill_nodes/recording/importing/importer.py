@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from skill_nodes.errors import InputError, within
 from skill_nodes.options import Skill
@@ -22,9 +21,9 @@ from skill_nodes.recording.importing.sense import arm, gripper
 from skill_nodes.recording.importing.series import stretches
 from skill_nodes.recording.importing.signals import Signals
 from skill_nodes.recording.importing.timeline import Ticks, Timeline
+from skill_nodes.recording.new_folder import new_folder
 from skill_nodes.recording.recording import Preamble, Recording, Take
 from skill_nodes.recording.storage.folder import METADATA
-from skill_nodes.recording.writer import require_unused
 
 SignalSource = Callable[[Sequence[str]], Signals]
 """Reads one recording, with the commands of the given actuator groups."""
@@ -87,17 +86,8 @@ def import_signals(
     `sources` are by the name that messages give them, and are read one at a time.
     """
     replay = _replay_of(skill, mapping)
-    try:
-        require_unused(out)
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
-            with Recording(Path(scratch, "bag")) as writer:
-                summary = _Importer(replay, mapping, writer).run(sources)
-            writer.folder.replace(out)
-    except OSError as error:
-        problem = f"cannot create the bag {out}: {error.strerror}; choose another folder"
-        raise InputError(problem) from error
-    return summary
+    with new_folder(out) as draft, Recording(draft) as writer:
+        return _Importer(replay, mapping, writer).run(sources)
 
 
 def _replay_of(skill: Skill, mapping: TopicMapping) -> SkillReplay:
