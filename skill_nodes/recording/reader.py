@@ -97,19 +97,18 @@ class BagReader:
         with _unpacked(path) as plain:
             is_sqlite = folder.storage_format(path) == "db3"
             for record in read_sqlite(plain) if is_sqlite else read_mcap(plain, wanted):
-                if isinstance(record, Channel):
+                if isinstance(record, RawMessage):
+                    topic, kind, _, data, _ = record
+                    self.counts[topic] += 1
+                    if chosen[topic, kind]:
+                        # CDR begins with a zero, so this needs no word from the metadata.
+                        packed = data.startswith(ZSTD_MAGIC)
+                        yield record._replace(data=unpack(data, "zstd")) if packed else record
+                elif isinstance(record, PassedOver):
+                    self.counts[record.topic] += record.messages
+                else:
                     self.types[record.topic] = record.type
                     chosen[record] = wanted(record)
-                    continue
-                if isinstance(record, PassedOver):
-                    self.counts[record.topic] += record.messages
-                    continue
-                self.counts[record.topic] += 1
-                if not chosen[record.topic, record.type]:
-                    continue
-                # CDR begins with a zero, so this needs no word from the metadata.
-                packed = record.data.startswith(ZSTD_MAGIC)
-                yield record._replace(data=unpack(record.data, "zstd")) if packed else record
 
     def _folder_loss(self, cut: list[Path]) -> str | None:
         present = {folder.unpacked_name(file.name) for file in self._files}

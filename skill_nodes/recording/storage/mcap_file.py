@@ -13,6 +13,7 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -47,6 +48,7 @@ _MESSAGE_OPCODE = int(Opcode.MESSAGE)
 _NEEDED = frozenset(
     {Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE, Opcode.CHUNK, Opcode.STATISTICS}
 )
+_IMPOSSIBLE = "a record has an impossible length"
 _HEADER_BYTES = 64
 _BLOCK_BYTES = 1 << 18
 
@@ -60,12 +62,12 @@ def read_mcap(
     channels: dict[int, tuple[Channel, Schema | None]] = {}
     unwanted: set[int] = set()
     held = 0
-    for opcode, body in _unchunked(path, unwanted):
+    for opcode, body in chain.from_iterable(_unchunked(path, unwanted)):
         if opcode == _MESSAGE_OPCODE:
             held += 1
             channel_id, time = _MESSAGE.unpack_from(body)
-            source, stored = channels[channel_id]
-            yield RawMessage(*source, time, body[_MESSAGE.size :], stored)
+            (topic, kind), stored = channels[channel_id]
+            yield RawMessage(topic, kind, time, body[_MESSAGE.size :], stored)
         elif opcode == Opcode.MESSAGE_INDEX:
             *_, channel_id, size = _INDEX.unpack(body)
             held += size // _ENTRY_BYTES
@@ -88,8 +90,11 @@ def read_mcap(
                 raise ValueError(f"it holds {held} of the {written} messages that it counts")
 
 
-def _unchunked(path: Path, unwanted: set[int]) -> Iterator[tuple[int, bytes]]:
-    """A chunk of `unwanted` channels alone may give the heads of its message indexes instead."""
+def _unchunked(path: Path, unwanted: set[int]) -> Iterator[list[tuple[int, bytes]]]:
+    """The records of each chunk, and each other record alone.
+
+    A chunk of `unwanted` channels alone may give the heads of its message indexes instead.
+    """
     with path.open("rb") as file:
         if not MAGIC.startswith(file.read(len(MAGIC))):
             raise ValueError("it does not begin like an MCAP file")
@@ -98,29 +103,33 @@ def _unchunked(path: Path, unwanted: set[int]) -> Iterator[tuple[int, bytes]]:
         # In a file of ours no chunk defines a channel, and one checksum covers them all.
         ours = closed and LIBRARY.encode() in os.pread(file.fileno(), _HEADER_BYTES, 0)
         passable = ours and _is_intact(file.fileno(), size)
-        for opcode, body in _records(file, size - len(MAGIC) if closed else size, closed):
+        for opcode, length in _needed(file, size - len(MAGIC) if closed else size, closed):
             if opcode != Opcode.CHUNK:
-                yield opcode, body
+                yield [(opcode, file.read(length))]
                 continue
-            heads = _index_heads(file.fileno(), file.tell()) if passable else {}
+            heads = _index_heads(file.fileno(), file.tell() + length) if passable else {}
             if heads and heads.keys() <= unwanted:
-                yield from ((Opcode.MESSAGE_INDEX, head) for head in heads.values())
+                yield [(Opcode.MESSAGE_INDEX, head) for head in heads.values()]
                 continue
+            body = file.read(length)
             try:
                 content = _chunk_content(body)
             except Exception as error:  # The decompressors share no narrower base.
                 if not closed and body.endswith(b"\0") and _only_zeros_follow(file):
                     raise CutShortError from error  # A power cut left this chunk half written.
                 raise
-            yield from _records(BytesIO(content), len(content), whole=True)
+            yield _records_in(content)
     if not closed:
         raise CutShortError
     if ours and not passable:
         raise ValueError("it fails its checksum")
 
 
-def _records(stream: IO[bytes], end: int, whole: bool) -> Iterator[tuple[int, bytes]]:
-    """The records up to `end`. If the stream is `whole`, the last must end right there."""
+def _needed(stream: IO[bytes], end: int, whole: bool) -> Iterator[tuple[int, int]]:
+    """The opcode and length of each record up to `end`, with `stream` at the start of its body.
+
+    If the stream is `whole`, the last must end right there.
+    """
     position = stream.tell()
     while position + _PREFIX.size <= end:
         opcode, length = _PREFIX.unpack(stream.read(_PREFIX.size))
@@ -130,11 +139,24 @@ def _records(stream: IO[bytes], end: int, whole: bool) -> Iterator[tuple[int, by
         position += _PREFIX.size + length
         if opcode in _NEEDED:
             require_bounded(length)
-            yield opcode, stream.read(length)
-        else:
-            stream.seek(position)
+            yield opcode, length
+        stream.seek(position)
     if whole and position != end:
-        raise ValueError("a record has an impossible length")
+        raise ValueError(_IMPOSSIBLE)
+
+
+def _records_in(chunk: bytes) -> list[tuple[int, bytes]]:
+    found, position, last, prefix = [], 0, len(chunk) - _PREFIX.size, _PREFIX.size
+    while position <= last:
+        opcode, length = _PREFIX.unpack_from(chunk, position)
+        if not opcode:
+            break
+        position += prefix + length
+        if opcode in _NEEDED:
+            found.append((opcode, chunk[position - length : position]))
+    if position != len(chunk):
+        raise ValueError(_IMPOSSIBLE)
+    return found
 
 
 def _is_intact(file: int, size: int) -> bool:
