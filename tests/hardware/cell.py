@@ -35,6 +35,7 @@ skills:
   grip:
     option: {{constant: {{action: [1]}}}}
     action: {{actuators: gripper}}
+    learnable: true
     succeed_when: {{threshold: {{of: gripper_position, above: 0.5}}}}
   wait:
     option: {{constant: {{action: [0]}}}}
@@ -111,13 +112,13 @@ class Cell(Probe):
 
 
 @contextmanager
-def running_cell(folder, profile, joints=7, driver=None, prepare=None):
+def running_cell(folder, profile, joints=7, driver=None, prepare=None, record=None):
     """`driver` is another profile for the stand-in. `prepare` is given the client at once."""
     procedure, hardware, own = (Path(folder, f"{name}.yaml") for name in ("turn", "cell", "driver"))
     procedure.write_text(turning_procedure(joints))
     hardware.write_text(profile)
     own.write_text(driver or profile)
-    with rehearsal(Job(str(procedure)), hardware, own) as client:
+    with rehearsal(Job(str(procedure), record=record), hardware, own) as client:
         if prepare:
             prepare(client)
         client.wait_until_ready()

@@ -15,7 +15,8 @@ def rehearsal(job, hardware=None, driver=None, **flaws):
     `driver` is a hardware profile for the stand-in, if that differs from the bridge's.
     """
     confine_to_localhost()
-    plans = plan_nodes(job.procedure, job.robot, use=job.use, hardware=OnHardware(hardware))
+    arm = OnHardware(hardware)
+    plans = plan_nodes(job.procedure, job.robot, use=job.use, record=job.record, hardware=arm)
     cell = {name: plans[0].parameters[name] for name in ("procedure", "robot", "hardware")}
     cell |= {"hardware": str(driver)} if driver else {}
     plans.append(NodePlan("stand_in_driver", "stand_in", {**cell, **flaws}))

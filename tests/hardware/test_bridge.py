@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from skill_nodes.nodes.process.environment import private_domain
 from skill_nodes.nodes.process.fast_lane import tick_qos
 from skill_nodes.nodes.protocol.lease import COMMANDS
 from skill_nodes.options.spec import Layout
+from skill_nodes.recording.episodes import Bag
 from skill_nodes.robots.hardware import load_hardware
 from tests.hardware.cell import PATIENT, SPEED, running_cell
 from tests.support import refusal
@@ -32,7 +34,8 @@ BY_VELOCITY = PATIENT.replace(
 
 @pytest.fixture(scope="class")
 def shared_cell(tmp_path_factory):
-    with running_cell(tmp_path_factory.mktemp("cell"), PATIENT) as cell:
+    folder = tmp_path_factory.mktemp("cell")
+    with running_cell(folder, PATIENT, record=folder / "bag") as cell:
         yield cell
 
 
@@ -45,7 +48,7 @@ def cell(shared_cell):
 class TestTrajectoryMode:
     """Those that kill the bridge come last, because DDS still counts it for many seconds."""
 
-    def test_skills_see_the_state_of_the_physics(self, cell):
+    def test_skills_and_the_bag_see_the_state_of_the_physics(self, cell):
         ended = cell.result(cell.send("grip"))
         assert ended.status == GoalStatus.STATUS_SUCCEEDED
         values = np.array(ended.result.last_observation.values)
@@ -55,6 +58,13 @@ class TestTrajectoryMode:
         np.testing.assert_allclose(seen["joint_positions"], qpos[:7], atol=0.005)
         np.testing.assert_allclose(seen["block_pose"], qpos[-7:], atol=0.02)
         assert seen["gripper_position"] > 0.5
+
+        cell.until(lambda: cell.client.recorded.steps >= ended.result.timely_steps > 0)
+        (run,) = Bag(Path(cell.client.recorded.bag)).runs("grip", world=True)
+        joints = run.world.observations["joint_positions"]
+        assert np.array_equal(joints[-1], run.next_observations[-1, :7])
+        assert np.array_equal([each["gripper"] for each in run.world.commands], run.actions)
+        assert run.world.stamps[-1]["block_pose"] == run.next_stamps["block_pose"][-1]
 
     def test_an_episode_that_nothing_judged_is_no_success(self, cell):
         ended = cell.result(cell.send("sequencer", arguments='{"grip": true}'))
