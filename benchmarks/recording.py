@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from skill_nodes.nodes.launching.runtime import RosRuntime
+from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.recording.recording import Recording
 from skill_nodes.runtime.job import Job, JobRunner
@@ -22,8 +23,11 @@ def size_of(bag: Path) -> int:
     return sum(file.stat().st_size for file in bag.iterdir())
 
 
-def local_cost(folder: Path, episodes: int) -> None:
-    plain, recorded = JobRunner(Job(PROCEDURE)), JobRunner(Job(PROCEDURE, record=folder))
+def local_cost(folder: Path, episodes: int, every_skill: bool) -> None:
+    procedure = load_procedure(PROCEDURE)
+    for skill in procedure.skills.values():
+        skill.learnable |= every_skill
+    plain, recorded = JobRunner(Job(procedure)), JobRunner(Job(procedure, record=folder))
     ticks, without, with_bag = 0, 0.0, 0.0
     with Recording(folder) as bag:
         bag.describe(recorded.preamble)
@@ -40,12 +44,13 @@ def local_cost(folder: Path, episodes: int) -> None:
                 with_bag += time.thread_time() - between
                 without += between - began
                 ticks += result.ticks
-    counts = Bag(folder).topics
+    counts, size = Bag(folder).topics, size_of(folder)
+    steps = sum(count for topic, count in counts.items() if topic.endswith("/steps"))
     print(
-        f"local: {ticks / without:.0f} ticks/s, recording {ticks / with_bag:.0f}: "
+        f"local, with the steps of {'every skill' if every_skill else SKILL}: "
+        f"{ticks / without:.0f} ticks/s, recording {ticks / with_bag:.0f}: "
         f"it costs {1 - without / with_bag:.0%}; "
-        f"{size_of(folder) / counts['/world/tick']:.0f} bytes per tick of the world, "
-        f"{size_of(folder) / counts[f'/skills/{SKILL}/steps']:.0f} per step of {SKILL}",
+        f"{size / counts['/world/tick']:.0f} bytes per tick, {size / steps:.0f} per recorded step",
         flush=True,
     )
 
@@ -82,7 +87,8 @@ def main() -> None:
     parser.add_argument("--hours", type=float, default=8, help="of the shift (default: 8)")
     request = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        local_cost(Path(name, "local"), request.episodes)
+        local_cost(Path(name, "one"), request.episodes, every_skill=False)
+        local_cost(Path(name, "all"), request.episodes, every_skill=True)
         if request.hours:
             shift(Path(name, "shift"), request.hours)
             info(Path(name, "shift"))

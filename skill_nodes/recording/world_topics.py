@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.poses import POSE_NAMES, POSE_SIZE
 from skill_nodes.options.spec import Array, WorldSpec
-from skill_nodes.recording.messages import Topic, standard_types
+from skill_nodes.recording.messages import Topic, standard_types, store_of
 
 JOINT_STATES = Topic("joint_states", "sensor_msgs/msg/JointState")
 TF = Topic("tf", "tf2_msgs/msg/TFMessage")
@@ -60,7 +60,7 @@ class Codec:
         """`stamp` is in ns."""
         sec, nanosec = divmod(stamp, 10**9)
         message = self.build(Fields(sec=sec, nanosec=nanosec), *map(np.ravel, arrays))
-        return bytes(standard_types().serialize_cdr(message, self.topic.type))
+        return bytes(store_of(self.topic.type).serialize_cdr(message, self.topic.type))
 
     def decode(self, data: bytes) -> dict[str, NDArray[Any]]:
         if self.parts is None:

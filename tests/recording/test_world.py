@@ -14,9 +14,10 @@ from skill_nodes.options.observation_spec import ObservationSpec, sizes_of
 from skill_nodes.options.poses import POSE_NAMES
 from skill_nodes.options.spec import ActionSpec, WorldSpec
 from skill_nodes.recording.episodes import Bag, read_runs
-from skill_nodes.recording.messages import Topic
+from skill_nodes.recording.messages import Topic, encode_step
 from skill_nodes.recording.reader import read_messages
 from skill_nodes.recording.recording import Preamble, Recording, Take
+from skill_nodes.recording.steps import StepPacker
 from skill_nodes.recording.stretch import Stretch
 from skill_nodes.recording.world_reader import WorldReader
 from skill_nodes.runtime.job import Job, JobRunner
@@ -184,6 +185,15 @@ def test_a_run_has_the_world_that_its_skill_saw_and_the_commands_that_it_gave(ba
             assert command.keys() == step.command.keys()
             np.testing.assert_allclose(command["arm"], step.command["arm"], rtol=1e-15)
     assert next(steps, None) is None
+
+
+def test_steps_that_are_encoded_together_are_those_that_are_encoded_one_by_one(bag, played):
+    packer = StepPacker(Bag(bag).specs["align"])
+    stored = [message.data for message in read_messages(bag) if message.topic.endswith("/steps")]
+
+    # One object serves as every episode of a runtime, so only the last is still as it was.
+    last = [step.index for step in played[2]][::-1].index(0) + 1
+    assert stored[-last:] == [encode_step(step, packer) for step in played[2][-last:]]
 
 
 @pytest.mark.parametrize("topic", ["/world/tick", "/joint_states", "/commands/arm"])
