@@ -149,7 +149,8 @@ class Bag:
         with self._blaming(Channel(", ".join(topics), "")):
             found = [self._followers[topic].ends() for topic in topics]
         if len(found) == 1 and found[0] is not None:
-            return ((self._outline(end), end.steps) for end in found[0] if self.keeps(end.episode))
+            kept = (end for end in found[0] if self.keeps(end.episode))
+            return ((self._outline(skill, end), end.steps) for end in kept)
         return ((run, len(run.ticks)) for run in (self.runs(skill) if found else ()))
 
     def _survey(self, reader: BagReader) -> str:
@@ -171,8 +172,12 @@ class Bag:
         parts = sorted(digest.digest() for digest in digests.values())
         return hashlib.sha256(b"".join(parts)).hexdigest()
 
-    def _outline(self, end: RunEnd) -> RunOutline:
+    def _outline(self, skill: str, end: RunEnd) -> RunOutline:
         outcome, result = end.outcome, self.results.get(end.episode)
+        if result and outcome.interrupted:
+            # A skill's node only hears that its goal is canceled. The sequencer knows why.
+            told = [run.outcome for run in result.skills if run.name == skill]
+            outcome = told[end.run] if end.run < len(told) else outcome
         if is_unmarked(outcome) and result and result.success:  # A person has judged it since.
             outcome = result.outcome
         void = outcome.diverged or (result is not None and result.outcome.diverged)
@@ -216,7 +221,7 @@ class Bag:
         # A reading is written only when it changes, so one lost step may hide a change.
         arrays = unpack_arrays(spec, steps) if spec and last.index == len(steps) - 1 else {}
         outcome, ended = messages.outcome_from(last.outcome), _is_complete(by_index)
-        outline = self._outline(RunEnd(last.episode, last.run, len(steps), outcome, ended))
+        outline = self._outline(skill, RunEnd(last.episode, last.run, len(steps), outcome, ended))
         world = None
         if worlds and outline.complete:
             times = [step.log_time for step in steps]

@@ -88,6 +88,8 @@ def test_a_file_with_every_construct_gives_the_same_bag(tmp_path):
     assert ros["episodes"] == local["episodes"]
     for name in ("plan", "left"):
         assert_same_steps(tmp_path / "ros", tmp_path / "local", name)
+        on_ros, here = (Bag(tmp_path / bag).runs(name) for bag in ("ros", "local"))
+        assert [run.outcome for run in on_ros] == [run.outcome for run in here]
     lengths = [len(run.actions) for run in Bag(tmp_path / "ros").runs("plan")]
     assert lengths == [7, 7, 3] * 4
     goals = [{"goal": [1, 2]}, {"goal": [1, 2]}, {"goal": [3, 4]}, {}]
