@@ -74,7 +74,7 @@ def export_dataset(
                 ACTION: run.actions,
                 REWARD: run.rewards,
                 DONE: done,
-                SUCCESS: done & run.succeeded,
+                SUCCESS: done & (run.succeeded and not _failed(run)),
             }
             for steps in _unbroken(run):
                 if _failed(run):
