@@ -1,36 +1,48 @@
-"""Reads a user's class or function without running it, to tell when it has changed."""
+"""Reads a user's class or function without calling it, to tell when it has changed."""
 
 import ast
-import hashlib
 import inspect
-import linecache
-import os
+import sys
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from enum import Enum
-from functools import cached_property, lru_cache, partial
-from pathlib import Path, PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
-
-import numpy as np
+from functools import cached_property, partial
+from importlib.util import find_spec
+from pathlib import Path
+from types import BuiltinMethodType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from typing import Any, NamedTuple
 
 from skill_nodes.options.meaning import digest
+from skill_nodes.options.plain import DEEPEST, name_of, plain
+from skill_nodes.options.syntax import FIRST_ARGUMENT, changes, literal_keys, source_of
 
 _LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), "<frozen")
-_MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
-_CALLED = {"__init__", "__post_init__", "__call__"}
-_LONGEST_LIST = 64
-_DEEPEST = 8
+_CONSTRUCTORS = {"__init__", "__post_init__"}
+
+
+class _Place(NamedTuple):
+    """Where a value was found.
+
+    Attributes:
+        path: Such as ("config", "gains", 0).
+        names: By which code could change it or what holds it: `global`, `Class.name` or `.name`.
+    """
+
+    path: tuple[Any, ...] = ()
+    names: frozenset[str] = frozenset()
+
+    def at(self, step: Any, names: Iterable[str] = ()) -> "_Place":
+        return _Place((*self.path, step), self.names.union(names))
 
 
 class Code:
     """`subject`, with the functions, classes and constants of the user's that it names.
 
     Comments, docstrings, annotations, layout and the names of local variables do not count. Nor
-    does the code of this package or of other libraries, which an upgrade may rewrite.
+    does state that the code changes, or the code of libraries, which an upgrade may rewrite.
 
     Attributes:
         version: A digest, or the subject's own `code_version`. Empty if there is no source to read.
@@ -38,158 +50,215 @@ class Code:
 
     def __init__(self, subject: Any) -> None:
         root = subject.func if isinstance(subject, partial) else subject
-        self._package = _package_of(inspect.unwrap(root))
-        self._seen: dict[int, Any] = {}
-        self._sources: set[str] = set()
-        self._values: list[tuple[str, Any]] = []
+        self._package = _package_of(inspect.unwrap(root)) if callable(root) else None
+        self._seen: dict[int, tuple[Any, _Place]] = {}
+        self._found: list[tuple[_Place, Any]] = []
         self._variables: set[str] = set()
-        self._words: set[str] = set()
-        self._reads_all = self._unreadable = False
-        self._visit(subject)
-        constants = [[name, plain(v)] for name, v in self._values if name not in self._variables]
-        self._words.update(words_in([value for _, value in constants]))
-        readable = self._sources and not self._unreadable
-        found = digest([sorted(self._sources), sorted(set(map(digest, constants)))])
-        self.version = str(getattr(subject, "code_version", found if readable else ""))
+        self._sources: list[str | None] = []
+        self._folder = ""
+        self._pending = deque([(_Place(), subject)])
+        while self._pending:
+            place, value = self._pending.popleft()
+            if self._variables.isdisjoint(place.names):
+                self._found.append((place, self._read(value, place)))
+        found = {digest([p.path, v]) for p, v in self._found if not self._variables & p.names}
+        version = digest(sorted(found)) if self._sources and all(self._sources) else ""
+        self.version = str(getattr(subject, "code_version", version))
 
-    def reads(self, names: Mapping[str, Any], settings: Any = None) -> list[str]:
-        """Those of `names` that it or its `settings` spell. All, if that cannot be told."""
-        words = {*self._words, *words_in(settings)}
-        # As in f"{side}_pose".
-        starts = tuple(word for word in words if word.endswith("_"))
-        ends = tuple(word for word in words if word.startswith("_"))
-        read = [name for name in names if name in words or name.startswith(starts)]
-        read += [name for name in names if name.endswith(ends) and name not in read]
-        return read if read and not self._reads_all else list(names)
+    def _add(self, place: _Place, value: Any, *names: str) -> None:
+        """Code is read before data, because it tells which data is state."""
+        # An object of the user's may have an `update` too. Its code tells what that changes.
+        in_place = () if self._is_own(_kind(value)) else (f"{name}[]" for name in names)
+        entry = _Place(place.path, place.names.union(names, in_place)), value
+        (self._pending.appendleft if callable(value) else self._pending.append)(entry)
 
-    def _visit(self, subject: Any, name: str = "") -> None:
-        if isinstance(subject, staticmethod | classmethod | MethodType):
-            self._visit(subject.__func__)
-            self._visit(getattr(subject, "__self__", None))
-        elif isinstance(subject, property):
-            self._visit(subject.fget)
-        elif isinstance(subject, cached_property):
-            self._visit(subject.func)
-        elif isinstance(subject, partial):
-            self._visit(subject.func)
-            self._values.append((name, [subject.args, subject.keywords]))
-        elif not callable(subject) and (name or subject is None):
-            if not isinstance(subject, ModuleType | None):
-                self._values.append((name, subject))
-        elif id(subject) not in self._seen:
-            self._seen[id(subject)] = subject
-            if isinstance(subject, FunctionType):
-                self._function(subject)
-            elif isinstance(subject, type):
-                self._class(subject)
-            elif self._is_own(type(subject)):
-                self._visit(type(subject))
-                for attribute, value in getattr(subject, "__dict__", {}).items():
-                    self._visit(value, attribute)
-            self._visit(getattr(subject, "__wrapped__", None))
+    def _read(self, value: Any, place: _Place) -> Any:
+        """What `value` itself is, as JSON. Its parts are added to what is still to be read."""
+        if isinstance(value, str):  # It may have been made from `__file__`.
+            return value.replace(self._folder, "") if len(self._folder) > 1 else value
+        if isinstance(value, ModuleType):
+            return None if self._is_own(value) else value.__name__
+        if isinstance(value, dict | list | tuple | set | frozenset):
+            return self._container(value, place)
+        own = self._is_own(value if isinstance(value, FunctionType) else _kind(value))
+        if own or isinstance(value, SimpleNamespace):
+            if id(value) in self._seen:
+                return self._seen[id(value)][1].path
+            self._seen[id(value)] = value, place
+        for part in _parts_of(value):
+            self._add(place.at(part), getattr(value, part))
+        if own and isinstance(value, FunctionType):
+            return self._function(value, place)
+        if isinstance(value, type):
+            self._class(value, place)
+        elif (own or isinstance(value, SimpleNamespace)) and not isinstance(value, Enum):
+            self._object(value, place)
+            return name_of(value)
+        return plain(value)
 
-    def _class(self, kind: type) -> None:
+    def _container(self, value: Any, place: _Place) -> Any:
+        if self._is_own(type(value)):
+            self._add(place.at("__class__"), type(value))
+        items = list(value.items() if isinstance(value, dict) else value)
+        if isinstance(value, set | frozenset):
+            items.sort(key=lambda each: str(plain(each)))
+        if len(place.path) > 2 * DEEPEST or all(isinstance(each, int | float) for each in items):
+            return plain(items)
+        for index, each in enumerate(items):
+            self._add(place.at(index), each)
+        return len(items)
+
+    def _object(self, value: Any, place: _Place) -> None:
+        kind = type(value)
+        state = object.__getstate__(value)  # A pair, if it has slots.
+        for part in state if isinstance(state, tuple) else [state]:
+            for name, each in sorted(dict[str, Any](part or {}).items()):  # type: ignore[arg-type]
+                if not isinstance(getattr(kind, name, None), cached_property):
+                    self._add(place.at(name), each, *_attribute_names(kind, name))
+        self._add(_Place((kind.__name__,)), kind)
+
+    def _class(self, kind: type, place: _Place) -> None:
         settings = {field.name for field in fields(kind)} if is_dataclass(kind) else set()
+        left_out = {*(() if place.path else settings), "output_types", "code_version", "_abc_impl"}
         for base in filter(self._is_own, kind.__mro__):
             for name, member in vars(base).items():
-                special = name.startswith(("__", "_abc_")) and name not in _CALLED
-                generated = name == "__init__" and is_dataclass(base) and _is_generated(member)
-                if not (special or generated or name in {*settings, "output_types"}):
-                    self._visit(member, name)
+                # Python adds such members itself, and each release adds others.
+                special = name.startswith("__") or name[0] == name[-1] == "_"
+                if name not in left_out and (not special or self._is_written(member)):
+                    self._add(
+                        place.at([base.__name__, name]), member, *_attribute_names(kind, name)
+                    )
 
-    def _function(self, function: FunctionType) -> None:
+    def _is_written(self, member: Any) -> bool:
+        function = inspect.unwrap(member)
+        if not (isinstance(function, FunctionType) and self._is_own(function)):
+            return False
+        return function.__code__.co_filename != "<string>"
+
+    def _function(self, function: FunctionType, place: _Place) -> str | None:
         code = function.__code__
-        own = self._is_own(function)
-        if not own and len(self._seen) > 1:
-            return
-        for inner in _nested(code):
-            self._words.update(words_in(inner.co_consts))
-            self._reads_all |= not {"items", "keys", "values"}.isdisjoint(inner.co_names)
-        if not own:
-            return
-        if (source := _source(code)) is None:
-            self._unreadable = True
-            return
-        text, tree = source
-        self._sources.add(text)
-        self._variables.update(_assigned(tree))
-        self._values.append(("", [function.__defaults__, function.__kwdefaults__]))
-        scope = dict(function.__globals__)
+        text, tree = source_of(code) or (None, ast.Pass())
+        self._sources.append(text)
+        if not self._folder and Path(code.co_filename).is_absolute():
+            self._folder = str(Path(code.co_filename).parent)
+        self._add(place.at("defaults"), [function.__defaults__, function.__kwdefaults__])
+        scope = function.__globals__ | self._imported(tree, function.__globals__)
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # The cell is still empty.
                 scope[name] = cell.cell_contents
-        parameters = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
         for node in ast.walk(tree):
             match node:
                 case ast.Name(name) if name in scope and not name.startswith("__"):
-                    self._visit(scope[name], name)
-                case ast.For(iter=ast.Name(name)) | ast.comprehension(iter=ast.Name(name)):
-                    self._reads_all |= name in parameters
-                case ast.Attribute(ast.Name(holder), name):
-                    module = scope.get(holder)
+                    self._add(_Place((*place.path, name)), scope[name], name)
+                case ast.Attribute(holder, name) if not name.startswith("__"):
+                    module = _named(holder, scope)
                     if isinstance(module, ModuleType) and self._is_own(module):
-                        self._visit(vars(module).get(name), name)
+                        path = (*place.path, ast.unparse(node))
+                        self._add(_Place(path), vars(module).get(name), name)
+        for target, in_place in changes(tree):
+            if changed := _variable(target, function, scope):
+                self._variables.add(changed + "[]" * in_place)
+        return text
+
+    def _imported(self, tree: ast.AST, scope: dict[str, Any]) -> dict[str, Any]:
+        """What a function imports from the user's modules. Libraries are slow to import."""
+        names: dict[str, Any] = {}
+        for node in ast.walk(tree):
+            with suppress(ImportError, ValueError):  # The function meets that itself, or copes.
+                match node:
+                    case ast.Import(aliases):
+                        for each in (each for each in aliases if self._finds_own(each.name)):
+                            top = __import__(each.name)
+                            module = sys.modules[each.name] if each.asname else top
+                            names[each.asname or top.__name__] = module
+                    case ast.ImportFrom(name, aliases, up) if up or self._finds_own(name or ""):
+                        module = __import__(name or "", scope, None, [a.name for a in aliases], up)
+                        names |= {a.asname or a.name: vars(module).get(a.name) for a in aliases}
+        return names
+
+    def _finds_own(self, module: str) -> bool:
+        spec = find_spec(package := module.partition(".")[0])
+        places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
+        return any(self._lies_with_user(package, place) for place in places if place)
 
     def _is_own(self, subject: Any) -> bool:
-        package = _package_of(subject)
-        if package in ("skill_nodes", "builtins", "abc"):
-            return False
         if isinstance(subject, FunctionType):
             file = subject.__code__.co_filename
         else:
             file = getattr(inspect.getmodule(subject), "__file__", None) or ""
+        return self._lies_with_user(_package_of(subject), file)
+
+    def _lies_with_user(self, package: str, file: str) -> bool:
+        if package in ("skill_nodes", "abc", *sys.builtin_module_names) or file == "frozen":
+            return False
         return package == self._package or not file.startswith(_LIBRARIES)
 
 
-def name_of(subject: Any) -> str:
-    """Without its module, so that it may move."""
-    if isinstance(subject, partial):
-        return name_of(subject.func)
-    return getattr(subject, "__name__", type(subject).__name__)
+def inputs_of(subject: Any, names: Iterable[str]) -> list[str]:
+    """Those of `names` that a function, or a preprocessor's class, uses. All, if in any doubt."""
+    function, position, is_step = subject, 0, isinstance(subject, type)
+    if isinstance(function, partial):
+        position, function = len(function.args), function.func
+    if isinstance(function, MethodType):
+        function, position = function.__func__, position + 1
+    elif not isinstance(function, FunctionType):
+        function, position = inspect.getattr_static(function, "__call__", None), position + 1
+    source = source_of(function.__code__) if isinstance(function, FunctionType) else None
+    keys = literal_keys(source[1], position, is_step) if source else None
+    return [name for name in names if keys is None or name in keys]
 
 
-def plain(value: Any, depth: int = _DEEPEST) -> Any:
-    """`value` as JSON, in one form however it was written. An object gives its type's name."""
-    if isinstance(value, np.ndarray) and value.size > _LONGEST_LIST and value.dtype.kind in "biuf":
-        return f"{value.size} values ({hashlib.sha256(value.tobytes()).hexdigest()[:16]})"
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Enum):
-        return value.name
-    if isinstance(value, PurePath) or (isinstance(value, str) and _is_path(value)):
-        return "a file"
-    if isinstance(value, float):
-        return int(value) if value.is_integer() else value if np.isfinite(value) else str(value)
-    if value is None or isinstance(value, int | str):
-        return value
-    if depth and is_dataclass(value) and not isinstance(value, type):
-        named = {field.name: getattr(value, field.name, None) for field in fields(value)}
-        return {name_of(value): plain(named, depth - 1)}
-    if depth and isinstance(value, Mapping):
-        return {str(plain(key)): plain(each, depth - 1) for key, each in value.items()}
-    if depth and isinstance(value, set | frozenset):
-        return sorted((plain(each, depth - 1) for each in value), key=str)
-    if depth and isinstance(value, list | tuple | range):
-        items = [plain(each, depth - 1) for each in value]
-        return items if len(items) <= _LONGEST_LIST else f"{len(items)} values ({digest(items)})"
-    return str(value) if isinstance(value, slice) else name_of(value)
+def _kind(value: Any) -> type:
+    return value if isinstance(value, type) else type(value)
 
 
-def words_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from words_in(list(value.items()))
-    elif isinstance(value, list | tuple | frozenset):
-        for each in value:
-            yield from words_in(each)
+def _parts_of(value: Any) -> list[str]:
+    """The attributes that hold what a wrapper wraps."""
+    match value:
+        case MethodType():
+            return ["__func__", "__self__"]
+        case BuiltinMethodType() if not isinstance(value.__self__, ModuleType):
+            return ["__self__"]
+        case property():
+            return ["fget", "fset"]
+        case cached_property():
+            return ["func"]
+        case partial():
+            return ["func", "args", "keywords"]
+        case Enum():
+            return ["value"]
+    return ["__wrapped__"] if not isinstance(value, type) and hasattr(value, "__wrapped__") else []
 
 
-def _is_path(text: str) -> bool:
-    """A topic's name or a unit may hold a slash too."""
-    with suppress(OSError):  # Such as a name that is too long.
-        return len(text) > 1 and (os.sep in text or "." in text) and Path(text).exists()
-    return False
+def _attribute_names(kind: type, name: str) -> list[str]:
+    return [f".{name}", *(f"{base.__name__}.{name}" for base in kind.__mro__)]
+
+
+def _named(node: ast.expr, scope: dict[str, Any]) -> Any:
+    """What `name` or `module.name` stands for. None if it is local, or any other expression."""
+    match node:
+        case ast.Name(name):
+            return scope.get(name)
+        case ast.Attribute(holder, name) if isinstance(module := _named(holder, scope), ModuleType):
+            return vars(module).get(name)
+    return None
+
+
+def _variable(target: ast.expr, function: FunctionType, scope: dict[str, Any]) -> str | None:
+    """One of a place's `names`, for what `function` changes. A constructor only sets up."""
+    *_, owner, method = "<locals>", *function.__qualname__.split(".")
+    match target:
+        case ast.Name(name):
+            return name
+        case ast.Attribute(ast.Name(holder), name) if (
+            holder == FIRST_ARGUMENT and owner != "<locals>"
+        ):
+            return None if method in _CONSTRUCTORS else f"{owner}.{name}"
+        case ast.Attribute(node, name):
+            if isinstance(found := _named(node, scope), ModuleType):
+                return name
+            return f".{name}" if found is None else f"{_kind(found).__name__}.{name}"
+    return None
 
 
 def _package_of(subject: Any) -> str:
@@ -198,92 +267,3 @@ def _package_of(subject: Any) -> str:
     else:
         module = getattr(subject, "__name__" if inspect.ismodule(subject) else "__module__", "")
     return str(module).partition(".")[0]
-
-
-def _is_generated(function: Any) -> bool:
-    return not hasattr(function, "__wrapped__") and function.__code__.co_filename == "<string>"
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
-
-
-# The cache also keeps what was first read, if the file is edited while its old code runs.
-@lru_cache(maxsize=1024)
-def _source(code: CodeType) -> tuple[str, ast.AST] | None:
-    linecache.checkcache(code.co_filename)
-    try:
-        module = ast.parse("".join(linecache.getlines(code.co_filename)))
-    except SyntaxError:
-        return None
-    if not (found := [node for node in ast.walk(module) if _defines(node, code)]):
-        return None
-    tree: Any = found[-1]
-    # These were evaluated outside the function, and are read from the live one.
-    tree.decorator_list = tree.args.defaults = tree.args.kw_defaults = []
-    tree = _Bare(tree).visit(tree)
-    return ast.dump(tree).replace(", type_params=[]", ""), tree  # Python 3.11 has no such field.
-
-
-def _defines(node: ast.AST, code: CodeType) -> bool:
-    if isinstance(node, ast.FunctionDef):
-        first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
-        return (node.name, first) == (code.co_name, code.co_firstlineno)
-    if not (isinstance(node, ast.Lambda) and code.co_name == "<lambda>"):
-        return False
-    body = node.body
-    start, end = (body.lineno, body.col_offset), (body.end_lineno or 0, body.end_col_offset or 0)
-    # One line may hold several. Instructions that the compiler adds have no width.
-    return node.lineno == code.co_firstlineno and all(
-        start <= (line or 0, column or 0) <= end
-        for line, _, column, last_column in code.co_positions()
-        if column != last_column
-    )
-
-
-def _assigned(tree: ast.AST) -> Iterator[str]:
-    """The names of what the code changes, which is state and no constant."""
-    for node in ast.walk(tree):
-        match node:
-            case ast.Global(names) | ast.Nonlocal(names):
-                yield from names
-            case ast.Attribute(_, name, ast.Store()):
-                yield name
-            case ast.Subscript(ast.Name(name) | ast.Attribute(_, name), _, ast.Store()):
-                yield name
-            case ast.Attribute(ast.Name(name) | ast.Attribute(_, name), call) if call in _MUTATORS:
-                yield name
-
-
-class _Bare(ast.NodeTransformer):
-    """Strips a function to what it does, and numbers its local names."""
-
-    def __init__(self, function: ast.AST) -> None:
-        self._local = set[str]()
-        for node in ast.walk(function):
-            match node:
-                case ast.arg(name) | ast.Name(name, ast.Store()):
-                    self._local.add(name)
-        self._numbers: dict[str, int] = {}
-
-    def visit(self, node: ast.AST) -> Any:
-        match node:
-            case ast.Expr(ast.Constant()) | ast.Pass() | ast.AnnAssign(value=None):
-                return None
-            case ast.AnnAssign(target, _, ast.expr() as value):
-                node = ast.Assign([target], value)
-            case ast.FunctionDef():
-                node.returns = None
-            case ast.arg():
-                node.arg, node.annotation = self._numbered(node.arg), None
-            case ast.Name():
-                node.id = self._numbered(node.id)
-        return self.generic_visit(node)
-
-    def _numbered(self, name: str) -> str:
-        if name not in self._local:
-            return name
-        return f"_{self._numbers.setdefault(name, len(self._numbers))}"

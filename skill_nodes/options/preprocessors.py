@@ -13,7 +13,8 @@ from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.context import Context
 from skill_nodes.options.meaning import CODE, Term, Trace
 from skill_nodes.options.observation_spec import ObservationSpec, Types, derived, one_unit, sizes_of
-from skill_nodes.options.own_code import Code, name_of
+from skill_nodes.options.own_code import Code, inputs_of
+from skill_nodes.options.plain import name_of
 from skill_nodes.options.poses import (
     POSE_NAMES,
     POSE_SIZE,
@@ -80,7 +81,7 @@ def prepare_all(preprocessors: Sequence[Preprocessor], types: Types) -> tuple[Ty
 def _own_traces(step: Preprocessor, given: Traces, made: Types) -> Traces:
     """A user's step may have changed whatever it reads."""
     term = term_of(step)
-    inputs = {name: given[name] for name in Code(type(step)).reads(given, term.settings)}
+    inputs = {name: given[name] for name in inputs_of(type(step), given)}
     return {
         name: Trace.of(
             replace(
@@ -327,7 +328,8 @@ class Compute(Preprocessor):
     def _trace(self, given: Traces) -> Traces:
         code = Code(self.function)
         term = Term(name_of(self.function), {"size": self.size}, facts={CODE: code.version})
-        return {self.name: Trace.of(term, {name: given[name] for name in code.reads(given)})}
+        inputs = {name: given[name] for name in inputs_of(self.function, given)}
+        return {self.name: Trace.of(term, inputs)}
 
     def __call__(self, observation: Observation) -> Observation:
         return {**observation, self.name: _sized(self.function(observation), self.name, self.size)}

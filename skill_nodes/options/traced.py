@@ -5,11 +5,13 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields, is_dataclass
 from functools import wraps
+from pathlib import PurePath
 from typing import Any
 
 from skill_nodes.options.meaning import CODE, WORLD, Term, Trace
 from skill_nodes.options.observation_spec import ObservationSpec
-from skill_nodes.options.own_code import Code, name_of, plain
+from skill_nodes.options.own_code import Code
+from skill_nodes.options.plain import plain
 
 Traces = dict[str, Trace]
 """How each observation is made, in order."""
@@ -34,9 +36,9 @@ def term_of(part: Traced, *, without: tuple[str, ...] = (), **instead: Any) -> T
     values, usual = dict[str, Any](), dict[str, Any]()
     for field in fields(kind) if is_dataclass(kind) else ():
         if field.init and field.name not in without:
-            values[field.name] = _setting(getattr(part, field.name))
+            values[field.name] = _setting(getattr(part, field.name), field.type)
             if field.default is not MISSING:
-                usual[field.name] = _setting(field.default)
+                usual[field.name] = _setting(field.default, field.type)
     values |= vars(part).get("_noted_arguments", {}) | plain(instead)
     if not is_built_in(part):
         return Term(kind.__name__, values, facts={CODE: Code(kind).version})
@@ -62,14 +64,16 @@ def from_world(types: Mapping[str, ObservationSpec]) -> Traces:
     return {name: Trace.of(world_term(name, kind)) for name, kind in types.items()}
 
 
-def _setting(value: Any) -> Any:
+def _setting(value: Any, annotation: Any = None) -> Any:
+    if isinstance(value, str) and re.search(r"\b(Pure)?Path(Like)?\b", str(annotation)):
+        return plain(PurePath(value))
     if isinstance(value, Traced):
         term = term_of(value)
         return {term.kind: term.settings | {k: v for k, v in term.facts.items() if v}}
-    if isinstance(value, list | tuple) and any(isinstance(each, Traced) for each in value):
-        return list(map(_setting, value))
-    if callable(value) and (version := Code(value).version):
-        return f"{name_of(value)} ({version})"
+    if isinstance(value, list | tuple) and any(isinstance(each, Traced | str) for each in value):
+        return plain([_setting(each, annotation) for each in value])
+    if version := Code(value).version:
+        return f"{plain(value)} ({version})"
     return plain(value)
 
 
@@ -82,6 +86,7 @@ def _noting_arguments(constructor: Callable[..., None]) -> Callable[..., None]:
         bound = inspect.signature(constructor).bind(self, *arguments, **named)
         bound.apply_defaults()
         _, *given = bound.arguments.items()
-        vars(self)["_noted_arguments"] = {name: _setting(value) for name, value in given}
+        kinds = constructor.__annotations__
+        vars(self)["_noted_arguments"] = {name: _setting(v, kinds.get(name)) for name, v in given}
 
     return noting

@@ -18,7 +18,7 @@ from skill_nodes.options import Context, Observation, Outcome, Preprocessor, Ski
 from skill_nodes.options.context import Episode
 from skill_nodes.options.meaning import WORLD, Meaning, changes_between
 from skill_nodes.options.outcome import Cause
-from skill_nodes.options.own_code import words_in
+from skill_nodes.options.plain import words_in
 from skill_nodes.options.spec import Array, Layout, WorldSpec, listed
 from skill_nodes.options.traced import is_built_in, world_term
 from skill_nodes.recording.episodes import Bag, RecordedRun, read_runs

@@ -2,9 +2,12 @@
 
 import pickle
 import runpy
+import sys
 from itertools import count
+from pathlib import Path
 
 import msgspec
+import numpy as np
 import pytest
 
 from skill_nodes import InputError, load_procedure
@@ -130,7 +133,7 @@ class Height(Preprocessor):
         return {**sizes, "x": 1}
 
     def __call__(self, observation):
-        return {**observation, "x": height(observation) - self._floor}
+        return {**observation, "x": scaled(observation["tool_pose"][2:3]) - self._floor}
 
 first, second = lambda o: o["tool_pose"][:1], lambda o: o["tool_pose"][1:2]
 """
@@ -193,6 +196,121 @@ def test_own_code_has_its_settings_and_its_inputs_compared(own, tmp_path):
     for was, now in zip(both(parts), both(parts, *swap), strict=True):
         assert "`tool_pose` was `tool_pose`, is now `block_pose`" in refusal(was, now)
     refusal(*(spec(o.Compute("x", 1, parts[name])) for name in ("first", "second")))
+
+
+HELPERS = {
+    "lab/__init__.py": "",
+    "lab/geo.py": "def g(x): return 1 * x",
+    "helper.py": "def h(x): return 2 * x",
+    "feat.py": """
+import itertools, logging, types
+import numpy as np
+import lab.geo
+from scipy.spatial.transform import Rotation
+from skill_nodes.options import Preprocessor
+
+class Filter:
+    def __init__(self, gain):
+        self.gain, self.last, self.seen = gain, 0, []
+    def update(self, x):
+        self.last = x
+        self.seen.append(x)
+        return self.gain * x
+
+smooth, config, TURN = Filter(3), types.SimpleNamespace(gain=4, n=0), Rotation.from_euler("z", 5)
+SQUASH, AXES, STEPS, gain = np.tanh, {"x": 0, "y": 1}, [lambda x: 6 * x, lambda x: x + 7], 8
+rng, log, ids, cache = np.random.default_rng(), logging.getLogger(), itertools.count(), {}
+
+class F(Preprocessor):
+    def prepare(self, sizes):
+        self.gain = gain * config.gain
+        return {**sizes, "x": 3}
+    def __call__(self, o):
+        from helper import h
+        config.n += 1
+        cache[next(ids)] = Filter(rng.random()), log
+        x = SQUASH(TURN.apply(smooth.update(h(lab.geo.g(o["tool_pose"][:3])))))
+        return {**o, "x": self.gain * STEPS[0](x) + list(AXES.values())[0]}
+""",
+}
+
+
+@pytest.fixture
+def feat(tmp_path):
+    """Imports the files above, with a replacement, from a new folder."""
+    numbers = count()
+
+    def forget():
+        for name in ("feat", "helper", "lab", "lab.geo"):
+            sys.modules.pop(name, None)
+
+    def load(old="", new=""):
+        forget()
+        folder = tmp_path / str(next(numbers))
+        (folder / "lab").mkdir(parents=True)
+        for name, text in HELPERS.items():
+            (folder / name).write_text(text.replace(old, new))
+        patch.syspath_prepend(folder)
+        return __import__("feat").F
+
+    with pytest.MonkeyPatch.context() as patch:
+        yield load
+    forget()
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("1 * x", "-x"),
+        ("2 * x", "-x"),
+        ("Filter(3)", "Filter(-3)"),
+        ("self.gain * x", "x"),
+        ("gain=4", "gain=-4"),
+        ('"z", 5', '"z", 0'),
+        ("6 * x", "-x"),
+        ("lambda x: 6 * x, lambda x: x + 7", "lambda x: x + 7, lambda x: 6 * x"),
+        ("], 8", "], -8"),
+        ("np.tanh", "np.cos"),
+        ('"x": 0, "y": 1', '"y": 1, "x": 0'),
+    ],
+)
+def test_what_own_code_reaches_counts(feat, edit):
+    assert "the code of `F` has changed" in refusal(spec(feat()()), spec(feat(*edit)()))
+
+
+def test_neither_its_folder_nor_running_changes_own_code(feat):
+    was, step = spec(feat()()), feat()()
+    assert spec(step) == was
+    step({"tool_pose": np.ones(7)})
+    assert spec(step) == was
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda o: [o[name] for name in sorted(o) if name != "tool_pose"][-1],
+        lambda o: o["tool_pose"] + o.get("y".lower()),
+        lambda o: o["tool_pose"] + dict(o).popitem()[1],
+    ],
+)
+def test_a_function_depends_on_all_unless_it_only_looks_up_literal_names(function):
+    last = o.Compute("x", 7, function)
+    refusal(spec(pose("y"), last), spec(pose("y", symmetry=2), last))
+
+
+def test_a_path_is_told_by_its_type_and_not_by_the_working_directory(tmp_path, monkeypatch):
+    class Reads(o.Preprocessor):
+        def __init__(self, name: str, table: Path | None = None): ...
+
+        def prepare(self, sizes):
+            return {"x": 1}
+
+        def __call__(self, observation): ...
+
+    was = spec(Reads("gain.txt", "a"))
+    (tmp_path / "gain.txt").touch()
+    monkeypatch.chdir(tmp_path)
+    assert spec(Reads("gain.txt", "b")) == was != spec(Reads("other.txt", "a"))
 
 
 def test_a_model_carries_its_meaning_and_one_without_still_loads(tmp_path):

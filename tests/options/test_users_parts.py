@@ -66,7 +66,7 @@ class Brightness(o.Preprocessor):
 def test_what_a_preprocessor_makes_is_as_privileged_and_as_old_as_its_input():
     image = o.ObservationSpec((4,), "uint8", privileged=True, rate=7, source="image")
 
-    (bright,) = prepare_all([Brightness()], {"image": image}).values()
+    (bright,) = prepare_all([Brightness()], {"image": image})[0].values()
 
     assert bright == o.ObservationSpec((1,), unit="1", privileged=True, rate=7, source="image")
 
