@@ -149,6 +149,16 @@ def second_driver(**form):
     return joint_states(lambda t: angles(t) + 0.1, times=every(100, 0.004), **form)
 
 
+def one_joint(factor):
+    """The fifth joint goes both ways."""
+    return np.where(np.arange(6) == 4, factor, 1)
+
+
+def tracked(pose, seed=0):
+    rng = np.random.default_rng(seed)
+    return poses(lambda time: pose(time) + rng.normal(0, 5e-4, 7))
+
+
 def stand_in(pose):
     return joint_states(lambda t: pose, None, times=every(10, 0.004))
 
@@ -209,6 +219,22 @@ TRUE = {
         arm_and(fingers(during(2, 2.1, lambda t: [0] * 3, lambda t: [0.35 + closure(t)] * 3)))
         + grips(0.35, 1.35),
         GRIPPER,
+    ),
+    "one velocity's sign": lambda: (
+        joint_states(velocity=scaled(speeds, one_joint(-1))) + lists(),
+        VELOCITY,
+    ),
+    "an idle second commander": lambda: (
+        arm_and(lists(), lists(scaled(speeds, 0), times=every(10, 0.005))),
+        VELOCITY,
+    ),
+    "inches, as stated": lambda: (
+        arm_and(poses(scaled(block, [1 / 0.0254] * 3 + [1] * 4))),
+        BLOCK | {"units": {"block": 0.0254}},
+    ),
+    "centimetres, as stated": lambda: (
+        arm_and(poses(scaled(block, [100] * 3 + [1] * 4))),
+        BLOCK | {"units": {"block": "cm"}},
     ),
     "commands in deg/s": lambda: (arm_and(lists(scaled(speeds, DEGREES))), VELOCITY),
     "targets in degrees": lambda: (arm_and(lists(lambda t: angles(t + 0.01) * DEGREES)), POSITION),
@@ -283,7 +309,13 @@ TRUE = {
     ),
 }
 MENDED = {
-    "units: {block: cm}": lambda: (arm_and(poses(scaled(block, [100] * 3 + [1] * 4))), BLOCK),
+    "moves 0.2 times": lambda: (arm_and(lists(scaled(speeds, one_joint(5)))), VELOCITY),
+    "moves 2 times": lambda: (arm_and(lists(scaled(speeds, one_joint(0.5)))), VELOCITY),
+    "go opposite ways": lambda: (joint_states(velocity=scaled(speeds, one_joint(-1))), ARM),
+    "several publishers": lambda: (
+        arm_and(lists(), lists(scaled(speeds, -1), times=every(50, 0.005))),
+        VELOCITY,
+    ),
     "velocities: derived": lambda: (joint_states(velocity=scaled(speeds, 2)), ARM),
     "publishers: [1]": lambda: (arm_and(second_driver(effort=[0] * 6)), ARM),
     "that starts at": lambda: (arm_and(second_driver()), ARM),
@@ -319,6 +351,18 @@ LOST = {
         poses(during(1, 1.5, lambda t: block(1), block), during(1, 1.5, lambda t: 1, float))
     ),
     "a frozen arm": lambda: joint_states(during(1, 1.5, lambda t: angles(1), angles)) + poses(),
+    "a frozen encoder": lambda: (
+        joint_states(during(1, 1.5, lambda t: [angles(1)[0], *angles(t)[1:]], angles)) + poses()
+    ),
+    "the identity": lambda: arm_and(
+        poses(during(1, 1.5, lambda t: [*block(t)[:3], 1, 0, 0, 0], block))
+    ),
+    "millimetres for a while": lambda: arm_and(
+        tracked(during(1, 1.5, scaled(block, [1000] * 3 + [1] * 4), block))
+    ),
+    "metres for a while": lambda: arm_and(
+        poses(during(1, 1.5, block, scaled(block, [1000] * 3 + [1] * 4)))
+    ),
     "the camera's origin": lambda: arm_and(
         poses(during(1, 1.5, lambda t: ORIGIN, in_camera), frame="camera"),
         transforms(BASE, "camera", lambda t: CAMERA, 0),
@@ -330,6 +374,16 @@ HOPELESS = {
     "too seldom": lambda: (joint_states(times=every(2)), ARM),
     "no usable value": lambda: (arm_and(poses(lambda t: ORIGIN)), BLOCK),
     "flickers": lambda: (arm_and(poses(), recorded(poses(lambda t: CAMERA, float), float)), BLOCK),
+    "two markers": lambda: (
+        arm_and(tracked(lambda t: block(t) + np.eye(7)[1] * 0.03 * (round(30 * t) % 2))),
+        BLOCK,
+    ),
+    "does not show its unit": lambda: (arm_and(poses(scaled(block, [39.4] * 3 + [1] * 4))), BLOCK),
+    "mix units": lambda: (joint_states(scaled(angles, [1, DEGREES, 1, 1, 1, 1]), None), ARM),
+    "joint_5 have the wrong sign": lambda: (
+        joint_states(scaled(angles, one_joint(-1))) + lists(),
+        VELOCITY | {"arm": VELOCITY["arm"] | {"scale": one_joint(-1).tolist()}},
+    ),
     "from both": lambda: (
         arm_and(transforms(BASE, "tag", block), transforms("camera", "tag", in_camera)),
         ON_TF,
@@ -571,6 +625,26 @@ def test_an_oversized_bag_is_refused(command, tmp_path, monkeypatch, module, lim
     monkeypatch.setattr(module, limit, 100)
 
     assert words in refusal(*command)
+
+
+def test_an_episode_whose_commands_alone_are_wrong_is_left_out(command, tmp_path):
+    flipped = arm_and(lists(scaled(speeds, one_joint(-1))))
+    write_ros1(tmp_path / "old" / "0.bag", flipped)
+    write_ros1(tmp_path / "old" / "1.bag", arm_and(lists()))
+
+    summary = cli_json(*command)
+
+    assert (summary["episodes"], summary["skipped"]) == (1, 1)
+    assert "0.bag: left out the episode from 0.00 s" in summary["warnings"][0]
+
+
+def test_commands_that_are_wrong_in_most_episodes_are_refused(command, tmp_path):
+    for number, sign in enumerate((1, -1, -1)):
+        sent = arm_and(lists(scaled(speeds, one_joint(sign))))
+        write_ros1(tmp_path / "old" / f"{number}.bag", sent)
+
+    assert re.search(r"1\.bag.*episode from 0.00 s.*opposite sign", refusal(*command))
+    assert not (tmp_path / "out").exists()
 
 
 def test_commands_that_were_never_followed_leave_no_bag(command, tmp_path):

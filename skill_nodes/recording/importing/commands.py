@@ -10,6 +10,7 @@ from skill_nodes.recording.importing.mapping import TopicMapping
 from skill_nodes.recording.importing.sense.arm import units_of
 from skill_nodes.recording.importing.sense.following import check_targets
 from skill_nodes.recording.importing.sense.glitches import finite
+from skill_nodes.recording.importing.sense.rivals import without_rivals
 from skill_nodes.recording.importing.series import Mask, Series
 from skill_nodes.recording.importing.signals import Signals
 from skill_nodes.recording.importing.trajectories import CommandedTrajectory, commanded_travel
@@ -30,7 +31,8 @@ class ArmCommands:
             problem = f"{hardware.arm.topic} has no usable command"
             raise InputError(f"{problem}; set `arm: {{mode: measured}}`")
         if signals.arm:
-            times, values = finite(signals.arm, hardware.arm.topic, notes)
+            topic = hardware.arm.topic
+            times, values = without_rivals(finite(signals.arm, topic, notes), topic, notes)
             values = values * source.scale
             if source.order and source.mode != "twist":
                 values = values[:, list(map(source.order.index, hardware.arm.joints))]
@@ -53,6 +55,16 @@ class ArmCommands:
         if self._source.mode in ("twist", "velocity"):
             return self._series.held(middle) * ~lapsed[:, None], lapsed
         return (self._series.linear(after) - self._series.linear(times)) / self._period, lapsed
+
+    def as_recorded(self, times: Array) -> Array | None:
+        """The joint velocities at `times`, with the signs they had before `scale`, if any."""
+        source, joints = self._source, self._hardware.arm.joints
+        if source.mode == "twist":
+            return None
+        signs = np.broadcast_to(np.sign(source.scale), len(joints))
+        return np.asarray(
+            self.at(times)[0] * signs[list(map((source.order or joints).index, joints))]
+        )
 
     def _approaches(self, times: Array, targets: Array) -> list[CommandedTrajectory]:
         """Each target is approached until the next is expected."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from skill_nodes.errors import InputError, within
 from skill_nodes.options import Skill
 from skill_nodes.options.context import Episode
@@ -18,7 +20,8 @@ from skill_nodes.recording.importing.bags.topics import find_recordings
 from skill_nodes.recording.importing.mapping import TopicMapping
 from skill_nodes.recording.importing.replay import HOLE, SkillReplay, Span, marked_spans
 from skill_nodes.recording.importing.sense import arm, gripper
-from skill_nodes.recording.importing.series import stretches
+from skill_nodes.recording.importing.sense.following import UnexplainedMotionError
+from skill_nodes.recording.importing.series import Mask, stretches
 from skill_nodes.recording.importing.signals import Signals
 from skill_nodes.recording.importing.timeline import Ticks, Timeline
 from skill_nodes.recording.new_folder import new_folder
@@ -112,6 +115,8 @@ class _Importer:
         self._summary = ImportSummary()
         self._cut_short: Counter[str] = Counter()
         self._doubts: list[str] = []
+        self._followed: list[Mask] = []
+        self._unexplained: list[tuple[str, float, UnexplainedMotionError]] = []
 
     def run(self, sources: Mapping[str, SignalSource]) -> ImportSummary:
         self._writer.describe(Preamble(self._replay.world, spec_messages([self._skill])))
@@ -122,6 +127,7 @@ class _Importer:
                 except InputError as error:
                     raise within(f"cannot import {bag}", error) from error
                 bar.advance()
+        self._judge_unexplained()
         if not self._summary.episodes:
             raise InputError(f"there is nothing to import: {self._why_empty()}")
         return self._concluded()
@@ -135,14 +141,34 @@ class _Importer:
                     "recording, so it ends there without success"
                 )
             if span.outcome.succeeded or self._mapping.episodes.keep == "all":
-                ticks = timeline.ticks(span.start, span.end)
+                try:
+                    ticks = timeline.ticks(span.start, span.end)
+                except UnexplainedMotionError as error:
+                    # Its traceback would keep the whole bag in memory.
+                    self._unexplained.append((bag, span.start, error.with_traceback(None)))
+                    self._summary.skipped += 1
+                    continue
                 self._summary.gaps += self._gaps(bag, ticks)
                 self._doubts += ticks.doubts
                 self._import_episode(span, ticks)
             else:
                 self._summary.skipped += 1
+        self._followed += timeline.followed
         self._summary.warnings += signals.warnings
         self._summary.warnings += [f"{bag}: {note}" for note in dict.fromkeys(timeline.notes)]
+
+    def _judge_unexplained(self) -> None:
+        """The fault is an episode's own if as many others show the mapping to be right."""
+        against = np.sum([error.suspects for _, _, error in self._unexplained], axis=0)
+        upheld = np.sum(self._followed, axis=0) >= against
+        for bag, start, error in self._unexplained:
+            episode = f"the episode from {start:.2f} s"
+            if not upheld[error.suspects].all():
+                raise within(f"cannot import {bag}", InputError(f"in {episode}, {error}"))
+            self._summary.warnings.append(
+                f"{bag}: left out {episode}: its commands do not explain its motion, though those "
+                "of other episodes do"
+            )
 
     def _gaps(self, bag: str, ticks: Ticks) -> list[Gap]:
         rate = self._skill.spec.rate

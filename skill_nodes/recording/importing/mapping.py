@@ -100,7 +100,7 @@ class TopicMapping:
 
     Attributes:
         hardware: Holds every topic and joint name; `arm` and `gripper` say how to read them.
-        units: Of the readings of `arm`, and of each object's position.
+        units: Of the readings of `arm`, and of each object's position: a name, or in rad or m.
         orientations: Quaternions w, x, y, z in the base frame, which replace the tracker's.
         clock: Which is right where the stamps and the recorder's clock disagree.
         publishers: The numbers of those to believe, where several give one joint.
@@ -112,7 +112,7 @@ class TopicMapping:
     arm: ArmSource
     gripper: GripperSource
     episodes: Marks
-    units: Mapping[str, Unit] = field(default_factory=dict)
+    units: Mapping[str, float | Unit] = field(default_factory=dict)
     orientations: Mapping[str, tuple[float, float, float, float]] = field(default_factory=dict)
     clock: ClockName | None = None
     publishers: tuple[int, ...] = ()
@@ -125,11 +125,19 @@ class TopicMapping:
             require_choice("sensor", name, self.declared)
         for name, unit in self.units.items():
             require_choice("name", name, ("arm", *self.hardware.objects))
-            require_choice("unit", unit, ANGLES if name == "arm" else LENGTHS)
+            if isinstance(unit, str):
+                require_choice("unit", unit, ANGLES if name == "arm" else LENGTHS)
+            elif not 0 < unit < math.inf:
+                raise InputError("a unit must be above zero", ("units", name))
         for name, rotation in self.orientations.items():
             require_choice("object", name, self.hardware.objects)
             if not any(rotation):
                 raise InputError("an orientation is a quaternion such as [1, 0, 0, 0]", (name,))
+
+    def unit_of(self, name: str) -> float | None:
+        """The stated unit of `arm` in rad, or of an object in m."""
+        unit = self.units.get(name)
+        return (ANGLES | LENGTHS)[unit] if isinstance(unit, str) else unit
 
     def world_spec(self) -> WorldSpec:
         mapped = {name: kind for name, kind in self.declared.items() if name in self.sensors}
@@ -168,7 +176,7 @@ def load_mapping(
         arm: ArmSource | None = None,
         gripper: GripperSource | None = None,
         episodes: Marks | None = None,
-        units: Mapping[str, Unit] | None = None,
+        units: Mapping[str, float | Unit] | None = None,
         orientations: Mapping[str, tuple[float, float, float, float]] | None = None,
         clock: ClockName | None = None,
         publishers: tuple[int, ...] = (),

@@ -79,12 +79,16 @@ def integral(times: Array, rates: Array) -> Array:
     return np.vstack((np.zeros_like(rates[:1]), np.cumsum(areas, axis=0)))
 
 
-def noise(values: Array) -> Array:
-    """The standard deviation of each column about a smooth course, whatever its outliers."""
-    if len(values) < 3:
+def noise(values: Array, stride: int = 1) -> Array:
+    """The standard deviation of each column about a smooth course, whatever its outliers.
+
+    Only rows that are `stride` apart are compared.
+    """
+    if len(values) <= 2 * stride:
         return np.zeros(values.shape[1])
+    bends = values[2 * stride :] - 2 * values[stride:-stride] + values[: -2 * stride]
     # A second difference has six times the variance, and its median size is 0.67 deviations.
-    return np.asarray(np.median(np.abs(np.diff(values, 2, axis=0)), axis=0) / (0.6745 * 6**0.5))
+    return np.asarray(np.median(np.abs(bends), axis=0) / (0.6745 * 6**0.5))
 
 
 def widened(mask: Mask, before: int, after: int) -> Mask:

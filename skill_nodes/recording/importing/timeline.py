@@ -52,10 +52,12 @@ class Timeline:
     Attributes:
         extent: From when all sensors had reported, until the arm's last report, in s.
         notes: What the checks have left out or put right so far.
+        followed: For each episode so far, the columns of the commands that the arm clearly obeyed.
     """
 
     def __init__(self, signals: Signals, mapping: TopicMapping, groups: Sequence[str]) -> None:
         self.notes: list[str] = []
+        self.followed: list[Mask] = []
         self._mapping, self._hardware = mapping, mapping.hardware
         self._groups, self._world = groups, mapping.world_spec()
         self._period, self._frames = 1 / self._world.rate, signals.objects
@@ -70,6 +72,9 @@ class Timeline:
             self._gripper = gripper.check_gripper(signals, mapping, self._arm.unit, self.notes)
         if "arm" in groups and mapping.arm.mode != "measured":
             self._commands = ArmCommands(signals, self._arm.positions, mapping, self.notes)
+        if self._arm.opposed.any():
+            told = self._commands.as_recorded(self._arm.positions.times) if self._commands else None
+            arm.check_signs(self._arm, told, self._hardware)
         self._cartesian = Cartesian(mapping.arm.frame)
         self._cartesian.prepare(self._world)
         sensors = [self._arm.positions, *(self._gripper.fingers if self._gripper else ())]
@@ -188,6 +193,7 @@ class Timeline:
             moved, in_other_frame = twists if source.frame == "base" else twists[::-1]
         comparison = CommandsAndMotion(told, moved, known, self._period, source.mode == "twist")
         factors, unexplained, note = check_following(comparison, in_other_frame, self._mapping)
+        self.followed.append(comparison.gains.usual)
         if note:
             self.notes.append(note)
         return None if factors is None else (told[margin:-margin] * factors, lost | unexplained)

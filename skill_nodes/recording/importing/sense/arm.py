@@ -39,12 +39,14 @@ class ArmReadings(NamedTuple):
     Attributes:
         leaps: When the arm went somewhere faster than it can, and stayed there, in s.
         unit: That of the recorded angles, in rad.
+        opposed: The joints whose reported velocities were the negative of their motion.
     """
 
     positions: Series
     velocities: Series
     leaps: Array
     unit: float
+    opposed: Mask
 
 
 def check_arm(joints: Mapping[str, Series], mapping: TopicMapping, notes: list[str]) -> ArmReadings:
@@ -65,13 +67,39 @@ def check_arm(joints: Mapping[str, Series], mapping: TopicMapping, notes: list[s
         table = without(zero, "every joint jumps to zero")
     table = without(glitches.excursions(table, reachable), "they jump away and back")
     table = without(glitches.frozen(table.times, table.values[:, :count]), "they are frozen")
+    for column, name in enumerate(hardware.arm.joints):
+        stuck = glitches.frozen(table.times, table.values[:, [column]])
+        table = without(stuck, f"the encoder of {name} is frozen")
     positions = _unwrapped(Series(table.times, table.values[:, :count]), hardware)
     _require_possible(positions, hardware)
     leaps = table.times[glitches.leaps(table, reachable) + 1]
     if not len(leaps):
         positions = Series(table.times, glitches.without_stairs(*positions))
-    velocities = _velocities(positions, table.values[:, count:], unit, mapping, notes)
-    return ArmReadings(positions, Series(table.times, velocities), leaps, unit)
+    velocities, opposed = _velocities(positions, table.values[:, count:], unit, mapping, notes)
+    return ArmReadings(positions, Series(table.times, velocities), leaps, unit, opposed)
+
+
+def check_signs(arm: ArmReadings, told: Array | None, hardware: Hardware) -> None:
+    """Where a joint's positions and velocities go opposite ways, the commands decide.
+
+    Args:
+        told: The commanded joint velocities at each reading, with the signs that were recorded.
+    """
+    for column in np.flatnonzero(arm.opposed):
+        name, moved = hardware.arm.joints[column], arm.velocities.values[:, column]
+        wanted = np.zeros_like(moved) if told is None else told[:, column]
+        clear = 0.5 * np.linalg.norm(moved) * np.linalg.norm(wanted)
+        if moved @ wanted < -clear:
+            raise InputError(
+                f"the positions of {name} have the wrong sign, since its velocities and its "
+                "commands both go the other way; correct the driver, and record again"
+            )
+        if moved @ wanted <= clear:
+            raise InputError(
+                f"the positions and velocities of {name} go opposite ways, and the recording does "
+                "not show which are right; correct the driver, or if you have seen on the arm that "
+                "the positions are right, set `arm: {velocities: derived}`"
+            )
 
 
 def units_of(positions: Array, hardware: Hardware) -> Array:
@@ -80,14 +108,20 @@ def units_of(positions: Array, hardware: Hardware) -> Array:
     low, high = np.array([joint.range for joint in hardware.profile.joints]).T
     degrees = np.where(turning, ANGLES["deg"], 1.0)
     usual = np.median(positions, axis=0)
-    # Ten turns are more than a joint that turns freely is likely to have made.
-    farthest = np.clip(np.maximum(-low, high), math.tau, 10 * math.tau) + _RANGE_SLACK
+    farthest = _farthest(hardware)
     if (np.abs(usual) <= farthest)[turning].all():
         return np.ones(len(turning))
     turns = (usual * degrees + turn * turning for turn in (0, math.tau, -math.tau))
     fits = np.any([(low - _RANGE_SLACK < at) & (at < high + _RANGE_SLACK) for at in turns], axis=0)
     possible = fits.all() and (np.abs(usual * degrees) <= farthest).all()
     return degrees if possible else np.ones(len(turning))
+
+
+def _farthest(hardware: Hardware) -> Array:
+    """The largest size of each joint's angle that may be in rad."""
+    low, high = np.array([joint.range for joint in hardware.profile.joints]).T
+    # Ten turns are more than a joint that turns freely is likely to have made.
+    return np.asarray(np.clip(np.maximum(-low, high), math.tau, 10 * math.tau) + _RANGE_SLACK)
 
 
 def _in_radians(
@@ -101,9 +135,10 @@ def _in_radians(
         for joint in joints
     ]
     notes += found[:1]
-    if stated := mapping.units.get("arm"):
-        units = np.where(hardware.profile.slides, 1.0, ANGLES[stated])
+    if stated := mapping.unit_of("arm"):
+        units = np.where(hardware.profile.slides, 1.0, stated)
     else:
+        _require_one_unit(joints, hardware)
         units = units_of(np.array([[np.median(j.values[:, 0]) for j in joints]]), hardware)
         if units.min() < 1:
             notes.append(f"{NAME} can only be in degrees, and were read so")
@@ -116,6 +151,21 @@ def _in_radians(
     positions = [joint.angles(times)[:, 0] for joint in (Series(t, v[:, :1]) for t, v in joints)]
     velocities = [Series(t, _nan_if_infinite(v[:, 1:])).linear(times)[:, 0] for t, v in joints]
     return Series(times, np.column_stack(positions + velocities)), float(units.min())
+
+
+def _require_one_unit(joints: list[Series], hardware: Hardware) -> None:
+    """A few joints in degrees do not show that the others are, too."""
+    turning = np.logical_not(hardware.profile.slides)
+    largest = np.array([np.percentile(np.abs(joint.values[:, 0]), 95) for joint in joints])
+    in_degrees = turning & (largest > math.tau + _RANGE_SLACK)
+    beyond = turning & (largest > _farthest(hardware))
+    if beyond.any() and in_degrees.sum() <= turning.sum() / 2:
+        names = ", ".join(np.array(hardware.arm.joints)[beyond])
+        raise InputError(
+            f"{NAME} seem to mix units: {names} cannot be in radians, but most joints look as if "
+            "they are; correct the driver, and record again. Only if every joint is in degrees, "
+            "set `units: {arm: deg}`"
+        )
 
 
 def _nan_if_infinite(values: Array) -> Array:
@@ -154,8 +204,8 @@ def _unwrapped(reported: Series, hardware: Hardware) -> Series:
 def _require_possible(positions: Series, hardware: Hardware) -> None:
     times, values = positions
     fix = (
-        "set `units: {arm: deg}` if they are degrees; else check `robot`, and that `arm: {joints: "
-        "[...]}` names the joints from the base"
+        "set `units: {arm: deg}` if every joint is in degrees; else check `robot`, and that "
+        "`arm: {joints: [...]}` names the joints from the base"
     )
     if glitches.flickers(values, 0.02) and np.median(np.abs(values)) < math.tau:
         raise InputError(f"{NAME} flicker as those of several publishers do; record one driver")
@@ -182,13 +232,16 @@ def _require_possible(positions: Series, hardware: Hardware) -> None:
 
 def _velocities(
     positions: Series, reported: Array, unit: float, mapping: TopicMapping, notes: list[str]
-) -> Array:
-    """The reported ones wherever they add up to the motion, and elsewhere its slope."""
+) -> tuple[Array, Mask]:
+    """The reported ones wherever they add up to the motion, and elsewhere its slope.
+
+    With them come the joints whose reported ones add up to its negative.
+    """
     times, values = positions
     first, last = _neighbours(times, _SLOPE, mapping.hardware.stale_after.arm)
     derived = (values[last] - values[first]) / np.maximum(times[last] - times[first], 1e-6)[:, None]
     if mapping.arm.velocities == "derived":
-        return np.asarray(derived)
+        return np.asarray(derived), np.zeros(values.shape[1], bool)
     known = np.isfinite(reported)
     reported = np.where(known, reported, derived)
     first, last = _neighbours(times, _WINDOW, mapping.hardware.stale_after.arm)
@@ -206,7 +259,9 @@ def _velocities(
             f"the velocities of {', '.join(names)} do not add up to their motion, so they were "
             "derived from the positions"
         )
-    return np.where(wrong | useless, derived, reported)
+    opposed = np.linalg.norm(moved + told, axis=0) < 0.3 * np.linalg.norm(moved, axis=0)
+    signed = (reported < 0).any()  # Some drivers report speeds.
+    return np.where(wrong | useless, derived, reported), useless & opposed & signed
 
 
 def _neighbours(times: Array, reach: float, silence: float) -> tuple[list[int], list[int]]:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from skill_nodes.errors import InputError
 from skill_nodes.options.spec import Array
 from skill_nodes.recording.importing.mapping import ANGLES, LENGTHS, TopicMapping
+from skill_nodes.recording.importing.sense.gains import JointGains, joint_gains
 from skill_nodes.recording.importing.series import Mask, Series, noise, stretches, widened
 
 MARGIN = 2.0
@@ -30,6 +31,18 @@ _LEVER = 0.2
 _SPEED_TOLERANCE = 0.15
 _UNITS = (LENGTHS["mm"], LENGTHS["cm"], ANGLES["deg"])
 _FIX = "set `arm: {mode: measured}` to learn from the motion itself"
+
+
+class UnexplainedMotionError(InputError):
+    """An episode's commands are not those of its motion.
+
+    Attributes:
+        suspects: The columns of the commands that are in use, and not shown to be followed.
+    """
+
+    def __init__(self, message: str, suspects: Mask) -> None:
+        super().__init__(message)
+        self.suspects = suspects
 
 
 class Correction(NamedTuple):
@@ -96,9 +109,17 @@ class CommandsAndMotion:
         return np.asarray(norm(self.travel, axis=1) > 2 * self.floor)
 
     @cached_property
+    def gains(self) -> JointGains:
+        if len(self.starts) < 5:
+            return JointGains(
+                np.full(self.told.shape[1], np.nan), np.zeros(self.told.shape[1], bool)
+            )
+        return joint_gains(self.travel, (fit.told for fit in self._fits), self.floor)
+
+    @cached_property
     def fit(self) -> _Fit:
         """The best response of a controller. Of those that are as good, the nearest to gain 1."""
-        fits = [self.fit_with(*response) for response in product(_DELAYS, _RISE_TIMES)]
+        fits = self._fits
         least = min(fit.error for fit in fits)
         return min((f for f in fits if f.error <= least + 0.03), key=lambda f: abs(f.gain - 1))
 
@@ -125,6 +146,17 @@ class CommandsAndMotion:
         marked[self.starts[windows]] = True
         return widened(marked, 0, self.length - 1)
 
+    def refusal(self, topic: str, problem: str) -> UnexplainedMotionError:
+        moves = (np.abs(self.travel) > 2 * self.floor).any(axis=0)
+        in_use = np.asarray(moves | self.fit.told.any(axis=0))
+        suspects = in_use & ~self.gains.usual
+        message = f"the commands on {topic} do not explain the motion{problem}"
+        return UnexplainedMotionError(message, suspects if suspects.any() else in_use)
+
+    @cached_property
+    def _fits(self) -> list[_Fit]:
+        return [self.fit_with(*response) for response in product(_DELAYS, _RISE_TIMES)]
+
     @cached_property
     def _told_course(self) -> Array:
         return self._course(self.told)
@@ -150,7 +182,9 @@ def check_following(
     if seen.fit.error > 0.1:
         for problem, error in _other_readings(seen, in_other_frame, mapping):
             if seen.is_beaten_by(error):
-                raise InputError(f"the commands on {topic} do not explain the motion: {problem}")
+                raise seen.refusal(topic, f": {problem}")
+    if not seen.is_twist and seen.gains.odd.any():
+        raise seen.refusal(topic, f": {_odd_gains(seen.gains, mapping)}")
     factors = _factors(seen)
     if scaled := (factors != 1).any():
         seen = replace(seen, told=seen.told * factors)
@@ -162,10 +196,7 @@ def check_following(
         note = f"the arm followed {topic} at a speed of its own, so its motion gave the actions"
         return Correction(None, nowhere, note)
     if strays.sum() > 0.3 * seen.moving.sum() or seen.fit.error > 0.85:
-        raise InputError(
-            f"the commands on {topic} do not explain the motion; check `topic` and `mode` under "
-            f"`arm`, or {_FIX}"
-        )
+        raise seen.refusal(topic, f"; check `topic` and `mode` under `arm`, or {_FIX}")
     dead = ~seen.travel.any(axis=1) & (norm(seen.fit.told, axis=1) > 5 * seen.floor)
     unexplained = strays | dead
     for run in stretches(unexplained):  # A controller's overshoot strays too, but not for long.
@@ -219,19 +250,38 @@ def _other_readings(
             yield _reordered(order, mapping), replace(seen, told=seen.told[:, order]).fit.error
         if source.mode in ("velocity", "twist"):
             signs = np.where(np.sum(moved * told, axis=0) < -0.5 * np.sum(told**2, axis=0), -1, 1)
-            listed = signs[[mapping.hardware.arm.joints.index(j) for j in source.order] or ...]
-            scale = ", ".join(f"{factor:g}" for factor in listed * source.scale)
-            problem = f"some have the opposite sign; set `arm: {{scale: [{scale}]}}`"
+            problem = f"some have the opposite sign; set {_scale_line(signs, mapping)}"
             yield problem, replace(seen, told=seen.told * signs).fit.error
     if not seen.is_twist and (dead := ~seen.moved[seen.known].any(axis=0)).any():
         names = ", ".join(np.array(mapping.hardware.arm.joints)[dead & seen.told.any(axis=0)])
-        problem = f"{names} never moves; if that is so, {_FIX}"
+        problem = f"{names} never moves; mend its encoder or its drive, and record again"
         yield problem, replace(seen, told=seen.told * ~dead).fit.error
     delays = np.arange(-1.5, 1.5, 0.04).tolist()
     error, delay = min((seen.error_after(delay), delay) for delay in delays)
     problem = f"it comes {abs(delay):.2f} s {'after' if delay > 0 else 'before'} them; set "
     problem += f"`arm: {{delay: {source.delay + delay:.2f}}}`"
     yield problem + (", or `clock: stamps` if the joint states came late" * (delay > 0)), error
+
+
+def _odd_gains(gains: JointGains, mapping: TopicMapping) -> str:
+    """A wrong gear ratio in the readings looks just like a wrong factor in the commands."""
+    names = ", ".join(np.array(mapping.hardware.arm.joints)[gains.odd])
+    shown = ", ".join(f"{gain:.2g}" for gain in gains.relative[gains.odd])
+    problem = (
+        f"for a given command, {names} moves {shown} times as far as the other joints, so either "
+        "its readings or its commands are scaled wrongly; measure a move of it on the arm. If the "
+        "readings are wrong, correct the driver and record again. If they are right, "
+    )
+    if mapping.arm.mode != "velocity":
+        return problem + _FIX
+    return f"{problem}set {_scale_line(np.where(gains.odd, gains.relative, 1), mapping)}"
+
+
+def _scale_line(factors: Array, mapping: TopicMapping) -> str:
+    """The mapping line that multiplies the commands by a further factor for each column."""
+    listed = factors[[mapping.hardware.arm.joints.index(j) for j in mapping.arm.order] or ...]
+    scale = ", ".join(f"{factor:.3g}" for factor in listed * mapping.arm.scale)
+    return f"`arm: {{scale: [{scale}]}}`"
 
 
 def _assignment(costs: Array) -> list[int]:

@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.spec import Array
-from skill_nodes.recording.importing.series import MAX_BLEND, Mask, Series, stretches, wrapped
+from skill_nodes.recording.importing.series import (
+    MAX_BLEND,
+    Mask,
+    Series,
+    noise,
+    stretches,
+    wrapped,
+)
 
 Reachable: TypeAlias = Callable[[Array, Array, Array], Mask]
 """Whether each row of the first values can become that of the second, in so many s."""
@@ -18,6 +25,8 @@ _LEAD_IN = 8
 _LEAST_NOISE = 1e-5
 _CATCH_UP = 0.005
 """The least jump that ends a freeze, in m or rad."""
+_BLOCK = 60
+"""Noise is taken to be steady for so many readings."""
 
 
 def zigzags(positions: Array) -> Array:
@@ -30,6 +39,20 @@ def zigzags(positions: Array) -> Array:
 def flickers(positions: Array, tolerance: float) -> bool:
     """Whether readings keep going to and fro by more than noise, as those of two sources do."""
     return len(positions) >= 10 and bool((zigzags(positions) > tolerance).mean() > 0.1)
+
+
+def interleaved(values: Array, least: float) -> bool:
+    """Whether readings flicker by more than `least`, and by far more than their own noise."""
+
+    def has_two_sources(block: Array) -> bool:
+        # Where two sources take turns, some stride compares each only with itself.
+        scatter = min(float(np.linalg.norm(noise(block, stride))) for stride in range(1, 7))
+        return flickers(block, max(least, 6 * scatter))
+
+    if len(values) < _BLOCK / 2:
+        return False
+    blocks = np.array_split(values, max(1, len(values) // _BLOCK))
+    return sum(map(has_two_sources, blocks)) > 0.2 * len(blocks)
 
 
 def repeats(positions: Array) -> Mask:
@@ -47,9 +70,13 @@ def frozen(times: Array, positions: Array) -> Mask:
     for run in stretches(repeats(positions)):
         start, stop = run.start, run.stop
         before = slice(start - _LEAD_IN, start)
-        if start <= _LEAD_IN or len(run) < 3 or steps[before].min() < _LEAST_NOISE:
+        if start <= _LEAD_IN or len(run) < 3 or not steps[before].all():
             continue
-        noisy = (zigzags(positions[before]) > _LEAST_NOISE).mean() > 0.6
+        if np.median(steps[before]) < _LEAST_NOISE:
+            continue
+        # An encoder that dithers between two counts may well come to rest.
+        dithers = len(np.unique(positions[before], axis=0)) < _LEAD_IN
+        noisy = not dithers and (zigzags(positions[before]) > _LEAST_NOISE).mean() > 0.6
         after = steps[stop : stop + 4]
         leaps = len(after) == 4 and after[0] > max(_CATCH_UP, 3 * after[1:].max())
         goes_on = leaps and after[1:].all() and times[stop] - times[stop - 1] < MAX_BLEND

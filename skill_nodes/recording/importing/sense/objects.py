@@ -11,7 +11,7 @@ from skill_nodes.options.poses import IDENTITY
 from skill_nodes.options.spec import Array
 from skill_nodes.recording.importing.mapping import LENGTHS, TopicMapping
 from skill_nodes.recording.importing.sense import glitches
-from skill_nodes.recording.importing.series import Mask, Series
+from skill_nodes.recording.importing.series import Mask, Series, stretches
 from skill_nodes.recording.importing.signals import Transform
 from skill_nodes.robots.hardware.frames import FrameTree
 from skill_nodes.robots.profile import Profile
@@ -23,6 +23,8 @@ _SPEED, _SCATTER = 5.0, 0.05
 """How fast an object may move, in m/s, and how far noise may put it off, in m."""
 _SPIN, _WOBBLE = 30.0, 0.5
 """The same for its orientation, in rad/s and rad."""
+_LEAST_FLICKER, _LEAST_TURN = 0.01, 0.02
+"""Less than this is taken for noise however steady a tracker is, in m and rad."""
 
 
 class ObjectReadings(NamedTuple):
@@ -47,20 +49,27 @@ def check_object(
 ) -> ObjectReadings:
     """The object `name`, which is at `frame`."""
     route = _Route(name, frame, transforms, mapping, notes)
-    stated = mapping.units.get(name)
-    poses, reach = route.poses(LENGTHS[stated or "m"]), _reach(mapping.hardware.profile)
+    stated, reach = mapping.unit_of(name), _reach(mapping.hardware.profile)
+    poses = route.poses(unit := stated or 1.0)
     if (distance := _distance(poses)) > _FARTHEST * reach:
-        poses = route.poses(LENGTHS["mm"])
+        poses = route.poses(unit := LENGTHS["mm"])
         # Any nearer, and it could as well be centimetres.
         if stated or not 0.2 * reach < _distance(poses) < 2 * reach:
             raise InputError(
-                f"the {name} is {distance:.3g} m from the arm's base; give the unit of its "
-                f"position, as `units: {{{name}: cm}}` or `units: {{{name}: mm}}`"
+                f"the {name} is {distance:.3g} m from the arm's base, and the recording does not "
+                f"show its unit; look up the tracker's, and set `units: {{{name}: METRES}}` to its "
+                "length, which is 0.0254 for an inch, 0.01 for a cm and 0.001 for a mm"
             )
         notes.append(f"the positions of the {name} can only be in mm, and were read so")
+    misplaced = np.linalg.norm(poses.values[:, :3], axis=1) > _FARTHEST * reach
+    if unit < 1:
+        misplaced |= route.in_metres(poses.times)
+    reason = "it is far from where it can be, as if in another unit than the rest"
+    poses = glitches.left_out(poses, misplaced, frame, reason, notes)
     if rotation := mapping.orientations.get(name):
         poses.values[:, 3:] = np.divide(rotation, math.hypot(*rotation))
-    if glitches.flickers(poses.values[:, :3], 2 * _SCATTER):
+    places = poses.values[:, :3]
+    if glitches.flickers(places, 2 * _SCATTER) or glitches.interleaved(places, _LEAST_FLICKER):
         raise InputError(
             f"the {name} flickers between places, as if two markers or trackers had its name; "
             f"record one on {frame}"
@@ -119,6 +128,12 @@ class _Route:
             poses[index] = self._tree.lookup(self._frame, hardware.base_frame, 0.0)
         return Series(times, poses)
 
+    def in_metres(self, times: Array) -> Mask:
+        """When a tracker that mostly counts in a small unit gave what can only be metres."""
+        poses, reach = self._links[self._tracked].poses, _reach(self._mapping.hardware.profile)
+        distances = np.linalg.norm(poses.held(times)[:, :3], axis=1)
+        return np.asarray(distances < min(2 * reach, _distance(poses) / 20))
+
     def _usable(self, child: str, link: Transform) -> Transform:
         notes, tracked = self._notes, child == self._tracked and not link.static
         poses = Series(link.poses.times, link.poses.values.copy())
@@ -131,6 +146,8 @@ class _Route:
             lost = "it is at the origin, as a lost marker is"
             poses = glitches.left_out(poses, at_origin, child, lost, notes)
         if tracked:
+            lost = "its orientation drops to the identity, as a lost marker's does"
+            poses = glitches.left_out(poses, _unoriented(poses.values[:, 3:]), child, lost, notes)
             frozen = glitches.frozen(poses.times, poses.values[:, :3])
             poses = glitches.left_out(poses, frozen, child, "it is frozen", notes)
         constant = not (tracked or np.ptp(poses.values, axis=0).any())
@@ -165,9 +182,32 @@ def one_sign(poses: Array) -> Array:
     return np.hstack((poses[:, :3], rotations * signs[:, None]))
 
 
+def _unoriented(rotations: Array) -> Mask:
+    """The runs of exactly no rotation that a live reading leaps into and out of."""
+    identity = np.asarray(~rotations[:, 1:].any(axis=1))
+    lost, live = np.zeros_like(identity), np.flatnonzero(~identity)
+
+    def leaps_from(nearest: Array) -> bool:
+        steps = _turn(nearest[:-1], nearest[1:])
+        if not len(steps) or glitches.repeats(nearest).any():
+            return False
+        return bool(_turn(nearest[:1], np.array([IDENTITY[3:]]))[0] > _LEAST_TURN + 3 * steps.max())
+
+    for run in stretches(identity):
+        place = int(np.searchsorted(live, run.start))
+        sides = [side for side in (live[:place][::-1][:4], live[place:][:4]) if len(side) > 1]
+        lost[run.start : run.stop] = bool(sides) and all(leaps_from(rotations[s]) for s in sides)
+    return lost
+
+
+def _turn(start: Array, end: Array) -> Array:
+    """The angle between each pair of unit quaternions, in rad."""
+    return np.asarray(2 * np.arccos(np.minimum(np.abs(np.sum(start * end, axis=1)), 1)))
+
+
 def _reachable(start: Array, end: Array, elapsed: Array) -> Mask:
     moved = np.linalg.norm(end[:, :3] - start[:, :3], axis=1)
-    turned = 2 * np.arccos(np.minimum(np.abs(np.sum(start[:, 3:] * end[:, 3:], axis=1)), 1))
+    turned = _turn(start[:, 3:], end[:, 3:])
     near: Mask = (moved <= _SCATTER + _SPEED * elapsed) & (turned <= _WOBBLE + _SPIN * elapsed)
     return near
 
