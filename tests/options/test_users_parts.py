@@ -84,6 +84,27 @@ def test_an_edited_module_is_imported_anew(tmp_path):
     assert skill_nodes.load_procedure(procedure).skill("a").option.gain == 20
 
 
+@pytest.mark.parametrize("marker", ["__init__.py", "other.py"])
+def test_an_edited_package_is_imported_anew(tmp_path, marker):
+    name = f"lab_{marker[:-3]}"
+    procedure, package = tmp_path / "procedure.yaml", tmp_path / name
+    procedure.write_text("version: 1\nskills: {a: {option: 'uses_lab:A'}}\nprocedure: a")
+    (tmp_path / "uses_lab.py").write_text(
+        f"from {name} import geo\nfrom skill_nodes import Option\n"
+        "class A(Option):\n    act, gain = None, geo.GAIN\n"
+    )
+    package.mkdir()
+    (package / marker).touch()
+    (package / "geo.py").write_text("GAIN = 1")
+    first, again = (skill_nodes.load_procedure(procedure).skill("a").option for _ in range(2))
+    assert type(first) is type(again)
+
+    (package / "geo.py").write_text("GAIN = 20")
+    os.utime(package / "geo.py", (time.time(),) * 2)
+
+    assert skill_nodes.load_procedure(procedure).skill("a").option.gain == 20
+
+
 @pytest.mark.parametrize(
     "mistake",
     [
