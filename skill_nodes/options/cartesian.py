@@ -9,11 +9,15 @@ from types import ModuleType
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.action_spaces import ActionSpace
+from skill_nodes.options.meaning import TOOL, Trace
+from skill_nodes.options.plain import plain
 from skill_nodes.options.poses import POSE_SIZE, rotate
 from skill_nodes.options.spec import ActionSpec, Array, Command, Observation, WorldSpec, size_of
+from skill_nodes.options.traced import term_of
 
 _AXES = ("vx", "vy", "vz", "wx", "wy", "wz")
 # Keeps joint speeds finite near a singularity, at the price of a small error everywhere.
@@ -46,6 +50,7 @@ class Cartesian(ActionSpace):
         require_choice("frame", self.frame, ("base", "tool"))
         self.groups = ("arm",)
         self._joint_speeds = world.group("arm").high
+        self._tool = world.tool
         size_of("tool_pose", world.observations, POSE_SIZE)
         size_of("tool_jacobian", world.observations, 6 * len(self._joint_speeds))
         _lapack()  # No tick has the time to import it.
@@ -54,6 +59,9 @@ class Cartesian(ActionSpace):
         high = (float(self.linear_speed),) * 3 + (float(self.angular_speed),) * 3
         self.leave_out(())
         return ActionSpec(self._names, tuple(-bound for bound in high), high)
+
+    def _trace(self) -> Trace:
+        return Trace.of(replace(term_of(self), facts={TOOL: plain(self._tool)}))
 
     def leave_out(self, names: Collection[str]) -> None:
         self._left_out.update(names)

@@ -2,16 +2,23 @@
 
 import hashlib
 import json
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
 
+from skill_nodes.options.poses import rotation_between
+
 WORLD = "world"
 """The kind of term that is one of the world's own observations."""
 CODE = "code"
 """The fact that holds the digest of a user's code."""
+TOOL = "tool"
+"""The fact that holds `WorldSpec.tool`."""
+_SAME_TOOL = 0.005
+"""In m plus a tenth of the rad. Two models of one arm differ a little, if only by rounding."""
 _DEPTH_IN_WORDS = 4
 
 
@@ -162,10 +169,21 @@ def changes_between(old: Term, new: Term) -> Iterator[str]:
                 f"the code of `{subject}` has changed (if its results have not, give it the "
                 f'attribute `code_version = "{value}"`)'
             )
+        elif name == TOOL:
+            yield from _tool_changes(subject, value, new.facts[name])
         else:
             yield (
                 f"the {name} of `{subject}` was `{_text(value)}`, is now `{_text(new.facts[name])}`"
             )
+
+
+def _tool_changes(subject: Any, was: list[float], now: list[float]) -> Iterator[str]:
+    distance, angle = math.dist(was[:3], now[:3]), math.hypot(*rotation_between(was[3:], now[3:]))
+    if distance + angle / 10 > _SAME_TOOL:
+        yield (
+            f"the tool of `{subject}` has moved by {1000 * distance:.0f} mm and turned by "
+            f"{math.degrees(angle):.0f} degrees (see the robot's `tool`, model and base frame)"
+        )
 
 
 def _text(value: Any) -> str:

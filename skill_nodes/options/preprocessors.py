@@ -56,9 +56,11 @@ class Preprocessor(Traced, ABC):
         return {}
 
 
-def prepare_all(preprocessors: Sequence[Preprocessor], types: Types) -> tuple[Types, Traces]:
+def prepare_all(
+    preprocessors: Sequence[Preprocessor], types: Types, tool: Sequence[float] = ()
+) -> tuple[Types, Traces]:
     """Prepare a chain that is given `types`. Returns what it gives, and how each is made."""
-    traces = from_world(types)
+    traces = from_world(types, tool)
     for preprocessor in preprocessors:
         sizes = preprocessor.prepare(sizes_of(types))
         stated = preprocessor.output_types(dict(types))

@@ -47,6 +47,7 @@ class WorldSpec(msgspec.Struct, frozen=True):
         joint_limits: The lowest and highest value of each of `joint_positions`, in rad.
         types: Of each of `observations`. One that is not given is a vector.
         withheld: What only the simulation of this real world would know.
+        tool: The `tool_pose` of an arm whose joints are all at zero. Empty if it is not known.
     """
 
     robot: str
@@ -56,6 +57,7 @@ class WorldSpec(msgspec.Struct, frozen=True):
     joint_limits: tuple[tuple[float, float], ...] = ()
     types: Types = {}
     withheld: Types = {}
+    tool: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         types = _completed(self.types, self.observations)

@@ -52,7 +52,7 @@ class Subtask:
         if self.max_steps is not None and self.max_steps < 1:
             raise InputError(f"max_steps must be at least 1, not {self.max_steps}")
         require_seconds("max_seconds", self.max_seconds)
-        types, traces = prepare_all(self.observe, world.types | world.withheld)
+        types, traces = prepare_all(self.observe, world.types | world.withheld, world.tool)
         if world.withheld:
             _require_unprivileged(types, world)
         # Preprocessors may name what they go on to drop. Nothing is made of these zeros.
@@ -62,7 +62,7 @@ class Subtask:
             if condition is not None:
                 condition.prepare(known, world)
                 for part in parts_of(condition):
-                    part._require_meaning(from_world(world.types) | traces)
+                    part._require_meaning(from_world(world.types, world.tool) | traces)
         for term in self.reward:
             term.prepare(known | sizes_of(world.withheld), world)
         action = _plain(self.action.prepare(world))

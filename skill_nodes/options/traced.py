@@ -2,19 +2,20 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, fields, is_dataclass
 from functools import wraps
 from pathlib import PurePath
 from typing import Any
 
-from skill_nodes.options.meaning import CODE, WORLD, Term, Trace
+from skill_nodes.options.meaning import CODE, TOOL, WORLD, Term, Trace
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.own_code import Code
 from skill_nodes.options.plain import plain
 
 Traces = dict[str, Trace]
 """How each observation is made, in order."""
+_OF_THE_TOOL = ("tool_pose", "tool_jacobian")
 
 
 class Traced:
@@ -56,12 +57,13 @@ def facts_of(kind: ObservationSpec) -> dict[str, Any]:
     }
 
 
-def world_term(name: str, kind: ObservationSpec) -> Term:
-    return Term(WORLD, {"name": name}, facts=facts_of(kind) | {"rate": plain(kind.rate)})
+def world_term(name: str, kind: ObservationSpec, tool: Sequence[float]) -> Term:
+    facts = {"rate": plain(kind.rate), TOOL: plain(tool) if name in _OF_THE_TOOL else None}
+    return Term(WORLD, {"name": name}, facts=facts_of(kind) | facts)
 
 
-def from_world(types: Mapping[str, ObservationSpec]) -> Traces:
-    return {name: Trace.of(world_term(name, kind)) for name, kind in types.items()}
+def from_world(types: Mapping[str, ObservationSpec], tool: Sequence[float]) -> Traces:
+    return {name: Trace.of(world_term(name, kind, tool)) for name, kind in types.items()}
 
 
 def _setting(value: Any, annotation: Any = None) -> Any:

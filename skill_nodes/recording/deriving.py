@@ -272,7 +272,8 @@ def _altered(recorded: WorldSpec, present: WorldSpec) -> dict[str, list[str]]:
     changes = {}
     for name in present.types.keys() & recorded.types.keys():
         was, now = recorded.types[name], present.types[name]
-        changes[name] = list(changes_between(world_term(name, was), world_term(name, now)))
+        terms = world_term(name, was, recorded.tool), world_term(name, now, present.tool)
+        changes[name] = list(changes_between(*terms))
         if (was.rate is None) != (now.rate is None):
             rates = was.rate or recorded.rate, now.rate or present.rate
             if rates[0] != rates[1]:

@@ -1,14 +1,19 @@
 """Where the tool is and how it moves, from the joint positions and the profile's chain."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from skill_nodes.options.poses import Quaternion, Vector, multiply, rotate
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.parts import Link, Tool
-from skill_nodes.robots.profile import Profile
+
+if TYPE_CHECKING:
+    from skill_nodes.robots.profile import Profile
 
 _Frame = tuple[Vector, Quaternion]
 

@@ -11,6 +11,7 @@ from skill_nodes.errors import InputError, choose, require_choice
 from skill_nodes.options.observation_spec import ObservationSpec, Types, one_unit, sizes_of
 from skill_nodes.options.poses import POSE_NAMES, POSE_SIZE, POSE_UNITS
 from skill_nodes.options.spec import ActionSpec, WorldSpec
+from skill_nodes.robots.kinematics import tool_pose
 from skill_nodes.robots.model_xml import read_xml
 from skill_nodes.robots.parts import (
     NO_GRIPPER,
@@ -77,7 +78,16 @@ class Profile:
         if not self.gripper.joints:
             del types["gripper_position"], groups["gripper"]
         limits = tuple(joint.range for joint in self.joints)
-        return WorldSpec(self.name, self.rate, sizes_of(types), groups, limits, types)
+        return WorldSpec(
+            self.name, self.rate, sizes_of(types), groups, limits, types, tool=self._tool_at_zero()
+        )
+
+    def _tool_at_zero(self) -> tuple[float, ...]:
+        """The same whichever body the tool is given from, and on every machine."""
+        # The first rounding keeps the last bits from deciding a tie in the second.
+        pose = [round(round(part, 9), 5) for part in tool_pose(self, [0.0] * len(self.joints))]
+        turn = max(pose[3:], [-part for part in pose[3:]])
+        return tuple(part + 0.0 for part in pose[:3] + turn)
 
     def _observation_types(self, objects: tuple[str, ...]) -> Types:
         names = tuple(joint.name for joint in self.joints)

@@ -3,6 +3,7 @@
 import pickle
 import runpy
 import sys
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from skill_nodes import InputError, load_procedure
 from skill_nodes import options as o
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.loading import portable
+from skill_nodes.robots.parts import Link
+from skill_nodes.robots.profile import load_profile
 from skill_nodes.skills.goals import Goal
 from skill_nodes.skills.offset import Offset
 from tests.models import steady
@@ -91,6 +94,30 @@ def test_an_action_of_the_same_bounds_and_another_meaning_is_refused():
     assert "`values` was `{vz: 0}`, is now `{vz: -0.1}`" in refusal(still, sinking)
 
 
+def sawyer(tool, body=0.0):
+    """With its tool and the tool's body this far along the last joint's axis, in m."""
+    arm = load_profile("sawyer")
+    chain = (*arm.chain[:-1], Link(position=(0, 0, body)))
+    moved = replace(arm, tool=replace(arm.tool, position=(0, 0, tool)), chain=chain)
+    return moved.world_spec(("block",))
+
+
+def test_a_moved_tool_is_refused_by_what_depends_on_it():
+    joints, worlds = o.Rename({"joint_positions": "x"}), (sawyer(0.1), sawyer(0.15))
+    words = refusal(*(spec(pose(), world=each) for each in worlds))
+    assert "the tool of `tool_pose` has moved by 50 mm and turned by 0 degrees" in words
+    assert "the tool of `cartesian`" in refusal(*(spec(joints, world=each) for each in worlds))
+    was, now = (spec(joints, action=o.Actuators(["arm"]), world=each) for each in worlds)
+    assert was == now
+
+
+def test_one_tool_fits_however_it_is_described():
+    was = spec(pose(), world=sawyer(0.1))
+    assert spec(pose(), world=sawyer(0.07, body=0.03)) == was
+    for world in (sawyer(0.102), msgspec.structs.replace(ARM, tool=())):
+        spec(pose(), world=world).require_match(was, "a.onnx")
+
+
 def test_what_leaves_the_view_alone_leaves_the_fingerprint():
     same = [
         spec(pose()),
@@ -109,7 +136,7 @@ def test_a_file_and_python_agree_and_the_fingerprint_is_that_of_stored_models():
     observe = [pose("block_in_tool", rotation="axes", symmetry=2), o.Keep(("block_in_tool",))]
     written = o.Subtask(observe=observe, action=ALIGN).prepare("align", ARM)
     assert procedure.skill("align").spec.meaning == written.meaning
-    assert written.meaning.fingerprint == "24bdc28070af735c"
+    assert written.meaning.fingerprint == "b4e784309ea7b446"
 
 
 OWN = """
