@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from skill_nodes.options.meaning import digest
 from skill_nodes.options.plain import DEEPEST, name_of, plain
-from skill_nodes.options.syntax import FIRST_ARGUMENT, changes, literal_keys, source_of
+from skill_nodes.options.syntax import FIRST_ARGUMENT, changes, file_of, literal_keys, source_of
 
 _LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), "<frozen")
 _CONSTRUCTORS = {"__init__", "__post_init__"}
@@ -133,14 +133,14 @@ class Code:
         function = inspect.unwrap(member)
         if not (isinstance(function, FunctionType) and self._is_own(function)):
             return False
-        return function.__code__.co_filename != "<string>"
+        return source_of(function) is not None
 
     def _function(self, function: FunctionType, place: _Place) -> str | None:
         code = function.__code__
-        text, tree = source_of(code) or (None, ast.Pass())
+        text, tree = source_of(function) or (None, ast.Pass())
         self._sources.append(text)
-        if not self._folder and Path(code.co_filename).is_absolute():
-            self._folder = str(Path(code.co_filename).parent)
+        if not self._folder and (file := Path(file_of(function))).is_absolute():
+            self._folder = str(file.parent)
         self._add(place.at("defaults"), [function.__defaults__, function.__kwdefaults__])
         scope = function.__globals__ | self._imported(tree, function.__globals__)
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
@@ -183,13 +183,15 @@ class Code:
 
     def _is_own(self, subject: Any) -> bool:
         if isinstance(subject, FunctionType):
-            file = subject.__code__.co_filename
+            file = file_of(subject)
         else:
             file = getattr(inspect.getmodule(subject), "__file__", None) or ""
         return self._lies_with_user(_package_of(subject), file)
 
     def _lies_with_user(self, package: str, file: str) -> bool:
         if package in ("skill_nodes", "abc", *sys.builtin_module_names) or file == "frozen":
+            return False
+        if package.startswith(("_cython", "pybind11_")):  # Their types have no file either.
             return False
         return package == self._package or not file.startswith(_LIBRARIES)
 
@@ -203,7 +205,7 @@ def inputs_of(subject: Any, names: Iterable[str]) -> list[str]:
         function, position = function.__func__, position + 1
     elif not isinstance(function, FunctionType):
         function, position = inspect.getattr_static(function, "__call__", None), position + 1
-    source = source_of(function.__code__) if isinstance(function, FunctionType) else None
+    source = source_of(function) if isinstance(function, FunctionType) else None
     keys = literal_keys(source[1], position, is_step) if source else None
     return [name for name in names if keys is None or name in keys]
 

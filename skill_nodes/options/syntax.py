@@ -4,7 +4,7 @@ import ast
 import linecache
 from collections.abc import Iterator
 from functools import lru_cache
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 FIRST_ARGUMENT = "_0"
@@ -13,12 +13,23 @@ _MUTATORS = {"add", "append", "clear", "discard", "extend", "fill", "insert", "p
 _MUTATORS |= {"remove", "reverse", "setdefault", "sort", "update"}
 
 
+def file_of(function: FunctionType) -> str:
+    file = function.__code__.co_filename
+    # So cloudpickle marks a function that was sent from another process.
+    return str(function.__globals__.get("__file__", file)) if file == "<dynamic-code>" else file
+
+
+def source_of(function: FunctionType) -> tuple[str, ast.AST] | None:
+    """Its bare tree, as text and as such. None if there is no source to read."""
+    return _parsed(function.__code__, file_of(function))
+
+
 # The cache also keeps what was first read, if the file is edited while its old code runs.
 @lru_cache(maxsize=1024)
-def source_of(code: CodeType) -> tuple[str, ast.AST] | None:
-    linecache.checkcache(code.co_filename)
+def _parsed(code: CodeType, file: str) -> tuple[str, ast.AST] | None:
+    linecache.checkcache(file)
     try:
-        module = ast.parse("".join(linecache.getlines(code.co_filename)))
+        module = ast.parse("".join(linecache.getlines(file)))
     except SyntaxError:
         return None
     if not (found := [node for node in ast.walk(module) if _defines(node, code)]):
@@ -112,6 +123,8 @@ class _Bare(ast.NodeTransformer):
                 return None
             case ast.AnnAssign(target, _, ast.expr() as value):
                 node = ast.Assign([target], value)
+            case ast.JoinedStr(parts):  # Python 3.12 adds empty ones.
+                node.values = [part for part in parts if getattr(part, "value", None) != ""]
             case ast.FunctionDef():
                 node.returns = None
             case ast.arg():

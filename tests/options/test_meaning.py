@@ -13,6 +13,7 @@ import pytest
 
 from skill_nodes import InputError, load_procedure
 from skill_nodes import options as o
+from skill_nodes.options import syntax
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.loading import portable
 from skill_nodes.robots.parts import Link
@@ -210,8 +211,10 @@ def test_own_code_is_the_same_in_a_process_that_was_sent_it(own):
     decorated = "@traced\ndef scaled(values, by=GAIN):"
     decorator = "def traced(f):\n    return wraps(f)(lambda v: -f(v))\n"
     parts = own(("def scaled(values):", f"from functools import wraps\n{decorator}{decorated}"))
+    here = both(parts)
     sent = pickle.loads(portable({name: parts[name] for name in ("height", "Height")}))
-    assert both(sent) == both(parts) != both(own())
+    syntax._parsed.cache_clear()  # As in another process.
+    assert both(sent) == here != both(own())
 
 
 def test_own_code_has_its_settings_and_its_inputs_compared(own, tmp_path):
@@ -310,6 +313,7 @@ def test_neither_its_folder_nor_running_changes_own_code(feat):
     assert spec(step) == was
     step({"tool_pose": np.ones(7)})
     assert spec(step) == was
+    assert was.meaning.fingerprint == "b7f0ec69b60f587c"  # With every release of Python.
 
 
 @pytest.mark.parametrize(

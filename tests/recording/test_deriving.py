@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -141,6 +142,15 @@ def test_what_a_bag_lacks_is_named_and_matters_only_where_it_is_needed(bag):
     with pytest.raises(InputError, match="lacks 'warmth', which the reward needs"):
         derived(bag, world, *STACKED, reward=warm)
     assert derived(bag, world, o.Stack("warmth", 2), *STACKED, reward=warm, rewards=False)
+
+
+def test_a_bag_does_not_serve_a_view_of_another_tool(bag, world):
+    x, *others = world.spec.tool
+    procedure = swaying(STACKED)
+    procedure.prepare(msgspec.structs.replace(world.spec, tool=(x + 0.05, *others)))
+
+    with pytest.raises(InputError, match="the tool of `tool_pose` has moved by 50 mm"):
+        list(derive_runs([bag], procedure.skill("sway")))
 
 
 def test_a_bag_without_the_world_serves_only_the_view_that_it_holds(bag, world, tmp_path):
