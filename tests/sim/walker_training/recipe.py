@@ -4,10 +4,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import onnx
+from msgspec import json, structs
+
 from skill_nodes import Procedure
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.train import train
 from skill_nodes.options import Keep, ObservedReward, Skill, Subtask
+from skill_nodes.policies.onnx_file import BLANK_CHECKSUM, METADATA_KEY, OnnxOption, seal
+from skill_nodes.runtime.job import Job
 from skill_nodes.sim import walker
 from skill_nodes.skills.motion import Constant
 from tests.sim.walker_training.drafts import (
@@ -60,4 +65,14 @@ def train_in_stages(skill: str, stages: list, model: Path) -> None:
         procedure = whole_task(skill, partial(DraftEnv, task), names)
         config = replace(settings, steps=round(millions * 10**6))
         figures = train(procedure, skill, model, config, resume=checkpoint.exists())
+    declare_as_shipped(skill, model)
     print(f"{model}: {HOLD * figures['steps']} steps, {figures['training_cpu_seconds']:.0f} CPU s")
+
+
+def declare_as_shipped(skill: str, path: Path) -> None:
+    """A draft has the skill's view and servos built in, so its own spec does not name them."""
+    spec = Job(f"walker_{skill}").prepared().skill(skill).spec
+    info = structs.replace(OnnxOption(path).info, spec=spec, checksum=BLANK_CHECKSUM)
+    model = onnx.load(path)
+    onnx.helper.set_model_props(model, {METADATA_KEY: json.encode(info).decode()})
+    path.write_bytes(seal(model.SerializeToString()))
