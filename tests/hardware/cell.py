@@ -36,7 +36,8 @@ skills:
     option: {{constant: {{action: [1]}}}}
     action: {{actuators: gripper}}
     learnable: true
-    succeed_when: {{threshold: {{of: gripper_position, above: 0.5}}}}
+    # A shorter goal may miss only a tick or two, which a loaded machine cannot promise.
+    succeed_when: {{all_of: [{{threshold: {{of: gripper_position, above: 0.5}}}}, {{steps: 32}}]}}
   wait:
     option: {{constant: {{action: [0]}}}}
     action: {{actuators: gripper}}

@@ -108,7 +108,7 @@ def cell(request, tmp_path_factory):
 def test_the_gripper_takes_goals_and_skills_see_every_pose_in_the_base_frame(cell):
     ended = cell.result(cell.send("grip"))
 
-    assert ended.status == GoalStatus.STATUS_SUCCEEDED
+    assert ended.status == GoalStatus.STATUS_SUCCEEDED, ended.result.outcome.text
     seen = Layout(cell.spec.observations).split(np.array(ended.result.last_observation.values))
     block = cell.qpos()[-7:]
     np.testing.assert_allclose(seen["block_pose"][:3], block[:3], atol=0.005)

@@ -144,7 +144,8 @@ def test_drops_and_judgements_are_exported(exported, tmp_path):
     summary = cli_json(*export(choices, tmp_path / "set"))
 
     assert (summary["frames"], summary["failed"]) == (5, [0])
-    assert not any(pq.read_table(tmp_path / "set" / DATA)["next.success"].to_pylist())
+    successes = pq.read_table(tmp_path / "set" / DATA)["next.success"].to_pylist()
+    assert np.flatnonzero(successes).tolist() == [4]
     assert cli_json(*import_(tmp_path / "set", tmp_path / "back"))["successes"] == 0
 
 
