@@ -1,6 +1,5 @@
 """Model files that are written by hand."""
 
-import msgspec
 import onnx.parser
 
 from skill_nodes.policies import onnx_file
@@ -14,8 +13,7 @@ def parsed(text, opset=18):
 def write_skill(path, model, spec, **provenance):
     """Seal `model` as it is, with none of the checks that `wrap` makes."""
     info = onnx_file.ModelInfo(onnx_file.FORMAT_VERSION, spec, 1, provenance)
-    model.metadata_props.add(key=onnx_file.METADATA_KEY, value=msgspec.json.encode(info).decode())
-    path.write_bytes(onnx_file.seal(model.SerializeToString()))
+    path.write_bytes(onnx_file.serialize(model, info))
     return path
 
 

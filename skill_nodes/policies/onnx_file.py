@@ -59,7 +59,13 @@ class _Versioned(msgspec.Struct):
     format_version: int
 
 
-def seal(content: bytes) -> bytes:
+def serialize(model: Any, info: ModelInfo) -> bytes:
+    """The skill file for the `onnx.ModelProto` `model`, to whose metadata this adds `info`."""
+    model.metadata_props.add(key=METADATA_KEY, value=msgspec.json.encode(info).decode())
+    return _seal(model.SerializeToString())
+
+
+def _seal(content: bytes) -> bytes:
     """Fill in the blank checksum of a serialised model."""
     checksum = f"sha256:{hashlib.sha256(content).hexdigest()}"
     return content.replace(BLANK_CHECKSUM.encode(), checksum.encode())
@@ -186,7 +192,7 @@ class OnnxOption(Learned):
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise self._damaged() from error
         blank = BLANK_CHECKSUM.encode()
-        if not info.checksum or seal(content.replace(info.checksum.encode(), blank)) != content:
+        if not info.checksum or _seal(content.replace(info.checksum.encode(), blank)) != content:
             raise self._damaged()
         return info
 

@@ -7,7 +7,6 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 import onnx
 import onnx.compose
@@ -202,9 +201,8 @@ class _Graph:
         shapes = (*steps, len(info.spec.action.names)), steps
         del self._graph.output[:]
         self._graph.output.extend(_described(n, *s) for n, s in zip(OUTPUTS, shapes, strict=True))
-        description = msgspec.json.encode(info).decode()
-        onnx.helper.set_model_props(self._model, {onnx_file.METADATA_KEY: description})
-        return onnx_file.seal(self._model.SerializeToString())
+        del self._model.metadata_props[:]
+        return onnx_file.serialize(self._model, info)
 
     def _take(self, name: str) -> tuple[str, tuple[int, ...]]:
         """One of the policy's outputs as float32, and its shape for one observation."""

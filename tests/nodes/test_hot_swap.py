@@ -17,6 +17,7 @@ from skill_nodes.nodes.launching.client import private_stack
 from skill_nodes.options import Fix
 from skill_nodes.policies import onnx_file
 from skill_nodes.runtime.job import Job, JobRunner
+from tests.models import write_skill
 from tests.nodes.probe import Probe
 from tests.support import REPOSITORY
 
@@ -33,10 +34,7 @@ def write_model(path, velocity, **changes):
             termination = Constant <value = float[1, 1] {{0}}> ()
         }}""")
     spec = msgspec.structs.replace(JobRunner(JOB).procedure.skill("out").spec, **changes)
-    info = onnx_file.ModelInfo(onnx_file.FORMAT_VERSION, spec, 1, {})
-    model.metadata_props.add(key=onnx_file.METADATA_KEY, value=msgspec.json.encode(info).decode())
-    path.write_bytes(onnx_file.seal(model.SerializeToString()))
-    return path
+    return write_skill(path, model, spec)
 
 
 def other_meaning():

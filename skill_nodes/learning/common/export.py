@@ -9,7 +9,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -64,10 +63,9 @@ def export_skill(
     horizon = expected[0].shape[1]
     info = ModelInfo(onnx_file.FORMAT_VERSION, spec, horizon, {**provenance, **made})
     model = _trace(network, samples, (*onnx_file.OUTPUTS, onnx_file.PROXIMITY)[: len(expected)])
-    model.metadata_props.add(key=onnx_file.METADATA_KEY, value=msgspec.json.encode(info).decode())
 
     with replacing(path) as draft:
-        draft.write_bytes(onnx_file.seal(model.SerializeToString()))
+        draft.write_bytes(onnx_file.serialize(model, info))
         pairs = list(zip(OnnxOption(draft).run(samples.numpy()), expected, strict=False))
         if not all(np.allclose(*pair, _PARITY_TOLERANCE, _PARITY_TOLERANCE) for pair in pairs):
             raise FaultError("the exported model does not act as the trained one; nothing is saved")

@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 import onnx
-from msgspec import json, structs
+from msgspec import structs
 
 from skill_nodes import Procedure
 from skill_nodes.learning.reinforcement.config import TrainingConfig
 from skill_nodes.learning.reinforcement.train import train
 from skill_nodes.options import Keep, ObservedReward, Skill, Subtask
-from skill_nodes.policies.onnx_file import BLANK_CHECKSUM, METADATA_KEY, OnnxOption, seal
+from skill_nodes.policies.onnx_file import BLANK_CHECKSUM, OnnxOption, serialize
 from skill_nodes.runtime.job import Job
 from skill_nodes.sim import walker
 from skill_nodes.skills.motion import Constant
@@ -74,5 +74,5 @@ def declare_as_shipped(skill: str, path: Path) -> None:
     spec = Job(f"walker_{skill}").prepared().skill(skill).spec
     info = structs.replace(OnnxOption(path).info, spec=spec, checksum=BLANK_CHECKSUM)
     model = onnx.load(path)
-    onnx.helper.set_model_props(model, {METADATA_KEY: json.encode(info).decode()})
-    path.write_bytes(seal(model.SerializeToString()))
+    del model.metadata_props[:]
+    path.write_bytes(serialize(model, info))
