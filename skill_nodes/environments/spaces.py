@@ -8,7 +8,7 @@ from gymnasium import spaces
 from skill_nodes.errors import InputError
 from skill_nodes.options.model_inputs import ModelInputs
 from skill_nodes.options.observation_spec import ObservationSpec
-from skill_nodes.options.spec import SkillSpec
+from skill_nodes.options.spec import LARGEST_BOUND, SkillSpec
 
 
 def observation_space(spec: SkillSpec, flatten: bool) -> spaces.Space[Any]:
@@ -20,8 +20,10 @@ def observation_space(spec: SkillSpec, flatten: bool) -> spaces.Space[Any]:
 
 
 def action_space(spec: SkillSpec, stop_action: bool) -> spaces.Space[Any]:
-    low, high = np.array(spec.action.low), np.array(spec.action.high)
-    if not spec.action.discrete:
+    """A `Box` also stands for a mix of discrete and continuous values. The skill rounds it."""
+    ends = np.array([spec.action.low, spec.action.high])
+    low, high = np.where(abs(ends) < LARGEST_BOUND, ends, np.copysign(np.inf, ends))
+    if not spec.action.discrete or (high - low > np.iinfo(np.int32).max).any():
         if stop_action:
             low, high = np.append(low, -1), np.append(high, 1)
         return spaces.Box(low.astype(np.float32), high.astype(np.float32))

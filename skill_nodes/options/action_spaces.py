@@ -106,7 +106,7 @@ class Scale(ActionSpace):
 
     def prepare(self, world: WorldSpec) -> ActionSpec:
         self._inner = inner = self.of.prepare(world)
-        if self.low >= self.high or inner.discrete:
+        if self.low >= self.high or any(inner.whole):
             raise InputError("scale needs a continuous action space, and `low` below `high`")
         self.groups = self.of.groups
         self._gain = np.subtract(inner.high, inner.low) / (self.high - self.low)
@@ -148,7 +148,7 @@ class _Partial(ActionSpace):
         self._constant = np.array([held.get(name, 0.0) for name in inner.names], dtype=np.float64)
         self._free = np.array([inner.names.index(name) for name in free], dtype=np.intp)
         low, high = (tuple(ends[index] for index in self._free) for ends in (inner.low, inner.high))
-        return ActionSpec(tuple(free), low, high, inner.discrete)
+        return ActionSpec.of(free, low, high, [inner.whole[index] for index in self._free])
 
     def command(self, action: Array, observation: Observation) -> Command:
         whole = self._constant.copy()
@@ -187,11 +187,9 @@ class Fix(_Partial):
 
 
 def _joined(specs: Sequence[ActionSpec]) -> ActionSpec:
-    if len({spec.discrete for spec in specs}) > 1:
-        raise InputError("one action space cannot mix discrete and continuous actuator groups")
-    return ActionSpec(
+    return ActionSpec.of(
         tuple(name for spec in specs for name in spec.names),
         tuple(bound for spec in specs for bound in spec.low),
         tuple(bound for spec in specs for bound in spec.high),
-        specs[0].discrete,
+        tuple(whole for spec in specs for whole in spec.whole),
     )

@@ -112,7 +112,7 @@ class Chunked(Option):
         horizon = self._option.horizon or 0
         if not 1 <= horizon <= MAX_HORIZON:
             raise InputError(f"horizon must be from 1 to {MAX_HORIZON}, not {horizon}")
-        if spec.action.discrete and self._chunking.ensemble is not None:
+        if any(spec.action.whole) and self._chunking.ensemble is not None:
             raise InputError("discrete actions cannot be averaged; remove `ensemble`", ("chunks",))
         self._shape = horizon, len(spec.action.names)
         self._rate = spec.rate

@@ -24,6 +24,7 @@ class ObservationSpec(msgspec.Struct, frozen=True, omit_defaults=True):
         privileged: Only a simulation knows it, so no policy that sees it runs on hardware.
         rate: Readings per second. None is one per tick.
         source: The world's observation whose time stamp it bears. Empty for the tick's own time.
+        opaque: The kind of Gymnasium space, such as "Text", if it has no numbers to learn from.
     """
 
     shape: tuple[int, ...]
@@ -34,6 +35,7 @@ class ObservationSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     privileged: bool = False
     rate: float | None = None
     source: str = ""
+    opaque: str = ""
 
     def __post_init__(self) -> None:
         require_choice("dtype", self.dtype, get_args(Dtype))

@@ -195,6 +195,7 @@ class Merge(Preprocessor):
             parts,
             unit=one_unit(unit for part in parts for unit in part.units),
             frame=frames.pop() if len(frames) == 1 else "",
+            opaque=max(part.opaque for part in parts),
             names=tuple(
                 f"{name}.{each}" for name in self.of for each in _element_names(given[name])
             ),

@@ -305,7 +305,7 @@ class Skill(Phase):
             if not all(map(math.isfinite, listed)):
                 raise InputError(f"its action holds NaN or infinity: {listed}")
             values = np.array([*map(min, map(max, listed, spec.low), spec.high)], np.float64)
-        return values.round() if spec.discrete else values
+        return spec.rounded(values)
 
     def _complete_step(
         self, parent: Observation, view: Observation, outcome: Outcome | None

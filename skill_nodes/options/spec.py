@@ -1,7 +1,7 @@
 """What a world offers, and what a skill sees and does in it."""
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import Any, TypeAlias
 
 import msgspec
@@ -22,16 +22,48 @@ Command: TypeAlias = dict[str, Array]
 """Values for the actuator groups that are driven during one tick."""
 Sizes: TypeAlias = dict[str, int]
 """How many values each observation has, in order."""
+LARGEST_BOUND = float(np.finfo(np.float32).max)
+"""Stands for an action's missing bound, since JSON has no infinity."""
 _MOST_CHANGES = 5
 
 
 class ActionSpec(msgspec.Struct, frozen=True):
-    """Named values with bounds. Discrete values are rounded to whole numbers."""
+    """Named values with bounds. Discrete values are rounded to whole numbers.
+
+    Attributes:
+        discrete: All values are discrete.
+        discrete_names: Those that are, if the others are continuous.
+    """
 
     names: tuple[str, ...]
     low: tuple[float, ...]
     high: tuple[float, ...]
     discrete: bool = False
+    discrete_names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        names: Sequence[str],
+        low: Sequence[float],
+        high: Sequence[float],
+        whole: Sequence[bool],
+    ) -> "ActionSpec":
+        """`whole` says of each value whether it is discrete."""
+        discrete = any(whole) and all(whole)
+        some = () if discrete else tuple(compress(names, whole))
+        return cls(tuple(names), tuple(low), tuple(high), discrete, some)
+
+    @property
+    def whole(self) -> tuple[bool, ...]:
+        """Whether each value is discrete."""
+        return tuple(self.discrete or name in self.discrete_names for name in self.names)
+
+    def rounded(self, actions: Array) -> Array:
+        """One action or a batch, with whole numbers for the discrete values."""
+        if self.discrete_names:
+            return np.where(self.whole, actions.round(), actions)
+        return actions.round() if self.discrete else actions
 
     def __str__(self) -> str:
         bounded = zip(self.names, self.low, self.high, strict=True)
@@ -113,6 +145,14 @@ class SkillSpec(msgspec.Struct, frozen=True):
 
     def require_vectors(self, learner: str) -> None:
         """Stop if the skill sees an array, such as an image, which `learner` cannot use."""
+        for name, kind in self.types.items():
+            if kind.opaque:
+                raise InputError(
+                    f"{learner} cannot learn from {name!r} of skill {self.skill!r}: its "
+                    f"{kind.opaque} space gives indices, which a network would take for amounts; "
+                    f"add `drop: {name}` to `observe`, or turn it into a Box or a Discrete with "
+                    "gymnasium.wrappers.TransformObservation"
+                )
         for name, kind in self.arrays.items():
             raise InputError(
                 f"{learner} learns from vectors of float64 alone, but skill {self.skill!r} sees "

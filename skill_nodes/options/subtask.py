@@ -55,6 +55,7 @@ class Subtask:
         types, traces = prepare_all(self.observe, world.types | world.withheld, world.tool)
         if world.withheld:
             _require_unprivileged(types, world)
+        _require_values(types)
         # Preprocessors may name what they go on to drop. Nothing is made of these zeros.
         self._blanks = {name: np.zeros(t.shape, t.dtype) for name, t in world.withheld.items()}
         known = sizes_of(world.types | types)
@@ -135,6 +136,16 @@ def _plain(spec: ActionSpec) -> ActionSpec:
     if not len(spec.names) == len(low) == len(high):
         raise InputError("its action space must give a `low` and a `high` for each of its names")
     return replace(spec, names=tuple(spec.names), low=low, high=high)
+
+
+def _require_values(view: Types) -> None:
+    for name, kind in view.items():
+        if kind.opaque and not kind.size:
+            raise InputError(
+                f"it sees {name!r}, but a {kind.opaque} space has no fixed number of numbers; "
+                f"add `drop: {name}` to its `observe`, or turn it into a Box or a Discrete with "
+                "gymnasium.wrappers.TransformObservation"
+            )
 
 
 def _require_unprivileged(view: Types, world: WorldSpec) -> None:

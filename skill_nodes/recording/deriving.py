@@ -218,7 +218,7 @@ class _Derivation:
             with self._reading("action"):
                 own = {group: command[group] for group in space.groups}
                 action = inverse.action(own, parent).clip(bounds.low, bounds.high)
-                actions.append(action.round() if bounds.discrete else action)
+                actions.append(bounds.rounded(action))
                 given = self._subtask.command(actions[-1], parent)
             if not all(np.abs(given[group] - own[group]).max() <= _ROUNDING for group in own):
                 raise self._other_action("no action within its bounds gives the recorded commands")

@@ -14,32 +14,23 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from skill_nodes.errors import DivergenceError, FaultError, InputError, describe, within
 from skill_nodes.options.context import world_ending
-from skill_nodes.options.observation_spec import ObservationSpec, Types
-from skill_nodes.options.spec import (
-    ActionSpec,
-    Array,
-    Command,
-    Observation,
-    Sizes,
-    WorldSpec,
-    size_of,
-)
+from skill_nodes.options.observation_spec import ObservationSpec, Types, sizes_of
+from skill_nodes.options.spec import Array, Command, Observation, Sizes, WorldSpec, size_of
 from skill_nodes.options.world import Verdict, World
+from skill_nodes.worlds.gymnasium_spaces import Actions, Observations
 
 if TYPE_CHECKING:
     from skill_nodes.worlds.batched import BatchedTask
     from skill_nodes.worlds.divergence import Watchdog
 
 _DEFAULT_RATE = 50.0
-_LARGEST = float(np.finfo(np.float32).max)
 
 
 class GymnasiumWorld(World):
     """Skills observe `observation`, or the keys of a `Dict` space, and the last step's `reward`.
 
-    The actuator group is `action`, or the keys of a `Dict` space. A group that nobody drives gets
-    the action nearest to zero. The score is `info["score"]` or else the sum of rewards, and
-    `info["is_success"]` or `info["success"]`, if present, judges the task.
+    Each array in the action space is an actuator group. The score is `info["score"]` or else the
+    sum of rewards, and `info["is_success"]` or `info["success"]`, if present, judges the task.
     `info["end_reason"]`, if present, says why it has ended. Models are made for the environment's
     name or, if it has one, for `metadata["robot"]`.
 
@@ -52,18 +43,17 @@ class GymnasiumWorld(World):
         name = named if isinstance(named, str) else named.__name__
         try:
             self.env = self._make()
-            self._seen = _named(self.env.observation_space, "observation")
-            self._driven = _named(self.env.action_space, "action")
-            sizes = {key: spaces.flatdim(space) for key, space in self._seen.items()}
-            types = _stated_types(self.env, sizes)
-            groups = {key: _action_spec(key, space) for key, space in self._driven.items()}
+            self._observations = Observations(self.env.observation_space)
+            self._actions = Actions(self.env.action_space)
+            sizes = sizes_of(self._observations.types)
+            types = self._observations.types | _stated_types(self.env, sizes)
         except Exception as error:
             raise within(f"environment {name!r}", error, "environment") from error
         period = getattr(self.env.unwrapped, "dt", None)
         rate = 1 / period if period else self.env.metadata.get("render_fps") or _DEFAULT_RATE
         robot = self.env.metadata.get("robot", name)
+        groups = self._actions.groups
         self.spec = WorldSpec(robot, float(rate), {**sizes, "reward": 1}, groups, types=types)
-        self._idle = {key: np.clip(0.0, spec.low, spec.high) for key, spec in groups.items()}
         self._watches_itself = _is_bare_batch(self.env)
         self._watchdog: Watchdog | None = None
         self._divergence: DivergenceError | None = None
@@ -86,12 +76,7 @@ class GymnasiumWorld(World):
 
     def step(self, command: Command) -> Observation:
         self._commands.append(command)
-        values = {**self._idle, **command}
-        actions = {
-            key: values[key].reshape(space.shape or ()).astype(space.dtype)[()]
-            for key, space in self._driven.items()
-        }
-        action = actions if isinstance(self.env.action_space, spaces.Dict) else actions["action"]
+        action = self._actions.of(command)
         try:
             observed, reward, terminated, truncated, self._info = self.env.step(action)
             observation = self._observation(observed, float(reward))
@@ -153,7 +138,8 @@ class GymnasiumWorld(World):
 
     def _in_range(self, name: str, values: Array) -> bool:
         """A range sensor may read infinity. Its space tells it by a lower bound of 0 or more."""
-        space = self._seen.get(name)
+        part = self._observations.parts.get(name)
+        space = None if part is None else spaces.flatten_space(part.space)
         if not isinstance(space, spaces.Box):
             return bool(np.isfinite(values).all())
         ranging = (space.low >= 0).reshape(values.shape)
@@ -172,13 +158,13 @@ class GymnasiumWorld(World):
         return made
 
     def _observation(self, observed: Any, reward: float) -> Observation:
-        is_dict = isinstance(self.env.observation_space, spaces.Dict)
-        parts = observed if is_dict else {"observation": observed}
-        types, flat = self.spec.types, {}
-        for key, space in self._seen.items():
-            kind = types[key]
-            flat[key] = np.array(spaces.flatten(space, parts[key]), kind.dtype).reshape(kind.shape)
-        self._latest = {**flat, "reward": np.array([reward])}
+        flatten = self._observations.flatten
+        self._latest = {
+            name: np.array([reward])
+            if name == "reward"
+            else np.array(flatten(name, observed), kind.dtype).reshape(kind.shape)
+            for name, kind in self.spec.types.items()
+        }
         return self._latest
 
 
@@ -220,28 +206,3 @@ def _stated_types(env: gymnasium.Env[Any, Any], sizes: Sizes) -> Types:
             raise InputError(f"the type of {name!r} must be an ObservationSpec without a rate")
         size_of(name, sizes, kind.size)
     return types
-
-
-def _named(space: gymnasium.Space[Any], default: str) -> dict[str, gymnasium.Space[Any]]:
-    return dict(space.spaces) if isinstance(space, spaces.Dict) else {default: space}
-
-
-def _action_spec(group: str, space: gymnasium.Space[Any]) -> ActionSpec:
-    low: Any
-    high: Any
-    if isinstance(space, spaces.Box):
-        low, high = space.low, space.high
-    elif isinstance(space, spaces.Discrete):
-        low, high = space.start, space.start + space.n - 1
-    elif isinstance(space, spaces.MultiDiscrete):
-        low, high = space.start, space.start + space.nvec - 1
-    elif isinstance(space, spaces.MultiBinary):
-        low, high = np.zeros(space.shape), np.ones(space.shape)
-    else:
-        raise InputError(f"{space} is not supported: use Box, Discrete, MultiDiscrete, MultiBinary")
-    lows, highs = (
-        tuple(np.clip(np.ravel(ends).astype(float), -_LARGEST, _LARGEST).tolist())
-        for ends in (low, high)
-    )
-    names = (group,) if len(lows) == 1 else tuple(f"{group}_{i}" for i in range(len(lows)))
-    return ActionSpec(names, lows, highs, discrete=not np.issubdtype(space.dtype, np.floating))

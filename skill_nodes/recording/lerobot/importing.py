@@ -178,7 +178,7 @@ class _RunWriter:
     def _bounded(self, action: NDArray[Any]) -> NDArray[Any]:
         allowed = self.spec.action
         beyond = (action < self._low) | (action > self._high)
-        if (wrong := beyond | (allowed.discrete & (action != action.round()))).any():
+        if (wrong := beyond | (action != allowed.rounded(action))).any():
             raise InputError(
                 f"an action has {allowed.names[wrong.argmax()]} at {action[wrong.argmax()]:g}, "
                 f"but skill {self.spec.skill!r} takes {allowed}; name a skill that fits"
