@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from benchmarks.learning import learn, make_parser
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import DdpgConfig
 
-CONFIG = TrainingConfig(
-    algo="ddpg",
+CONFIG = DdpgConfig(
     horizon=20,
     steps=20_000,
     discount=0.9,

@@ -7,7 +7,7 @@ import tracemalloc
 from pathlib import Path
 
 from skill_nodes.api.episodes import run_episodes
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import IqlConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.recorded import read_trajectories
 from skill_nodes.learning.reinforcement.replay_buffer import ReplayBuffer
@@ -16,7 +16,7 @@ from skill_nodes.runtime.job import Job
 
 
 def main() -> None:
-    problem = Problem("pick_place", "align", None, TrainingConfig(algo="iql"))
+    problem = Problem("pick_place", "align", None, IqlConfig())
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         bags = [folder / str(index) for index in range(100)]

@@ -5,11 +5,10 @@ from dataclasses import replace
 import gymnasium
 
 from benchmarks.learning import learn, make_parser, write_procedure
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import DqnConfig
 from skill_nodes.sim.bit_flipping import BitFlipping
 
-CONFIG = TrainingConfig(
-    algo="dqn",
+CONFIG = DqnConfig(
     hindsight="future",
     steps=500_000,
     hidden=(256,),

@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 from skill_nodes.api.episodes import run_episodes
-from skill_nodes.learning.cloning.train import CloningConfig, clone
+from skill_nodes.learning.cloning.config import CloningConfig
+from skill_nodes.learning.train import train
 from skill_nodes.robots.profile import robot_names
 from skill_nodes.runtime.job import Job
 
@@ -27,10 +28,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             bag, model = Path(folder, "bag"), Path(folder, "align.onnx")
             run_episodes(Job("pick_place", robot, record=bag), runtime, RECORDED_SEEDS)
-            skill = Job("pick_place", robot).prepared().skill("align")
             for name, config in {"scripted": None, **LEARNERS}.items():
                 if config:
-                    clone(skill, [bag], model, config)
+                    train("pick_place", "align", model, config, robot=robot, bags=[bag])
                 job = Job("pick_place", robot, {"align": model} if config else {})
                 successes = run_episodes(job, runtime, UNSEEN_SEEDS).successes
                 print(f"{robot}, {name}: {successes}/{len(UNSEEN_SEEDS)}", flush=True)

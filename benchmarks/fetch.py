@@ -12,10 +12,9 @@ import gymnasium
 import torch
 
 from benchmarks.learning import learn, make_parser, write_procedure
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import DdpgConfig
 
-_SHARED = TrainingConfig(
-    algo="ddpg",
+_SHARED = DdpgConfig(
     relative_goals=True,
     hindsight="future",
     discount=0.95,
@@ -55,7 +54,7 @@ CONFIGS = {
 USUAL = replace(_REACH, hidden=(256,) * 3, batch_size=256, learning_rate=1e-3, target_rate=0.005)
 
 
-def baseline(environment: str, config: TrainingConfig) -> tuple[float, float]:
+def baseline(environment: str, config: DdpgConfig) -> tuple[float, float]:
     """Steps and CPU seconds until Stable-Baselines3 reaches the target, or runs out of steps."""
     from stable_baselines3 import SAC, HerReplayBuffer
     from stable_baselines3.common.env_util import make_vec_env
@@ -101,7 +100,7 @@ def main() -> None:
     environment = f"gymnasium_robotics:{request.task}-v4"
     procedure = write_procedure(request.out / f"{request.task}.yaml", environment)
 
-    def ours(_: str, config: TrainingConfig) -> tuple[float, float]:
+    def ours(_: str, config: DdpgConfig) -> tuple[float, float]:
         figures = learn(
             procedure, "act", request.out / f"{request.task}_{config.seed}.onnx", config
         )

@@ -9,10 +9,9 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 from skill_nodes import register_environments
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import PpoConfig
 
-PPO = TrainingConfig(
-    algo="ppo",
+PPO = PpoConfig(
     hidden=(128, 64),
     discount=0.99,
     environments=64,

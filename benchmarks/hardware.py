@@ -64,10 +64,10 @@ def main() -> None:
 
 def _clone(robot: str, bag: Path, model: Path, **settings: int) -> None:
     # Importing torch is slow, and `rehearsal` has no need of it.
-    from skill_nodes.learning.cloning.train import CloningConfig, clone
+    from skill_nodes.learning.cloning.config import CloningConfig
+    from skill_nodes.learning.train import train
 
-    skill = Job("pick_place", robot).prepared().skill("align")
-    clone(skill, [bag], model, CloningConfig(**settings))
+    train("pick_place", "align", model, CloningConfig(**settings), robot=robot, bags=[bag])
 
 
 def _measure(name: str, model: Path, episodes: int, request: argparse.Namespace) -> None:

@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 
 from skill_nodes.api.episodes import run_episodes
-from skill_nodes.learning.cloning.train import CloningConfig, clone
+from skill_nodes.learning.cloning.config import CloningConfig
+from skill_nodes.learning.train import train
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording.importing.importer import import_bags
 from skill_nodes.recording.importing.mapping import load_mapping
@@ -31,8 +32,9 @@ def measure(robot, sources, seeds, folder):
         print(f"{robot}, {source}: {steps / (time.process_time() - started):.0f} steps per CPU s")
         baseline = {"untrained": CloningConfig(updates=0)} if source == sources[0] else {}
         for name, config in {**baseline, "cloned": CloningConfig()}.items():
-            clone(skill, [folder / source], folder / "align.onnx", config)
-            job = Job("pick_place", robot, {"align": folder / "align.onnx"})
+            model = folder / "align.onnx"
+            train("pick_place", "align", model, config, robot=robot, bags=[folder / source])
+            job = Job("pick_place", robot, {"align": model})
             successes = run_episodes(job, "local", seeds).successes
             print(f"{robot}, {source}, {name}: {successes}/{len(seeds)}", flush=True)
 

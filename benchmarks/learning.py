@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 
 from skill_nodes.api.episodes import run_episodes
-from skill_nodes.learning.reinforcement.config import TrainingConfig
-from skill_nodes.learning.reinforcement.train import train
+from skill_nodes.learning.common.config import TrainingConfig
+from skill_nodes.learning.train import train
 from skill_nodes.runtime.job import Job
 
 UNSEEN_SEEDS = range(1_000_000, 1_000_200)

@@ -4,7 +4,6 @@ import argparse
 import time
 from contextlib import closing
 from itertools import count
-from pathlib import Path
 
 import mujoco
 import numpy as np
@@ -13,7 +12,7 @@ from stable_baselines3 import PPO
 
 from benchmarks.flat import make_flat_envs
 from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import PpoConfig
 from skill_nodes.learning.reinforcement.experience import Experience
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.trainer import Trainer
@@ -31,8 +30,7 @@ def rates(work) -> np.ndarray:
 
 
 def make_trainer(threads: int | None) -> Trainer:
-    config = TrainingConfig(
-        algo="ppo",
+    config = PpoConfig(
         steps=10**9,
         environments=ENVIRONMENTS,
         threads=threads,
@@ -42,7 +40,8 @@ def make_trainer(threads: int | None) -> Trainer:
         hidden=HIDDEN,
     )
     problem = Problem(whole_task("forward", TASK, SEEN), "forward", None, config)
-    return Trainer(problem, config, Experience(problem, config, (), Path()), None)
+    sources = (BatchedRollouts(problem, problem.make_batch(n, threads)) for n in (ENVIRONMENTS, 1))
+    return Trainer(problem, Experience(problem), *sources)
 
 
 def train(trainer: Trainer) -> int:

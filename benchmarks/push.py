@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from benchmarks.learning import learn, make_parser, score
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import DdpgConfig
 
-CONFIG = TrainingConfig(
-    algo="ddpg",
+CONFIG = DdpgConfig(
     hindsight="future",
     relative_goals=True,
     horizon=8,

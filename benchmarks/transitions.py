@@ -10,7 +10,7 @@ from benchmarks import flat
 from benchmarks.learning import make_parser
 from skill_nodes import Procedure, load_procedure
 from skill_nodes.environments.fleet import Fleet
-from skill_nodes.learning.reinforcement.train import train
+from skill_nodes.learning.train import train
 from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.train import train_transitions
 from tests.sim.walker_training.recipe import whole_task

@@ -6,7 +6,8 @@ from itertools import product
 import numpy as np
 
 from skill_nodes.learning.common.settings import use_device
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.methods import CONFIGS
+from skill_nodes.learning.reinforcement.config import SacConfig
 from skill_nodes.learning.reinforcement.learners import LEARNERS
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.replay_buffer import Trajectory, as_rows
@@ -16,12 +17,12 @@ SECONDS = 1.0
 
 def main() -> None:
     use_device("cpu")
-    problem = Problem("push", "push", None, TrainingConfig())
-    draw, size = np.random.default_rng(0).random, TrainingConfig.batch_size
+    problem = Problem("push", "push", None, SacConfig())
+    draw, size = np.random.default_rng(0).random, problem.config.batch_size
     observations = draw((size + 1, problem.spec.observation_size))
     rows = as_rows(Trajectory(observations, draw((size, 2)), draw(size), False, False))
     for algo, hidden, bfloat16 in product(("ddpg", "sac"), ((128,) * 2, (256,) * 3), (False, True)):
-        learner = LEARNERS[algo](problem, TrainingConfig(hidden=hidden, bfloat16=bfloat16))
+        learner = LEARNERS[algo](problem, CONFIGS[algo](hidden=hidden, bfloat16=bfloat16))
         began = time.process_time()
         while (spent := time.process_time() - began) < SECONDS or learner.updates % 2:
             learner.learn(rows)

@@ -74,5 +74,5 @@ def align_bag(made_once):
 
 @pytest.fixture(scope="session")
 def align_model(made_once, align_bag):
-    words = "train", "pick_place", "align", "--bags", align_bag, "--updates=3000", "--out"
-    return made_once("align.onnx", *words)
+    words = "train", "pick_place", "align", "--bags", align_bag, "--updates=3000"
+    return made_once("align.onnx", *words, "--set=evaluation_episodes=0", "--out")

@@ -17,7 +17,7 @@ from skill_nodes.cli.main import main
 
 REPOSITORY = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "skill_nodes"]
-_EXPORTERS = ("cloning.train", "diversity.result", "reinforcement.train", "transitions.train")
+_EXPORTERS = ("train", "diversity.result", "transitions.train")
 
 
 class Finished(NamedTuple):
@@ -59,6 +59,7 @@ def without_export():
         for module in _EXPORTERS:
             name = f"skill_nodes.learning.{module}.export_skill"
             patches.enter_context(patch(name, return_value=0.0))
+        patches.enter_context(patch("skill_nodes.api.training._evaluate", return_value=None))
         yield
 
 

@@ -1,22 +1,23 @@
 """`skill_nodes.train` and `skill_nodes.load_runs`."""
 
+import sys
 from collections.abc import Iterable, Mapping
-from contextlib import closing
-from pathlib import Path
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import Any
 
 from skill_nodes.api import arguments as check
 from skill_nodes.api.arguments import StrPath
+from skill_nodes.api.episodes import run_episodes
 from skill_nodes.api.results import TrainingResult
-from skill_nodes.errors import InputError, require_extra
-from skill_nodes.options import Skill
-from skill_nodes.options.learned import Untrained
+from skill_nodes.errors import InputError, SkillNodesError, require_extra
+from skill_nodes.options.result import counted
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.recording.deriving import derive_runs
 from skill_nodes.recording.episodes import RecordedRun, read_runs, recorded_spec
-from skill_nodes.runtime.job import Job, JobRunner
+from skill_nodes.runtime.job import Job
 
-Config = TypeVar("Config")
+_UNSEEN_SEEDS = 2**33
+"""Far from those of practice, of choosing the best policy, and of any likely recording."""
 
 
 def train(
@@ -40,6 +41,8 @@ def train(
     """Learn one skill and save it as an ONNX file, as `skill-nodes train` does.
 
     A keyword that is left out takes the learner's default or, with `resume`, its stored value.
+    One that does not apply to `algo` is refused. At the end the saved file is evaluated in the
+    whole procedure, on new seeds.
 
     Args:
         procedure: A built-in name, a file, or an object, which is copied.
@@ -68,6 +71,7 @@ def train(
     algo = None if algo is None else check.choice("algo", algo, check.ALGORITHMS)
     others = check.mapping("set", set, "{'learning_rate': 3e-4}")
     flags = {
+        "algo": algo,
         "seed": None if seed is None else check.whole_number("seed", seed, 0, check.MAX_SEED),
         "updates": None if updates is None else check.whole_number("updates", updates, 0),
         "steps": None if steps is None else check.whole_number("steps", steps, 0),
@@ -75,18 +79,21 @@ def train(
         "hindsight": hindsight,
         "device": device,
     }
-    if algo == "bc" or not (algo or resume):
-        unfit = {"resume": resume, "start-from": teacher, "steps": steps, "hindsight": hindsight}
-        return TrainingResult(model, _clone(job, skill, folders, model, flags, others, unfit))
+    given = {name: value for name, value in flags.items() if value is not None}
+    texts = {name: _as_typed(value) for name, value in {**given, **others}.items()}
 
     require_extra("train")
+    from skill_nodes.learning.common.checkpoint import stored_robot, stored_settings
+    from skill_nodes.learning.common.config import TrainingConfig
     from skill_nodes.learning.common.isolation import isolated_torch
-    from skill_nodes.learning.reinforcement.config import TrainingConfig
-    from skill_nodes.learning.reinforcement.train import train as reinforce
+    from skill_nodes.learning.methods import make_config
+    from skill_nodes.learning.train import train as learn
 
     with isolated_torch():
-        config = make_config(TrainingConfig, {"algo": algo, **flags}, others, model, resume)
-        figures = reinforce(
+        config = make_config(texts, stored_settings(model, TrainingConfig) if resume else {}, given)
+        if resume:
+            job = replace(job, robot=job.robot or stored_robot(model, TrainingConfig))
+        figures = learn(
             job.procedure,
             skill,
             model,
@@ -96,7 +103,8 @@ def train(
             start_from=teacher,
             resume=resume,
         )
-    return TrainingResult(model, figures)
+    evaluation = _evaluate(replace(job, use={skill: model}), config.evaluation_episodes)
+    return TrainingResult(model, {**figures, "evaluation": evaluation})
 
 
 def load_runs(
@@ -123,19 +131,26 @@ def load_runs(
         name = None if skill is None else check.text("skill", skill)
         return list(read_runs(folders, recorded_spec(folders, name)))
     job, skill = check.job(procedure, robot), check.text("skill", skill)
-    return list(derive_runs(folders, skill_to_learn(job, skill)))
+    return list(derive_runs(folders, job.skill_to_learn(skill)))
 
 
-def make_config(
-    kind: type[Config], flags: Mapping[str, Any], others: Mapping[str, Any], out: Path, resume: bool
-) -> Config:
-    """`others` over the `flags` that are not None, over the settings of a run that is resumed."""
-    from skill_nodes.learning.common.checkpoint import stored_settings
-    from skill_nodes.learning.common.settings import from_text
-
-    given = {name: value for name, value in flags.items() if value is not None}
-    texts = {name: _as_typed(value) for name, value in {**given, **others}.items()}
-    return from_text(kind, texts, stored_settings(out, kind) if resume else None)
+def _evaluate(job: Job, episodes: int) -> dict[str, Any] | None:
+    """How `job` does, which has the new model in place. None if it cannot be run."""
+    if not episodes:
+        return None
+    seeds = range(_UNSEEN_SEEDS, _UNSEEN_SEEDS + episodes)
+    try:
+        run = run_episodes(job, "local", seeds, "evaluating")
+    except SkillNodesError as error:  # Another skill may still lack its model, for example.
+        print(f"warning: the model is saved, but was not evaluated: {error}", file=sys.stderr)
+        return None
+    return {
+        "first_seed": seeds.start,
+        "episodes": len(counted(run.episodes)),
+        "successes": run.successes,
+        "success_rate": run.success_rate,
+        "mean_score": run.mean_score,
+    }
 
 
 def _as_typed(value: object) -> str:
@@ -143,35 +158,3 @@ def _as_typed(value: object) -> str:
     if isinstance(value, list | tuple):
         return ",".join(map(str, value))
     return "null" if value is None else str(value)
-
-
-def skill_to_learn(job: Job, name: str) -> Skill:
-    """The prepared skill. The script that was recorded need not suit its present view."""
-    procedure = job.load()
-    procedure.skill(name).option = Untrained()
-    with closing(JobRunner(job, procedure)):
-        return procedure.skill(name)
-
-
-def _clone(
-    job: Job,
-    name: str,
-    bags: list[Path],
-    out: Path,
-    flags: Mapping[str, Any],
-    others: Mapping[str, Any],
-    unfit: Mapping[str, object],
-) -> dict[str, Any]:
-    skill = skill_to_learn(job, name)
-    for flag, value in unfit.items():
-        if value:
-            raise InputError(f"cloning takes no --{flag}; choose a learner, such as --algo sac")
-    if not bags:
-        raise InputError("cloning needs --bags DIR; record one with `run --record DIR`")
-    require_extra("train")
-    from skill_nodes.learning.cloning.train import CloningConfig, clone
-    from skill_nodes.learning.common.isolation import isolated_torch
-
-    config = make_config(CloningConfig, flags, others, out, resume=False)
-    with isolated_torch():
-        return clone(skill, bags, out, config)

@@ -46,11 +46,10 @@ def import_(request: argparse.Namespace) -> Output:
     if len(request.bags) != 1:
         raise InputError("import one LeRobot data set at a time; `train --bags` takes several bags")
     require_extra("lerobot")
-    from skill_nodes.api.training import skill_to_learn
     from skill_nodes.recording.lerobot.importing import import_dataset
 
     job = _job(request)
-    spec = skill_to_learn(job, request.skill).spec if job else None
+    spec = job.skill_to_learn(request.skill).spec if job else None
     on_arm = job is not None and not job.load().environment
     summary = import_dataset(
         request.bags[0], request.out, spec, skill_has_units=on_arm, images=request.images
@@ -67,11 +66,10 @@ def import_(request: argparse.Namespace) -> Output:
 
 def _export(request: argparse.Namespace) -> Output:
     require_extra("lerobot")
-    from skill_nodes.api.training import skill_to_learn
     from skill_nodes.recording.lerobot.exporting import export_dataset
 
     job = _job(request)
-    skill = skill_to_learn(job, request.skill) if job else None
+    skill = job.skill_to_learn(request.skill) if job else None
     summary = export_dataset(request.bags, request.out, skill, request.task)
     failed = f"; {len(summary.failed)} failed ones, which --json lists" if summary.failed else ""
     text = (

@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 import time
+from functools import partial
 from itertools import count
 from pathlib import Path
 from shutil import which
@@ -17,6 +18,8 @@ from skill_nodes.errors import require_extra
 _PROCEDURE, _SKILL = "pick_place", "align"
 _RECORDED_EPISODES = 100
 _UNSEEN_SEEDS = range(1000, 1030)
+_UNEVALUATED = {"evaluation_episodes": 0}
+"""The last part evaluates the models, and does so on ROS 2."""
 
 
 def register(commands: arguments.Commands) -> None:
@@ -50,8 +53,9 @@ def _demo(request: argparse.Namespace) -> Output:
     skill_nodes.run(_PROCEDURE, robot=robot, episodes=_RECORDED_EPISODES, record=bag)
 
     print(f"[2/3] Cloning {_SKILL} from the bag")
-    skill_nodes.train(_PROCEDURE, _SKILL, robot=robot, bags=bag, out=learned)
-    skill_nodes.train(_PROCEDURE, _SKILL, robot=robot, bags=bag, out=untrained, updates=0)
+    clone = partial(skill_nodes.train, _PROCEDURE, _SKILL, robot=robot, bags=bag, set=_UNEVALUATED)
+    clone(out=learned)
+    clone(out=untrained, updates=0)
 
     print(f"[3/3] Serving each {_SKILL} behind the same action, on seeds it has not seen")
     versions = {"scripted": {}, "untrained": {_SKILL: untrained}, "learned": {_SKILL: learned}}

@@ -1,11 +1,12 @@
 """`skill-nodes train`: from bags or from practice to an ONNX skill."""
 
 import argparse
+from typing import Any
 
 import skill_nodes
 from skill_nodes.api.arguments import ALGORITHMS
 from skill_nodes.cli import arguments, training
-from skill_nodes.cli.output import Output, serving_advice
+from skill_nodes.cli.output import Output, serving_advice, share
 
 _STRATEGIES = ("future", "final", "episode", "random", "none")
 
@@ -54,5 +55,15 @@ def _train(request: argparse.Namespace) -> Output:
         for name, value in figures.items()
         if isinstance(value, int | float)
     ]
+    if evaluation := figures["evaluation"]:
+        lines.append(_evaluation_line(evaluation))
     advice = serving_advice(request.skill, request.out)
     return Output("\n".join([*lines, advice]), {"model": str(request.out), **figures})
+
+
+def _evaluation_line(evaluation: dict[str, Any]) -> str:
+    episodes, successes, score = (evaluation[n] for n in ("episodes", "successes", "mean_score"))
+    said = [] if evaluation["success_rate"] is None else [f"success {share(successes, episodes)}"]
+    if score is not None and score != evaluation["success_rate"]:
+        said.append(f"mean score {score:.4g}")
+    return f"in {episodes} new episodes of the whole procedure: {', '.join(said) or 'no verdict'}"

@@ -31,10 +31,12 @@ def add_training(parser: argparse.ArgumentParser, steps_meaning: str) -> None:
 
 def config(kind: type[Config], request: argparse.Namespace, out: Path, *flags: str) -> Config:
     """What `--set` and `flags` say, over the settings of the run that `--resume` goes on with."""
-    from skill_nodes.api.training import make_config
+    from skill_nodes.learning.common.checkpoint import stored_settings
+    from skill_nodes.learning.common.settings import from_text
 
-    given = {name: getattr(request, name) for name in flags}
-    return make_config(kind, given, settings(request), out, request.resume)
+    given = {name: str(value) for name in flags if (value := getattr(request, name)) is not None}
+    stored = stored_settings(out, kind) if request.resume else None
+    return from_text(kind, given | settings(request), stored)
 
 
 def settings(request: argparse.Namespace) -> dict[str, str]:

@@ -9,8 +9,10 @@ from typing import Any
 
 from skill_nodes.errors import InputError, require_extra
 from skill_nodes.options.bridged import transition_name
+from skill_nodes.options.learned import Untrained
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.result import EpisodeResult
+from skill_nodes.options.skill import Skill
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.recording.capture import Capture, spec_messages
@@ -81,6 +83,13 @@ class Job:
         """The procedure, with the specs that its skills have in the simulation."""
         with closing(JobRunner(self)) as runner:
             return runner.procedure
+
+    def skill_to_learn(self, name: str) -> Skill:
+        """The prepared skill. The script that was recorded need not suit its present view."""
+        procedure = self.load()
+        procedure.skill(name).option = Untrained()
+        with closing(JobRunner(self, procedure)):
+            return procedure.skill(name)
 
 
 class JobRunner:

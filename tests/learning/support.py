@@ -1,13 +1,11 @@
 """Small procedures on which a learner shows within seconds whether it learns."""
 
-from functools import partial
-
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
 from skill_nodes import Option, Procedure
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.methods import CONFIGS
 from skill_nodes.options import Drop, ObservedReward, Skill, Subtask
 from skill_nodes.runtime.job import Job, JobRunner
 from skill_nodes.sim.bit_flipping import BitFlipping
@@ -72,18 +70,22 @@ def bits(count, continuous=False):
     return whole(bit_flipping)
 
 
-small = partial(
-    TrainingConfig,
-    hidden=(32, 32),
-    batch_size=64,
-    learning_rate=3e-3,
-    target_rate=0.05,
-    discount=0.9,
-    warmup=200,
-    evaluate_every=300,
-    evaluation_episodes=20,
-    replay_size=10_000,
-)
+_SMALL = {
+    "hidden": (32, 32),
+    "batch_size": 64,
+    "learning_rate": 3e-3,
+    "target_rate": 0.05,
+    "discount": 0.9,
+    "warmup": 200,
+    "evaluate_every": 300,
+    "evaluation_episodes": 20,
+    "replay_size": 10_000,
+}
+
+
+def small(algo="sac", **settings):
+    kind = CONFIGS[algo]
+    return kind(**{name: value for name, value in _SMALL.items() if hasattr(kind, name)} | settings)
 
 
 def served_success(procedure, model=None, episodes=50):

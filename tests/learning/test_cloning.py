@@ -3,7 +3,7 @@ import onnx
 import onnxruntime
 import pytest
 
-from skill_nodes.learning.cloning.examples import make_examples, split_by_episode
+from skill_nodes.learning.cloning.examples import make_examples
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.recording.writer import BagWriter
@@ -18,11 +18,12 @@ def success_rate(model):
 def test_the_clone_places_the_block_and_an_untrained_one_does_not(align_bag, align_model, tmp_path):
     untrained = tmp_path / "untrained.onnx"
     words = "train", "pick_place", "align", "--bags", align_bag, "--out", untrained
-    figures = cli_json(*words, "--updates", 0)
+    figures = cli_json(*words, "--updates", 0, "--set=evaluation_episodes=10")
 
     assert (figures["training_episodes"], figures["validation_episodes"]) == (54, 6)
     assert figures["onnx_error"] < 1e-5
-    assert success_rate(untrained) < 0.3
+    assert figures["evaluation"]["episodes"] == 10
+    assert figures["evaluation"]["success_rate"] < 0.3
     assert success_rate(align_model) >= 0.9
 
 
@@ -38,15 +39,6 @@ def test_the_file_alone_maps_raw_observations_to_actions_and_a_stop(align_bag, a
     assert stops[0, 0] < 0.01 < 0.5 < stops[-1, 0]
     assert OnnxOption(align_model).info.provenance["algo"] == "bc"
     assert b"site-packages" not in align_model.read_bytes()
-
-
-def test_validation_shares_no_episode_with_training(align_bag):
-    runs = list(Bag(align_bag).runs("align")) * 2
-
-    training, validation = split_by_episode(runs, 0.25, np.random.default_rng(0))
-
-    assert (len(training), len(validation)) == (90, 30)
-    assert not {run.episode for run in training} & {run.episode for run in validation}
 
 
 def test_chunk_targets_end_where_the_run_does(align_bag):

@@ -7,13 +7,15 @@ import pytest
 import torch
 
 from skill_nodes.files import replacing
+from skill_nodes.learning.cloning.trainer import CloningTrainer
 from skill_nodes.learning.common.export import export_skill
 from skill_nodes.learning.reinforcement.trainer import Trainer
 from skill_nodes.policies.onnx_file import OnnxOption
 from tests.released.conftest import FILES
 from tests.support import cli, cli_json, refusal
 
-TINY = "--set=hidden=8", "--set=batch_size=8", "--set=evaluation_episodes=0", "--set=warmup=4"
+UNEVALUATED = ("--set=evaluation_episodes=0",)
+TINY = "--set=hidden=8", "--set=batch_size=8", "--set=warmup=4", *UNEVALUATED
 BITS = "train", FILES / "bits.yaml", "flip", "--out", "a.onnx"
 NEW = *BITS, "--algo", "td3", "--steps", 8, *TINY
 ALIGN = "train", "pick_place", "align", "--out", "a.onnx"
@@ -33,7 +35,7 @@ def exported(tmp_path, monkeypatch):
         return 0.0
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("skill_nodes.learning.reinforcement.train.export_skill", export)
+    monkeypatch.setattr("skill_nodes.learning.train.export_skill", export)
     return provenances
 
 
@@ -104,7 +106,7 @@ def test_a_resumed_run_has_its_bags_wherever_they_are_and_refuses_others(exporte
 
 
 def test_a_checkpoint_that_noted_no_bags_does_not_go_on_with_none_or_others(monkeypatch):
-    monkeypatch.setattr("skill_nodes.learning.reinforcement.train.export_skill", export_skill)
+    monkeypatch.setattr("skill_nodes.learning.train.export_skill", export_skill)
     cli_json(*ALIGN, *OFFLINE, "--bags", FILES / "bags/local")
     content = torch.load(CHECKPOINT, weights_only=True)
     del content["state"]["sources"], content["robot"]
@@ -132,9 +134,10 @@ def test_a_resumed_run_has_its_robot_and_takes_no_new_teacher():
     assert "did not start from" in refusal(*ALIGN, "--resume", "--start-from", FILES / "align.onnx")
 
 
-def test_a_clone_names_its_bags_and_not_where_they_lie(tmp_path):
+def test_a_clone_names_its_bags_and_not_where_they_lie(tmp_path, monkeypatch):
+    monkeypatch.setattr("skill_nodes.learning.train.export_skill", export_skill)
     bag = shutil.copytree(FILES / "bags/local", tmp_path / "private" / "monday")
-    cli_json(*ALIGN, "--bags", bag, "--updates", 0)
+    cli_json(*ALIGN, "--bags", bag, "--updates", 0, *UNEVALUATED)
 
     [named] = cli_json("show", "a.onnx")["provenance"]["bags"]
 
@@ -143,12 +146,32 @@ def test_a_clone_names_its_bags_and_not_where_they_lie(tmp_path):
     assert b"private" not in Path("a.onnx").read_bytes()
 
 
-def test_a_clone_sets_aside_the_whole_run_that_it_replaces(monkeypatch):
-    monkeypatch.setattr("skill_nodes.learning.cloning.train.export_skill", lambda *_: 0.0)
+def test_a_clone_sets_aside_the_whole_run_that_it_replaces():
     cli_json(*NEW)
     first = contents()
 
-    cli_json(*ALIGN, "--algo", "bc", "--bags", FILES / "bags/local", "--updates", 1)
+    cli_json(*ALIGN, "--bags", FILES / "bags/local", "--updates", 1, *UNEVALUATED)
 
     assert contents(Path("earlier/a-1")) == first
-    assert not CHECKPOINT.parent.exists()
+    assert len(list(CHECKPOINT.parent.glob("events.*"))) == 1
+
+
+def test_an_interrupted_clone_goes_on_and_ends_exactly_as_an_unbroken_one(monkeypatch):
+    def advance(trainer, advance=CloningTrainer.advance):
+        advance(trainer)
+        if trainer.done > 8:
+            raise KeyboardInterrupt
+
+    words = "--bags", FILES / "bags/local", "--updates", 12, "--set=evaluate_every=4", *UNEVALUATED
+    unbroken = cli_json(*ALIGN, *words, "--out", "b.onnx")
+    with monkeypatch.context() as patches:
+        patches.setattr(CloningTrainer, "advance", advance)
+        assert "add --resume" in cli(*ALIGN, *words).err
+    assert "unfinished run" in refusal(*ALIGN, *words)
+    assert "not from ros (" in refusal(*ALIGN, "--resume", "--bags", FILES / "bags/ros")
+
+    resumed = cli_json(*ALIGN, "--resume")
+
+    assert [row["updates"] for row in resumed["history"]] == [4, 8, 12]
+    assert resumed["training_loss"] == unbroken["training_loss"]
+    assert b"validation_loss" in min(CHECKPOINT.parent.glob("events.*")).read_bytes()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from skill_nodes import Option
-from skill_nodes.learning.reinforcement.train import train
+from skill_nodes.learning.train import train
 from skill_nodes.policies.onnx_file import OnnxOption
 from tests.learning.support import Parking, Slider, SloppyParker, bits, served_success, small, whole
 from tests.support import without_export
@@ -78,11 +78,13 @@ def test_offline_learning_beats_its_teacher_and_practice_starts_from_there(recor
     assert taught["best_success"] >= 0.8
 
 
-@pytest.mark.parametrize(("algo", "hindsight"), [("dqn", "future"), ("ppo", "none")])
-def test_online_learners_start_from_bags(algo, hindsight, record, out, no_export):
+@pytest.mark.parametrize(
+    ("algo", "own"), [("dqn", {"hindsight": "future"}), ("ppo", {"rollout_steps": 100})]
+)
+def test_online_learners_start_from_bags(algo, own, record, out, no_export):
     teacher = bits(8)
     teacher.skill("act").option = Flipper()
-    config = small(algo=algo, hindsight=hindsight, updates=300, steps=100, rollout_steps=100)
+    config = small(algo=algo, updates=300, steps=100, **own)
 
     figures = train(bits(8), "act", out, config, bags=[record(teacher, 100)])
 

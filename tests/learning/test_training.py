@@ -2,15 +2,16 @@
 
 import shutil
 from dataclasses import fields, replace
+from functools import partial
 from importlib.util import find_spec
 
 import pytest
 import torch
 
 from skill_nodes import FaultError, InputError
-from skill_nodes.learning.common.settings import from_text
-from skill_nodes.learning.reinforcement.config import TrainingConfig
-from skill_nodes.learning.reinforcement.train import train
+from skill_nodes.learning.methods import CONFIGS, make_config
+from skill_nodes.learning.reinforcement.config import IqlConfig, SacConfig
+from skill_nodes.learning.train import train
 from skill_nodes.options import Fix, SuccessReward
 from skill_nodes.skills.motion import Constant
 from skill_nodes.worlds.gymnasium_world import GymnasiumWorld
@@ -18,7 +19,8 @@ from tests.learning.support import Parking, Slider, bits, small, whole
 from tests.support import REPOSITORY, refusal
 
 pytestmark = pytest.mark.usefixtures("no_export")
-BRIEF = small(steps=96, warmup=24, evaluate_every=48, evaluation_episodes=4, rollout_steps=48)
+brief = partial(small, steps=96, warmup=24, evaluate_every=48, evaluation_episodes=4)
+BRIEF = brief()
 
 
 def checkpoint(model):
@@ -35,9 +37,11 @@ def weights(model):
     )
 
 
-@pytest.mark.parametrize("algo", ["sac", "td3", "ppo"])
-def test_a_resumed_run_ends_exactly_as_an_unbroken_one(algo, out, tmp_path):
-    config, unbroken = replace(BRIEF, algo=algo), tmp_path / "unbroken.onnx"
+@pytest.mark.parametrize(
+    "config", [BRIEF, brief("td3"), brief("ppo", rollout_steps=48)], ids=lambda config: config.algo
+)
+def test_a_resumed_run_ends_exactly_as_an_unbroken_one(config, out, tmp_path):
+    unbroken = tmp_path / "unbroken.onnx"
 
     train(whole(Slider), "act", unbroken, config)
     train(whole(Slider), "act", out, replace(config, steps=48))
@@ -174,7 +178,12 @@ def test_hindsight_refuses_what_it_could_not_relabel(parts, complaint, out):
     ("words", "complaint"),
     [
         ("--algo sac --hindsight future", "has no goal"),
-        ("--algo ppo --hindsight future", "ppo replays nothing"),
+        ("--algo ppo --hindsight future", "--hindsight does not apply to ppo, only to iql, sac"),
+        ("--algo sac --set Epochs=2", "setting epochs does not apply to sac, only to ppo;"),
+        ("--algo dqn --set seek=true", "The settings of dqn are seed, updates, horizon"),
+        ("--algo iql --steps 10", "--steps does not apply to iql"),
+        ("--start-from nothing.onnx", "--start-from does not apply to bc"),
+        ("--set discount=0.9", "discount does not apply to bc"),
         ("--algo dqn", "needs one discrete action"),
         ("--algo iql", "needs --bags"),
         ("--algo sac --set reward=skill", "paid for claiming success"),
@@ -185,7 +194,7 @@ def test_hindsight_refuses_what_it_could_not_relabel(parts, complaint, out):
         ("--algo sac --set noise=inf", "finite"),
         ("--algo sac --set hidden=64,0", "hidden cannot be"),
         ("--algo sac --set noise", "NAME=VALUE"),
-        ("--steps 10", "cloning takes no --steps"),
+        ("--steps 10", "--steps does not apply to bc"),
     ],
 )
 def test_the_command_says_what_is_wrong(words, complaint, out):
@@ -196,12 +205,24 @@ def test_the_command_says_what_is_wrong(words, complaint, out):
 def test_settings_are_read_as_people_type_them():
     typed = {"Learning-Rate": "3E-4", "steps": "1e5", "hidden": "[64, 64]", "stop": "False"}
 
-    assert from_text(TrainingConfig, {**typed, "hindsight": " Future"}) == TrainingConfig(
+    assert make_config({**typed, "hindsight": " Future", "algo": "SAC"}, {}) == SacConfig(
         learning_rate=3e-4, steps=100_000, hidden=(64, 64), stop=False, hindsight="future"
     )
+
+
+def test_a_method_that_never_practises_grants_no_steps_and_auto_is_the_default():
+    assert make_config({"algo": "iql", "steps": "0", "reward": "auto"}, {}) == IqlConfig()
+
+
+def test_a_derived_setting_is_stored_and_reported_as_its_value(out):
+    config = train(whole(Parking), "act", out, brief(stop=True, steps=0))["config"]
+
+    assert (config["reward"], config["highlight_share"]) == ("procedure", 0.25)
+    assert torch.load(checkpoint(out), weights_only=True)["config"] == config
 
 
 def test_the_manual_explains_every_setting():
     manual = (REPOSITORY / "docs/guides/training.md").read_text()
 
-    assert [field.name for field in fields(TrainingConfig) if f"`{field.name}`" not in manual] == []
+    names = {field.name for kind in CONFIGS.values() for field in fields(kind)}
+    assert [name for name in names if f"`{name}`" not in manual] == []

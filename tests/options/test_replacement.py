@@ -9,7 +9,7 @@ from skill_nodes import Option, Outcome, make_env
 from skill_nodes import options as o
 from skill_nodes.environments.fleet import Fleet
 from skill_nodes.evaluation.tally import what_would_judge
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import SacConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.runtime.local import LocalRuntime
@@ -129,7 +129,7 @@ def test_a_learner_gets_its_scripts_result_unless_it_stops_before(stops, success
 
 
 def test_in_training_a_stop_counts_as_little_as_the_models_will():
-    env = Problem(toy(sorting(Gauge())), "gauge", None, TrainingConfig(stop=True)).make_env()
+    env = Problem(toy(sorting(Gauge())), "gauge", None, SacConfig(stop=True)).make_env()
     env.reset(seed=0)
 
     assert [env.step(np.array([1.0, 1.0]))[2] for _ in range(3)] == [False, False, True]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import skill_nodes
-from skill_nodes.learning.reinforcement import train as reinforcement
+from skill_nodes.learning import train as learning
 from skill_nodes.options.context import Model
 from skill_nodes.options.interventions import CANCELED
 from skill_nodes.recording import messages
@@ -197,7 +197,7 @@ def test_an_episode_without_an_end_can_be_dropped_but_not_judged():
 def test_a_model_names_the_curation_and_a_resumed_run_needs_the_same(no_export):
     cli_json("bag", "drop", "local", 0, "--out", "data.yaml")
     cli_json(*IQL, "--bags", "data.yaml")
-    [source] = reinforcement.export_skill.call_args.args[-1]["bags"]
+    [source] = learning.export_skill.call_args.args[-1]["bags"]
     [plain] = cli_json("bag", "info", "local")["bags"]
 
     assert [source] == cli_json("bag", "info", "data.yaml")["bags"]

@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env
 from skill_nodes import load_procedure, register_environments
 from skill_nodes.environments.fleet import Fleet
 from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import PpoConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.rollouts import Rollouts
 from skill_nodes.sim import walker
@@ -89,7 +89,7 @@ def test_obstacles_are_seen_then_fatal_to_touch_then_cleared(seed):
 
 
 def test_batched_rollouts_give_the_episodes_of_the_ordinary_ones():
-    problem = Problem("walker_crawl", "crawl", None, TrainingConfig(algo="ppo"))
+    problem = Problem("walker_crawl", "crawl", None, PpoConfig())
 
     def episodes(rollouts):
         with closing(rollouts):
@@ -103,7 +103,7 @@ def test_batched_rollouts_give_the_episodes_of_the_ordinary_ones():
 
 
 def test_a_stream_is_cut_into_pieces_that_join_up():
-    problem = Problem("walker_forward", "forward", None, TrainingConfig(algo="ppo"))
+    problem = Problem("walker_forward", "forward", None, PpoConfig())
     rollouts, seeds = BatchedRollouts(problem, problem.make_batch(1, 1)), iter(range(9))
 
     def limp(seen):

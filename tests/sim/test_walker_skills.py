@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from skill_nodes import InputError, load_procedure
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import PpoConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.options import WorldSpec
 from skill_nodes.sim import walker
@@ -82,7 +82,7 @@ def test_a_subclass_of_the_servos_is_not_given_batches_unasked():
     def batch(space):
         procedure = load_procedure("walker_forward")
         procedure.skill("forward").subtask.action = space
-        return Problem(procedure, "forward", None, TrainingConfig(algo="ppo")).make_batch(1, 1)
+        return Problem(procedure, "forward", None, PpoConfig()).make_batch(1, 1)
 
     assert (batch(Servos()).count, batch(Own())) == (1, None)
 

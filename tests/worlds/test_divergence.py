@@ -8,7 +8,7 @@ import pytest
 from skill_nodes import DivergenceError, FaultError, InputError, Task, Verdict, make_env
 from skill_nodes.environments.fleet import Fleet
 from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import PpoConfig, SacConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.rollouts import Rollouts
 from skill_nodes.nodes.launching.client import private_stack
@@ -131,7 +131,7 @@ def test_an_environment_raises_and_then_needs_a_reset():
 
 
 def test_training_leaves_out_a_rare_divergence_and_stops_at_many(caplog):
-    problem = Problem(trapped(), "first", None, TrainingConfig(algo="sac"))
+    problem = Problem(trapped(), "first", None, SacConfig())
 
     def stop(observations):
         return np.tile(np.float32([-1, 1]), (len(observations), 1))
@@ -156,7 +156,7 @@ def test_a_fleet_counts_a_diverged_episode_as_no_success():
 
 
 def test_a_batch_drops_the_diverged_slot_alone():
-    problem = Problem("walker_crawl", "crawl", None, TrainingConfig(algo="ppo"))
+    problem = Problem("walker_crawl", "crawl", None, PpoConfig())
     task = problem.make_batch(3, 1)
 
     def played(spoilt):

@@ -37,19 +37,6 @@ def make_examples(runs: Sequence[RecordedRun], horizon: int, stops: bool = True)
     return Examples(*(torch.from_numpy(np.concatenate(parts, dtype="f")) for parts in columns))
 
 
-def split_by_episode(
-    runs: Sequence[RecordedRun], validation_share: float, rng: np.random.Generator
-) -> tuple[list[RecordedRun], list[RecordedRun]]:
-    """Training and validation runs. Neighbouring steps are alike, so episodes stay whole."""
-    episodes = list(dict.fromkeys(run.episode for run in runs))
-    count = min(int(np.ceil(validation_share * len(episodes))), len(episodes) - 1)
-    held_out = {episodes[index] for index in rng.permutation(len(episodes))[:count]}
-    return (
-        [run for run in runs if run.episode not in held_out],
-        [run for run in runs if run.episode in held_out],
-    )
-
-
 def _from_run(run: RecordedRun, horizon: int, stops: bool) -> tuple[np.ndarray, ...]:
     steps = len(run.actions)
     # A learned option reports success when it stops, so only successes may teach it to stop.

@@ -1,37 +1,62 @@
 """Which recorded runs are worth imitating."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
 from skill_nodes.errors import InputError
+from skill_nodes.learning.cloning.config import CloningConfig
 from skill_nodes.options.outcome import Status
 from skill_nodes.recording.episodes import RecordedRun
 
 
-def select_runs(
-    runs: Sequence[RecordedRun], skill: str, keep_failures: bool, successes_only: bool
-) -> tuple[list[RecordedRun], int]:
-    """The runs to clone, and the number of failed episodes that were left out.
+class RunSelection:
+    """Passes on the runs to clone, one at a time.
 
     A run goes with its failed episode even if the skill reported success, since a sloppy hand-over
     shows only in what follows it.
     """
-    kept = [run for run in runs if keep_failures or not _failed(run)]
-    failed = len({run.episode for run in runs} - {run.episode for run in kept})
-    if successes_only:
-        kept = _successful(kept)
-    if any(map(_shows_the_end, kept)):
-        return kept, failed
-    if any(_shows_the_end(run) and _failed(run) for run in runs):
-        episodes = "every episode" if not kept and not successes_only else f"{failed} episodes"
-        raise InputError(
-            f"{episodes} in these bags failed, and cloning leaves those out, so no successful run "
-            f"of skill {skill!r} is left; if it was not to blame, use --set keep_failures=true, or "
-            "mark the good episodes with `bag judge`"
+
+    def __init__(self, skill: str, config: CloningConfig) -> None:
+        self._skill, self._config = skill, config
+        self._failed, self._spared = set[int](), set[int]()
+
+    @property
+    def failed_episodes(self) -> int:
+        """How many were left out."""
+        return len(self._failed - self._spared)
+
+    def of(self, runs: Iterable[RecordedRun]) -> Iterator[RecordedRun]:
+        """Bags with no run that shows how the skill ends are refused at their end."""
+        shown = shown_in_failure = unjudged = False
+        for run in runs:
+            shown_in_failure |= _shows_the_end(run) and _failed(run)
+            if _failed(run) and not self._config.keep_failures:
+                self._failed.add(run.episode)
+                continue
+            self._spared.add(run.episode)
+            unjudged |= run.unjudged
+            if not self._config.successes_only or _successful(run):
+                shown |= _shows_the_end(run)
+                yield run
+        if not shown:
+            raise self._refusal(shown_in_failure, unjudged)
+
+    def _refusal(self, shown_in_failure: bool, unjudged: bool) -> InputError:
+        if self._config.successes_only and unjudged:
+            return InputError(
+                "successes_only leaves nothing, because the finished episodes in these bags are "
+                "unjudged; leave that setting out, or judge them with `bag judge`"
+            )
+        if shown_in_failure:
+            episodes = f"{self.failed_episodes} episodes" if self._spared else "every episode"
+            return InputError(
+                f"{episodes} in these bags failed, and cloning leaves those out, so no successful "
+                f"run of skill {self._skill!r} is left; if it was not to blame, use "
+                "--set keep_failures=true, or mark the good episodes with `bag judge`"
+            )
+        return InputError(
+            f"skill {self._skill!r} never succeeded in these bags, so a clone could not learn "
+            "when to stop; record some successful runs"
         )
-    raise InputError(
-        f"skill {skill!r} never succeeded in these bags, so a clone could not learn "
-        "when to stop; record some successful runs"
-    )
 
 
 def _failed(run: RecordedRun) -> bool:
@@ -43,11 +68,5 @@ def _shows_the_end(run: RecordedRun) -> bool:
     return run.succeeded or run.left_open
 
 
-def _successful(runs: Sequence[RecordedRun]) -> list[RecordedRun]:
-    kept = [run for run in runs if run.succeeded and run.result and run.result.success]
-    if not kept and any(run.unjudged for run in runs):
-        raise InputError(
-            "successes_only leaves nothing, because the finished episodes in these bags are "
-            "unjudged; leave that setting out, or judge them with `bag judge`"
-        )
-    return kept
+def _successful(run: RecordedRun) -> bool:
+    return run.succeeded and run.result is not None and run.result.success

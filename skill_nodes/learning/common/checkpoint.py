@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,8 @@ import torch
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.files import put_back, set_aside, training_folder
-from skill_nodes.learning.common.migration import migrate
+from skill_nodes.learning.common.migration import migrate, migrate_settings
+from skill_nodes.learning.common.settings import Derived
 from skill_nodes.options import SkillSpec
 from skill_nodes.robots.profile import locate_robot, robot_names
 from skill_nodes.versions import require_readable
@@ -24,9 +25,8 @@ _FILE_NAME = "checkpoint.pt"
 
 
 def stored_settings(out: Path, kind: Any) -> dict[str, Any]:
-    """Those of the run that writes `out`, whose config is the dataclass `kind`."""
-    stored = _read(training_folder(out) / _FILE_NAME, kind, lazily=True)["config"]
-    return {field.name: stored[field.name] for field in fields(kind) if field.name in stored}
+    """Those of the run that writes `out`, whose config is a `kind`."""
+    return dict(_read(training_folder(out) / _FILE_NAME, kind, lazily=True)["config"])
 
 
 def stored_robot(out: Path, kind: Any) -> str | None:
@@ -60,7 +60,7 @@ class Checkpoint:
         content = {
             "format_version": FORMAT_VERSION,
             "spec": msgspec.json.encode(self._spec).decode(),
-            "kind": type(self._config).__name__,
+            "kind": _kind_name(type(self._config)),
             "config": asdict(self._config),
             "robot": self._robot,
             "finished": finished,
@@ -85,7 +85,8 @@ class Checkpoint:
         )
         for name, ours in asdict(self._config).items():
             theirs = content["config"].get(name, getattr(type(self._config), name))
-            if theirs != ours and name not in self._config.MAY_CHANGE_ON_RESUME:
+            free = name in self._config.MAY_CHANGE_ON_RESUME or isinstance(theirs, Derived)
+            if theirs != ours and not free:
                 raise InputError(
                     f"{self.path} comes from another config: it has {name}={theirs}, not {ours}; "
                     "leave that setting out, or train to another --out"
@@ -152,6 +153,12 @@ def _read(path: Path, kind: type, lazily: bool = False) -> dict[str, Any]:
     except Exception as error:  # The archive and its reader share no narrower base.
         raise InputError(f"{path} is damaged or not a checkpoint; leave --resume out") from error
     require_readable(path, version, FORMAT_VERSION)
-    if content.get("kind") != kind.__name__:
+    if content.get("kind") != _kind_name(kind):
         raise InputError(f"{path} belongs to another command; name another --out")
+    migrate_settings(content["config"], content["kind"], version)
     return content
+
+
+def _kind_name(kind: type) -> str:
+    """A command's methods share the name of their configs' base."""
+    return kind.__mro__[-2].__name__

@@ -32,6 +32,14 @@ def migrate(state: dict[str, Any], kind: str, version: int) -> None:
         state["learner"]["memory"] = _with_new_fields(state["learner"]["memory"])
 
 
+def migrate_settings(settings: dict[str, Any], kind: str, version: int) -> None:
+    """Change `settings` in place. Version 1 stored a word for a value that the skill decided."""
+    if version == 1 and kind == "TrainingConfig":
+        for name, unset in {"stop": None, "reward": "auto", "highlight_share": None}.items():
+            if settings.get(name) == unset:
+                settings.pop(name, None)
+
+
 def _with_new_paths(state_dict: Mapping[str, Any]) -> dict[str, Any]:
     return {
         ".".join(_MODULES_OF_VERSION_1.get(part, part) for part in path.split(".")): value

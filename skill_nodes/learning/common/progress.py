@@ -1,17 +1,20 @@
 """The loop that every trainer runs in: a progress bar, evaluations, curves and checkpoints."""
 
+import sys
 from collections.abc import Collection, Mapping
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
+
+from torch import Tensor, nn
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.learning.common.checkpoint import Checkpoint
 from skill_nodes.learning.common.logs import Curves
 from skill_nodes.progress import ProgressBar
 
-_SHOWN = ("return", "landmarks_reached", "skills")
+_SHOWN = ("return", "landmarks_reached", "skills", "training_loss", "validation_loss")
 
 
 @dataclass
@@ -66,17 +69,44 @@ class Trainable(Protocol):
     def state(self) -> dict[str, Any]: ...
 
 
+class Product(NamedTuple):
+    """What a finished training hands over for export.
+
+    Attributes:
+        samples: Observations on which the file must match `network`.
+        figures: For the user, and for the model's provenance.
+        notes: For the provenance alone.
+    """
+
+    network: nn.Module
+    samples: Tensor
+    figures: Mapping[str, Any]
+    notes: Mapping[str, Any]
+
+
+class SkillTrainer(Trainable, Protocol):
+    """A method of `train`. `recorded_steps` are those that it took from bags."""
+
+    @property
+    def recorded_steps(self) -> int: ...
+    def restore(self, state: Mapping[str, Any]) -> None: ...
+    def product(self) -> Product: ...
+    def close(self) -> None: ...
+
+
 def run_training(
     trainer: Trainable,
     checkpoint: Checkpoint,
     config: Any,
     title: str,
     constants: Mapping[str, Any] | None = None,
+    unit: str = "step",
 ) -> None:
     """Train to the end. The curves go beside the checkpoint, and `constants` into it.
 
     Args:
         config: A dataclass with `evaluate_every` and `wandb`.
+        unit: What the trainer's `done` counts.
     """
     folder, every, shown = checkpoint.path.parent, config.evaluate_every, dict[str, str]()
     try:
@@ -84,7 +114,7 @@ def run_training(
     except OSError as error:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
     curves = Curves(folder, config.wandb, asdict(config))
-    bar = ProgressBar(title, trainer.total, "step", min(trainer.done, trainer.total))
+    bar = ProgressBar(title, trainer.total, unit, min(trainer.done, trainer.total))
     try:
         with closing(curves), bar:
             while not (trainer.finished and trainer.progress.best):
@@ -104,6 +134,10 @@ def run_training(
     except FaultError as error:
         kept = f" (the last good checkpoint is {checkpoint.path})" * checkpoint.path.exists()
         raise FaultError(f"{error}{kept}") from error
+    except KeyboardInterrupt:
+        if checkpoint.path.exists():
+            print(f"\nto go on from {checkpoint.path}, add --resume", end="", file=sys.stderr)
+        raise
 
 
 def _headline(figures: Mapping[str, float], best: Mapping[str, float]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -23,12 +23,26 @@ BatchSize = Annotated[int, Meta(ge=2, le=65536)]
 Widths = Annotated[
     tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(min_length=1, max_length=8)
 ]
+_UNSET = ("auto", "null")
+"""How users leave a derived setting to its rule."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Derived:
+    """Stands in a config for a value that depends on the skill, until `config.resolve`."""
+
+    rule: Callable[[Any, Any], Any]
 
 
 def check(config: Any) -> None:
     """Stop unless every field of the dataclass `config` is within its annotation."""
     for name, hint in _hints(type(config)).items():
-        _convert(name, getattr(config, name), hint, strict=True)
+        if not isinstance(value := getattr(config, name), Derived):
+            _convert(name, value, hint, strict=True)
+
+
+def setting_name(typed: str) -> str:
+    return typed.strip().lower().replace("-", "_")
 
 
 def from_text(
@@ -39,10 +53,14 @@ def from_text(
     Args:
         defaults: Values to take in place of its own, where `texts` gives none.
     """
-    hints, values = _hints(kind), dict(defaults or {})
+    hints = _hints(kind)
+    values = {name: value for name, value in (defaults or {}).items() if name in hints}
     for key, text in texts.items():
-        name = choose("setting", key.strip().replace("-", "_"), hints)
+        name = choose("setting", setting_name(key), hints)
         hint, word = hints[name], text.strip().lower()
+        if word in _UNSET and isinstance(getattr(kind, name), Derived):
+            values.pop(name, None)
+            continue
         if typing.get_origin(hint) is Literal:
             word = choose(name, word, typing.get_args(hint))
         if hint is Widths:

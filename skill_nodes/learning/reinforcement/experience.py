@@ -1,16 +1,13 @@
 """Everything that a run can replay, and how a batch is mixed from it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from skill_nodes.errors import FaultError
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import ActorCriticConfig, ReplayConfig
 from skill_nodes.learning.reinforcement.problem import Problem
-from skill_nodes.learning.reinforcement.recorded import read_trajectories
 from skill_nodes.learning.reinforcement.replay_buffer import (
     ReplayBuffer,
     Rows,
@@ -18,11 +15,11 @@ from skill_nodes.learning.reinforcement.replay_buffer import (
     as_rows,
     row_type,
 )
-from skill_nodes.recording.deriving import derive_runs
-from skill_nodes.recording.episodes import BagIdentity, RecordedRun
 
 _BATCHES_PER_DRAW = 8
 _APPROACH_STEPS = 1000
+_TEACHER_STEPS = 1_000_000
+"""How many are held for a method that replays no steps but its teacher's."""
 
 
 class Experience:
@@ -34,29 +31,22 @@ class Experience:
 
     Attributes:
         approaches: With `seek`, the latest steps that led up to moving the achieved goal.
-        bags: Those that gave the recorded steps. A copy of one is listed again.
         rewarded: Some step has, or with hindsight can have, a reward other than zero.
     """
 
-    def __init__(
-        self, problem: Problem, config: TrainingConfig, bags: Sequence[Path], folder: Path
-    ) -> None:
-        self._config, self._hindsight = config, problem.hindsight
-        usual = 0.5 if self._hindsight else 0.25 if problem.pays_procedure else 0.0
-        self._share = usual if config.highlight_share is None else config.highlight_share
+    def __init__(self, problem: Problem, recorded: ReplayBuffer | None = None) -> None:
+        config, self._hindsight = problem.config, problem.hindsight
+        self._batch_size = config.batch_size
+        self._seeks = isinstance(config, ActorCriticConfig) and config.seek
+        self._share, size = 0.0, _TEACHER_STEPS
+        if isinstance(config, ReplayConfig):
+            self._share, size = config.highlight_share, config.replay_size
         self._dtype = row_type(problem.spec.observation_size, problem.action_size)
-        self.own = ReplayBuffer.in_memory(self._dtype, config.replay_size)
-        self._highlights = ReplayBuffer.in_memory(self._dtype, -(-config.replay_size // 4))
+        self.own = ReplayBuffer.in_memory(self._dtype, size)
+        self._highlights = ReplayBuffer.in_memory(self._dtype, -(-size // 4))
         self.approaches = ReplayBuffer.in_memory(self._dtype, _APPROACH_STEPS)
-        self.recorded = ReplayBuffer.in_memory(self._dtype, 1)
-        self.bags: list[BagIdentity] = []
-        if bags:
-            runs = self._noting_bags(derive_runs(bags, problem.skill, not problem.pays_procedure))
-            try:
-                self.recorded = ReplayBuffer.on_disk(read_trajectories(runs, problem), folder)
-            except OSError as error:
-                raise FaultError(f"cannot unpack the bags in {folder}: {error.strerror}") from error
-        self.rewarded = bool(bags or self._hindsight)
+        self.recorded = recorded or ReplayBuffer.in_memory(self._dtype, 1)
+        self.rewarded = bool(recorded or self._hindsight)
 
     def add(self, trajectory: Trajectory) -> None:
         rows = as_rows(trajectory)
@@ -65,7 +55,7 @@ class Experience:
             self._highlights.add(self._hindsight.eventful(rows))
         elif self._share and trajectory.success:
             self._highlights.add(rows)
-        if self._config.seek and self._hindsight:
+        if self._seeks and self._hindsight:
             self.approaches.add(self._hindsight.approach(rows))
         self.rewarded |= bool(trajectory.rewards.any())
 
@@ -75,7 +65,7 @@ class Experience:
         """Drawn several at a time, because most of the cost of a draw is the same at any size."""
         for first in range(0, count, _BATCHES_PER_DRAW):
             drawn = min(_BATCHES_PER_DRAW, count - first)
-            rows = self.sample(drawn * self._config.batch_size, rng, hindsight)
+            rows = self.sample(drawn * self._batch_size, rng, hindsight)
             yield from rows.take(rng.permutation(len(rows))).reshape(drawn, -1)
 
     def sample(self, size: int, rng: np.random.Generator, hindsight: bool = True) -> Rows:
@@ -100,9 +90,3 @@ class Experience:
         for buffer, held in zip(buffers, state, strict=True):
             buffer.add(held.numpy().view(self._dtype))
             self.rewarded |= bool(held.numpy().view(self._dtype)["reward"].any())
-
-    def _noting_bags(self, runs: Iterable[RecordedRun]) -> Iterator[RecordedRun]:
-        for run in runs:
-            if not self.bags or self.bags[-1].path != run.bag.path:
-                self.bags.append(run.bag)
-            yield run

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skill_nodes.learning.common.networks import Ensemble, RunningStandardize
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import ReinforcementConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 
 _CLEAR_MARGIN = 1e-3
@@ -21,7 +21,7 @@ class Policy(nn.Module):
     low: Tensor
     span: Tensor
 
-    def __init__(self, problem: Problem, config: TrainingConfig, extra: int = 0) -> None:
+    def __init__(self, problem: Problem, config: ReinforcementConfig, extra: int = 0) -> None:
         super().__init__()
         self._goal, self._horizon = problem.goal, problem.horizon
         self._choices, self._stops = problem.choices, problem.stops

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from skill_nodes.environments.factories import make_env
 from skill_nodes.environments.skill_env import SkillEnv
 from skill_nodes.errors import InputError
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.common.config import LearningTask, resolve
+from skill_nodes.learning.reinforcement.config import ReinforcementConfig, ReplayConfig
 from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight, find_judge
 from skill_nodes.options import Drop, Keep, ObservedReward, Skill, Subtask
 from skill_nodes.options.learned import Untrained
@@ -30,6 +31,7 @@ class Problem:
     """Learners act from -1 to 1, or pick a choice counted from 0. This class translates.
 
     Attributes:
+        config: With every derived setting resolved.
         skill: A prepared copy that takes part in no episode.
         stops: The policy decides when to stop, by one more action value: above 0 it stops.
         pays_procedure: The only reward is the procedure's score, on the skill's last step.
@@ -39,7 +41,11 @@ class Problem:
     """
 
     def __init__(
-        self, source: str | Path | Procedure, skill: str, robot: str | None, config: TrainingConfig
+        self,
+        source: str | Path | Procedure,
+        skill: str,
+        robot: str | None,
+        config: ReinforcementConfig,
     ) -> None:
         procedure = load_procedure(source)
         environment, chosen = procedure.environment, procedure.skill(skill)
@@ -47,13 +53,11 @@ class Problem:
         chosen.option = Untrained()
         self._procedure, self._robot = procedure, robot
         with closing(make_env(procedure, skill, robot)) as env:
-            self.skill, self.spec, self.horizon = env.skill, env.skill.spec, config.horizon
+            self.skill, self.spec = env.skill, env.skill.spec
+        self.config = config = resolve(config, LearningTask(procedure, robot, self.skill))
         self.in_environment = environment is not None
-        ends_itself = chosen.subtask.succeed_when is not None or self.in_environment
-        self.stops = not ends_itself if config.stop is None else config.stop
-        self.pays_procedure = (
-            self.stops if config.reward == "auto" else config.reward == "procedure"
-        )
+        self.horizon, self.stops = config.horizon, config.stop
+        self.pays_procedure = config.reward == "procedure"
 
         action = self.spec.action
         self.low, self.high = np.array(action.low), np.array(action.high)
@@ -62,7 +66,7 @@ class Problem:
         self.action_size = len(action.names) + self.stops
         self.goal = GoalSlots.of(self.spec)
         self.hindsight = None
-        if config.hindsight != "none":
+        if isinstance(config, ReplayConfig) and config.hindsight != "none":
             if self.goal is None:
                 raise InputError(
                     f"skill {skill!r} has no goal, so it has no hindsight; let it observe "
@@ -109,7 +113,7 @@ class Problem:
         unit = 2 * (actions.mean(0) - self.low) / span - 1
         return np.array([*unit, 2 * stop - 1][: self.action_size], np.float32)
 
-    def _require_fit(self, config: TrainingConfig) -> None:
+    def _require_fit(self, config: ReinforcementConfig) -> None:
         skill, algo = f"skill {self.spec.skill!r}", config.algo
         self.spec.require_vectors(algo)
         if self.spec.observation_size == 0:

@@ -1,6 +1,5 @@
 """Episodes as rows of one table, in memory or on disk."""
 
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skill_nodes.errors import FaultError
+from skill_nodes.learning.common.tables import DiskTable
 
 Rows = NDArray[Any]
 Indices = NDArray[np.int64]
@@ -59,7 +59,7 @@ class ReplayBuffer:
         end: One more than the newest step's index.
     """
 
-    def __init__(self, rows: Rows, end: int = 0) -> None:
+    def __init__(self, rows: Rows | DiskTable, end: int = 0) -> None:
         self._rows, self.end = rows, end
 
     @classmethod
@@ -72,13 +72,9 @@ class ReplayBuffer:
 
     @classmethod
     def on_disk(cls, trajectories: Iterable[Trajectory], folder: Path) -> "ReplayBuffer":
-        """Streams one or more `trajectories` into a nameless file, which is paged in on demand."""
-        with tempfile.TemporaryFile(dir=folder) as file:
-            for rows in map(as_rows, trajectories):
-                file.write(rows.tobytes())
-            file.flush()
-            mapped = np.memmap(file, rows.dtype, "r")
-        return cls(np.asarray(mapped), len(mapped))
+        """Streams one or more `trajectories` into a nameless file. Nothing can be added later."""
+        table = DiskTable(map(as_rows, trajectories), folder)
+        return cls(table, len(table))
 
     def __len__(self) -> int:
         return min(self.end, len(self._rows))
@@ -92,6 +88,7 @@ class ReplayBuffer:
         return self.end - len(self)
 
     def add(self, rows: Rows) -> None:
+        assert not isinstance(self._rows, DiskTable)
         self.end += len(rows)
         kept = rows[-len(self._rows) :]
         self._rows[np.arange(self.end - len(kept), self.end) % len(self._rows)] = kept

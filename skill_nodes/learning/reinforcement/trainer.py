@@ -1,4 +1,4 @@
-"""The training loop: learn from what was given, then play and learn, evaluating on the way."""
+"""Reinforcement learning, as the loop drives it: learn from what was given, then play and learn."""
 
 import copy
 import itertools
@@ -16,10 +16,10 @@ import torch
 
 from skill_nodes.errors import FaultError
 from skill_nodes.learning.common.export import PARITY_SAMPLES
-from skill_nodes.learning.common.progress import Progress
+from skill_nodes.learning.common.progress import Product, Progress
 from skill_nodes.learning.common.settings import use_device
 from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import OffPolicyConfig, PracticeConfig
 from skill_nodes.learning.reinforcement.experience import Experience
 from skill_nodes.learning.reinforcement.learners import LEARNERS
 from skill_nodes.learning.reinforcement.learners.base import Losses
@@ -51,6 +51,10 @@ class TrainingProgress(Progress):
 
 class Trainer:
     """
+    Args:
+        training: Where the steps to learn from are taken, and `evaluation` those that judge.
+        teacher: Plays the warm-up, and is then imitated.
+
     Attributes:
         best_policy: The best that an evaluation has seen; of equals, the latest.
         recent: Whether the last training episodes succeeded.
@@ -59,10 +63,12 @@ class Trainer:
     def __init__(
         self,
         problem: Problem,
-        config: TrainingConfig,
         experience: Experience,
-        teacher: Behaviour | None,
+        training: Rollouts | BatchedRollouts,
+        evaluation: Rollouts | BatchedRollouts,
+        teacher: Behaviour | None = None,
     ) -> None:
+        config, self._training, self._evaluation = problem.config, training, evaluation
         self._config, self._experience, self._teacher = config, experience, teacher
         self._rng = np.random.default_rng(config.seed)
         torch.manual_seed(config.seed)
@@ -70,13 +76,10 @@ class Trainer:
         self.best_policy = copy.deepcopy(self.learner.policy).cpu()
         self.progress = TrainingProgress()
         self.recent: deque[bool] = deque(maxlen=_RECENT_EPISODES)
+        self.recorded_steps = len(experience.recorded)
         self._losses: dict[str, float] = {}
-        self._steps = 0 if config.algo == "iql" else config.steps
+        self._steps = config.steps if isinstance(config, PracticeConfig) else 0
         self._offline_updates = config.updates if teacher or experience.recorded else 0
-        self._training = _rollouts(
-            problem, config, config.environments * bool(self._steps or teacher)
-        )
-        self._evaluation = _rollouts(problem, config, config.environments, most_unbatched=4)
         self._clock = time.process_time()
 
     @property
@@ -110,6 +113,16 @@ class Trainer:
             self.best_policy.load_state_dict(self.learner.policy.state_dict())
         self._clock = time.process_time()
         return progress.history[-1]
+
+    def product(self) -> Product:
+        policy = self.best_policy.eval()
+        figures = {
+            **self.progress.summary(),
+            "episodes": self.progress.episodes,
+            "recorded_steps": self.recorded_steps,
+            "updates": self.learner.updates,
+        }
+        return Product(policy, policy.decisive(self.samples()), figures, {})
 
     def samples(self) -> torch.Tensor:
         """Observations of the kind that the policy will meet."""
@@ -181,6 +194,7 @@ class Trainer:
             self.progress.offline_updates += 1
 
     def _learn_off_policy(self) -> None:
+        assert isinstance(self._config, OffPolicyConfig)
         progress, learner = self.progress, self.learner
         warm = self._offline_updates or progress.steps >= self._config.warmup
         # While every reward is zero there is nothing to learn, and time is better spent looking.
@@ -203,7 +217,8 @@ class Trainer:
 
     def _learn_on_policy(self) -> None:
         assert isinstance(self.learner, Ppo)
-        explore, steps = partial(self.learner.explore, rng=self._rng), self._config.rollout_steps
+        explore = partial(self.learner.explore, rng=self._rng)
+        steps = self.learner.config.rollout_steps
         played, until = [], self.progress.steps + steps
         if isinstance(self._training, BatchedRollouts):
             seeds = iter(lambda: int(self._rng.integers(*TRAINING_SEEDS)), None)
@@ -235,11 +250,3 @@ class Trainer:
         self._losses |= {f"loss/{name}": loss.item() for name, loss in losses.items()}
         if not math.isfinite(sum(self._losses.values())):
             raise FaultError("the loss diverged; lower learning_rate, or scale the rewards down")
-
-
-def _rollouts(
-    problem: Problem, config: TrainingConfig, count: int, most_unbatched: int | None = None
-) -> Rollouts | BatchedRollouts:
-    if task := problem.make_batch(count, config.threads):
-        return BatchedRollouts(problem, task)
-    return Rollouts(problem, min(count, most_unbatched or count))

@@ -15,7 +15,7 @@ from skill_nodes.learning.common.settings import (
     Weight,
     Widths,
 )
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import PpoConfig
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,9 +54,8 @@ class TransitionConfig:
     def __post_init__(self) -> None:
         settings.check(self)
 
-    def for_ppo(self) -> TrainingConfig:
-        return TrainingConfig(
-            algo="ppo",
+    def for_ppo(self) -> PpoConfig:
+        return PpoConfig(
             reward="procedure",
             stop=self.method != "gated",
             discount=0.99,

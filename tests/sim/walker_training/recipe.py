@@ -8,8 +8,8 @@ import onnx
 from msgspec import structs
 
 from skill_nodes import Procedure
-from skill_nodes.learning.reinforcement.config import TrainingConfig
-from skill_nodes.learning.reinforcement.train import train
+from skill_nodes.learning.reinforcement.config import PpoConfig
+from skill_nodes.learning.train import train
 from skill_nodes.options import Keep, ObservedReward, Skill, Subtask
 from skill_nodes.policies.onnx_file import BLANK_CHECKSUM, OnnxOption, serialize
 from skill_nodes.runtime.job import Job
@@ -24,8 +24,7 @@ from tests.sim.walker_training.drafts import (
     drafted,
 )
 
-ROUGH = TrainingConfig(
-    algo="ppo",
+ROUGH = PpoConfig(
     environments=128,
     threads=1,
     rollout_steps=8192,

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import ActorCriticConfig
 from skill_nodes.learning.reinforcement.learners.base import Learner, Losses, Minibatch
 from skill_nodes.learning.reinforcement.learners.values import Critic, TargetNetwork, TdTargets
 from skill_nodes.learning.reinforcement.policy import Policy
@@ -23,10 +23,11 @@ class ActorCritic(Learner):
         policy_delay: Critic updates per update of the actor.
     """
 
+    config: ActorCriticConfig
     critics = 2
     policy_delay = 2
 
-    def __init__(self, problem: Problem, config: TrainingConfig, policy: Policy) -> None:
+    def __init__(self, problem: Problem, config: ActorCriticConfig, policy: Policy) -> None:
         super().__init__(problem, config)
         self.policy = policy
         sizes = self.critics, policy.feature_size, problem.action_size

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import OffPolicyConfig, ReinforcementConfig
 from skill_nodes.learning.reinforcement.policy import Policy
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.replay_buffer import Rows
@@ -33,7 +33,7 @@ class Learner(nn.Module, ABC):
 
     policy: Policy
 
-    def __init__(self, problem: Problem, config: TrainingConfig) -> None:
+    def __init__(self, problem: Problem, config: ReinforcementConfig) -> None:
         super().__init__()
         self.problem, self.config = problem, config
         self.updates = 0
@@ -69,6 +69,7 @@ class Learner(nn.Module, ABC):
         return self._act(self.policy.greedy, observations)
 
     def explore(self, observations: Floats, rng: np.random.Generator) -> Floats:
+        assert isinstance(self.config, OffPolicyConfig)
         actions = self._act(self.sample, observations)
         if self.problem.stops:
             actions[:, -1] = np.where(rng.uniform(-1, 1, len(actions)) < actions[:, -1], 1, -1)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import DqnConfig
 from skill_nodes.learning.reinforcement.learners.base import Learner, Losses, Minibatch
 from skill_nodes.learning.reinforcement.learners.values import TargetNetwork, TdTargets
 from skill_nodes.learning.reinforcement.policy import Policy
@@ -14,7 +14,7 @@ from skill_nodes.learning.reinforcement.problem import Problem
 class Dqn(Learner):
     """The policy's outputs are each choice's advantage, then the state's value."""
 
-    def __init__(self, problem: Problem, config: TrainingConfig) -> None:
+    def __init__(self, problem: Problem, config: DqnConfig) -> None:
         super().__init__(problem, config)
         self.policy = Policy(problem, config, extra=1)
         self.target = TargetNetwork(self.policy.network, tau=config.target_rate)

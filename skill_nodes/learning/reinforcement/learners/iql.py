@@ -5,7 +5,7 @@ import math
 import torch
 from torch.nn import functional
 
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import IqlConfig
 from skill_nodes.learning.reinforcement.learners.base import Learner, Losses, Minibatch
 from skill_nodes.learning.reinforcement.learners.values import (
     Critic,
@@ -24,7 +24,9 @@ _STOP_WEIGHT = 3.0
 class Iql(Learner):
     """Clones the recorded actions, each weighted by how much better than usual it turned out."""
 
-    def __init__(self, problem: Problem, config: TrainingConfig) -> None:
+    config: IqlConfig
+
+    def __init__(self, problem: Problem, config: IqlConfig) -> None:
         super().__init__(problem, config)
         self.policy = Policy(problem, config)
         features = self.policy.feature_size

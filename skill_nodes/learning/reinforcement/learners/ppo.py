@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skill_nodes.learning.common.networks import Ensemble
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import PpoConfig
 from skill_nodes.learning.reinforcement.learners.base import Learner, Losses, Minibatch
 from skill_nodes.learning.reinforcement.policy import Policy
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
@@ -29,9 +29,10 @@ class Ppo(Learner):
         return_scale: The unit in which the value network answers, so that any reward suits it.
     """
 
+    config: PpoConfig
     return_scale: Tensor
 
-    def __init__(self, problem: Problem, config: TrainingConfig) -> None:
+    def __init__(self, problem: Problem, config: PpoConfig) -> None:
         super().__init__(problem, config)
         self.policy = Policy(problem, config)
         self._motion = len(problem.low)

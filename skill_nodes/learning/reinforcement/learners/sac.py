@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import SacConfig
 from skill_nodes.learning.reinforcement.learners.actor_critic import ActorCritic
 from skill_nodes.learning.reinforcement.learners.base import Losses
 from skill_nodes.learning.reinforcement.policy import Policy
@@ -27,7 +27,7 @@ class Sac(ActorCritic):
 
     log_temperature: Tensor
 
-    def __init__(self, problem: Problem, config: TrainingConfig) -> None:
+    def __init__(self, problem: Problem, config: SacConfig) -> None:
         super().__init__(problem, config, Policy(problem, config, extra=problem.action_size))
         self.register_buffer("log_temperature", torch.tensor(math.log(_FIRST_TEMPERATURE)))
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import ActorCriticConfig
 from skill_nodes.learning.reinforcement.learners.actor_critic import ActorCritic
 from skill_nodes.learning.reinforcement.learners.base import Losses
 from skill_nodes.learning.reinforcement.policy import Policy
@@ -22,7 +22,7 @@ class Td3(ActorCritic):
 
     target_policy_noise = 0.1
 
-    def __init__(self, problem: Problem, config: TrainingConfig) -> None:
+    def __init__(self, problem: Problem, config: ActorCriticConfig) -> None:
         super().__init__(problem, config, Policy(problem, config))
 
     def sample(self, features: Tensor) -> Tensor:

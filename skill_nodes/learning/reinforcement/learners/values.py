@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from skill_nodes.learning.common.networks import Ensemble
-from skill_nodes.learning.reinforcement.config import TrainingConfig
+from skill_nodes.learning.reinforcement.config import ReinforcementConfig
 from skill_nodes.learning.reinforcement.learners.base import Minibatch
 
 Network = TypeVar("Network", bound=nn.Module)
 
 
-def value_network(count: int, inputs: int, config: TrainingConfig) -> Ensemble:
+def value_network(count: int, inputs: int, config: ReinforcementConfig) -> Ensemble:
     return Ensemble(count, inputs, config.hidden, 1, layer_norm=True, bfloat16=config.bfloat16)
 
 
@@ -24,7 +24,7 @@ class Critic(nn.Module):
     """
 
     def __init__(
-        self, count: int, features: int, actions: int, stops: bool, config: TrainingConfig
+        self, count: int, features: int, actions: int, stops: bool, config: ReinforcementConfig
     ) -> None:
         super().__init__()
         self._motion_size = actions - stops

@@ -1,7 +1,7 @@
 """What a run learns from besides its own practice, which stays the same when it is resumed."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,13 +9,15 @@ from typing import Any
 from skill_nodes.errors import InputError
 from skill_nodes.files import overwriting
 from skill_nodes.learning.common.checkpoint import Checkpoint
+from skill_nodes.options import Skill
 from skill_nodes.policies.onnx_file import OnnxOption, read_bytes
-from skill_nodes.recording.episodes import BagIdentity
+from skill_nodes.recording.deriving import derive_runs
+from skill_nodes.recording.episodes import BagIdentity, RecordedRun
 
 _TEACHER_FILE = "start_from.onnx"
 
 
-class Sources:
+class TrainingInputs:
     """The bags and the model to start from: those given, or else those that a resumed run noted.
 
     Args:
@@ -36,6 +38,7 @@ class Sources:
         self._progress = state["progress"] if state else None
         self._noted = noted = state.get("sources") if state else None
         self.bags = bags or self._noted_bags()
+        self._read: list[BagIdentity] = []
         if noted and noted["start_from"]:
             start_from = start_from or self._copy
         self.teacher = OnnxOption(start_from) if start_from else None
@@ -52,7 +55,14 @@ class Sources:
                 "which; repeat the run's --bags or --start-from"
             )
 
-    def require_same_bags(self, read: Sequence[BagIdentity], steps: int) -> None:
+    def runs(self, skill: Skill, rewards: bool) -> Iterator[RecordedRun]:
+        """Those in the bags, as `derive_runs` gives them. Go through them once, before all else."""
+        for run in derive_runs(self.bags, skill, rewards):
+            if not self._read or self._read[-1].path != run.bag.path:
+                self._read.append(run.bag)
+            yield run
+
+    def require_same_bags(self, steps: int) -> None:
         """`steps` are those that the bags gave."""
         if not self._noted:
             if (before := self._steps_by_model()) not in (None, steps):
@@ -61,27 +71,28 @@ class Sources:
                     "repeat the run's --bags"
                 )
             return
-        noted = self._noted["bags"]
-        if Counter(_content(bag.shareable()) for bag in read) != Counter(map(_content, noted)):
+        noted, read = self._noted["bags"], [bag.shareable() for bag in self._read]
+        if Counter(map(_content, read)) != Counter(map(_content, noted)):
             raise InputError(
                 f"{self._checkpoint.path} learned from {_listed(noted)}, not from "
-                f"{_listed([bag.shareable() for bag in read])}; resume with the same bags, "
-                "judged and dropped alike, or train to another --out with --start-from"
+                f"{_listed(read)}; resume with the same bags, "
+                "judged and dropped alike, or train to another --out"
             )
 
-    def store(self, read: Sequence[BagIdentity]) -> dict[str, Any]:
+    def store(self) -> dict[str, Any]:
         """Copy the teacher, which this very run may replace. Returns what the checkpoint notes."""
         if self._content:
             with overwriting(self._copy) as draft:
                 draft.write_bytes(self._content)
-        bags = [{**bag.shareable(), "path": self._checkpoint.relative(bag.path)} for bag in read]
+        read, relative = self._read, self._checkpoint.relative
+        bags = [{**bag.shareable(), "path": relative(bag.path)} for bag in read]
         files = dict.fromkeys(file for bag in read for file in bag.data_sets)
-        data_sets = [self._checkpoint.relative(file) for file in files]
+        data_sets = [relative(file) for file in files]
         return {"sources": {"bags": bags, "data_sets": data_sets, "start_from": self._teacher}}
 
-    def provenance(self, read: Sequence[BagIdentity]) -> dict[str, Any]:
+    def provenance(self) -> dict[str, Any]:
         teacher = {"start_from": self._teacher} if self._teacher else {}
-        return {"bags": [bag.shareable() for bag in read], **teacher}
+        return {"bags": [bag.shareable() for bag in self._read], **teacher}
 
     def _noted_bags(self) -> list[Path]:
         noted = self._noted["bags"] if self._noted else []

@@ -1,0 +1,86 @@
+"""From a skill and a config to an ONNX file, by any method."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from skill_nodes.learning.cloning.config import CloningConfig
+from skill_nodes.learning.cloning.trainer import CloningTrainer
+from skill_nodes.learning.common.checkpoint import Checkpoint
+from skill_nodes.learning.common.config import LearningTask, TrainingConfig, resolve
+from skill_nodes.learning.common.export import export_skill, require_writable
+from skill_nodes.learning.common.inputs import TrainingInputs
+from skill_nodes.learning.common.progress import SkillTrainer, run_training
+from skill_nodes.learning.common.settings import use_device
+from skill_nodes.learning.methods import refuse_for_cloning
+from skill_nodes.learning.reinforcement.config import PracticeConfig, ReinforcementConfig
+from skill_nodes.learning.reinforcement.problem import Problem
+from skill_nodes.learning.reinforcement.train import make_trainer
+from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.runtime.job import Job
+
+
+def train(
+    procedure: str | Path | Procedure,
+    skill: str,
+    out: Path,
+    config: TrainingConfig,
+    *,
+    robot: str | None = None,
+    bags: Sequence[Path] = (),
+    start_from: Path | None = None,
+    resume: bool = False,
+) -> dict[str, Any]:
+    """Learn `skill`, write the model to `out`, and return the run's figures.
+
+    The checkpoint and the curves go into a folder beside `out`, with the suffix `.training`.
+
+    Args:
+        bags: Recordings to learn from.
+        start_from: An ONNX skill that plays the first episodes and is then imitated.
+        resume: Go on from the checkpoint, with its bags and model unless they are given.
+    """
+    began = time.process_time()
+    if isinstance(config, CloningConfig):
+        refuse_for_cloning({"start-from": start_from})
+    loaded = load_procedure(procedure)
+    task = LearningTask(loaded, robot, Job(loaded, robot).skill_to_learn(skill))
+    config, spec = resolve(config, task), task.skill.spec
+    use_device(config.device)
+    require_writable(out)
+    checkpoint = Checkpoint(out, spec, config, robot)
+    state = checkpoint.load() if resume else None
+    if not resume:
+        checkpoint.require_replaceable()
+    inputs = TrainingInputs(checkpoint, state, bags, start_from)
+
+    with ExitStack() as owned:
+        trainer: SkillTrainer
+        if isinstance(config, CloningConfig):
+            trainer = CloningTrainer(task.skill, config, inputs, out.parent)
+        else:
+            assert isinstance(config, ReinforcementConfig)
+            trainer = make_trainer(Problem(loaded, skill, robot, config), inputs, out.parent)
+        owned.enter_context(closing(trainer))
+        inputs.require_same_bags(trainer.recorded_steps)
+        if state:
+            trainer.restore(state)
+            began -= trainer.progress.cpu_seconds
+        owned.enter_context(checkpoint.claimed(resume))
+        unit = "step" if isinstance(config, PracticeConfig) else "update"
+        run_training(trainer, checkpoint, config, f"{config.algo} {skill}", inputs.store(), unit)
+
+        network, samples, figures, notes = trainer.product()
+        settings = {"algo": config.algo, "config": asdict(config)}
+        provenance = {**settings, **inputs.provenance(), **figures, **notes}
+        return {
+            **figures,
+            "onnx_error": export_skill(network, spec, out, samples, provenance),
+            "cpu_seconds": time.process_time() - began,
+            "config": settings["config"],
+            "history": trainer.progress.history,
+        }
