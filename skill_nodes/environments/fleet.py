@@ -20,7 +20,7 @@ from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.runtime.local import LocalRuntime, Snapshot
-from skill_nodes.worlds.group import Worlds
+from skill_nodes.worlds.batching import make_worlds
 
 Driver: TypeAlias = Callable[[Sequence["Member"], NDArray[np.float32]], tuple[Any, Any]]
 """From members and their joined observations to actions and probabilities of stopping first."""
@@ -94,7 +94,7 @@ class Fleet:
         drivers: Mapping[str, Driver] | None = None,
         threads: int | None = None,
     ) -> None:
-        self._worlds = Worlds(partial(procedure.make_world, robot), count, threads)
+        self._worlds = make_worlds(partial(procedure.make_world, robot), count, threads)
         self.spec = self._worlds.members[0].spec
         checked = load_procedure(procedure)
         checked.prepare(self.spec)
@@ -160,7 +160,7 @@ class Fleet:
         }
         if not commands:
             return
-        for index, observation in zip(commands, self._worlds.step(commands), strict=True):
+        for index, observation in zip(commands, self._worlds.step_each(commands), strict=True):
             member = self.members[index]
             if isinstance(observation, DivergenceError):
                 self._void(member, observation)

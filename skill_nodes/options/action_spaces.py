@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -18,13 +17,9 @@ class ActionSpace(Traced, ABC):
 
     Attributes:
         groups: The actuator groups that every command drives. `prepare` sets them.
-        takes_batches: Whether `command` also maps many actions and observations, row by row,
-            in a world with one group. Training in a batched task is then much faster. A subclass
-            must say so again, since its `command` may not.
     """
 
     groups: tuple[str, ...]
-    takes_batches: ClassVar[bool] = False
 
     @abstractmethod
     def prepare(self, world: WorldSpec) -> ActionSpec:
@@ -72,6 +67,10 @@ class Compose(ActionSpace):
 
     spaces: Sequence[ActionSpace]
 
+    @property
+    def takes_batches(self) -> bool:
+        return all(space.takes_batches for space in self.spaces)
+
     def prepare(self, world: WorldSpec) -> ActionSpec:
         specs = [space.prepare(world) for space in self.spaces]
         self.groups = tuple(group for space in self.spaces for group in space.groups)
@@ -84,7 +83,7 @@ class Compose(ActionSpace):
     def command(self, action: Array, observation: Observation) -> Command:
         command: Command = {}
         for space, part in self._parts:
-            command.update(space.command(action[part], observation))
+            command.update(space.command(action[..., part], observation))
         return command
 
     def leave_out(self, names: Collection[str]) -> None:
@@ -103,6 +102,10 @@ class Scale(ActionSpace):
     of: ActionSpace
     low: float = -1.0
     high: float = 1.0
+
+    @property
+    def takes_batches(self) -> bool:
+        return self.of.takes_batches
 
     def prepare(self, world: WorldSpec) -> ActionSpec:
         self._inner = inner = self.of.prepare(world)
@@ -130,6 +133,10 @@ class _Partial(ActionSpace):
 
     of: ActionSpace
 
+    @property
+    def takes_batches(self) -> bool:
+        return self.of.takes_batches
+
     @abstractmethod
     def _divide(self, names: Sequence[str]) -> tuple[Sequence[str], dict[str, float]]:
         """The names left free, and the values of those held."""
@@ -151,8 +158,9 @@ class _Partial(ActionSpace):
         return ActionSpec.of(free, low, high, [inner.whole[index] for index in self._free])
 
     def command(self, action: Array, observation: Observation) -> Command:
-        whole = self._constant.copy()
-        whole[self._free] = action
+        whole = np.empty((*action.shape[:-1], len(self._constant)))
+        whole[...] = self._constant
+        whole.T[self._free] = action.T
         return self.of.command(whole, observation)
 
     def leave_out(self, names: Collection[str]) -> None:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.action_spaces import ActionSpace
+from skill_nodes.options.batches import components, vector
 from skill_nodes.options.meaning import TOOL, Trace
 from skill_nodes.options.plain import plain
 from skill_nodes.options.poses import POSE_SIZE, rotate
@@ -43,6 +44,7 @@ class Cartesian(ActionSpace):
     frame: Literal["base", "tool"] = "base"
     linear_speed: float = 0.3
     angular_speed: float = 1.5
+    takes_batches = True
 
     def prepare(self, world: WorldSpec) -> ActionSpec:
         if min(self.linear_speed, self.angular_speed) <= 0:
@@ -71,22 +73,19 @@ class Cartesian(ActionSpace):
         self._priorities = [ranks[rank] for rank in sorted(ranks)]
 
     def command(self, action: Array, observation: Observation) -> Command:
-        jacobian = observation["tool_jacobian"].reshape(6, -1)
-        if len(self._joint_speeds) < 6:
-            if self.frame == "tool":
-                rotation = observation["tool_pose"].tolist()[3:]
-                axes = np.array([rotate(rotation, axis) for axis in np.eye(3).tolist()])
-                jacobian = np.vstack([axes @ jacobian[:3], axes @ jacobian[3:]])
+        jacobian, speeds = observation["tool_jacobian"], self._joint_speeds
+        jacobian = jacobian.reshape((6, -1) if action.ndim == 1 else (len(action), 6, -1))
+        rotation = components(observation["tool_pose"])[3:] if self.frame == "tool" else None
+        if len(speeds) < 6:
+            if rotation:
+                jacobian = _along(rotation, jacobian)
             velocities = _by_priority(jacobian, action, self._priorities)
         else:
-            if self.frame == "tool":
-                rotation = observation["tool_pose"].tolist()[3:]
-                vx, vy, vz, wx, wy, wz = action.tolist()
-                action = np.array(rotate(rotation, (vx, vy, vz)) + rotate(rotation, (wx, wy, wz)))
-            damped = jacobian.dot(jacobian.T) + _DAMPING_MATRIX
-            velocities = _lapack().dgesv(damped, action)[2].dot(jacobian)
-        excess = max(map(abs, map(truediv, velocities.tolist(), self._joint_speeds)))
-        return {"arm": velocities / excess if excess > 1 else velocities}
+            if rotation:
+                twist = components(action)
+                action = vector(rotate(rotation, twist[:3]) + rotate(rotation, twist[3:]))
+            velocities = _least_squares(jacobian, action)
+        return {"arm": _slowed(velocities, speeds)}
 
 
 @cache
@@ -95,15 +94,45 @@ def _lapack() -> ModuleType:
     return import_module("scipy.linalg.lapack")
 
 
+def _least_squares(jacobian: Array, twist: Array) -> Array:
+    """Damped. NumPy's own LAPACK may round otherwise than SciPy's, so a batch uses SciPy's too."""
+    solve = _lapack().dgesv
+    velocities: Array
+    if twist.ndim == 1:  # The same products as below. For one row `dot` is twice as fast as `@`.
+        velocities = solve(jacobian.dot(jacobian.T) + _DAMPING_MATRIX, twist)[2].dot(jacobian)
+    else:
+        solved = map(solve, jacobian @ jacobian.swapaxes(1, 2) + _DAMPING_MATRIX, twist)
+        weights: Array = np.array([each[2] for each in solved])
+        velocities = (weights[:, None] @ jacobian)[:, 0]
+    return velocities
+
+
+def _slowed(velocities: Array, speeds: tuple[float, ...]) -> Array:
+    if velocities.ndim > 1:
+        slowed: Array = velocities / abs(velocities / speeds).max(1, keepdims=True, initial=1)
+        return slowed
+    excess: float = max(map(abs, map(truediv, velocities.tolist(), speeds)))
+    return velocities / excess if excess > 1 else velocities
+
+
+def _along(rotation: list[float], jacobian: Array) -> Array:
+    """The Jacobian of the velocities along the axes of a frame with this rotation."""
+    axes = vector([part for axis in np.eye(3).tolist() for part in rotate(rotation, axis)])
+    rows = jacobian.shape[:-2]
+    turned = np.ascontiguousarray(axes).reshape(*rows, 1, 3, 3) @ jacobian.reshape(*rows, 2, 3, -1)
+    return turned.reshape(jacobian.shape)
+
+
 def _by_priority(jacobian: Array, twist: Array, priorities: list[list[int]]) -> Array:
     """Damped least squares for each group of axes, in the null space of the groups before it."""
-    velocities, free = np.zeros(jacobian.shape[1]), np.eye(jacobian.shape[1])
+    joints = jacobian.shape[-1]
+    velocities, free = np.zeros((*twist.shape[:-1], 1, joints)), np.eye(joints)
     for axes in priorities:
-        rows = jacobian[axes]
+        rows = jacobian.take(axes, -2)
         outputs, gains, inputs = np.linalg.svd(rows @ free, full_matrices=False)
-        missing = (twist[axes] - rows @ velocities) @ outputs
-        velocities += (missing * gains / (gains**2 + _DAMPING)) @ inputs
+        missing = twist.take(axes, -1)[..., None, :] - velocities @ rows.swapaxes(-1, -2)
+        velocities += (missing @ outputs * (gains / (gains**2 + _DAMPING))[..., None, :]) @ inputs
         # A direction that the damping all but stops is one that the arm lacks.
-        spent = inputs[gains**2 > _DAMPING]
-        free -= spent.T @ spent
-    return velocities
+        spent = inputs * (gains**2 > _DAMPING)[..., None]
+        free = free - spent.swapaxes(-1, -2) @ spent
+    return velocities[..., 0, :]

@@ -4,19 +4,27 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from skill_nodes.errors import InputError, require_choice
+from skill_nodes.options.batches import (
+    Word,
+    components,
+    function_takes_batches,
+    is_batch,
+    length,
+    picked,
+)
 from skill_nodes.options.context import Context
 from skill_nodes.options.durations import require_seconds
 from skill_nodes.options.spec import Observation, Sizes, WorldSpec, size_of
 from skill_nodes.options.traced import Traces
 
 
-class Condition(ABC):
+class Condition(Word, ABC):
     """A test without memory. Its `str` explains an outcome that it causes."""
 
-    def prepare(self, sizes: Sizes, world: WorldSpec) -> None:  # noqa: B027
+    def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
         """Check the observations that the test will be given."""
 
     @abstractmethod
@@ -26,7 +34,7 @@ class Condition(ABC):
         """What holds, for the text of an outcome."""
         return type(self).__name__
 
-    def _require_meaning(self, given: Traces) -> None:  # noqa: B027
+    def _require_meaning(self, given: Traces) -> None:
         """In a skill, after `prepare`: check how the observations are made."""
 
 
@@ -41,19 +49,19 @@ class Threshold(Condition):
     index: int | Sequence[int] | None = None
     above: float = -math.inf
     below: float = math.inf
+    takes_batches = True
 
     def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
         if (self.above, self.below) == (-math.inf, math.inf):
             raise InputError(f"the threshold on {self.of!r} needs `above`, `below` or both")
         if self.above >= self.below:
             raise InputError(f"the threshold on {self.of!r} needs `above` to be less than `below`")
-        self._indices = pick_indices(self.of, self.index, sizes)
+        self._indices, self._size = pick_indices(self.of, self.index, sizes), sizes[self.of]
 
     def __call__(self, observation: Observation, context: Context) -> bool:
-        values = observation[self.of].ravel().tolist()
-        picked = [values[index] for index in self._indices]
-        level: float = picked[0] if len(picked) == 1 else math.hypot(*picked)
-        return self.above < level < self.below
+        values = picked(observation[self.of], self._size, self._indices)
+        level = values[0] if len(values) == 1 else length(*values)
+        return (self.above < level) & (level < self.below)
 
     def __str__(self) -> str:
         if self.below == math.inf:
@@ -70,13 +78,16 @@ class OutsideWorkspace(Condition):
     low: tuple[float, float, float]
     high: tuple[float, float, float]
     of: str = "tool_pose"
+    takes_batches = True
 
     def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
         pick_indices(self.of, range(3), sizes)
 
     def __call__(self, observation: Observation, context: Context) -> bool:
-        bounded = zip(self.low, observation[self.of].tolist(), self.high, strict=False)
-        return not all(low <= value <= high for low, value, high in bounded)
+        inside, position = True, components(observation[self.of])
+        for low, value, high in zip(self.low, position, self.high, strict=False):
+            inside &= (low <= value) & (value <= high)
+        return inside ^ True
 
     def __str__(self) -> str:
         return f"{self.of} is outside the workspace"
@@ -87,14 +98,17 @@ class NearJointLimit(Condition):
     """A joint is within `margin` rad of a limit."""
 
     margin: float = 0.05
+    takes_batches = True
 
     def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
         size_of("joint_positions", sizes, len(world.joint_limits))
         self._limits = world.joint_limits
 
     def __call__(self, observation: Observation, context: Context) -> bool:
-        joints = zip(observation["joint_positions"].tolist(), self._limits, strict=True)
-        return any(min(angle - low, high - angle) < self.margin for angle, (low, high) in joints)
+        near, angles = False, components(observation["joint_positions"])
+        for angle, (low, high) in zip(angles, self._limits, strict=True):
+            near |= (angle - low < self.margin) | (high - angle < self.margin)
+        return near
 
     def __str__(self) -> str:
         return "a joint is near its limit"
@@ -105,6 +119,7 @@ class Steps(Condition):
     """The skill, or else the innermost loop or the procedure, has run for `count` ticks."""
 
     count: int
+    takes_batches = True
 
     def __call__(self, observation: Observation, context: Context) -> bool:
         return context.elapsed >= self.count
@@ -118,6 +133,7 @@ class Seconds(Condition):
     """The skill, or else the innermost loop or the procedure, has run for `duration` s."""
 
     duration: float
+    takes_batches = True
 
     def __post_init__(self) -> None:
         require_seconds("seconds", self.duration)
@@ -164,8 +180,12 @@ class Holds(Condition):
 
     function: Callable[[Observation], bool]
 
+    @property
+    def takes_batches(self) -> bool:
+        return function_takes_batches(self.function)
+
     def __call__(self, observation: Observation, context: Context) -> bool:
-        return bool(self.function(observation))
+        return _truth(self.function(observation))
 
     def __str__(self) -> str:
         return f"{getattr(self.function, '__name__', 'the test')} holds"
@@ -177,11 +197,15 @@ class Not(Condition):
 
     condition: Condition
 
+    @property
+    def takes_batches(self) -> bool:
+        return self.condition.takes_batches
+
     def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
         self.condition.prepare(sizes, world)
 
     def __call__(self, observation: Observation, context: Context) -> bool:
-        return not self.condition(observation, context)
+        return _truth(self.condition(observation, context)) ^ True
 
     def __str__(self) -> str:
         return f"not ({self.condition})"
@@ -190,6 +214,10 @@ class Not(Condition):
 @dataclass
 class _Combination(Condition):
     conditions: Sequence[Condition]
+
+    @property
+    def takes_batches(self) -> bool:
+        return all(condition.takes_batches for condition in self.conditions)
 
     def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
         for condition in self.conditions:
@@ -200,7 +228,11 @@ class AllOf(_Combination):
     """Every one of `conditions` is true."""
 
     def __call__(self, observation: Observation, context: Context) -> bool:
-        return all(condition(observation, context) for condition in self.conditions)
+        holds = True
+        for condition in self.conditions:
+            if (holds := holds & _truth(condition(observation, context))) is False:
+                break
+        return holds
 
     def __str__(self) -> str:
         return " and ".join(map(str, self.conditions))
@@ -210,7 +242,11 @@ class AnyOf(_Combination):
     """At least one of `conditions` is true."""
 
     def __call__(self, observation: Observation, context: Context) -> bool:
-        return any(condition(observation, context) for condition in self.conditions)
+        holds = False
+        for condition in self.conditions:
+            if (holds := holds | _truth(condition(observation, context))) is True:
+                break
+        return holds
 
     def __str__(self) -> str:
         return " or ".join(map(str, self.conditions))
@@ -226,6 +262,12 @@ OBSERVED_CONDITIONS: dict[str, Callable[..., Condition]] = {
     "any_of": AnyOf,
 }
 """By their words in a file: those that need nothing but an observation."""
+
+
+def _truth(result: Any) -> bool:
+    """Of whatever a user's test returns. For a batch, that of each row."""
+    truth: bool = result.astype(bool) if is_batch(result) else bool(result)
+    return truth
 
 
 def parts_of(condition: Condition) -> Iterator[Condition]:

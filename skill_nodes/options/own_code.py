@@ -21,6 +21,7 @@ from skill_nodes.options.syntax import FIRST_ARGUMENT, changes, file_of, literal
 
 _LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), "<frozen")
 _CONSTRUCTORS = {"__init__", "__post_init__"}
+_NO_BEHAVIOUR = {"output_types", "code_version", "takes_batches", "_abc_impl"}
 
 
 class _Place(NamedTuple):
@@ -119,7 +120,7 @@ class Code:
 
     def _class(self, kind: type, place: _Place) -> None:
         settings = {field.name for field in fields(kind)} if is_dataclass(kind) else set()
-        left_out = {*(() if place.path else settings), "output_types", "code_version", "_abc_impl"}
+        left_out = {*(() if place.path else settings), *_NO_BEHAVIOUR}
         for base in filter(self._is_own, kind.__mro__):
             for name, member in vars(base).items():
                 # Python adds such members itself, and each release adds others.

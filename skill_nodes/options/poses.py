@@ -1,11 +1,14 @@
 """Pose arithmetic on plain floats, which for so few values is several times faster than NumPy.
 
-A pose is `x, y, z` in m followed by a unit quaternion `w, x, y, z`.
+A pose is `x, y, z` in m followed by a unit quaternion `w, x, y, z`. The components of a
+batch serve as well as floats.
 """
 
 import math
 from collections.abc import Sequence
 from typing import TypeAlias
+
+from skill_nodes.options.batches import elementwise
 
 Vector: TypeAlias = tuple[float, float, float]
 Quaternion: TypeAlias = tuple[float, float, float, float]
@@ -14,6 +17,7 @@ POSE_SIZE = 7
 POSE_NAMES = ("x", "y", "z", "qw", "qx", "qy", "qz")
 POSE_UNITS = ("m", "m", "m", "1", "1", "1", "1")
 IDENTITY: Pose = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0)
+cos, sin, atan2 = elementwise(math.cos), elementwise(math.sin), elementwise(math.atan2)
 
 
 def multiply(first: Sequence[float], second: Sequence[float]) -> Quaternion:
@@ -54,9 +58,14 @@ def axes(rotation: Sequence[float]) -> tuple[float, ...]:
 def nearest_equivalent(rotation: Quaternion, symmetry: int) -> Quaternion:
     """Of the rotations that look alike, the one whose x axis is nearest to the frame's."""
     x_axis, _, _, y_axis, _, _ = axes(rotation)
-    step = math.tau / symmetry
-    half = round(math.atan2(y_axis, x_axis) / step) * step / 2
-    return multiply(rotation, (math.cos(half), 0.0, 0.0, math.sin(half))) if half else rotation
+    half = _half_turn(x_axis, y_axis, math.tau / symmetry)
+    (w, x, y, z), c, s = rotation, cos(half), sin(half)
+    return w * c - z * s, x * c + y * s, y * c - x * s, w * s + z * c
+
+
+@elementwise
+def _half_turn(x: float, y: float, step: float) -> float:
+    return round(math.atan2(y, x) / step) * step / 2
 
 
 def relative(pose: Sequence[float], frame: Sequence[float]) -> tuple[Vector, Quaternion]:
@@ -80,6 +89,11 @@ def invert(pose: Sequence[float]) -> Pose:
 def rotation_between(start: Sequence[float], end: Sequence[float]) -> Vector:
     """The shortest turn from `start` to `end`, as an axis in the base frame times its rad."""
     w, x, y, z = multiply(end, inverse(start))
-    sine = math.hypot(x, y, z)
-    scale = math.copysign(2 * math.atan2(sine, abs(w)) / sine, w) if sine else 0.0
+    scale = _angle_per_sine(w, x, y, z)
     return x * scale, y * scale, z * scale
+
+
+@elementwise
+def _angle_per_sine(w: float, x: float, y: float, z: float) -> float:
+    sine = math.hypot(x, y, z)
+    return math.copysign(2 * math.atan2(sine, abs(w)) / sine, w) if sine else 0.0

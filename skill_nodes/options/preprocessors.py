@@ -1,15 +1,17 @@
 """Steps that turn the world's observations into those a skill sees."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike, NDArray
 
 from skill_nodes.errors import InputError, require_choice
+from skill_nodes.options.batches import components, function_takes_batches, vector
 from skill_nodes.options.context import Context
 from skill_nodes.options.meaning import CODE, Term, Trace
 from skill_nodes.options.observation_spec import ObservationSpec, Types, derived, one_unit, sizes_of
@@ -54,6 +56,10 @@ class Preprocessor(Traced, ABC):
     def _trace(self, given: Traces) -> Traces:
         """How a built-in step makes what it adds or changes, from how its inputs are made."""
         return {}
+
+    def _for_runs(self, runs: Iterable[Any]) -> Self:
+        """One for a batch whose rows are `runs`: copies of itself, each past its first tick."""
+        return self
 
 
 def prepare_all(
@@ -119,6 +125,7 @@ class Keep(Preprocessor):
     """Keeps only `names`, in that order."""
 
     names: Sequence[str]
+    takes_batches = True
 
     def prepare(self, sizes: Sizes) -> Sizes:
         return _picked(self.names, sizes)
@@ -135,6 +142,7 @@ class Drop(Preprocessor):
     """Removes `names`."""
 
     names: Sequence[str]
+    takes_batches = True
 
     def prepare(self, sizes: Sizes) -> Sizes:
         dropped = _picked(self.names, sizes)
@@ -152,6 +160,7 @@ class Rename(Preprocessor):
     """Renames each key of `names` to its value."""
 
     names: dict[str, str]
+    takes_batches = True
 
     def prepare(self, sizes: Sizes) -> Sizes:
         for old in self.names:
@@ -177,6 +186,7 @@ class Merge(Preprocessor):
 
     name: str
     of: Sequence[str]
+    takes_batches = True
 
     def prepare(self, sizes: Sizes) -> Sizes:
         if not self.of:
@@ -207,7 +217,7 @@ class Merge(Preprocessor):
         return {self.name: Trace.of(Term("merge"), parts) if len(parts) > 1 else parts["1"]}
 
     def __call__(self, observation: Observation) -> Observation:
-        merged = np.concatenate([observation[part] for part in self.of])
+        merged = np.concatenate([observation[part] for part in self.of], -1)
         return {**self._drop(observation), self.name: merged}
 
 
@@ -277,6 +287,7 @@ class RelativePose(Preprocessor):
     frame: str | None = None
     rotation: Literal["quaternion", "axes"] = "quaternion"
     symmetry: int = 1
+    takes_batches = True
 
     def prepare(self, sizes: Sizes) -> Sizes:
         require_choice("rotation", self.rotation, ("quaternion", "axes"))
@@ -301,17 +312,25 @@ class RelativePose(Preprocessor):
         self._first: list[float] | None = None
 
     def __call__(self, observation: Observation) -> Observation:
-        pose = observation[self.of].tolist()
+        pose = components(observation[self.of])
         self._first = self._first or pose
-        frame = observation[self.frame].tolist() if self.frame else self._first
+        frame = components(observation[self.frame]) if self.frame else self._first
         position, turn = relative(pose, frame)
         if self.symmetry > 1:
             turn = nearest_equivalent(turn, self.symmetry)
         if self.rotation == "axes":
-            values = np.array(position + axes(turn))
+            values = vector(position + axes(turn))
         else:
-            values = np.array([*position, *(turn if turn[0] >= 0 else [-part for part in turn])])
+            sign = 2.0 * (turn[0] >= 0) - 1
+            values = vector([*position, *[sign * part for part in turn]])
         return {**observation, self.name: values}
+
+    def _for_runs(self, runs: Iterable[Self]) -> Self:
+        if self.frame:
+            return self
+        batch = copy.copy(self)
+        batch._first = components(np.array([run._first for run in runs]))
+        return batch
 
 
 @dataclass
@@ -321,6 +340,11 @@ class Compute(Preprocessor):
     name: str
     size: int
     function: Callable[[Observation], ArrayLike]
+    _rows = tuple[int, ...]()
+
+    @property
+    def takes_batches(self) -> bool:
+        return function_takes_batches(self.function)
 
     def prepare(self, sizes: Sizes) -> Sizes:
         return {**sizes, self.name: self.size}
@@ -335,7 +359,13 @@ class Compute(Preprocessor):
         return {self.name: Trace.of(term, inputs)}
 
     def __call__(self, observation: Observation) -> Observation:
-        return {**observation, self.name: _sized(self.function(observation), self.name, self.size)}
+        values = _sized(self.function(observation), self.name, self.size, self._rows)
+        return {**observation, self.name: values}
+
+    def _for_runs(self, runs: Iterable[Self]) -> Self:
+        batch = copy.copy(self)
+        batch._rows = (len(list(runs)),)
+        return batch
 
 
 @dataclass
@@ -344,6 +374,7 @@ class Argument(Preprocessor):
 
     name: str
     size: int
+    takes_batches = True
 
     def prepare(self, sizes: Sizes) -> Sizes:
         return {**sizes, self.name: self.size}
@@ -360,6 +391,11 @@ class Argument(Preprocessor):
     def __call__(self, observation: Observation) -> Observation:
         return {**observation, self.name: self._values}
 
+    def _for_runs(self, runs: Iterable[Self]) -> Self:
+        batch = copy.copy(self)
+        batch._values = np.array([run._values for run in runs])
+        return batch
+
 
 def _element_names(kind: ObservationSpec) -> Sequence[str]:
     return kind.names or list(map(str, range(kind.size)))
@@ -371,8 +407,10 @@ def _picked(names: Sequence[str], sizes: Sizes) -> Sizes:
     return {name: size_of(name, sizes) for name in names}
 
 
-def _sized(values: ArrayLike, name: str, size: int) -> Array:
-    vector = np.array(values, dtype=np.float64).ravel()
-    if len(vector) != size or not np.isfinite(vector).all():
-        raise InputError(f"observation {name!r} must be {size} finite numbers, not {vector}")
-    return vector
+def _sized(values: ArrayLike, name: str, size: int, rows: tuple[int, ...] = ()) -> Array:
+    array = np.array(values, dtype=np.float64)
+    array = array.reshape(len(array), -1) if rows and array.ndim else array.ravel()
+    if array.shape != (*rows, size) or not np.isfinite(array).all():
+        each = f" in each of {rows[0]} rows" if rows else ""
+        raise InputError(f"observation {name!r} must be {size} finite numbers{each}, not {array}")
+    return array

@@ -1,20 +1,24 @@
 """Terms of a skill's reward. Each is computed from the observation that follows a step."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import sub
+from typing import cast
 
+import numpy as np
+
+from skill_nodes.options.batches import Word, function_takes_batches, is_batch, length, picked
 from skill_nodes.options.conditions import Condition, pick_indices
 from skill_nodes.options.context import Context
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.spec import Observation, Sizes, WorldSpec, size_of
 
 
-class Reward(ABC):
+class Reward(Word, ABC):
     """A term without memory: it is only computed while someone records or learns."""
 
-    def prepare(self, sizes: Sizes, world: WorldSpec) -> None:  # noqa: B027
+    def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
         """Check the observations that the term will be given."""
 
     @abstractmethod
@@ -29,6 +33,7 @@ class SuccessReward(Reward):
     """Pays `amount` on the step at which the skill succeeds."""
 
     amount: float = 1.0
+    takes_batches = True
 
     def __call__(
         self, observation: Observation, context: Context, outcome: Outcome | None
@@ -47,9 +52,10 @@ class DistanceReward(Reward):
     to: str | Sequence[float] | None = None
     index: Sequence[int] | None = None
     weight: float = 1.0
+    takes_batches = True
 
     def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
-        self._indices = pick_indices(self.of, self.index, sizes)
+        self._indices, self._sizes = pick_indices(self.of, self.index, sizes), sizes
         if isinstance(self.to, str):
             pick_indices(self.to, self._indices, sizes)
         elif self.to is not None:
@@ -58,13 +64,10 @@ class DistanceReward(Reward):
     def __call__(
         self, observation: Observation, context: Context, outcome: Outcome | None
     ) -> float:
-        here = map(observation[self.of].item, self._indices)
-        if self.to is None:
-            return -self.weight * math.hypot(*here)
-        there = (
-            map(observation[self.to].item, self._indices) if isinstance(self.to, str) else self.to
-        )
-        return -self.weight * math.dist(tuple(here), tuple(there))
+        offsets, there = picked(observation[self.of], self._sizes[self.of], self._indices), self.to
+        if isinstance(there, str):
+            there = picked(observation[there], self._sizes[there], self._indices)
+        return -self.weight * length(*(offsets if there is None else map(sub, offsets, there)))
 
 
 @dataclass
@@ -74,13 +77,20 @@ class ConditionReward(Reward):
     condition: Condition
     amount: float = 1.0
 
+    @property
+    def takes_batches(self) -> bool:
+        return self.condition.takes_batches
+
     def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
         self.condition.prepare(sizes, world)
 
     def __call__(
         self, observation: Observation, context: Context, outcome: Outcome | None
     ) -> float:
-        return self.amount if self.condition(observation, context) else 0.0
+        holds = self.condition(observation, context)
+        if is_batch(holds):
+            return cast(float, np.where(holds, self.amount, 0.0))
+        return self.amount if holds else 0.0
 
 
 @dataclass
@@ -89,6 +99,7 @@ class ObservedReward(Reward):
 
     of: str = "reward"
     weight: float = 1.0
+    takes_batches = True
 
     def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
         size_of(self.of, sizes, 1)
@@ -96,7 +107,7 @@ class ObservedReward(Reward):
     def __call__(
         self, observation: Observation, context: Context, outcome: Outcome | None
     ) -> float:
-        return self.weight * float(observation[self.of].item())
+        return self.weight * picked(observation[self.of], 1, [0])[0]
 
 
 @dataclass
@@ -105,7 +116,12 @@ class ComputedReward(Reward):
 
     function: Callable[[Observation], float]
 
+    @property
+    def takes_batches(self) -> bool:
+        return function_takes_batches(self.function)
+
     def __call__(
         self, observation: Observation, context: Context, outcome: Outcome | None
     ) -> float:
-        return float(self.function(observation))
+        paid = self.function(observation)
+        return paid if is_batch(paid) else float(np.asarray(paid).item())

@@ -229,7 +229,7 @@ class Layout:
     def __init__(self, sizes: Mapping[str, int]) -> None:
         ends = accumulate(sizes.values())
         self._slices = [
-            (name, slice(end - size, end))
+            (name, np.s_[..., end - size : end])
             for (name, size), end in zip(sizes.items(), ends, strict=True)
         ]
 

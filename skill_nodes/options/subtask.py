@@ -48,6 +48,15 @@ class Subtask:
     _blanks: Observation = field(default_factory=dict, init=False, repr=False)
     _shapes: dict[str, tuple[int]] = field(default_factory=dict, init=False, repr=False)
 
+    @property
+    def takes_batches(self) -> bool:
+        """Whether a `SubtaskBatch` can serve it. A user's own `start` may set up any state."""
+        ends = filter(None, (self.succeed_when, self.fail_when))
+        starts = (type(step).start.__module__ for step in self.observe)
+        return all(module.startswith("skill_nodes.") for module in starts) and all(
+            part.takes_batches for part in (*self.observe, self.action, *self.reward, *ends)
+        )
+
     def prepare(self, skill: str, world: WorldSpec) -> SkillSpec:
         if self.max_steps is not None and self.max_steps < 1:
             raise InputError(f"max_steps must be at least 1, not {self.max_steps}")

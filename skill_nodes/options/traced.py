@@ -8,6 +8,7 @@ from functools import wraps
 from pathlib import PurePath
 from typing import Any
 
+from skill_nodes.options.batches import Word
 from skill_nodes.options.meaning import CODE, TOOL, WORLD, Term, Trace
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.own_code import Code
@@ -18,7 +19,7 @@ Traces = dict[str, Trace]
 _OF_THE_TOOL = ("tool_pose", "tool_jacobian")
 
 
-class Traced:
+class Traced(Word):
     """Its settings are a dataclass's fields, and the arguments of a constructor of its own."""
 
     def __init_subclass__(cls, **options: Any) -> None:

@@ -1,15 +1,20 @@
 """Goal-conditioned skills, in the terms of Gymnasium's goal environments."""
 
-import math
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import sub
+from typing import Self
+
+import numpy as np
 
 from skill_nodes.errors import InputError
 from skill_nodes.options import Argument, Condition, Context, Observation, Preprocessor
+from skill_nodes.options.batches import components, length
 from skill_nodes.options.conditions import pick_indices
 from skill_nodes.options.meaning import Term, Trace
 from skill_nodes.options.observation_spec import Types, derived, one_unit
-from skill_nodes.options.spec import Sizes, WorldSpec, size_of
+from skill_nodes.options.spec import Array, Sizes, WorldSpec, size_of
 from skill_nodes.options.traced import Traces
 
 ACHIEVED, DESIRED = "achieved_goal", "desired_goal"
@@ -28,18 +33,20 @@ class Goal(Preprocessor):
     index: Sequence[int] | None = None
     argument: str = "goal"
     default: str | None = None
+    takes_batches = True
 
     def prepare(self, sizes: Sizes) -> Sizes:
         self._indices = pick_indices(self.of, self.index, sizes)
         if self.default:
             pick_indices(self.default, self._indices, sizes)
-        self._given = Argument(self.argument, len(self._indices))
+        self._argument = Argument(self.argument, len(self._indices))
         return {**sizes, ACHIEVED: len(self._indices), DESIRED: len(self._indices)}
 
     def output_types(self, given: Types) -> Types:
         whole, size = given[self.of], len(self._indices)
-        if not whole.is_vector:
-            raise InputError(f"a goal is part of a vector of float64, but {self.of!r} is {whole}")
+        for name in (self.of, self.default or self.of):
+            if not (kind := given[name]).is_vector:
+                raise InputError(f"a goal is part of a vector of float64, but {name!r} is {kind}")
         meaning = {
             "unit": one_unit(whole.units[index] for index in self._indices),
             "frame": whole.frame,
@@ -58,16 +65,28 @@ class Goal(Preprocessor):
 
     def start(self, context: Context) -> None:
         commanded = self.argument in context.arguments or self.argument in context.previous.data
-        self._source = None if commanded else self.default
-        if self._source is None:
-            self._given.start(context)
+        self._given: Array | None = None
+        if commanded or not self.default:
+            self._argument.start(context)
+            self._given = self._argument({})[self.argument]
 
     def __call__(self, observation: Observation) -> Observation:
-        if self._source is None:
-            desired = self._given({})[self.argument]
-        else:
-            desired = observation[self._source].take(self._indices)
-        return {**observation, ACHIEVED: observation[self.of].take(self._indices), DESIRED: desired}
+        desired = given = self._given
+        if self.default and (given is None or given.ndim > 1):
+            usual = observation[self.default].take(self._indices, -1)
+            desired = usual if given is None else np.where(np.isnan(given), usual, given)
+        assert desired is not None
+        achieved = observation[self.of].take(self._indices, -1)
+        return {**observation, ACHIEVED: achieved, DESIRED: desired}
+
+    def _for_runs(self, runs: Iterable[Self]) -> Self:
+        """The row of a run that was given no goal is NaN."""
+        goals = [run._given for run in runs]
+        if all(goal is None for goal in goals):
+            return self
+        batch, none = copy.copy(self), np.full(len(self._indices), np.nan)
+        batch._given = np.array([none if goal is None else goal for goal in goals])
+        return batch
 
 
 @dataclass
@@ -75,6 +94,7 @@ class GoalReached(Condition):
     """`achieved_goal` is nearer than `tolerance` to `desired_goal`."""
 
     tolerance: float
+    takes_batches = True
 
     def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
         if self.tolerance <= 0:
@@ -82,8 +102,8 @@ class GoalReached(Condition):
         size_of(DESIRED, sizes, size_of(ACHIEVED, sizes))
 
     def __call__(self, observation: Observation, context: Context) -> bool:
-        miss = math.dist(observation[ACHIEVED].tolist(), observation[DESIRED].tolist())
-        return miss < self.tolerance
+        misses = map(sub, components(observation[ACHIEVED]), components(observation[DESIRED]))
+        return length(*misses) < self.tolerance
 
     def __str__(self) -> str:
         return f"the goal is within {self.tolerance:g}"

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from skill_nodes.errors import InputError
 from skill_nodes.options import Context, Observation, Option, SkillSpec
+from skill_nodes.options.batches import elementwise
 from skill_nodes.options.durations import require_seconds
-from skill_nodes.options.poses import POSE_SIZE, Quaternion, rotate, rotation_between
+from skill_nodes.options.poses import POSE_SIZE, Quaternion, atan2, rotate, rotation_between
 from skill_nodes.options.spec import size_of
 
 TWIST = ("vx", "vy", "vz", "wx", "wy", "wz")
@@ -32,7 +33,7 @@ def require(spec: SkillSpec, poses: Sequence[str], actions: Sequence[str]) -> No
 def yaw_of(pose: Sequence[float]) -> float:
     """The heading of a pose's x axis, in rad."""
     x, y, _ = rotate(pose[3:], (1, 0, 0))
-    return math.atan2(y, x)
+    return atan2(y, x)
 
 
 def pointing_down(yaw: float) -> Quaternion:
@@ -43,16 +44,15 @@ def twist_towards(
     pose: Sequence[float], position: Sequence[float], rotation: Sequence[float]
 ) -> list[float]:
     """Base-frame velocities that take `pose` along a straight line to the goal."""
-    gain = min(_GAIN, _CRUISE_SPEED / (math.dist(pose[:3], position) or 1.0))
+    x, y, z = position[0] - pose[0], position[1] - pose[1], position[2] - pose[2]
+    gain = _gain_at(x, y, z)
     wx, wy, wz = rotation_between(pose[3:], rotation)
-    return [
-        gain * (position[0] - pose[0]),
-        gain * (position[1] - pose[1]),
-        gain * (position[2] - pose[2]),
-        _GAIN * wx,
-        _GAIN * wy,
-        _GAIN * wz,
-    ]
+    return [gain * x, gain * y, gain * z, _GAIN * wx, _GAIN * wy, _GAIN * wz]
+
+
+@elementwise
+def _gain_at(x: float, y: float, z: float) -> float:
+    return min(_GAIN, _CRUISE_SPEED / (math.hypot(x, y, z) or 1.0))
 
 
 @dataclass

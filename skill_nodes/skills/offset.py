@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from skill_nodes.options import Observation, Preprocessor
+from skill_nodes.options.batches import components, vector
 from skill_nodes.options.meaning import Term, Trace
 from skill_nodes.options.observation_spec import Types, derived
 from skill_nodes.options.poses import POSE_SIZE, inverse, rotate, rotation_between
@@ -27,6 +26,7 @@ class Offset(Preprocessor):
     name: str
     to: str
     of: str = "tool_pose"
+    takes_batches = True
 
     def prepare(self, sizes: Sizes) -> Sizes:
         for pose in (self.to, self.of, "tool_pose"):
@@ -43,8 +43,8 @@ class Offset(Preprocessor):
         return {self.name: Trace.of(Term("offset"), poses)}
 
     def __call__(self, observation: Observation) -> Observation:
-        start, end = observation[self.of].tolist(), observation[self.to].tolist()
-        to_tool = inverse(observation["tool_pose"].tolist()[3:])
+        start, end = components(observation[self.of]), components(observation[self.to])
+        to_tool = inverse(components(observation["tool_pose"])[3:])
         shift = end[0] - start[0], end[1] - start[1], end[2] - start[2]
         turn = rotation_between(start[3:], end[3:])
-        return {**observation, self.name: np.array(rotate(to_tool, shift) + rotate(to_tool, turn))}
+        return {**observation, self.name: vector(rotate(to_tool, shift) + rotate(to_tool, turn))}

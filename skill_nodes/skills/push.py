@@ -1,17 +1,19 @@
 """What `push` sees and does: the table from above."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from skill_nodes.errors import InputError
 from skill_nodes.options import ActionSpace, Cartesian, Observation
+from skill_nodes.options.batches import components, elementwise, vector
+from skill_nodes.options.poses import cos, sin
 from skill_nodes.options.spec import ActionSpec, Array, Command, WorldSpec
 from skill_nodes.skills.motion import pointing_down, twist_towards, yaw_of
 
 _BRAKING = 10.0
 """In 1/s: the speed allowed towards an edge, per distance left."""
+_DOWN = pointing_down(0.0)
 
 
 @dataclass
@@ -27,6 +29,7 @@ class Planar(ActionSpace):
     low: tuple[float, float]
     high: tuple[float, float]
     speed: float = 0.25
+    takes_batches = True
 
     def prepare(self, world: WorldSpec) -> ActionSpec:
         if self.speed <= 0 or not np.less(self.low, self.high).all():
@@ -37,16 +40,24 @@ class Planar(ActionSpace):
         return ActionSpec(("vx", "vy"), (-float(self.speed),) * 2, (float(self.speed),) * 2)
 
     def command(self, action: Array, observation: Observation) -> Command:
-        pose = observation["tool_pose"].tolist()
-        twist = twist_towards(pose, (*pose[:2], self.height), pointing_down(0.0))
-        for axis, velocity in enumerate(action.tolist()):
-            least, most = (_BRAKING * (edge[axis] - pose[axis]) for edge in (self.low, self.high))
-            twist[axis] = min(max(velocity, min(least, self.speed)), max(most, -self.speed))
-        return self._cartesian.command(np.array(twist), observation)
+        pose = components(observation["tool_pose"])
+        twist = twist_towards(pose, (*pose[:2], self.height), _DOWN)
+        for axis, velocity in enumerate(components(action)):
+            twist[axis] = _braked(velocity, pose[axis], self.low[axis], self.high[axis], self.speed)
+        return self._cartesian.command(vector(twist), observation)
 
 
-def block_from_above(observation: Observation) -> list[float]:
+@elementwise
+def _braked(velocity: float, position: float, low: float, high: float, speed: float) -> float:
+    least, most = _BRAKING * (low - position), _BRAKING * (high - position)
+    return min(max(velocity, min(least, speed)), max(most, -speed))
+
+
+def block_from_above(observation: Observation) -> Array:
     """The block's x and y from the tool, and its yaw, which repeats every quarter turn."""
-    tool, block = observation["tool_pose"].tolist(), observation["block_pose"].tolist()
+    tool, block = components(observation["tool_pose"]), components(observation["block_pose"])
     turn = 4 * yaw_of(block)
-    return [block[0] - tool[0], block[1] - tool[1], math.cos(turn), math.sin(turn)]
+    return vector([block[0] - tool[0], block[1] - tool[1], cos(turn), sin(turn)])
+
+
+block_from_above.takes_batches = True  # type: ignore[attr-defined]

@@ -76,3 +76,6 @@ def curb_view(observation: Observation) -> Array:
     near_marks = (1 - abs(curb - _MARKS) / _MARK_WIDTH).clip(0)
     parts = ahead[..., 1], up[..., 1], near_marks, from_heels * near_heels, near_heels
     return np.concatenate(parts, -1)
+
+
+curb_view.takes_batches = True  # type: ignore[attr-defined]

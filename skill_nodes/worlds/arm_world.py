@@ -1,6 +1,8 @@
 """An arm and its task in MuJoCo."""
 
+import copy
 import math
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -10,7 +12,7 @@ from skill_nodes.options.spec import Array, Command, Layout, Observation
 from skill_nodes.options.world import Verdict, World
 from skill_nodes.robots.profile import Profile
 from skill_nodes.worlds.couplings import arm_coupling, hand_coupling
-from skill_nodes.worlds.divergence import OUT_OF_MEMORY, Watchdog, crowded, misplaced
+from skill_nodes.worlds.divergence import Watchdog, fatal, misplaced
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
 from skill_nodes.worlds.sampler import NO_SAMPLES, Sampler, Samples
 from skill_nodes.worlds.scene import build_scene
@@ -18,7 +20,7 @@ from skill_nodes.worlds.task import Task
 
 _START_SPREAD = 0.05
 """How far from home each joint may start, in rad."""
-_WHOLE_STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
+WHOLE_STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 _PHYSICS = (
     *("body_pos", "body_quat", "body_mass", "body_inertia", "site_pos", "site_quat"),
     *("geom_type", "geom_size", "geom_pos", "geom_friction", "geom_solref", "geom_contype"),
@@ -27,52 +29,109 @@ _PHYSICS = (
 )
 
 
+class WatchedData(mujoco.MjData):
+    """Notes when `model` is asked for, which is a task's only way to change the compiled model.
+
+    Args:
+        shared: Other worlds use this model too, so whoever asks for it gets a copy.
+
+    Attributes:
+        current: The model to step it with.
+        lent: Whether that may have been changed.
+    """
+
+    def __init__(self, model: mujoco.MjModel, shared: bool = False) -> None:
+        super().__init__(model)
+        self.current, self.lent, self._shared = model, False, shared
+
+    @property
+    def model(self) -> mujoco.MjModel:
+        if self._shared and not self.lent:
+            self.current = copy.copy(self.current)
+        self.lent = True
+        return self.current
+
+
+class ArmState(NamedTuple):
+    """What `ArmWorld.save` keeps.
+
+    Attributes:
+        partial: The task's `reset` may have set more than this, on itself or in the model.
+    """
+
+    seed: int | None
+    values: Array
+    samples: Samples
+    partial: bool
+
+
 class ArmWorld(World):
     """Velocity-controlled joints and a position-controlled gripper, with real contacts.
 
     Attributes:
         substeps: Physics steps per `PHYSICS_STEP`. More than 1 if the scene's own step is shorter.
         frame_skip: Physics steps per tick.
+        sensors: The names of the task's own observations.
+        arm_controls, finger_controls: Their places in `ctrl`.
+        arm_dofs: Of the arm's joints, and of those that follow them.
     """
 
     def __init__(self, profile: Profile, task: Task) -> None:
-        self.model = build_scene(profile, task)
-        bare = profile.world_spec(task.objects)
-        self._sampler, self._samples = Sampler(task, profile.rate), NO_SAMPLES
-        self.spec = bare.with_sensors(self._sampler.types)
-        self.data = mujoco.MjData(self.model)
-        self.substeps = round(PHYSICS_STEP / self.model.opt.timestep)
-        self.frame_skip = _steps_per_tick(profile) * self.substeps
+        model = build_scene(profile, task)
         self._profile = profile
-        self._task = task
-        self._arm = arm_coupling(self.model, profile)
-        self._hand = hand_coupling(self.model, profile)
+        joints, fingers = len(profile.joints), len(profile.gripper.joints)
+        self.arm_controls, self.finger_controls = slice(joints), slice(joints, joints + fingers)
+        self._set_up(task, WatchedData(model))
+        bare = profile.world_spec(task.objects)
+        self.spec = bare.with_sensors(self._sampler.types)
+        self.sensors = list(self._sampler.types)
+        self.substeps = round(PHYSICS_STEP / model.opt.timestep)
+        self.frame_skip = _steps_per_tick(profile) * self.substeps
+        self._arm = arm_coupling(model, profile)
+        self._hand = hand_coupling(model, profile)
         self._home = np.array([joint.home for joint in profile.joints])
         self._ranges = np.array(self.spec.joint_limits).T
-        self._watchdog = Watchdog(self.model, self.data)
-        self._seed: int | None = None
-        self._problem: str | None = None
-        self._always_solved = False
-
-        joints, fingers = len(profile.joints), len(profile.gripper.joints)
-        self._arm_control = self.data.ctrl[:joints]
-        self._finger_control = self.data.ctrl[joints : joints + fingers]
-        self._sensors = self.data.sensordata
         *sensed, _ = bare.observations.items()
         self._layout = Layout(dict(sensed))
         self._gripper_index = 2 * joints
-        self._tool = self.model.site("tool").id
-        self._jacobian = np.zeros((6, self.model.nv))
+        self._tool = model.site("tool").id
+        self.arm_dofs = model.jnt_dofadr[self._arm.joints]
+        self._arm_entries = np.arange(6 * model.nv).reshape(6, -1)[:, self.arm_dofs].ravel()
+
+    def _set_up(self, task: Task, data: WatchedData) -> None:
+        """All that the worlds of a batch do not share."""
+        self.task, self._data = task, data
+        self._sampler, self._samples = Sampler(task, self._profile.rate), NO_SAMPLES
+        self._watchdog = Watchdog(data.current, data)
+        self._seed: int | None = None
+        self._problem: str | None = None
+        self._always_solved = False
+        self._arm_control = data.ctrl[self.arm_controls]
+        self._finger_control = data.ctrl[self.finger_controls]
+        self._readings = data.sensordata
+        self._jacobian = np.zeros((6, data.current.nv))
         self._linear, self._angular = np.split(self._jacobian, 2)
-        columns = self.model.jnt_dofadr[self._arm.joints]
-        self._arm_entries = np.arange(self._jacobian.size).reshape(6, -1)[:, columns].ravel()
+
+    @property
+    def model(self) -> mujoco.MjModel:
+        return self._data.model
+
+    @property
+    def data(self) -> mujoco.MjData:
+        return self._data
+
+    @property
+    def batchable(self) -> bool:
+        """Whether a tick is nothing but `mj_step` on the model as it was built."""
+        return not (self._data.lent or self._always_solved or self._problem)
 
     def fingerprint(self) -> dict[str, float]:
-        parts = {name: getattr(self.model, name) for name in _PHYSICS}
+        model = self._data.current
+        parts = {name: getattr(model, name) for name in _PHYSICS}
         parts |= {
             "home": self._home,
-            "timestep": self.model.opt.timestep,
-            "gravity": self.model.opt.gravity,
+            "timestep": model.opt.timestep,
+            "gravity": model.opt.gravity,
         }
         # Weighted by position, so that a change of sign or of order shows too.
         return {
@@ -81,18 +140,11 @@ class ArmWorld(World):
         }
 
     def reset(self, seed: int) -> Observation:
-        rng = np.random.default_rng(seed)
         self._seed, self._problem, self._samples = seed, None, NO_SAMPLES
-        mujoco.mj_resetData(self.model, self.data)
-        self._place_arm(self._home)
-        mujoco.mj_kinematics(self.model, self.data)  # The task may read where its bodies are.
-        try:
-            self._task.reset(self.data, rng)
-        except Exception as error:
-            raise self._blame(error) from error
+        rng = self._reset_task(seed)
         start = self._home + rng.uniform(-1, 1, len(self._home)) * _START_SPREAD
         self._place_arm(start.clip(*self._ranges))
-        self._problem = misplaced(self.model, self.data)
+        self._problem = misplaced(self._data.current, self.data)
         self.advance(0)
         return self._observe()
 
@@ -105,7 +157,8 @@ class ArmWorld(World):
 
     def advance(self, steps: int) -> None:
         """Take `steps` physics steps, and bring poses, velocities and contacts up to date."""
-        model, data = self.model, self.data
+        data = self.data
+        model = data.current
         try:
             if steps:
                 # The last call ran the first half of this step.
@@ -115,7 +168,7 @@ class ArmWorld(World):
             if self._always_solved:
                 self._solve()
         except mujoco.FatalError as error:
-            self._problem = self._problem or _fatal(model, error)
+            self._problem = self._problem or fatal(model, str(error))
         self._require_sound()
 
     def keep_solved(self) -> None:
@@ -125,12 +178,12 @@ class ArmWorld(World):
             self._solve()
 
     def verdict(self) -> Verdict:
-        self._problem = self._problem or misplaced(self.model, self.data)
+        self._problem = self._problem or misplaced(self._data.current, self.data)
         if not self._problem:
             self._solve()
         self._require_sound()
         try:
-            verdict = self._task.verdict(self.data)
+            verdict = self.task.verdict(self.data)
             if not isinstance(verdict, Verdict):
                 raise InputError(f"`verdict` must return Verdict(success), not {verdict!r}")
             # NumPy's truth values and numbers would fit in neither JSON nor a message.
@@ -147,18 +200,59 @@ class ArmWorld(World):
     def qpos(self) -> list[float]:
         return list(self.data.qpos.tolist())
 
-    def save(self) -> tuple[int | None, Array, Samples]:
+    def save(self) -> ArmState:
         self._require_sound()
-        state = np.empty(mujoco.mj_stateSize(self.model, _WHOLE_STATE))
-        mujoco.mj_getState(self.model, self.data, state, _WHOLE_STATE)
-        return self._seed, state, self._samples
+        data = self.data
+        values = np.empty(mujoco.mj_stateSize(data.current, WHOLE_STATE))
+        mujoco.mj_getState(data.current, data, values, WHOLE_STATE)
+        return ArmState(self._seed, values, self._samples, data.lent or bool(vars(self.task)))
 
-    def restore(self, state: tuple[int | None, Array, Samples]) -> None:
-        self._seed, values, self._samples = state
+    def restore(self, state: ArmState) -> None:
+        if state.partial and state.seed is not None and state.seed != self._seed:
+            self._reset_task(state.seed)
+        self._seed, self._samples = state.seed, state.samples
         self._problem, self.stamps = None, self._samples.stamps
         self._watchdog.clear()
-        mujoco.mj_setState(self.model, self.data, values, _WHOLE_STATE)
+        mujoco.mj_setState(self._data.current, self._data, state.values, WHOLE_STATE)
         self.advance(0)
+
+    def observation_of(self, readings: Array, jacobian: Array) -> dict[str, Array]:
+        """All but the task's own sensors, for one world or a batch.
+
+        Args:
+            readings: A copy of `sensordata`.
+            jacobian: The tool's, for `arm_dofs`, flattened.
+        """
+        gripper = self._profile.gripper
+        if gripper.joints:
+            columns, index = readings.T, self._gripper_index
+            columns[index] = (columns[index] - gripper.open) / (gripper.closed - gripper.open)
+        readings.setflags(write=False)
+        observation = self._layout.split(readings)
+        if len(self._arm.joints) > len(self._home):
+            rows = jacobian.shape[:-1]
+            jacobian = (jacobian.reshape(*rows, 6, -1) @ self._arm.matrix).reshape(*rows, -1)
+        observation["tool_jacobian"] = jacobian
+        return observation
+
+    def sample(self) -> Observation:
+        """The task's own sensors. Call it once per tick."""
+        if self._sampler.due(self._samples.tick + 1) and not self._always_solved:
+            self._solve()  # A sensor may read forces.
+        self._samples = self._sampler.following(self._samples, self._data)
+        self.stamps = self._samples.stamps
+        return self._samples.readings
+
+    def _reset_task(self, seed: int) -> np.random.Generator:
+        rng, data = np.random.default_rng(seed), self._data
+        mujoco.mj_resetData(data.current, data)
+        self._place_arm(self._home)
+        mujoco.mj_kinematics(data.current, data)  # The task may read where its bodies are.
+        try:
+            self.task.reset(data, rng)
+        except Exception as error:
+            raise self._blame(error) from error
+        return rng
 
     def _place_arm(self, positions: Array) -> None:
         gripper = self._profile.gripper
@@ -167,9 +261,10 @@ class ArmWorld(World):
 
     def _solve(self) -> None:
         """Forces, accelerations and their sensors. The steps that follow stay the same."""
-        mujoco.mj_forward(self.model, self.data)
-        mujoco.mj_rnePostConstraint(self.model, self.data)
-        mujoco.mj_subtreeVel(self.model, self.data)
+        data = self.data
+        mujoco.mj_forward(data.current, data)
+        mujoco.mj_rnePostConstraint(data.current, data)
+        mujoco.mj_subtreeVel(data.current, data)
 
     def _require_sound(self) -> None:
         self._problem = self._problem or self._watchdog.problem()
@@ -177,32 +272,16 @@ class ArmWorld(World):
             raise DivergenceError.of(self._problem, self._seed)
 
     def _observe(self) -> Observation:
-        mujoco.mj_jacSite(self.model, self.data, self._linear, self._angular, self._tool)
-        readings = self._sensors.copy()
-        gripper, index = self._profile.gripper, self._gripper_index
-        if gripper.joints:
-            readings[index] = (readings.item(index) - gripper.open) / (
-                gripper.closed - gripper.open
-            )
-        readings.setflags(False)
-        observation = self._layout.split(readings)
+        data = self._data
+        mujoco.mj_jacSite(data.current, data, self._linear, self._angular, self._tool)
         jacobian = self._jacobian.take(self._arm_entries)
-        if len(self._arm.joints) > len(self._home):
-            jacobian = (jacobian.reshape(6, -1) @ self._arm.matrix).ravel()
-        observation["tool_jacobian"] = jacobian
-        if self._sampler.types:
-            observation.update(self._sample())
+        observation = self.observation_of(self._readings.copy(), jacobian)
+        if self.sensors:
+            observation.update(self.sample())
         return observation
 
-    def _sample(self) -> Observation:
-        if self._sampler.due(self._samples.tick + 1) and not self._always_solved:
-            self._solve()  # A sensor may read forces.
-        self._samples = self._sampler.following(self._samples, self.data)
-        self.stamps = self._samples.stamps
-        return self._samples.readings
-
     def _blame(self, error: Exception) -> InputError:
-        return within(f"task {type(self._task).__name__}", error)
+        return within(f"task {type(self.task).__name__}", error)
 
 
 def _steps_per_tick(profile: Profile) -> int:
@@ -211,9 +290,3 @@ def _steps_per_tick(profile: Profile) -> int:
         problem = f"the {profile.name} cannot be simulated at a rate of {profile.rate:g}"
         raise InputError(f"{problem}; choose one that divides {1 / PHYSICS_STEP:g}, such as 50")
     return round(steps)
-
-
-def _fatal(model: mujoco.MjModel, error: mujoco.FatalError) -> str:
-    complaint = str(error).splitlines()[0]
-    cure = f"{crowded(model)}; {OUT_OF_MEMORY}" if "memory" in complaint else ""
-    return f"MuJoCo stopped with {complaint!r}{cure}"

@@ -56,6 +56,7 @@ class BatchedTask(ABC):
         # A simulation with an MjData of its own reuses what the end of the last step computed.
         self.sims = Batch(self.model, count, threads, persistent=count == 1)
         self._memories: list[NDArray[Any]] = [self.sims.state, self.sims.warning]
+        self._changing = list(self._memories)
         self.steps = self.memory(dtype=int)
         self.successes = self.memory(dtype=int)
         self._torques = self.sims.bind("ctrl")
@@ -86,9 +87,15 @@ class BatchedTask(ABC):
     def judge(self, actions: Array) -> tuple[Array, Failures]:
         """After each step: count `successes`, and return the rewards and the failures."""
 
-    def memory(self, *shape: int, dtype: type = float) -> NDArray[Any]:
-        """A `[count, *shape]` array that resets clear and `save` includes. Change it in place."""
+    def memory(self, *shape: int, dtype: type = float, fixed: bool = False) -> NDArray[Any]:
+        """A `[count, *shape]` array that resets clear and `save` includes. Change it in place.
+
+        Args:
+            fixed: Only `begin` changes it, so a step of other slots need not keep a copy.
+        """
         self._memories.append(np.zeros((self.count, *shape), dtype))
+        if not fixed:
+            self._changing.append(self._memories[-1])
         return self._memories[-1]
 
     @property
@@ -110,7 +117,19 @@ class BatchedTask(ABC):
         self.sims.forward([slot])
 
     def step(self, actions: Array, slots: list[int] | None = None) -> Stepped:
-        """Advance `slots`, by default all. The others need a reset or a restore before use."""
+        """Advance `slots`, by default all. The others stay as they are, and their rows are void."""
+        if slots is None:
+            return self._step(actions, None)
+        # The rules work on every slot at once.
+        resting = np.ones(self.count, bool)
+        resting[slots] = False
+        kept = [memory[resting] for memory in self._changing]
+        stepped = self._step(actions, slots)
+        for memory, values in zip(self._changing, kept, strict=True):
+            memory[resting] = values
+        return stepped
+
+    def _step(self, actions: Array, slots: list[int] | None) -> Stepped:
         actions = actions.clip(-1, 1)
         self._torques[:] = actions
         self.disturb(self._torques)

@@ -15,7 +15,7 @@ RUNAWAY_SPEED = 1e5
 _WARNING = mujoco.mjtWarning
 _NO_WARNINGS = bytes(4 * int(_WARNING.mjNWARNING))
 _STEADIER = "shorten the scene's `timestep`, or give that part more mass or softer springs"
-OUT_OF_MEMORY = "give the scene more `<size memory>`, or fewer geoms that touch"
+_OUT_OF_MEMORY = "give the scene more `<size memory>`, or fewer geoms that touch"
 
 
 class Watchdog:
@@ -45,7 +45,7 @@ def diagnose(model: mujoco.MjModel, counts: Any, places: Any, velocities: Array)
     """
     warned = {_WARNING(kind): int(places[kind]) for kind in np.flatnonzero(counts).tolist()}
     if _WARNING.mjWARN_CONTACTFULL in warned or _WARNING.mjWARN_CNSTRFULL in warned:
-        return f"the buffer for contacts is full{crowded(model)}; {OUT_OF_MEMORY}"
+        return f"the buffer for contacts is full{_crowded(model)}; {_OUT_OF_MEMORY}"
     if (control := warned.get(_WARNING.mjWARN_BADCTRL)) is not None:
         actuator = model.actuator(control).name or control
         return f"the control of actuator {actuator!r} is NaN or huge; mend what commands it"
@@ -58,6 +58,13 @@ def diagnose(model: mujoco.MjModel, counts: Any, places: Any, velocities: Array)
     return f"the motion of {_named(model, model.dof_jntid[dof])} is unstable; {_STEADIER}"
 
 
+def fatal(model: mujoco.MjModel, message: str) -> str:
+    """Of a simulation that MuJoCo has stopped with an error."""
+    complaint = message.splitlines()[0]
+    cure = f"{_crowded(model)}; {_OUT_OF_MEMORY}" if "memory" in complaint else ""
+    return f"MuJoCo stopped with {complaint!r}{cure}"
+
+
 def misplaced(model: mujoco.MjModel, data: mujoco.MjData) -> str | None:
     """MuJoCo does not check the poses of mocap bodies, which a task sets."""
     unsound = ~np.isfinite(data.mocap_pos.sum(axis=1) + data.mocap_quat.sum(axis=1))
@@ -67,7 +74,7 @@ def misplaced(model: mujoco.MjModel, data: mujoco.MjData) -> str | None:
     return f"the pose of body {body.name or body.id!r} is NaN or infinite; mend what sets it"
 
 
-def crowded(model: mujoco.MjModel) -> str:
+def _crowded(model: mujoco.MjModel) -> str:
     """Names the likeliest cause of too many contacts, since MuJoCo names none."""
     solid = (model.geom_contype | model.geom_conaffinity) > 0
     shapes = np.bincount(model.geom_bodyid[solid], minlength=model.nbody)

@@ -1,81 +1,78 @@
 """Several worlds of one kind, stepped together."""
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from skill_nodes.errors import DivergenceError
-from skill_nodes.options.context import world_ending
-from skill_nodes.options.spec import Array, Command, Observation, WorldSpec
-from skill_nodes.options.world import Verdict, World
-from skill_nodes.worlds.gymnasium_world import batch_like
+from skill_nodes.options.batches import row_of, stacked
+from skill_nodes.options.spec import Command, Observation
+from skill_nodes.options.world import World
 
-if TYPE_CHECKING:
-    from skill_nodes.worlds.batched import BatchedTask
+
+class Ticked(NamedTuple):
+    """What one tick made of some slots.
+
+    Attributes:
+        observation: A row for each of them.
+        diverged: By slot. Their rows are finite, but mean nothing.
+        ended: The slots whose worlds have an `ending`.
+    """
+
+    observation: Observation
+    diverged: dict[int, DivergenceError]
+    ended: list[int]
 
 
 class Worlds:
-    """`count` worlds like `make`'s. Those of a batched task share each step's work.
+    """Worlds of any kind, each in a slot, stepped in a loop.
+
+    A member takes the same course as a world by itself, whatever happens in the other slots.
 
     Attributes:
-        members: Reset, save and judge these one by one, but step them through `step`.
+        members: At any time, one may be reset, saved, restored, judged or stepped alone.
     """
 
-    def __init__(self, make: Callable[[], World], count: int, threads: int | None = None) -> None:
-        first = make()
-        self._task = batch_like(first, count, threads)
-        if self._task is None:
-            self.members = [first, *(make() for _ in range(count - 1))]
-        else:
-            self.members = [_Slot(self._task, slot, first.spec) for slot in range(count)]
-            first.close()
+    def __init__(self, members: Sequence[World]) -> None:
+        self.members = members
 
-    def step(self, commands: Mapping[int, Command]) -> list[Observation | DivergenceError]:
-        """Advance the members that have a command.
+    def step(self, command: Command, slots: Sequence[int]) -> Ticked:
+        """Advance `slots`, which are in rising order and have a row of `command` each."""
+        rows, diverged = [], {}
+        for row, slot in enumerate(slots):
+            seen = _step(self.members[slot], row_of(command, row))
+            if isinstance(seen, DivergenceError):
+                diverged[slot], seen = seen, self._blank()
+            rows.append(seen)
+        ended = [slot for slot in slots if self.members[slot].ending and slot not in diverged]
+        return Ticked(stacked(rows), diverged, ended)
 
-        The others, and those that have diverged, need a reset or a restore next.
-        """
-        if (task := self._task) is None:
-            return [_step(self.members[index], command) for index, command in commands.items()]
-        # In the precision that the environment's action space gives them.
-        actions = np.zeros((task.count, task.model.nu), np.float32)
-        for slot, command in commands.items():
-            actions[slot] = command.get("action", 0)
-        rewards, terminated, truncated = task.step(actions.astype(float), list(commands))
-        for slot in np.flatnonzero(terminated | truncated).tolist():
-            ending = world_ending(terminated[slot], truncated[slot], task.failure(slot))
-            self.members[slot].ending = ending
-        seen = {**task.observe(), "reward": rewards[:, None]}
-        return [task.diverged.get(slot) or _row(seen, slot) for slot in commands]
+    def step_each(self, commands: Mapping[int, Command]) -> list[Observation | DivergenceError]:
+        """Advance the slots that have a command. Each may drive other groups."""
+        return [_step(self.members[slot], command) for slot, command in commands.items()]
 
     def close(self) -> None:
         for world in self.members:
             world.close()
 
+    def _blank(self) -> Observation:
+        types = self.members[0].spec.types
+        return {name: np.zeros(kind.shape, kind.dtype) for name, kind in types.items()}
 
-class _Slot(World):
-    def __init__(self, task: "BatchedTask", slot: int, spec: WorldSpec) -> None:
-        self._task, self._slot, self.spec = task, slot, spec
 
-    def reset(self, seed: int) -> Observation:
-        self._task.reset(self._slot, np.random.default_rng(seed))
-        self.ending = None
-        return {**_row(self._task.observe(), self._slot), "reward": np.zeros(1)}
+class BatchedWorlds(Worlds):
+    """Worlds whose `step` is one call for all slots."""
 
-    def step(self, command: Command) -> Observation:
-        raise TypeError("a slot of a batch moves only with the others, through Worlds.step")
-
-    def verdict(self) -> Verdict:
-        score = int(self._task.successes[self._slot])
-        return Verdict(score >= self._task.goal, float(score))
-
-    def save(self) -> Any:
-        return self._task.save(self._slot)
-
-    def restore(self, state: Any) -> None:
-        self._task.restore(self._slot, state)
-        self.ending = None
+    def step_each(self, commands: Mapping[int, Command]) -> list[Observation | DivergenceError]:
+        alike: dict[frozenset[str], list[int]] = {}
+        for slot in sorted(commands):
+            alike.setdefault(frozenset(commands[slot]), []).append(slot)
+        seen: dict[int, Observation | DivergenceError] = {}
+        for slots in alike.values():
+            batch, diverged, _ = self.step(stacked([commands[slot] for slot in slots]), slots)
+            seen |= {slot: row_of(batch, row) for row, slot in enumerate(slots)} | diverged
+        return [seen[slot] for slot in commands]
 
 
 def _step(world: World, command: Command) -> Observation | DivergenceError:
@@ -83,7 +80,3 @@ def _step(world: World, command: Command) -> Observation | DivergenceError:
         return world.step(command)
     except DivergenceError as error:
         return error
-
-
-def _row(seen: Mapping[str, Array], slot: int) -> Observation:
-    return {name: values[slot] for name, values in seen.items()}

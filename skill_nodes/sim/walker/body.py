@@ -60,9 +60,9 @@ class Walker(BatchedTask):
         self._x_before = np.zeros(count)
         if self.pushes:
             self._applied = self.sims.bind("xfrc_applied")
-            self._pushed = self.memory(self.max_steps, dtype=int)
-            self._wrenches = self.memory(self.max_steps, 6)
-            self._jerks = self.memory(self.max_steps, self.model.nu)
+            self._pushed = self.memory(self.max_steps, dtype=int, fixed=True)
+            self._wrenches = self.memory(self.max_steps, 6, fixed=True)
+            self._jerks = self.memory(self.max_steps, self.model.nu, fixed=True)
 
     def build(self) -> mujoco.MjSpec:
         source = files("gymnasium") / "envs/mujoco/assets/walker2d.xml"
