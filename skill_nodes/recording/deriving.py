@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 from skill_nodes.errors import InputError, within
 from skill_nodes.options import Context, Observation, Outcome, Preprocessor, Skill
 from skill_nodes.options.context import Episode
-from skill_nodes.options.meaning import WORLD, Meaning, changes_between
+from skill_nodes.options.meaning import CODE, WORLD, Meaning, changes_between
 from skill_nodes.options.outcome import Cause
 from skill_nodes.options.plain import words_in
 from skill_nodes.options.spec import Array, Layout, WorldSpec, listed
 from skill_nodes.options.traced import is_built_in, world_term
-from skill_nodes.recording.episodes import Bag, RecordedRun, read_runs
+from skill_nodes.recording.episodes import Bag, RecordedRun, complete_runs, read_runs
 from skill_nodes.recording.importing.inversion import Inverse
 from skill_nodes.recording.messages import RunContext
 from skill_nodes.recording.world_reader import RecordedWorld
@@ -39,7 +39,8 @@ def derive_runs(paths: Iterable[Path], skill: Skill, rewards: bool = True) -> It
     A bag without the world gives what it holds, if that fits.
 
     Args:
-        rewards: False leaves the recorded ones, for a learner that reads none.
+        rewards: False leaves the recorded ones, for a learner that reads none. A run then has
+            its `world` only if something had to be derived from it.
     """
     return read_runs(paths, skill.spec, partial(_derived, skill, rewards))
 
@@ -52,13 +53,11 @@ def unbroken(run: RecordedRun) -> list[RecordedRun]:
     return [_only(run, steps) for steps in np.split(np.arange(len(run.ticks)), starts)]
 
 
-def _derived(
-    skill: Skill, rewards: bool, bag: Bag, runs: Iterable[RecordedRun]
-) -> Iterator[RecordedRun]:
+def _derived(skill: Skill, rewards: bool, bag: Bag) -> Iterator[RecordedRun]:
     source, recorded = f"the bag {bag.folder}", bag.specs[skill.name]
     if bag.world is None or recorded.meaning is None:
         skill.spec.require_match(recorded, f"{source}, which holds one view and not the world,")
-        yield from runs
+        yield from complete_runs(bag, skill.name)
         return
     for part in ("robot", "rate"):
         if (was := getattr(recorded, part)) != (now := getattr(skill.spec, part)):
@@ -67,7 +66,10 @@ def _derived(
                 f"{skill} has {part} {now}; record and train for this skill and robot"
             )
     derivation, lost = _Derivation(skill, bag, rewards), 0
-    for run in runs:
+    if derivation.changes_nothing:  # The world is three quarters of the time that reading takes.
+        yield from complete_runs(bag, skill.name, world=False)
+        return
+    for run in complete_runs(bag, skill.name):
         try:
             derived = derivation.of(run)
         except Exception as error:  # The skill's own code may raise anything.
@@ -84,7 +86,11 @@ def _derived(
 
 
 class _Derivation:
-    """Plays the runs of one bag through a copy of `skill`'s subtask."""
+    """Plays the runs of one bag through a copy of `skill`'s subtask.
+
+    Attributes:
+        changes_nothing: That would give the steps as they were recorded.
+    """
 
     def __init__(self, skill: Skill, bag: Bag, rewards: bool) -> None:
         self._spec, self._types = skill.spec, skill.world.types
@@ -104,6 +110,9 @@ class _Derivation:
         if not self._action_changes and self._recorded.action != self._spec.action:
             self._action_changes = [f"it was {self._recorded.action}, is now {self._spec.action}"]
         self._groups = set(was.groups)
+        # A user's code may call other code, and a change to that shows in no fingerprint.
+        own_code = any(CODE in term.facts for term in terms)
+        self.changes_nothing = self._same_view and not (rewards or own_code or self._action_changes)
 
     def of(self, run: RecordedRun) -> RecordedRun | None:
         """None if the view of no step can be known."""

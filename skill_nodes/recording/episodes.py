@@ -5,7 +5,7 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -119,8 +119,13 @@ class Bag:
         Args:
             world: Read the world of each too.
         """
-        worlds = WorldReader(self.folder, self.world) if world and self.world else None
+        if not (world and self.world):
+            yield from self._runs(skill, None)
+            return
+        with closing(WorldReader(self.folder, self.world)) as worlds:
+            yield from self._runs(skill, worlds)
 
+    def _runs(self, skill: str, worlds: WorldReader | None) -> Iterator[RecordedRun]:
         def wanted(channel: Channel) -> bool:
             return channel.type == messages.STEP_TYPE and _skill_of(channel, "steps") == skill
 
@@ -256,7 +261,7 @@ def open_bags(paths: Iterable[Path]) -> list[Bag]:
 def read_runs(
     paths: Iterable[Path],
     spec: SkillSpec,
-    fit: Callable[[Bag, Iterator[RecordedRun]], Iterator[RecordedRun]] | None = None,
+    fit: Callable[[Bag], Iterator[RecordedRun]] | None = None,
 ) -> Iterator[RecordedRun]:
     """The complete runs of a skill in all bags at or below `paths`, checked against `spec`.
 
@@ -264,7 +269,7 @@ def read_runs(
     A bag that has lost a part is refused. One that a crash cut short gives what it has.
 
     Args:
-        fit: Makes a bag's runs fit `spec`, in place of the check.
+        fit: Gives a bag's runs so that they fit `spec`, in place of the check.
     """
     fruitful: dict[Path, bool] = {}
     sources = list(paths)
@@ -285,8 +290,7 @@ def read_runs(
             if spec.skill in bag.specs:
                 if fit is None:
                     spec.require_match(bag.specs[spec.skill], f"the bag {folder}")
-                runs = _complete_runs(bag, spec.skill)
-                for run in fit(bag, runs) if fit else runs:
+                for run in fit(bag) if fit else complete_runs(bag, spec.skill):
                     fruitful[folder.resolve()] = True
                     yield _finite(run, folder)
         if not any(fruitful[folder.resolve()] for folder in folders):
@@ -351,14 +355,15 @@ def summarize(path: Path) -> dict[str, Any]:
     }
 
 
-def _complete_runs(bag: Bag, skill: str) -> Iterator[RecordedRun]:
+def complete_runs(bag: Bag, skill: str, world: bool = True) -> Iterator[RecordedRun]:
+    """Warns of the others. `world` is as for `Bag.runs`."""
     partial = 0
-    for run in bag.runs(skill, world=True):
+    for run in bag.runs(skill, world=world):
         partial += not run.complete
         if run.complete:
             yield run
     if partial:
-        lack = "steps or their world" if bag.world else "steps"
+        lack = "steps or their world" if world and bag.world else "steps"
         _warn(f"left out {partial} runs of {skill!r} in {bag.folder}, because they lack {lack}")
 
 

@@ -1,7 +1,7 @@
-"""Encodes many messages of one topic at once."""
+"""Encodes or decodes many messages of one topic at once."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ class Stencil:
     """
 
     def __init__(self, codec: Codec) -> None:
-        self.topic = codec.topic
+        self.topic, self._codec = codec.topic, codec
         zeros = [np.zeros(shape, dtype) for shape, dtype in codec.arrays.values()]
 
         def encoded(stamp: int, which: int = -1, values: Any = None) -> Bytes:
@@ -42,6 +42,9 @@ class Stencil:
                 self._copies.append(_joined(np.flatnonzero(changed)[::_WORD], sources))
             else:
                 self._copies.append([(int(changed.argmax()), 0, zero.nbytes)])
+        self._fixed = np.ones(len(self._blank), bool)
+        for target, _, size in chain(*self._copies, ((at, 0, _WORD) for at in self._stamps)):
+            self._fixed[target : target + size] = False
 
     def fill(self, stamps: Times, columns: Sequence[NDArray[Any]]) -> Bytes:
         """A row of CDR for each of `stamps`, from the same row of each of the codec's arrays."""
@@ -56,6 +59,26 @@ class Stencil:
             for target, source, size in copies:
                 rows[:, target : target + size] = values[:, source : source + size]
         return rows
+
+    def read(self, messages: Sequence[bytes]) -> dict[str, NDArray[Any]]:
+        """Each of the codec's arrays, with a row for each of one or more `messages`."""
+        if (rows := self._fitting(messages)) is None:  # Another program has encoded them anew.
+            decoded = list(map(self._codec.decode, messages))
+            return {name: np.array([each[name] for each in decoded]) for name in decoded[0]}
+        columns = {}
+        for (name, kind), copies in zip(self._codec.arrays.items(), self._copies, strict=True):
+            columns[name] = np.empty((len(rows), *kind[0]), kind[1])
+            values = columns[name].reshape(len(rows), -1).view(np.uint8)
+            for target, source, size in copies:
+                values[:, source : source + size] = rows[:, target : target + size]
+        return columns
+
+    def _fitting(self, messages: Sequence[bytes]) -> Bytes | None:
+        """As rows, if they differ from the blank one only in their stamps and values."""
+        if set(map(len, messages)) != {len(self._blank)}:
+            return None
+        rows = np.frombuffer(b"".join(messages), np.uint8).reshape(len(messages), -1)
+        return rows if (rows[:, self._fixed] == self._blank[self._fixed]).all() else None
 
 
 def _joined(targets: NDArray[Any], sources: NDArray[Any]) -> list[tuple[int, int, int]]:

@@ -1,8 +1,9 @@
 """The world that a bag holds for a run."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skill_nodes.options.spec import Array, Command, Observation, Stamps, WorldSpec
+from skill_nodes.recording.messages import Topic
 from skill_nodes.recording.reader import BagReader
+from skill_nodes.recording.stencil import Stencil
 from skill_nodes.recording.storage.records import Channel
 from skill_nodes.recording.world_topics import Codec, WorldTopics
 
@@ -48,6 +51,7 @@ class WorldReader:
     def __init__(self, bag: Path, spec: WorldSpec) -> None:
         self._bag, self._spec, self._topics = bag, spec, WorldTopics(spec)
         self._observed = [codec for codec in self._topics.observations if codec.parts]
+        self._stencils: dict[Topic, Stencil] = {}
         self._upcoming = self._in_order()
         self._time, self._logged = -1, _Logged()
 
@@ -58,53 +62,66 @@ class WorldReader:
         period = self._topics.period
         steps = dict(zip(ticks, times, strict=True))
         wanted = dict(sorted(({k + 1: time + period for k, time in steps.items()} | steps).items()))
-        rows: list[_Logged] = []
+        rows = list(map(self._at, wanted.values()))
+        marks = self._decoded(self._topics.tick, rows)
+        stated = self._decoded(self._topics.stamps, rows)
+        driven = {group: self._decoded(c, rows) for group, c in self._topics.commands.items()}
         stamps: list[Stamps] = []
         commands: list[Command] = []
         lags = []
-        for tick, time in wanted.items():
-            logged = self._at(time)
-            marks = (each["tick"].tolist() for each in _decoded(self._topics.tick, logged))
-            mark = next((mark for mark in marks if mark[:2] == [episode, tick]), None)
-            stated = [each["stamps"].tolist() for each in _decoded(self._topics.stamps, logged)]
-            if mark is None or mark[2] != len(stated):
+        for row, tick in enumerate(wanted):
+            listed = (each.tolist() for each in marks[row])
+            mark = next((mark for mark in listed if mark[:2] == [episode, tick]), None)
+            if mark is None or mark[2] != len(stated[row]):
                 return None
             if tick - 1 in steps and mark[3] != len(commands[-1]):
                 return None
             if tick in steps:
-                commands.append(self._command(logged))
-            lag, *seconds = stated[0] if stated else [0.0]
+                commands.append({name: one for name, each in driven.items() for one in each[row]})
+            lag, *seconds = stated[row][0].tolist() if stated[row] else [0.0]
             named = zip(self._spec.types, seconds, strict=False)
             stamps.append({name: stamp for name, stamp in named if not math.isnan(stamp)})
             lags.append(lag)
-            rows.append(logged)
         if (observations := self._observations(rows)) is None:
             return None
         ticked = np.array(list(wanted), np.int64)
         return RecordedWorld(self._spec, ticked, observations, stamps, np.array(lags), commands)
 
-    def _command(self, logged: _Logged) -> Command:
-        decoded = (_decoded(codec, logged) for codec in self._topics.commands.values())
-        return {group: values for each in decoded for one in each for group, values in one.items()}
+    def close(self) -> None:
+        """Or its file and a chunk of messages would stay until the garbage collector came by."""
+        self._upcoming.close()
+
+    def _decoded(self, codec: Codec, rows: Sequence[_Logged]) -> list[list[NDArray[Any]]]:
+        """For each row, the one array of each message that it has of `codec`."""
+        found = _messages(codec, rows)
+        if not any(found):
+            return [[] for _ in rows]
+        (column,) = self._stencil(codec).read(list(chain(*found))).values()
+        values = iter(column)
+        return [[next(values) for _ in each] for each in found]
 
     def _observations(self, rows: Sequence[_Logged]) -> dict[str, NDArray[Any]] | None:
-        columns = {}
+        columns: dict[str, NDArray[Any]] = {}
         for codec in self._observed:
-            readings = [_decoded(codec, logged) for logged in rows]
-            if any(readings):
-                if any(len(each) != 1 for each in readings):
+            if any(found := _messages(codec, rows)):
+                if any(len(each) != 1 for each in found):
                     return None
-                for name in codec.arrays:
-                    columns[name] = np.array([reading[name] for (reading,) in readings])
-                    columns[name].setflags(write=False)
+                columns |= self._stencil(codec).read([message for (message,) in found])
+        for column in columns.values():
+            column.setflags(write=False)
         return {name: columns[name] for name in self._spec.types if name in columns}
+
+    def _stencil(self, codec: Codec) -> Stencil:
+        if codec.topic not in self._stencils:
+            self._stencils[codec.topic] = Stencil(codec)
+        return self._stencils[codec.topic]
 
     def _at(self, time: int) -> _Logged:
         while self._time < time and (following := next(self._upcoming, None)):
             self._time, self._logged = following
         return self._logged if self._time == time else {}
 
-    def _in_order(self) -> Iterator[tuple[int, _Logged]]:
+    def _in_order(self) -> Generator[tuple[int, _Logged], None, None]:
         """A slow sensor holds its reading until its next, but not across ticks that are lost."""
         slow = [_name(codec) for codec in self._observed if self._topics.is_slow(codec)]
         last_time, last = -1, _Logged()
@@ -122,12 +139,12 @@ class WorldReader:
         codecs = *self._observed, *topics.commands.values(), topics.tick, topics.stamps
         wanted = {Channel(_name(codec), codec.topic.type) for codec in codecs}
         open_times: dict[int, _Logged] = {}
-        for message in BagReader(self._bag).messages(wanted.__contains__):
-            open_times.setdefault(message.time, {}).setdefault(message.topic, []).append(
-                message.data
-            )
-            if len(open_times) > _DISORDER:
-                yield (time := min(open_times)), open_times.pop(time)
+        for topic, _, time, data, _ in BagReader(self._bag).messages(wanted.__contains__):
+            if time not in open_times:
+                if len(open_times) > _DISORDER:
+                    yield (oldest := min(open_times)), open_times.pop(oldest)
+                open_times[time] = {}
+            open_times[time].setdefault(topic, []).append(data)
         yield from sorted(open_times.items())
 
 
@@ -135,5 +152,6 @@ def _name(codec: Codec) -> str:
     return f"/{codec.topic.name}"
 
 
-def _decoded(codec: Codec, logged: _Logged) -> list[dict[str, NDArray[Any]]]:
-    return [codec.decode(data) for data in logged.get(_name(codec), ())]
+def _messages(codec: Codec, rows: Sequence[_Logged]) -> list[list[bytes]]:
+    name = _name(codec)
+    return [logged.get(name, []) for logged in rows]

@@ -16,6 +16,8 @@ from skill_nodes.recording.decoding import decode
 from skill_nodes.recording.deriving import derive_runs
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.recording.reader import read_messages
+from skill_nodes.recording.stencil import Stencil
+from skill_nodes.recording.world_topics import WorldTopics
 from skill_nodes.runtime.local import LocalRuntime
 from tests.recording.rosbag2_forms import write_bag
 from tests.recording.views import SLIDE, Smooth, random_parts, swaying
@@ -86,6 +88,25 @@ def test_the_derived_view_is_the_live_one_bit_for_bit(bag, world, tmp_path, runt
                         for step in steps
                     ]
                     assert same_bits(getattr(run, f"{when}stamps")[name], stamps)
+
+
+def test_an_unchanged_view_is_read_without_the_world_and_is_the_derived_one(bag, world):
+    full, quick = (derived(bag, world, *STACKED, rewards=paid)[1] for paid in (True, False))
+
+    assert full.world and not quick.world
+    for name in ("ticks", "observations", "actions", "next_observations"):
+        assert same_bits(getattr(quick, name), getattr(full, name))
+    assert derived(bag, world, o.Keep(["tool_pose"]), rewards=False)[1].world
+
+
+def test_a_stencil_reads_what_its_codec_does_even_in_another_layout(world):
+    rng = np.random.default_rng(0)
+    for codec in filter(lambda codec: codec.parts, WorldTopics(world.spec).observations):
+        arrays = {n: rng.uniform(0, 9, shape).astype(t) for n, (shape, t) in codec.arrays.items()}
+        message = codec.encode(10**9 + 7, arrays.values())
+        for other in (message, message + bytes(1)):
+            read = Stencil(codec).read([message, other])
+            assert all(same_bits(read[name], [values] * 2) for name, values in arrays.items())
 
 
 def test_another_action_space_gets_the_actions_that_give_the_same_commands(bag, world):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 
@@ -53,10 +54,15 @@ def read_metadata(folder: Path) -> Metadata | None:
     if not path.is_file():
         return None
     try:
-        content = YAML(typ="safe").load(read_file(path, MAX_METADATA_BYTES))
-        return msgspec.convert(content["rosbag2_bagfile_information"], Metadata)
+        return _parsed(read_file(path, MAX_METADATA_BYTES))
     except Exception:  # Whatever is wrong with it, the bag can be read without.
         return None
+
+
+@lru_cache(maxsize=1)
+def _parsed(text: bytes) -> Metadata:
+    """Each pass over a bag asks again, and parsing takes as long as reading several episodes."""
+    return msgspec.convert(YAML(typ="safe").load(text)["rosbag2_bagfile_information"], Metadata)
 
 
 def storage_format(path: Path) -> str | None:
