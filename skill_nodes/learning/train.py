@@ -66,6 +66,7 @@ def train(
             assert isinstance(config, ReinforcementConfig)
             trainer = make_trainer(Problem(loaded, skill, robot, config), inputs, out.parent)
         owned.enter_context(closing(trainer))
+        config = checkpoint.config = trainer.config
         inputs.require_same_bags(trainer.recorded_steps)
         if state:
             trainer.restore(state)

@@ -71,6 +71,10 @@ class CloningTrainer:
         self.total = config.updates
 
     @property
+    def config(self) -> CloningConfig:
+        return self._config
+
+    @property
     def done(self) -> int:
         return self.progress.updates
 

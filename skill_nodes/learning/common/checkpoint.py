@@ -46,7 +46,7 @@ class Checkpoint:
     def __init__(self, out: Path, spec: SkillSpec, config: Any, robot: str | None = None) -> None:
         self.folder = training_folder(out)
         self.path = self.folder / _FILE_NAME
-        self.out, self._spec, self._config = out, spec, config
+        self.out, self._spec, self.config = out, spec, config
         self._robot = robot and str(locate_robot(robot))
         if self._robot and self._robot not in robot_names():
             self._robot = self.relative(Path(self._robot))
@@ -60,8 +60,8 @@ class Checkpoint:
         content = {
             "format_version": FORMAT_VERSION,
             "spec": msgspec.json.encode(self._spec).decode(),
-            "kind": _kind_name(type(self._config)),
-            "config": asdict(self._config),
+            "kind": _kind_name(type(self.config)),
+            "config": asdict(self.config),
             "robot": self._robot,
             "finished": finished,
             "state": state,
@@ -79,13 +79,13 @@ class Checkpoint:
             draft.unlink(missing_ok=True)
 
     def load(self) -> dict[str, Any]:
-        content = _read(self.path, type(self._config))
+        content = _read(self.path, type(self.config))
         self._spec.require_match(
             msgspec.json.decode(content["spec"], type=SkillSpec), str(self.path)
         )
-        for name, ours in asdict(self._config).items():
-            theirs = content["config"].get(name, getattr(type(self._config), name))
-            free = name in self._config.MAY_CHANGE_ON_RESUME or isinstance(theirs, Derived)
+        for name, ours in asdict(self.config).items():
+            theirs = content["config"].get(name, getattr(type(self.config), name))
+            free = name in self.config.MAY_CHANGE_ON_RESUME or isinstance(theirs, Derived)
             if theirs != ours and not free:
                 raise InputError(
                     f"{self.path} comes from another config: it has {name}={theirs}, not {ours}; "
@@ -98,7 +98,7 @@ class Checkpoint:
     def require_replaceable(self) -> None:
         """Someone who starts an unfinished run again has most likely forgotten --resume."""
         try:
-            finished = _read(self.path, type(self._config), lazily=True).get("finished")
+            finished = _read(self.path, type(self.config), lazily=True).get("finished")
         except InputError:
             return  # There is nothing to resume. Whatever is there will be set aside.
         if not finished:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.learning.common.checkpoint import Checkpoint
+from skill_nodes.learning.common.config import TrainingConfig
 from skill_nodes.learning.common.logs import Curves
 from skill_nodes.progress import ProgressBar
 
@@ -85,8 +86,15 @@ class Product(NamedTuple):
 
 
 class SkillTrainer(Trainable, Protocol):
-    """A method of `train`. `recorded_steps` are those that it took from bags."""
+    """A method of `train`.
 
+    Attributes:
+        config: With a value for any setting that follows the data.
+        recorded_steps: Those that it took from bags.
+    """
+
+    @property
+    def config(self) -> TrainingConfig: ...
     @property
     def recorded_steps(self) -> int: ...
     def restore(self, state: Mapping[str, Any]) -> None: ...

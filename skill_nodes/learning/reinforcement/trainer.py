@@ -19,7 +19,11 @@ from skill_nodes.learning.common.export import PARITY_SAMPLES
 from skill_nodes.learning.common.progress import Product, Progress
 from skill_nodes.learning.common.settings import use_device
 from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
-from skill_nodes.learning.reinforcement.config import OffPolicyConfig, PracticeConfig
+from skill_nodes.learning.reinforcement.config import (
+    OffPolicyConfig,
+    PracticeConfig,
+    ReinforcementConfig,
+)
 from skill_nodes.learning.reinforcement.experience import Experience
 from skill_nodes.learning.reinforcement.learners import LEARNERS
 from skill_nodes.learning.reinforcement.learners.base import Losses
@@ -81,6 +85,10 @@ class Trainer:
         self._steps = config.steps if isinstance(config, PracticeConfig) else 0
         self._offline_updates = config.updates if teacher or experience.recorded else 0
         self._clock = time.process_time()
+
+    @property
+    def config(self) -> ReinforcementConfig:
+        return self._config
 
     @property
     def total(self) -> int:
