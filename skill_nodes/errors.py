@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Collection, Iterable
 from importlib.util import find_spec
 from pathlib import Path
+from types import FrameType
 
 _LIBRARY_FOLDERS = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
@@ -89,10 +90,20 @@ def describe(error: BaseException) -> str:
     """One line for an exception from users' code: what was raised, and where in their code."""
     if isinstance(error, SkillNodesError):
         return str(error)
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not frame.filename.startswith(_LIBRARY_FOLDERS)]
-    where = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
+    theirs = users_line(reversed(list(traceback.walk_tb(error.__traceback__))))
+    where = f" ({theirs.filename}, line {theirs.lineno})" if theirs else ""
     return f"{type(error).__name__}: {error}{where}"
+
+
+def users_line(frames: Iterable[tuple[FrameType, int]]) -> traceback.FrameSummary | None:
+    """The first of `frames`, each with its line number, that is neither ours nor a library's."""
+    for frame, line in frames:
+        file = frame.f_code.co_filename
+        if file == "<dynamic-code>":  # As cloudpickle has it, in a worker.
+            file = frame.f_globals.get("__file__", file)
+        if not file.startswith(_LIBRARY_FOLDERS):
+            return traceback.FrameSummary(file, line, frame.f_code.co_name, lookup_line=False)
+    return None
 
 
 def require_extra(extra: str) -> None:

@@ -13,6 +13,17 @@ _SHORTEST_GAP = 5.0
 """unless the last line is younger than this, in s."""
 _LONG_SILENCE = 60.0
 """Slow work also gets one after this many s, and then whenever its time has doubled."""
+_beats = 0
+
+
+def beat() -> None:
+    """Call this once a tick in work that may last long. A worker that does not is taken to hang."""
+    global _beats
+    _beats += 1
+
+
+def beats() -> int:
+    return _beats
 
 
 class _Bar(tqdm):  # type: ignore[type-arg]

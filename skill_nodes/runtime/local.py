@@ -14,6 +14,7 @@ from skill_nodes.options.result import EpisodeResult, conclude
 from skill_nodes.options.spec import Command, Observation
 from skill_nodes.options.world import Verdict, World
 from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.progress import beat
 from skill_nodes.recording.stretch import Moment
 
 
@@ -56,6 +57,7 @@ class LocalRuntime:
         self._root = procedure.root
         self._phases = list(dict.fromkeys(procedure.root.walk()))
         self._checked = False
+        beat()
 
     @property
     def observation(self) -> Observation:
@@ -78,6 +80,7 @@ class LocalRuntime:
         self.abandon()
         vars(self.episode).update(vars(Episode(seed, realtime=self.episode.realtime)))
         observation = self._observation = self.world.reset(seed)
+        beat()
         self.episode.stamps, self.episode.lag = self.world.stamps, self.world.lag
         if self._witness:
             self._witness(({}, observation, self.world.stamps, self.world.lag))
@@ -98,6 +101,7 @@ class LocalRuntime:
         self._observation = observation
         episode, world = self.episode, self.world
         episode.tick += 1
+        beat()
         episode.stamps, episode.lag, episode.ending = world.stamps, world.lag, world.ending
         self.outcome = self._root.advance(observation)
 

@@ -17,6 +17,7 @@ from skill_nodes.options.context import world_ending
 from skill_nodes.options.observation_spec import ObservationSpec, Types, sizes_of
 from skill_nodes.options.spec import Array, Command, Observation, Sizes, WorldSpec, size_of
 from skill_nodes.options.world import Verdict, World
+from skill_nodes.progress import beat
 from skill_nodes.worlds.gymnasium_spaces import Actions, Observations
 
 if TYPE_CHECKING:
@@ -110,6 +111,7 @@ class GymnasiumWorld(World):
         self.reset(seed)
         for command in commands:
             self.step(command)
+            beat()
         for name, values in expected.items():
             if not np.allclose(self._latest[name], values):
                 raise InputError(

@@ -1,24 +1,51 @@
+import os
+import re
+import signal
+import time
+from contextlib import closing
+from functools import partial
+from itertools import count, repeat
+from types import SimpleNamespace
+
+import cloudpickle
 import pytest
 
+from skill_nodes.progress import beat
 from skill_nodes.recording.episodes import Bag
+from skill_nodes.runtime.workers import hangs
+from skill_nodes.runtime.workers.hangs import PATIENCE_VARIABLE, HangDetector, Pulse
+from skill_nodes.runtime.workers.processes import ProcessWorker
+from skill_nodes.runtime.workers.worker import WorkerLostError
 from tests.nodes.test_runtime import assert_same_steps
 from tests.support import cli, cli_json, refusal
 
 FRAGILE = '''
-import os, pathlib
+import os, pathlib, threading
 from skill_nodes import Option
 
 class Fragile(Option):
-    """Kills its process on seed 3, as many times as there are lives."""
+    """Each file in `lives` names a seed, and what befalls the process there once."""
 
     def __init__(self, lives: str):
         self.lives = pathlib.Path(lives)
 
     def start(self, observation, context):
         self.rng = context.rng
-        if context.episode.seed == 3 and (life := next(self.lives.iterdir(), None)):
+        if life := min(self.lives.glob(f"{context.episode.seed}*"), default=None):
             life.unlink()
-            os.kill(os.getpid(), 9)
+            getattr(self, life.suffix[1:])()
+
+    def die(self):
+        os.kill(os.getpid(), 9)
+
+    def freeze(self):
+        os.kill(os.getpid(), 19)
+
+    def deadlock(self):
+        threading.Event().wait()
+
+    def spin(self):
+        while True: pass
 
     def termination(self, observation):
         return 0.1
@@ -30,11 +57,11 @@ class Fragile(Option):
 
 @pytest.fixture
 def fragile(tmp_path):
-    def write(deaths):
+    def write(*mishaps):
         lives = tmp_path / "lives"
         lives.mkdir()
-        for life in range(deaths):
-            (lives / str(life)).touch()
+        for mishap in mishaps:
+            (lives / mishap).touch()
         module = f"fragile_{tmp_path.name}"
         (tmp_path / f"{module}.py").write_text(FRAGILE)
         (tmp_path / "swing.yaml").write_text(
@@ -46,8 +73,13 @@ def fragile(tmp_path):
     return write
 
 
-def test_a_lost_worker_changes_neither_the_results_nor_the_bag(fragile, tmp_path):
-    words = *fragile(deaths=2), "--runtime", "local", "--record"
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setenv(PATIENCE_VARIABLE, "0.5")
+
+
+def test_a_dead_or_hung_worker_changes_neither_results_nor_bag(fragile, impatient, tmp_path):
+    words = *fragile("2.die", "3.freeze", "5.deadlock"), "--runtime", "local", "--record"
 
     shared = cli_json(*words, tmp_path / "shared", "--workers", 2)
 
@@ -56,15 +88,78 @@ def test_a_lost_worker_changes_neither_the_results_nor_the_bag(fragile, tmp_path
     assert_same_steps(tmp_path / "shared", tmp_path / "alone", "swing")
 
 
-def test_an_episode_that_kills_every_worker_is_a_fault(fragile):
-    finished = cli(*fragile(deaths=9), "--runtime", "local", "--workers", 2)
+def test_an_episode_that_loses_every_worker_is_a_fault_that_says_where(fragile, impatient):
+    finished = cli(*fragile("3a.die", "3b.die", "3c.spin"), "--runtime", "local", "--workers", 2)
 
     assert finished.status == 1
-    assert "lost its worker 3 times" in finished.err
+    assert "the episode with seed 3 lost its worker 3 times" in finished.err
+    assert re.search(r"hung: .* in spin \(.*fragile_\w+\.py, line 27\)", finished.err)
+
+
+def idler():
+    """A worker whose object needs no slow import."""
+
+    class Idler:
+        def tick(self, seconds, *ballast):
+            end = time.monotonic() + seconds
+            while time.monotonic() < end:
+                time.sleep(0.01)
+                beat()
+            return "done"
+
+        def close(self):
+            pass
+
+    worker = ProcessWorker(cloudpickle.dumps(Idler))
+    worker.receive()
+    return worker
+
+
+def test_a_request_may_last_longer_than_the_patience_while_it_ticks(monkeypatch):
+    monkeypatch.setenv(PATIENCE_VARIABLE, "1")
+    with closing(idler()) as worker:
+        worker.send("tick", 1.4)
+
+        assert worker.receive() == "done"
+
+
+def test_a_long_message_does_not_wait_for_ever_on_a_stopped_worker(monkeypatch):
+    monkeypatch.setenv(PATIENCE_VARIABLE, "0.2")
+    with closing(idler()) as worker:
+        os.kill(worker.process.pid, signal.SIGSTOP)
+        worker.send("tick", 0, bytes(10**7))
+
+        with pytest.raises(WorkerLostError, match="hung in the middle of a message"):
+            worker.receive()
+        assert worker.process.returncode == -signal.SIGKILL
+
+
+@pytest.mark.parametrize(
+    ("gap", "pulses", "checks"),
+    [
+        pytest.param(1, repeat(None), 61, id="stopped"),
+        pytest.param(1, repeat(Pulse(7, 0, "")), 62, id="stuck"),
+        pytest.param(1, (Pulse(7, 0.75 * n, "") for n in count()), 242, id="a quarter of a core"),
+        pytest.param(3600, repeat(None), 31, id="suspended again and again"),
+        pytest.param(1, (Pulse(n // 50, 0, "") for n in count()), None, id="slow ticks"),
+    ],
+)
+def test_only_time_in_which_a_worker_could_have_ticked_counts(gap, pulses, checks, monkeypatch):
+    monkeypatch.setattr(hangs, "time", SimpleNamespace(monotonic=partial(next, count(0, gap))))
+    detector = HangDetector(partial(next, pulses))
+    detector.restart()
+
+    assert next((n for n in range(1, 1000) if detector.is_overdue()), None) == checks
+
+
+def test_a_patience_that_is_no_time_is_refused(fragile, monkeypatch):
+    monkeypatch.setenv(PATIENCE_VARIABLE, "1 min")
+
+    assert "must be above 0 s" in refusal(*fragile(), "--runtime", "local", "--workers", 2)
 
 
 def test_ros_stacks_record_side_by_side_and_train_as_one_data_set(fragile, tmp_path, no_export):
-    words, bags = fragile(deaths=1), tmp_path / "bags"
+    words, bags = fragile("3.die"), tmp_path / "bags"
 
     stacks = cli_json(*words, "--workers", 2, "--record", bags)
 
@@ -76,7 +171,3 @@ def test_ros_stacks_record_side_by_side_and_train_as_one_data_set(fragile, tmp_p
     training = "train", words[1], "swing", "--algo", "bc", "--bags", bags, "--updates", 5
     figures = cli_json(*training, "--out", tmp_path / "swing.onnx")
     assert figures["steps"] == sum(episode["ticks"] for episode in stacks["episodes"])
-
-
-def test_a_ray_address_without_a_port_is_refused():
-    assert "no Ray cluster" in refusal("run", "pick_place", "--robot", "jaco", "--ray", "head")

@@ -15,6 +15,7 @@ from skill_nodes.nodes.process.environment import confine_to_localhost, private_
 from skill_nodes.nodes.process.silence import Silence
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.procedures.loading import as_file
+from skill_nodes.progress import beat
 from skill_nodes.runtime.job import Job
 
 START_PATIENCE = 120.0
@@ -89,6 +90,7 @@ class RosRuntime:
         self.stack.send(_RUNNER, (method, *arguments))
         thawed = time.monotonic()
         while not (replies := self.stack.receive(_RUNNER, _CHECK_PERIOD)):
+            beat()
             self.stack.check()
             if self._runner not in self.stack.frozen():
                 thawed = time.monotonic()
