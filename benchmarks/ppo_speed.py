@@ -11,10 +11,10 @@ import torch
 from stable_baselines3 import PPO
 
 from benchmarks.flat import make_flat_envs
-from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
 from skill_nodes.learning.reinforcement.config import PpoConfig
 from skill_nodes.learning.reinforcement.experience import Experience
 from skill_nodes.learning.reinforcement.problem import Problem
+from skill_nodes.learning.reinforcement.rollouts import Rollouts
 from skill_nodes.learning.reinforcement.trainer import Trainer
 from tests.sim.walker_training.recipe import whole_task
 
@@ -40,7 +40,7 @@ def make_trainer(threads: int | None) -> Trainer:
         hidden=HIDDEN,
     )
     problem = Problem(whole_task("forward", TASK, SEEN), "forward", None, config)
-    sources = (BatchedRollouts(problem, problem.make_batch(n, threads)) for n in (ENVIRONMENTS, 1))
+    sources = (Rollouts(problem, n, threads=threads) for n in (ENVIRONMENTS, 1))
     return Trainer(problem, Experience(problem), *sources)
 
 
@@ -52,8 +52,8 @@ def train(trainer: Trainer) -> int:
 def collection_share(trainer: Trainer) -> float:
     """Collection's speed over that of `mj_step` from the same states with the same torques."""
     learner, rng = trainer.learner, np.random.default_rng(0)
-    task = learner.problem.make_batch(ENVIRONMENTS, 1)
-    rollouts, seeds = BatchedRollouts(learner.problem, task), count()
+    rollouts, seeds = Rollouts(learner.problem, ENVIRONMENTS), count()
+    task = rollouts.envs.group.worlds.task
 
     def collect(behaviour=lambda seen: learner.explore(seen, rng)) -> int:
         return sum(len(piece.actions) for piece in rollouts.stream(behaviour, seeds, ROLLOUT))

@@ -9,7 +9,7 @@ from statistics import fmean, pstdev
 from benchmarks import flat
 from benchmarks.learning import make_parser
 from skill_nodes import Procedure, load_procedure
-from skill_nodes.environments.fleet import Fleet
+from skill_nodes.environments.procedure_fleet import ProcedureFleet
 from skill_nodes.learning.train import train
 from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.train import train_transitions
@@ -22,7 +22,7 @@ _HOME = "skill_nodes.skills.jaco_home:ReturnHome"
 
 
 def scores(procedure: Procedure) -> list[float]:
-    with closing(Fleet(procedure, None, 50, threads=1)) as fleet:
+    with closing(ProcedureFleet(procedure, None, 50, threads=1)) as fleet:
         return [result.score for result in fleet.play(UNSEEN_SEEDS)]
 
 

@@ -11,26 +11,37 @@ from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.runtime.workers.pool import open_cluster
 
 if TYPE_CHECKING:
+    from gymnasium.vector import AutoresetMode
+
+    from skill_nodes.environments.env_group import EnvGroup
     from skill_nodes.environments.skill_env import SkillEnv
-    from skill_nodes.environments.vector_env import SkillVectorEnv
+    from skill_nodes.environments.vector_env import GroupVectorEnv
 
 
 def make_env(
-    procedure: str | Path | Procedure, skill: str, robot: str | None = None, **settings: Any
+    procedure: str | Path | Procedure,
+    skill: str,
+    robot: str | None = None,
+    *,
+    use: Mapping[str, str | Path] | None = None,
+    **settings: Any,
 ) -> "SkillEnv":
     """`skill`, in place in `procedure`, as a Gymnasium environment.
 
     Args:
-        settings: `use`, `arguments`, `bank`, `refresh`, `later_phases`, `stop_action` and
-            `flatten`, as `SkillEnv` describes them.
+        procedure: A built-in name, a file, or a `Procedure`, which is copied.
+        use: ONNX files to put behind skills.
+        settings: `arguments`, `bank`, `refresh`, `later_phases`, `stop_action`, `flatten` and
+            `render_mode`, as `SkillEnv` describes them.
     """
     require_extra("sim")
     from gymnasium.envs.registration import EnvSpec
 
     from skill_nodes.environments.skill_env import SkillEnv
 
-    env = SkillEnv(procedure, skill, robot, **settings)
-    named = {"procedure": procedure, "skill": skill, "robot": robot, **settings}
+    loaded = _loaded(procedure, skill, use)
+    env = SkillEnv(loaded, skill, loaded.make_world(robot), **settings)
+    named = {"procedure": procedure, "skill": skill, "robot": robot, "use": use, **settings}
     env.spec = EnvSpec(f"skill_nodes/{skill}-v1", "skill_nodes:make_env", kwargs=named)
     return env
 
@@ -41,25 +52,59 @@ def make_vector_env(
     robot: str | None = None,
     *,
     num_envs: int = 1,
+    threads: int | None = 1,
     workers: int | None = None,
     ray: str | None = None,
+    autoreset_mode: "AutoresetMode | str" = "SameStep",
+    max_episode_steps: int | None = None,
+    action_repeat: int = 1,
     use: Mapping[str, str | Path] | None = None,
     **settings: Any,
-) -> "SkillVectorEnv":
+) -> "GroupVectorEnv":
     """`num_envs` environments like `make_env`'s. Results do not depend on where they run.
 
     Args:
+        threads: How many step the physics, in each process. None is one per core.
         workers: How many processes share them. By default they run in this one or, on a Ray
             cluster, in one process per CPU.
         ray: The address of a Ray cluster.
+        autoreset_mode: Gymnasium's "SameStep", "NextStep" or "Disabled".
+        max_episode_steps: Truncates an episode after this many steps.
+        action_repeat: A step holds its action for this many ticks, and adds up their rewards.
     """
     require_extra("sim")
-    from skill_nodes.environments.skill_env import SkillEnv
-    from skill_nodes.environments.vector_env import SkillVectorEnv
+    from skill_nodes.environments.remote_group import RemoteGroup
+    from skill_nodes.environments.skill_fleet import SkillFleet
+    from skill_nodes.environments.vector_env import GroupVectorEnv
 
-    if num_envs < 1:
-        raise InputError(f"num_envs must be at least 1, not {num_envs}")
+    if action_repeat < 1:
+        raise InputError(f"action_repeat must be at least 1, not {action_repeat}")
+    if threads is not None and threads < 1:
+        raise InputError(f"threads must be at least 1, not {threads}")
     # Loaded here, so that workers need none of the files.
-    loaded = load_procedure(procedure).with_models(use or {})
-    cluster = None if ray is None and workers in (None, 1) else open_cluster(workers, ray)
-    return SkillVectorEnv(partial(SkillEnv, loaded, skill, robot, **settings), num_envs, cluster)
+    loaded = _loaded(procedure, skill, use)
+    make = partial(
+        SkillFleet,
+        loaded,
+        skill,
+        robot,
+        threads=threads,
+        action_repeat=action_repeat,
+        settings=settings,
+    )
+
+    def make_group() -> "EnvGroup":
+        if ray is None and workers in (None, 1):
+            return make(num_envs)
+        example = make_env(loaded, skill, robot, **settings)
+        return RemoteGroup(make, num_envs, open_cluster(workers, ray), example)
+
+    return GroupVectorEnv(make_group, num_envs, autoreset_mode, max_episode_steps)
+
+
+def _loaded(
+    source: str | Path | Procedure, skill: str, use: Mapping[str, str | Path] | None
+) -> Procedure:
+    procedure = load_procedure(source)
+    procedure.skill(skill)  # A wrong name is refused before any world is built.
+    return procedure.with_models(use or {})

@@ -1,89 +1,37 @@
-"""Many episodes of one procedure at once, with one call per tick for each learned skill."""
+"""Many copies of one procedure, each in a world of its own, whose physics is stepped together."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from skill_nodes.environments.divergences import Divergences
-from skill_nodes.environments.external_policy import ExternalPolicy
 from skill_nodes.errors import DivergenceError
-from skill_nodes.options.context import Context, SkillRun
-from skill_nodes.options.learned import Untrained
-from skill_nodes.options.result import EpisodeResult
-from skill_nodes.options.skill import Skill
 from skill_nodes.options.spec import Observation
 from skill_nodes.options.world import World
-from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
-from skill_nodes.runtime.local import LocalRuntime, Snapshot
+from skill_nodes.progress import beat
+from skill_nodes.runtime.local import LocalRuntime
 from skill_nodes.worlds.batching import make_worlds
 
-Driver: TypeAlias = Callable[[Sequence["Member"], NDArray[np.float32]], tuple[Any, Any]]
-"""From members and their joined observations to actions and probabilities of stopping first."""
+Arrivals: TypeAlias = Mapping[int, Observation | DivergenceError]
+"""What a step of the worlds gave, by slot."""
 
 
-class _Puppet(ExternalPolicy):
-    """Stands in for the option of `skill`, which is `model` unless a learner drives it."""
-
-    def __init__(self, skill: Skill, model: OnnxOption | None) -> None:
-        super().__init__(Untrained(), stops_itself=True)
-        self._skill, self._model = skill, model
-
-    def termination(self, observation: Observation) -> float:
-        if self._model is None or self._skill.time_up() is None:
-            return self.stopping
-        # The run ends on this tick, before the next call for all members.
-        return float(np.ravel(self._model.act(observation).termination)[0])
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "_Puppet":
-        return self  # A skill that is restored in mid-run must stay on its strings.
+class _HasRuntime(Protocol):
+    runtime: LocalRuntime
 
 
-class Member:
-    """One copy of the procedure in its world.
-
-    Attributes:
-        puppets: The options that stand in for the skills that have a driver.
-        playing: It is in an episode that has not ended.
-        voided: The result of its episode, if the simulation diverged.
-    """
-
-    def __init__(
-        self, procedure: Procedure, world: World, driven: Mapping[str, OnnxOption | None]
-    ) -> None:
-        self.skills = procedure.skills
-        self.puppets = {name: _Puppet(self.skills[name], model) for name, model in driven.items()}
-        for name, puppet in self.puppets.items():
-            self.skills[name].option = puppet
-        procedure.prepare(world.spec)
-        self.runtime = LocalRuntime(procedure, world)
-        self.playing = False
-        self.voided: EpisodeResult | None = None
-
-    def succeeded(self, run: SkillRun) -> bool:
-        """Whether `run`, which has just ended, did its job. The episode's last answers for it."""
-        runtime = self.runtime
-        if runtime.outcome is None or run is not runtime.episode.runs[-1]:
-            return run.outcome.succeeded
-        unfinished = runtime.world.ending is None and runtime.world.verdict().success is False
-        return runtime.credits(run.outcome) and not unfinished
+MemberT = TypeVar("MemberT", bound=_HasRuntime)
 
 
-class Fleet:
-    """A tick is `decide`, then `step`. Members take the same steps as in the local runtime,
-    except that `drivers` are not asked whether to stop on the tick at which the time is up.
+class Fleet(Generic[MemberT]):
+    """Every member has a whole local runtime, so it keeps to the same rules as a lone episode.
+
+    A member's place in `members` and in `worlds` is its *slot*.
 
     Args:
-        drivers: Act for the skills of these names. An ONNX skill without chunks gets one unasked.
-
-    Attributes:
-        on_run: Told of each skill's run as it ends.
-        on_divergence: Told of a member whose episode is void. Its running skills are not reported.
-        steps: Taken so far, by all members.
+        enlist: Makes a member from a fresh copy of the procedure, and its world.
+        threads: That step the physics. None is one per core.
     """
 
     def __init__(
@@ -91,139 +39,34 @@ class Fleet:
         procedure: Procedure,
         robot: str | None,
         count: int,
-        drivers: Mapping[str, Driver] | None = None,
-        threads: int | None = None,
+        enlist: Callable[[Procedure, World], MemberT],
+        threads: int | None,
     ) -> None:
-        self._worlds = make_worlds(partial(procedure.make_world, robot), count, threads)
-        self.spec = self._worlds.members[0].spec
-        checked = load_procedure(procedure)
-        checked.prepare(self.spec)
-        models = {
-            name: skill.option
-            for name, skill in checked.skills.items()
-            if isinstance(skill.option, OnnxOption)
-            and skill.option.horizon == 1
-            and not skill.spec.arrays
-        }
-        self._drivers: dict[str, Driver] = {
-            name: partial(_infer, model) for name, model in models.items()
-        }
-        self._drivers |= drivers or {}
-        driven = {**models, **dict.fromkeys(drivers or {})}
-        self.members = [
-            Member(load_procedure(procedure), world, driven) for world in self._worlds.members
-        ]
-        self.on_run: Callable[[Member, SkillRun], None] = lambda member, run: None
-        self.on_divergence: Callable[[Member], None] = lambda member: None
-        self.steps = 0
-        self._divergences = Divergences()
+        self.worlds = make_worlds(partial(procedure.make_world, robot), count, threads)
+        self.members: list[MemberT] = []
+        for world in self.worlds.members:
+            self.members.append(enlist(load_procedure(procedure), world))
+            beat()
 
-    def begin(self, member: Member, seed: int) -> None:
-        self._divergences.episodes += 1
-        member.voided = None
-        try:
-            member.runtime.begin(seed)
-        except DivergenceError as error:
-            self._void(member, error)
-        else:
-            self._report(member, 0)
+    def tick(
+        self, slots: Iterable[int], stepped: Arrivals | None = None
+    ) -> dict[int, DivergenceError]:
+        """Take the members in `slots` through one tick, and return those that diverged.
 
-    def resume(self, member: Member, snapshot: Snapshot) -> None:
-        self._divergences.episodes += 1
-        member.runtime.restore(snapshot)
-        member.playing, member.voided = True, None
-
-    def decide(self) -> None:
-        """Give every running skill that has a driver its action, or stop it and go on."""
-        undecided = [member for member in self.members if member.playing]
-        decided: dict[tuple[Member, str], Context] = {}
-        while undecided:
-            stopping: dict[Member, None] = {}
-            for name, driver in self._drivers.items():
-                # A run that is still the same one, beside a hand-over, has its action already.
-                running = [
-                    member
-                    for member in undecided
-                    if (skill := member.skills[name]).running
-                    and decided.get((member, name)) is not skill.context
-                ]
-                if running:
-                    decided |= {(member, name): member.skills[name].context for member in running}
-                    stopping |= dict.fromkeys(self._drive(name, driver, running))
-            undecided = [member for member in stopping if self._settle(member)]
-
-    def step(self) -> None:
-        commands = {
-            index: member.runtime.procedure.root.act()
-            for index, member in enumerate(self.members)
-            if member.playing
-        }
-        if not commands:
-            return
-        for index, observation in zip(commands, self._worlds.step_each(commands), strict=True):
-            member = self.members[index]
-            if isinstance(observation, DivergenceError):
-                self._void(member, observation)
-                continue
-            known = len(member.runtime.episode.runs)
-            member.runtime.receive(observation)
-            self._report(member, known)
-        self.steps += len(commands)
-
-    def play(
-        self, seeds: Iterable[int], before_step: Callable[[], None] = lambda: None
-    ) -> Iterator[EpisodeResult]:
-        """One episode per seed, in the order in which they end."""
-        waiting, idle, busy = iter(seeds), list(self.members), list[Member]()
-        while True:
-            while idle and (seed := next(waiting, None)) is not None:
-                busy.append(idle.pop())
-                self.begin(busy[-1], seed)
-            if not busy:
-                return
-            self.decide()
-            for member in [member for member in busy if not member.playing]:
-                yield member.voided or member.runtime.finish()
-                busy.remove(member)
-                idle.append(member)
-            before_step()
-            self.step()
+        Args:
+            stepped: For those among them whose world has taken this step already.
+        """
+        arrivals = dict(stepped or {})
+        commands = {slot: self.members[slot].runtime.act() for slot in slots}
+        if due := {slot: command for slot, command in commands.items() if slot not in arrivals}:
+            arrivals.update(zip(due, self.worlds.step_each(due), strict=True))
+        diverged = {}
+        for slot, arrival in arrivals.items():
+            if isinstance(arrival, DivergenceError):
+                diverged[slot] = arrival
+            else:
+                self.members[slot].runtime.receive(arrival)
+        return diverged
 
     def close(self) -> None:
-        self._worlds.close()
-
-    def _drive(self, name: str, driver: Driver, members: list[Member]) -> Iterator[Member]:
-        """Returns those that may stop."""
-        names = list(members[0].skills[name].spec.observations)
-        views = [member.skills[name].view for member in members]
-        joined = np.concatenate([view[part] for view in views for part in names], dtype=np.float32)
-        actions, stops = driver(members, joined.reshape(len(members), -1))
-        for member, action, stop in zip(members, actions, stops.tolist(), strict=True):
-            puppet = member.puppets[name]
-            puppet.action, puppet.stopping = action, stop
-            if stop:
-                yield member
-
-    def _settle(self, member: Member) -> bool:
-        """Returns whether another skill has started."""
-        known = len(member.runtime.episode.runs)
-        member.runtime.settle()
-        for puppet in member.puppets.values():
-            puppet.stopping = False
-        self._report(member, known)
-        return member.playing and len(member.runtime.episode.runs) > known
-
-    def _void(self, member: Member, error: DivergenceError) -> None:
-        self._divergences.forgive(error)
-        member.playing, member.voided = False, member.runtime.void(error)
-        self.on_divergence(member)
-
-    def _report(self, member: Member, known: int) -> None:
-        member.playing = member.runtime.outcome is None
-        for run in member.runtime.episode.runs[known:]:
-            self.on_run(member, run)
-
-
-def _infer(model: OnnxOption, members: Sequence[Member], observations: Any) -> tuple[Any, Any]:
-    actions, termination = model.run(observations)
-    return actions[:, 0], termination[:, 0]
+        self.worlds.close()

@@ -45,7 +45,7 @@ class HandOvers:
         """Run the other phases until the skill is about to act, or the procedure has ended."""
         runtime = self._runtime
         while runtime.outcome is None and not self._skill.running:
-            runtime.step(runtime.procedure.root.act())
+            runtime.step(runtime.act())
         return runtime.outcome is None
 
     def _state_for(self, episode: int) -> int:

@@ -1,8 +1,7 @@
 """One skill, in place in its procedure, as a `gymnasium.Env`."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import gymnasium
 import numpy as np
@@ -10,15 +9,24 @@ import numpy as np
 from skill_nodes.environments import spaces
 from skill_nodes.environments.external_policy import ExternalPolicy
 from skill_nodes.environments.hand_overs import HandOvers
-from skill_nodes.errors import DivergenceError, InputError
+from skill_nodes.errors import DivergenceError, InputError, choose
 from skill_nodes.options.model_inputs import ModelInputs
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.payload import as_payload
 from skill_nodes.options.spec import Observation
 from skill_nodes.options.step import Step
-from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.options.traced import is_built_in
+from skill_nodes.options.world import World
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.runtime.local import LocalRuntime
+
+if TYPE_CHECKING:
+    from skill_nodes.worlds.camera import Camera
+
+Origin: TypeAlias = tuple[int, int]
+"""A seed, and the number of procedure episodes begun from it before this one."""
+_Conclusion: TypeAlias = tuple[Observation, float, bool, bool, dict[str, Any]]
+"""What `step` returns, with the skill's view in place of the observation."""
 
 
 class SkillEnv(gymnasium.Env[Any, Any]):
@@ -28,9 +36,11 @@ class SkillEnv(gymnasium.Env[Any, Any]):
     If the simulation diverges, `step` or `reset` raises `DivergenceError`: Gymnasium has no way to
     mark a step as void. The next reset begins a new episode.
 
+    A step is `decide`, then a tick of the runtime, then `conclude`. A fleet calls those itself, so
+    that it can tick many together.
+
     Args:
-        procedure: A built-in name, a file, or a `Procedure`, which is copied.
-        use: ONNX files to put behind skills.
+        procedure: Not yet prepared. It becomes this environment's own, as `world` does.
         arguments: Given to every skill.
         bank: Reset from this many stored hand-over states, in place of replaying.
         refresh: Every so many resets, replay to replace the bank's oldest state.
@@ -38,52 +48,71 @@ class SkillEnv(gymnasium.Env[Any, Any]):
             last reward. With "only", nothing else is paid.
         stop_action: Append a value to the action that, when above zero, stops the skill, with no
             step and no reward of its own. It fails if a script beside it has yet to finish.
+        overrule_script: False lets that script go on after such a stop, as it would beside a model.
         flatten: Join the observations into one `Box`, in place of a `Dict`. Beside an image,
             the joined vectors are the key `observation` of a `Dict`.
+        render_mode: With "rgb_array", `render` returns a picture of the world.
 
     Attributes:
         skill: The skill being learned. Its `spec` names the observations and actions.
         policy: What stands in for the learner.
-        origin: The seed, and the number of procedure episodes begun from it before this one.
+        inputs: Turns the skill's view into observations.
+        takes_batches: Whether the skill's uneventful steps can be taken without its runtime.
     """
 
     def __init__(
         self,
-        procedure: str | Path | Procedure,
+        procedure: Procedure,
         skill: str,
-        robot: str | None = None,
+        world: World,
         *,
-        use: Mapping[str, str | Path] | None = None,
         arguments: Mapping[str, Any] | None = None,
         bank: int = 0,
         refresh: int = 20,
         later_phases: bool | Literal["only"] = False,
         stop_action: bool = False,
+        overrule_script: bool = True,
         flatten: bool = True,
+        render_mode: str | None = None,
     ) -> None:
         if later_phases not in (False, True, "only"):
             raise InputError(f'later_phases must be True, False or "only", not {later_phases!r}')
-        procedure = load_procedure(procedure)
-        self.skill = procedure.skill(skill)
-        self.world = procedure.make_world(robot)
-        procedure.with_models(use or {}).prepare(self.world.spec)
+        self.skill, self.world = procedure.skill(skill), world
+        procedure.prepare(world.spec)
         self.observation_space = spaces.observation_space(self.skill.spec, flatten)
         self.action_space = spaces.action_space(self.skill.spec, stop_action)
+        self.render_mode = render_mode and choose("render mode", render_mode, ["rgb_array"])
+        # Gymnasium's checker draws in every mode that is listed, which not every machine can do.
+        modes = [render_mode] if render_mode else []
+        self.metadata = {"render_modes": modes, "render_fps": world.spec.rate}
+        self.later_phases, self.stop_action = later_phases, stop_action
+        self.inputs = ModelInputs(self.skill.spec, joined=flatten)
 
-        self.policy = ExternalPolicy(self.skill.option, stop_action)
-        self.policy.overrules_script = stop_action
+        self.policy = ExternalPolicy(self.skill, stop_action)
+        self.policy.overrules_script = stop_action and overrule_script
+        self.takes_batches = (
+            self.skill.subtask.takes_batches
+            and self.policy.takes_batches
+            and not self.skill.observers
+            and all(map(is_built_in, procedure.root.walk()))
+        )
         self.skill.use(self.policy)
         self.skill.observers.append(self._note_step)
-        self._runtime = LocalRuntime(procedure, self.world, as_payload(arguments or {}))
-        self._hand_overs = HandOvers(self._runtime, self.skill, bank, refresh)
+        self.runtime = LocalRuntime(procedure, world, as_payload(arguments or {}))
+        self.origin: Origin | None = None
+
+        self._hand_overs = HandOvers(self.runtime, self.skill, bank, refresh)
+        self._others = [other for other in procedure.skills.values() if other is not self.skill]
         self._recurs = procedure.root.may_repeat(self.skill)
-        self._later_phases = later_phases
-        self._stop_action = stop_action
-        self._inputs = ModelInputs(self.skill.spec, joined=flatten)
-        self._single = flatten and len(self._inputs.types) == 1
-        self.origin: tuple[int, int] | None = None
+        self._single = flatten and len(self.inputs.types) == 1
         self._state: Literal["broken", "running", "ended"] = "broken"
         self._last_step: Step | None = None
+        self._camera: Camera | None = None
+
+    @property
+    def runs_alone(self) -> bool:
+        """Whether the skill is running, and no other beside it."""
+        return self._state == "running" and not any(other.running for other in self._others)
 
     @property
     def model(self) -> Any:
@@ -103,6 +132,39 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
+        return self._observation(self.begin(seed)), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        try:
+            if self.decide(action):
+                self.runtime.step(self.runtime.act())
+            view, reward, terminated, truncated, info = self.conclude()
+        except DivergenceError:
+            self._state = "broken"
+            raise
+        return self._observation(view), reward, terminated, truncated, info
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        from skill_nodes.worlds.camera import Camera
+
+        self._camera = self._camera or Camera(self.world)
+        return np.array(self._camera.picture())
+
+    def close(self) -> None:
+        self.retire()
+        self.world.close()
+
+    def retire(self) -> None:
+        """Close all but the world."""
+        self.runtime.abandon()
+        camera, self._camera = self._camera, None
+        if camera:
+            camera.close()
+
+    def begin(self, seed: int | None) -> Observation:
+        """Start the skill's next run, and return its view."""
         if seed is not None or self.origin is None:
             return self.resume((int(self.np_random.integers(2**62)) if seed is None else seed, 0))
         ended, self._state = self._state == "ended", "broken"
@@ -110,50 +172,44 @@ class SkillEnv(gymnasium.Env[Any, Any]):
             return self._begun()
         return self.resume((self.origin[0], self.origin[1] + 1))
 
-    def resume(self, origin: tuple[int, int]) -> tuple[Any, dict[str, Any]]:
-        """Reset to the start of the procedure episode that `origin` stands for."""
+    def resume(self, origin: Origin) -> Observation:
+        """Start the procedure episode that `origin` stands for."""
         self._state, self.origin = "broken", origin
         self._hand_overs.begin(*origin)
         return self._begun()
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def decide(self, action: Any) -> bool:
+        """Give the skill `action`. Returns whether a tick must follow, which a stop spares."""
         if self._state != "running":
             raise gymnasium.error.ResetNeeded(f"skill {self.skill} is not running; call reset()")
-        try:
-            return self._step(action)
-        except DivergenceError:
-            self._state = "broken"
-            raise
-
-    def close(self) -> None:
-        self._runtime.abandon()
-        self.world.close()
-
-    def _step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        runtime, skill, runs = self._runtime, self.skill, self._runtime.episode.runs
-        earlier_runs = len(runs)
-        view, reward = skill.view, 0.0
-        if self._stop_action and self._asks_to_stop(action):
+        episode = self.runtime.episode
+        self._earlier_runs, self._view, self._last_step = len(episode.runs), self.skill.view, None
+        if self.stop_action and self._asks_to_stop(action):
             self.policy.stopping = True
-            runtime.episode.idle_hand_overs = 0  # A loop is not stuck while a learner decides.
-            runtime.settle()
-        if len(runs) == earlier_runs:
-            self.policy.action = action[:-1] if self._stop_action else action
-            self._last_step = None
-            runtime.step(runtime.procedure.root.act())
-            step = self._last_step or skill.latest_step
-            assert step is not None
-            view, reward = step.next_observation, step.reward
-        if self._later_phases == "only":
-            reward = 0.0
-        for index in range(earlier_runs, len(runs)):
-            if runs[index].name == skill.name:
-                return self._ending(view, reward, runs[index].outcome, index)
-        return self._observation(view), reward, False, False, {}
+            episode.idle_hand_overs = 0  # A loop is not stuck while a learner decides.
+            self.runtime.settle()
+        self.policy.action = action[:-1] if self.stop_action else action
+        self._ticks = len(episode.runs) == self._earlier_runs
+        return self._ticks
 
-    def _begun(self) -> tuple[Any, dict[str, Any]]:
+    def conclude(self) -> _Conclusion:
+        """What has come of the last `decide`."""
+        view, reward, runs = self._view, 0.0, self.runtime.episode.runs
+        if self._ticks:
+            step = self._last_step or self.skill.latest_step
+            assert step is not None
+            view, reward = (
+                step.next_observation,
+                0.0 if self.later_phases == "only" else step.reward,
+            )
+        for index in range(self._earlier_runs, len(runs)):
+            if runs[index].name == self.skill.name:
+                return self._ending(view, reward, runs[index].outcome, index)
+        return view, reward, False, False, {}
+
+    def _begun(self) -> Observation:
         self._state = "running"
-        return self._observation(self.skill.view), {}
+        return self.skill.view
 
     def _asks_to_stop(self, action: Any) -> bool:
         if np.shape(action) != self.action_space.shape or not np.isfinite(action[-1]):
@@ -161,35 +217,36 @@ class SkillEnv(gymnasium.Env[Any, Any]):
             raise InputError(f"skill {self.skill}: its action must be {names}, not {action}")
         return bool(action[-1] > 0)
 
-    def _ending(
-        self, view: Observation, reward: float, outcome: Outcome, run: int
-    ) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self._state = "ended"
-        if self._later_phases:
-            success, score = self._play_on(run)
-            reward += score
+    def _ending(self, view: Observation, reward: float, outcome: Outcome, run: int) -> _Conclusion:
+        self._state = "broken"  # Until the later phases are through.
+        info: dict[str, Any] = {"outcome": outcome}
+        if self.later_phases:
+            info["is_success"], earned = self._play_on(run)
+            reward += earned
+            if (score := self.world.verdict().score) is not None:
+                info["score"] = score
         else:
-            success = self._runtime.judge(outcome)
-        info = {"is_success": success, "outcome": outcome}
-        return self._observation(view), reward, not outcome.truncated, outcome.truncated, info
+            info["is_success"] = self.runtime.judge(outcome)
+        self._state = "ended"
+        return view, reward, not outcome.truncated, outcome.truncated, info
 
     def _play_on(self, run: int) -> tuple[bool | None, float]:
         """The success and the score of what follows the episode's run number `run`."""
         before = self.world.verdict()
         if self._hand_overs.run_until_skill():
             # The procedure has come round to this skill again, so judge the way there.
-            outcomes = [later.outcome for later in self._runtime.episode.runs[run:]]
+            outcomes = [later.outcome for later in self.runtime.episode.runs[run:]]
             success = all(outcome.succeeded for outcome in outcomes)
             unchecked = [outcome.unchecked for outcome in outcomes]
             unknown = success and (any if before.success is None else all)(unchecked)
             return None if unknown else success, float(success)
-        result = self._runtime.finish()
+        result = self.runtime.finish()
         if not result.judged and self.world.verdict().score is None:
             return None, 1.0  # That the later phases got through is all there is to learn from.
         return result.success if result.judged else None, result.score - (before.score or 0.0)
 
     def _observation(self, view: Observation) -> Any:
-        inputs = self._inputs.of(view)
+        inputs = self.inputs.of(view)
         return inputs.popitem()[1] if self._single else inputs
 
     def _note_step(self, step: Step) -> None:

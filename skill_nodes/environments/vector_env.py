@@ -1,224 +1,194 @@
-"""Many skill environments as one `VectorEnv`, in this process or spread over workers."""
+"""Gymnasium's vector interface, over any group of environments."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
 
-from skill_nodes.environments.skill_env import SkillEnv
-from skill_nodes.errors import DivergenceError, InputError
-from skill_nodes.procedures.loading import portable
-from skill_nodes.runtime.workers.pool import note_loss
-from skill_nodes.runtime.workers.worker import Cluster, WorkerLostError
+from skill_nodes.environments.env_group import Columns, EnvGroup, GroupStep, Slots
+from skill_nodes.errors import DivergenceError, InputError, choose
 
-Origin = tuple[int, int]
+Info = dict[str, Any]
 
 
-class _Reply(NamedTuple):
-    """From one environment. `origin` is set when it has begun a new episode of the procedure."""
-
-    observation: Any
-    reward: float
-    terminated: bool
-    truncated: bool
-    info: dict[str, Any]
-    origin: Origin | None
+def _raise(error: DivergenceError) -> None:
+    raise error
 
 
-class _Group:
-    """The environments of one process."""
+class GroupVectorEnv(VectorEnv[Any, Any, Any]):
+    """Steps as Gymnasium's `SyncVectorEnv` would, in each of its autoreset modes.
 
-    def __init__(self, make: Callable[[], SkillEnv], size: int) -> None:
-        self.envs = [make() for _ in range(size)]
+    With autoreset disabled, an environment that has ended waits for its reset while the others go
+    on. It ignores its actions, keeps its observation and earns nothing.
 
-    def reset(self, seeds: Sequence[int | None]) -> list[_Reply]:
-        replies = []
-        for env, seed in zip(self.envs, seeds, strict=True):
-            observation, info = env.reset(seed=seed)
-            replies.append(_Reply(observation, 0.0, False, False, info, env.origin))
-        return replies
-
-    def step(self, actions: Sequence[Any]) -> list[_Reply]:
-        return list(map(_step, self.envs, actions))
-
-    def catch_up(self, histories: Sequence[tuple[Origin, list[Any]] | None]) -> None:
-        for env, history in zip(self.envs, histories, strict=True):
-            if history is not None:
-                env.resume(history[0])
-                for action in history[1]:
-                    _step(env, action)
-
-    def close(self) -> None:
-        for env in self.envs:
-            env.close()
-
-
-def _in_same_world(make: Callable[[], SkillEnv], fingerprint: dict[str, float]) -> SkillEnv:
-    env = make()
-    env.world.require_same(fingerprint)
-    return env
-
-
-def _step(env: SkillEnv, action: Any) -> _Reply:
-    observation, reward, terminated, truncated, info = env.step(action)
-    if not (terminated or truncated):
-        return _Reply(observation, reward, False, False, info, None)
-    before, final = env.origin, {"final_obs": observation, "final_info": info}
-    observation, _ = env.reset()
-    origin = env.origin if env.origin != before else None
-    return _Reply(observation, reward, terminated, truncated, final, origin)
-
-
-class _RemoteGroup:
-    """A `_Group` in a worker. A lost worker's successor replays the episodes under way."""
-
-    def __init__(self, cluster: Cluster, make: Callable[[], SkillEnv], size: int) -> None:
-        self._start = partial(cluster.start, portable(partial(_Group, make, size)))
-        self._histories: list[tuple[Origin, list[Any]] | None] = [None] * size
-        self.worker = self._start()
-        self._request: tuple[str, Sequence[Any]] | None = None
-        self._awaiting = self._out_of_step = False
-
-    def send(self, method: str, values: Sequence[Any]) -> None:
-        self._request = method, values
-        # After Ctrl-C a reply, or half of one, is still in the pipe. Only a new worker is safe.
-        self._out_of_step, self._awaiting = self._awaiting, True
-        if not self._out_of_step:
-            self.worker.send(method, values)
-
-    def receive(self) -> list[_Reply]:
-        replies: list[_Reply] = self._reply()
-        if self._request is None:
-            return []
-        for index, (reply, value) in enumerate(zip(replies, self._request[1], strict=True)):
-            history = self._histories[index]
-            if reply.origin is not None:
-                self._histories[index] = reply.origin, []
-            elif history is not None:
-                history[1].append(value)
-        return replies
-
-    def _reply(self) -> Any:
-        losses = 0
-        while True:
-            try:
-                in_step = not (losses or self._out_of_step)
-                reply = self.worker.receive() if in_step else self._redo()
-            except WorkerLostError as error:
-                losses += 1
-                note_loss(error, losses)
-                continue
-            except (InputError, DivergenceError):
-                self._awaiting = False
-                raise
-            self._awaiting = False
-            return reply
-
-    def _redo(self) -> Any:
-        self.worker.close()
-        self.worker = self._start()
-        reply = self.worker.receive()
-        if self._request is not None:
-            for request in (("catch_up", self._histories), self._request):
-                self.worker.send(*request)
-                reply = self.worker.receive()
-        return reply
-
-
-class SkillVectorEnv(VectorEnv[Any, Any, Any]):
-    """Environment i is seeded with `seed + i`, whichever worker holds it.
-
-    An environment that ends is reset within the same step, and `info["final_obs"]` and
-    `info["final_info"]` hold what it ended with.
+    Args:
+        make_group: Called once the other arguments have been checked.
+        max_episode_steps: Truncates as Gymnasium's `TimeLimit` does.
 
     Attributes:
-        skill_spec: Names the observations and actions.
+        on_divergence: Raises the error. If it is replaced by a function that returns, the episode
+            ends as truncated, and `info["diverged"]` marks it as void.
     """
 
     def __init__(
-        self, make: Callable[[], SkillEnv], num_envs: int, cluster: Cluster | None
+        self,
+        make_group: Callable[[], EnvGroup],
+        num_envs: int,
+        autoreset_mode: AutoresetMode | str,
+        max_episode_steps: int | None,
     ) -> None:
-        self._local = _Group(make, 1 if cluster else num_envs)
-        self._remote: list[_RemoteGroup] = []
-        example = self._local.envs[0]
-        self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
-        self.num_envs = num_envs
-        self.skill_spec = example.skill.spec
+        if num_envs < 1:
+            raise InputError(f"num_envs must be at least 1, not {num_envs}")
+        if max_episode_steps not in (None, -1) and max_episode_steps < 1:
+            raise InputError(f"max_episode_steps must be at least 1, not {max_episode_steps}")
+        if not isinstance(autoreset_mode, AutoresetMode):
+            modes = [mode.value for mode in AutoresetMode]
+            autoreset_mode = AutoresetMode(choose("autoreset mode", autoreset_mode, modes))
+        self.group = make_group()
+        example = self.group.example
+        self.num_envs, self.autoreset_mode = num_envs, autoreset_mode
+        self.metadata = {**example.metadata, "autoreset_mode": autoreset_mode}
+        self.render_mode = example.render_mode
         self.single_observation_space = example.observation_space
         self.single_action_space = example.action_space
         self.observation_space = batch_space(example.observation_space, num_envs)
         self.action_space = batch_space(example.action_space, num_envs)
+        self.on_divergence: Callable[[DivergenceError], None] = _raise
+
+        self._step_limit = None if max_episode_steps == -1 else max_episode_steps
+        self._steps = np.zeros(num_envs, int)
+        self._running = np.zeros(num_envs, bool)
+        self._observations: Columns = {}
         self._ready = False
-        if cluster:
-            shares = np.array_split(range(num_envs), min(cluster.size, num_envs))
-            self._shares = [slice(share[0], share[-1] + 1) for share in shares]
-            checked = partial(_in_same_world, make, example.world.fingerprint())
-            self._remote = [_RemoteGroup(cluster, checked, len(share)) for share in shares]
-            self._gather()
 
     def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: Any = None
-    ) -> tuple[Any, dict[str, Any]]:
-        if options:
-            raise InputError("reset takes no options here: environments reset themselves")
-        if isinstance(seed, int | np.integer):
-            seed = range(seed, seed + self.num_envs)
-        seeds = [None] * self.num_envs if seed is None else np.asarray(seed).tolist()
-        observations, *_, info = self._call("reset", seeds)
-        return observations, info
-
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Any, Info]:
+        """Environment i is seeded with `seed + i`, or with `seed[i]`."""
+        slots = np.flatnonzero(self._reset_mask(options or {}))
+        seeds = self._seeds(seed, slots)
         if not self._ready:
-            raise ResetNeeded("call reset() first, and again after an error")
-        # The copy keeps the history safe from a caller who reuses the array.
-        return self._call("step", np.atleast_1d(np.array(actions)))
+            if self.autoreset_mode is not AutoresetMode.DISABLED and len(slots) < self.num_envs:
+                raise ResetNeeded("reset all environments first, and again after an error")
+            self._running[:] = False
+        self._ready = False
+        info = self._begin(slots, seeds, {})
+        self._ready = True
+        return self._observed(slice(None)), info
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
+        mode, slots = self.autoreset_mode, np.flatnonzero(self._running)
+        if not self._ready or (mode is AutoresetMode.DISABLED and not len(slots)):
+            raise ResetNeeded("no environment is running; call reset() first, and after an error")
+        actions = self._row_each("step", actions)
+        self._ready, due = False, ~self._running
+        rewards = np.zeros(self.num_envs)
+        terminated, truncated = np.zeros(self.num_envs, bool), np.zeros(self.num_envs, bool)
+        info: Info = {}
+        if len(slots):
+            result = self.group.step(slots, actions[slots])
+            self._take(slots, result)
+            rewards[slots], terminated[slots] = result.rewards, result.terminated
+            truncated[slots] = result.truncated
+            self._steps[slots] += 1
+            if self._step_limit:
+                truncated[slots] |= self._steps[slots] >= self._step_limit
+            for slot in result.diverged:
+                rewards[slot], terminated[slot], truncated[slot] = 0, False, True
+            ended = terminated | truncated
+            self._running &= ~ended
+            if mode is AutoresetMode.SAME_STEP:
+                due |= ended
+                self._note_finals(np.flatnonzero(ended), slots, result, info)
+            self._inform(slots, result, info)
+        if mode is not AutoresetMode.DISABLED and due.any():
+            self._begin(np.flatnonzero(due), [None] * np.count_nonzero(due), info)
+        self._ready = True
+        return self._observed(slice(None)), rewards, terminated, truncated, info
+
+    def render(self) -> tuple[Any, ...] | None:
+        return tuple(self.group.render()) if self.render_mode else None
 
     def close_extras(self, **details: Any) -> None:
-        self._local.close()
-        for group in self._remote:
-            group.worker.close()
+        self.group.close()
 
-    def _call(self, method: str, values: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        if len(values) != self.num_envs:
+    def _begin(self, slots: Slots, seeds: Sequence[int | None], info: Info) -> Info:
+        result = self.group.reset(slots, seeds)
+        self._take(slots, result)
+        self._steps[slots], self._running[slots] = 0, True
+        for slot in result.diverged:
+            self._running[slot] = False
+        return self._inform(slots, result, info)
+
+    def _take(self, slots: Slots, result: GroupStep) -> None:
+        for slot, error in result.diverged.items():
+            self.on_divergence(error)
+            result.infos[slot] = {"diverged": True}
+        for name, rows in result.observations.items():
+            if name not in self._observations:
+                self._observations[name] = np.zeros((self.num_envs, *rows.shape[1:]), rows.dtype)
+            self._observations[name][slots] = rows
+
+    def _observed(self, which: int | slice) -> Any:
+        copies = {name: rows[which].copy() for name, rows in self._observations.items()}
+        keyed = isinstance(self.single_observation_space, spaces.Dict)
+        return copies if keyed else copies.popitem()[1]
+
+    def _note_finals(self, ended: Slots, slots: Slots, result: GroupStep, info: Info) -> None:
+        """Put aside what the episodes `ended` with, before the next ones begin."""
+        for slot, row in zip(ended.tolist(), slots.searchsorted(ended).tolist(), strict=True):
+            final = {name: values.item(row) for name, values in result.common_info.items()}
+            final |= result.infos.pop(slot, {})
+            self._add_info(info, {"final_obs": self._observed(slot), "final_info": final}, slot)
+
+    def _inform(self, slots: Slots, result: GroupStep, info: Info) -> Info:
+        for name, values in result.common_info.items():
+            info.setdefault(name, np.zeros(self.num_envs, values.dtype))[slots] = values
+            info.setdefault(f"_{name}", np.zeros(self.num_envs, bool))[slots] = True
+        for slot, own in result.infos.items():
+            self._add_info(info, own, slot)
+        return info
+
+    def _add_info(self, vector_infos: Info, env_info: Info, env_num: int) -> Info:
+        """Gymnasium would turn an unjudged episode's None into False, beside a judged one."""
+        for name, value in env_info.items():
+            if value is None and name in vector_infos:
+                vector_infos[name] = vector_infos[name].astype(object)
+        return super()._add_info(vector_infos, env_info, env_num)
+
+    def _seeds(self, seed: int | Sequence[int | None] | None, slots: Slots) -> list[int | None]:
+        if seed is None:
+            return [None] * len(slots)
+        if isinstance(seed, int | np.integer):
+            seed = range(seed, seed + self.num_envs)
+        seeds = self._row_each("reset", np.array(seed, object))[slots].tolist()
+        for each in seeds:
+            if each is not None and not (isinstance(each, int | np.integer) and each >= 0):
+                raise InputError(f"a seed must be a whole number from 0, or None, not {each!r}")
+        return [None if each is None else int(each) for each in seeds]
+
+    def _reset_mask(self, options: Info) -> NDArray[np.bool_]:
+        if others := options.keys() - {"reset_mask"}:
+            raise InputError(f"reset has no option {min(others)!r}; its only one is 'reset_mask'")
+        mask = np.asarray(options.get("reset_mask", np.ones(self.num_envs, bool)))
+        if mask.shape != (self.num_envs,) or mask.dtype != bool or not mask.any():
             raise InputError(
-                f"skill {self.skill_spec.skill!r}: {method} needs a row for each of "
-                f"{self.num_envs} environments, not {len(values)}"
+                f"reset_mask must be {self.num_envs} booleans, not all false, but is {mask}"
             )
-        self._ready = False
-        if self._remote:
-            for group, share in zip(self._remote, self._shares, strict=True):
-                group.send(method, values[share])
-            replies = self._gather()
-        else:
-            replies = getattr(self._local, method)(values)
-        self._ready = True
-        observations, rewards, terminated, truncated, infos, _ = zip(*replies, strict=True)
-        info: dict[str, Any] = {}
-        for index, own in enumerate(infos):
-            if own:
-                info = self._add_info(info, own, index)
-        batch: Any
-        if isinstance(observations[0], dict):
-            batch = {
-                name: np.array([one[name] for one in observations]) for name in observations[0]
-            }
-        else:
-            batch = np.array(observations)
-        return batch, np.array(rewards), np.array(terminated), np.array(truncated), info
+        return mask
 
-    def _gather(self) -> list[_Reply]:
-        """Hear every worker out, even after an error, so that no reply is left in a pipe."""
-        replies: list[_Reply] = []
-        errors = []
-        for group in self._remote:
-            try:
-                replies += group.receive()
-            except (InputError, DivergenceError) as error:
-                errors.append(error)
-        if errors:
-            raise errors[0]
-        return replies
+    def _row_each(self, method: str, values: Any) -> NDArray[Any]:
+        try:
+            rows = np.atleast_1d(values)
+        except ValueError as error:
+            raise InputError(f"{method} needs rows of one length, not {values}") from error
+        if len(rows) != self.num_envs:
+            raise InputError(
+                f"{method} needs a row for each of {self.num_envs} environments, not {len(rows)}"
+            )
+        return rows

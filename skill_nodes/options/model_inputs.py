@@ -38,10 +38,10 @@ class ModelInputs:
         if len(self._vectors) == 1:  # As for most learned skills, and several times quicker.
             return np.array(observation[self._vectors[0]], np.float32)
         parts = [observation[name] for name in self._vectors]
-        return np.concatenate(parts or [np.empty(0)], dtype=np.float32)
+        return np.concatenate(parts or [np.empty(0)], -1, dtype=np.float32)
 
     def of(self, observation: Observation) -> dict[str, NDArray[Any]]:
-        """Copies, which the caller may change."""
+        """Copies, which the caller may change, of one observation or of a batch."""
         inputs = {JOINED: self.joined(observation)} if self._joins else {}
         for name, kind in self._apart.items():
             inputs[name] = np.array(observation[name], kind.dtype)

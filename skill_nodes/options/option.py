@@ -1,7 +1,7 @@
 """The option contract: a start condition, a policy and a termination probability."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -25,9 +25,13 @@ class Option(ABC):
 
     Attributes:
         horizon: If set, `act` returns that many actions at once: one row each, or a `Chunk`.
+        stops_in_batches: `termination` depends on the observation alone, and also maps a batch of
+            them, row by row. A vector environment in which a learner acts in this option's place
+            is then much faster. A subclass must say so again.
     """
 
     horizon: int | None = None
+    stops_in_batches: ClassVar[bool] = False
 
     @property
     def _endless(self) -> bool:

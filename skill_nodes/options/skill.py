@@ -3,8 +3,8 @@
 import copy
 import math
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from operator import le
 from typing import Any
@@ -202,6 +202,36 @@ class Skill(Phase):
         if (seconds := self.subtask.max_seconds) and context.elapsed_seconds >= seconds:
             return Outcome(Status.FAILED, f"not done after {seconds:g} s", truncated=True)
         return None
+
+    def steps_left(self) -> float:
+        """In a simulation that goes on, its time is not up before it has taken so many more."""
+        context, subtask = self._context, self.subtask
+        limits = [
+            context.deadline and context.deadline - context.episode.tick,
+            context.paced_deadline and context.paced_deadline - context.episode.paced_tick,
+            subtask.max_steps and subtask.max_steps - self.steps,
+            subtask.max_seconds and subtask.max_seconds * context.rate - context.elapsed,
+        ]
+        return min((limit // 1 for limit in limits if limit is not None), default=math.inf)
+
+    def fast_forward(self, steps: int, observation: Observation) -> None:
+        """Count `steps` that were taken for it, in none of which it could end.
+
+        They led to the world's `observation`. Its subtask must take batches, and so keep no memory.
+        """
+        episode = self._context.episode
+        self.steps += steps
+        with self.blamed():
+            self._parent, self.view = observation, self.subtask.view(observation)
+        self._tick, self._stamps = episode.tick, episode.stamps
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Name this skill in the errors of work that is done for it."""
+        try:
+            yield
+        except Exception as error:
+            raise self._blame(error) from error
 
     def progress(self) -> float:
         """From 0 to 1."""

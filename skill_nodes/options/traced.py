@@ -28,7 +28,7 @@ class Traced(Word):
             cls.__init__ = _noting_arguments(vars(cls)["__init__"])  # type: ignore[method-assign]
 
 
-def is_built_in(part: Traced) -> bool:
+def is_built_in(part: object) -> bool:
     return type(part).__module__.startswith("skill_nodes.")
 
 

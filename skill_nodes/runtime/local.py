@@ -11,6 +11,7 @@ from skill_nodes.errors import DivergenceError, InputError
 from skill_nodes.options.context import Episode
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.result import EpisodeResult, conclude
+from skill_nodes.options.skill import Skill
 from skill_nodes.options.spec import Command, Observation
 from skill_nodes.options.world import Verdict, World
 from skill_nodes.procedures.procedure import Procedure
@@ -88,6 +89,10 @@ class LocalRuntime:
         self._root.start(observation, context)
         self.outcome = self._root.advance(observation)
 
+    def act(self) -> Command:
+        """What the running skills command on this tick."""
+        return self._root.act()
+
     def step(self, command: Command) -> Observation:
         """Execute `command` and settle the hand-overs that follow."""
         observation = self.world.step(command)
@@ -104,6 +109,13 @@ class LocalRuntime:
         beat()
         episode.stamps, episode.lag, episode.ending = world.stamps, world.lag, world.ending
         self.outcome = self._root.advance(observation)
+
+    def fast_forward(self, skill: Skill, ticks: int, observation: Observation) -> None:
+        """Catch up with a world in which `skill` alone has run for `ticks` uneventful ticks."""
+        self._observation = observation
+        self.episode.tick += ticks
+        self.episode.stamps = self.world.stamps
+        skill.fast_forward(ticks, observation)
 
     def settle(self) -> None:
         """Ask the running skills once more whether they stop, without a step."""

@@ -27,7 +27,7 @@ def register_environments() -> None:
             _register(
                 robot + task,
                 entry_point="skill_nodes.worlds.batched_envs:TaskEnv",
-                vector_entry_point="skill_nodes.worlds.batched_envs:TaskVectorEnv",
+                vector_entry_point="skill_nodes.environments.task_group:make_task_vector_env",
                 kwargs={"task": f"skill_nodes.sim.{robot.lower()}:{task}"},
             )
     for name, maker in _GRIDS.items():

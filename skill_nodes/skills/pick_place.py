@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 
 from skill_nodes.options import Context, Observation, Option, Outcome, SkillSpec
+from skill_nodes.options.batches import components, elementwise, length
+from skill_nodes.options.poses import atan2
 from skill_nodes.options.spec import size_of
 from skill_nodes.skills.motion import TWIST, pointing_down, require, twist_towards, yaw_of
 
@@ -13,6 +15,7 @@ _SETTLING_TIME = 0.11
 """Fingers count as closed after standing still this long, in s. Real ones may report at 10 Hz."""
 _HELD_DISTANCE = 0.04
 """A block further than this from the tool is not in the gripper, in m."""
+_remainder = elementwise(math.remainder)
 
 
 @dataclass
@@ -28,6 +31,7 @@ class Align(Option):
 
     gain: float = 5.0
     tolerance: float = 0.004
+    stops_in_batches = True
 
     def prepare(self, spec: SkillSpec) -> None:
         size_of("block_in_tool", spec.observations, 9)
@@ -37,7 +41,7 @@ class Align(Option):
         self._first_error = self._error(observation)
 
     def termination(self, observation: Observation) -> float:
-        return float(self._error(observation) < self.tolerance)
+        return 1.0 * (self._error(observation) < self.tolerance)
 
     def act(self, observation: Observation) -> list[float]:
         x, y, z, yaw = self._offsets(observation)
@@ -49,13 +53,13 @@ class Align(Option):
         return 1 - self._error(observation) / max(self._first_error, self.tolerance)
 
     def _offsets(self, observation: Observation) -> tuple[float, float, float, float]:
-        x, y, z, axis_x, axis_y, *_ = observation["block_in_tool"].tolist()
+        x, y, z, axis_x, axis_y, *_ = components(observation["block_in_tool"])
         # Half a turn of the block looks the same, so take the nearer of the two grasps.
-        return x, y, z, math.remainder(math.atan2(axis_y, axis_x), math.pi)
+        return x, y, z, _remainder(atan2(axis_y, axis_x), math.pi)
 
     def _error(self, observation: Observation) -> float:
         x, y, z, yaw = self._offsets(observation)
-        return math.hypot(x, y, z, yaw / 10)
+        return length(x, y, z, yaw / 10)
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""A batched task as a Gymnasium environment, and as a vector environment."""
+"""A batched task as a Gymnasium environment."""
 
 import os
 import pkgutil
@@ -8,8 +8,6 @@ import gymnasium
 import mujoco
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.spec import Array
@@ -55,7 +53,9 @@ class TaskEnv(gymnasium.Env[dict[str, Array], Any]):
         return self._observation(), self._info()
 
     def step(self, action: Any) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
-        reward, terminated, truncated = self.task.step(_checked(action, (self.model.nu,))[None])
+        reward, terminated, truncated = self.task.step(
+            checked_actions(action, (self.model.nu,))[None]
+        )
         if self.task.diverged:
             raise self.task.diverged[0]
         info = self._info()
@@ -84,55 +84,6 @@ class TaskEnv(gymnasium.Env[dict[str, Array], Any]):
         return {"score": score, "is_success": score >= self.task.goal}
 
 
-class TaskVectorEnv(VectorEnv[dict[str, Array], Any, Any]):
-    """Steps `num_envs` simulations on `threads` threads, by default one per core.
-
-    Environment i behaves as a `TaskEnv` that was reset with the seed plus i.
-    """
-
-    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
-
-    def __init__(
-        self, task: str | type[BatchedTask], num_envs: int = 1, threads: int | None = None
-    ) -> None:
-        self.task = _make(task, num_envs, threads)
-        self.num_envs = num_envs
-        self.single_observation_space, self.single_action_space = _spaces(self.task)
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
-        self._generators = [np.random.default_rng() for _ in range(num_envs)]
-        self._ended = np.ones(num_envs, bool)
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, Array], dict[str, Any]]:
-        if seed is not None:
-            self._generators = [np.random.default_rng(seed + i) for i in range(self.num_envs)]
-        for slot, rng in enumerate(self._generators):
-            self.task.reset(slot, rng)
-        self._ended[:] = False
-        return self.task.observe(), self._info()
-
-    def step(self, actions: Any) -> tuple[dict[str, Array], Any, Any, Any, dict[str, Any]]:
-        rewards, terminated, truncated = self.task.step(_checked(actions, self.action_space.shape))
-        for slot, error in self.task.diverged.items():
-            if not self._ended[slot]:
-                raise error
-        for slot in np.flatnonzero(self._ended).tolist():
-            self.task.reset(slot, self._generators[slot])
-            rewards[slot] = terminated[slot] = truncated[slot] = False
-        self._ended, info = terminated | truncated, self._info()
-        for slot in np.flatnonzero(terminated).tolist():
-            if failure := self.task.failure(slot):
-                self._add_info(info, {"end_reason": failure}, slot)
-        return self.task.observe(), rewards, terminated, truncated, info
-
-    def _info(self) -> dict[str, Any]:
-        scores, given = self.task.successes.copy(), np.ones(self.num_envs, bool)
-        succeeded = scores >= self.task.goal
-        return {"score": scores, "_score": given, "is_success": succeeded, "_is_success": given}
-
-
 def _make(task: str | type[BatchedTask], count: int, threads: int | None) -> BatchedTask:
     kind: type[BatchedTask] = pkgutil.resolve_name(task) if isinstance(task, str) else task
     return kind(count, threads or len(os.sched_getaffinity(0)))
@@ -146,7 +97,7 @@ def _spaces(task: BatchedTask) -> tuple[gymnasium.Space[Any], spaces.Box]:
     return spaces.Dict(seen), spaces.Box(-1, 1, (task.model.nu,), np.float32)
 
 
-def _checked(action: Any, shape: tuple[int, ...] | None) -> Array:
+def checked_actions(action: Any, shape: tuple[int, ...] | None) -> Array:
     values = np.asarray(action, np.float64)
     if values.shape != shape or not np.isfinite(values).all():
         raise InputError(f"an action must be finite numbers of shape {shape}, not {action}")

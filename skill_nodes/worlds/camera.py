@@ -30,7 +30,7 @@ class Camera:
 
     def __init__(self, world: World) -> None:
         self._world = world
-        self._graphics = _open_graphics() if physics_of(world) else None
+        self._graphics: Any = _open_graphics() if physics_of(world) else None
         self._model: Any = None
         self._context: Any = None
 
@@ -39,11 +39,14 @@ class Camera:
         return self._draw(physics) if physics else self._ask_environment()
 
     def close(self) -> None:
+        if self._context is not None:
+            self._graphics.make_current()
         for held in (self._context, self._graphics):
             if held is not None:
                 held.free()
 
     def _draw(self, physics: Physics) -> Image.Image:
+        self._graphics.make_current()  # Another camera may have drawn since.
         if physics.model is not self._model:  # An environment may build a new one at each reset.
             self._set_up(physics)
         everything, viewport = mujoco.mjtCatBit.mjCAT_ALL, mujoco.MjrRect(0, 0, *SIZE)

@@ -201,7 +201,7 @@ def test_a_recorded_run_becomes_held_actions_and_then_a_paid_stop(align_bag, rew
     run = next(Bag(align_bag).runs("align"))
     problem = Problem("pick_place", "align", None, small(algo="iql", horizon=5, reward=reward))
 
-    observations, actions, rewards, terminated, success = as_trajectory(run, problem)
+    observations, actions, rewards, terminated, success, _ = as_trajectory(run, problem)
 
     steps = len(run.actions) // 5
     assert actions[:, -1].tolist() == [-1] * steps + [1]

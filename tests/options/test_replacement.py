@@ -7,7 +7,7 @@ import pytest
 
 from skill_nodes import Option, Outcome, make_env
 from skill_nodes import options as o
-from skill_nodes.environments.fleet import Fleet
+from skill_nodes.environments.procedure_fleet import ProcedureFleet
 from skill_nodes.evaluation.tally import what_would_judge
 from skill_nodes.learning.reinforcement.config import SacConfig
 from skill_nodes.learning.reinforcement.problem import Problem
@@ -129,10 +129,10 @@ def test_a_learner_gets_its_scripts_result_unless_it_stops_before(stops, success
 
 
 def test_in_training_a_stop_counts_as_little_as_the_models_will():
-    env = Problem(toy(sorting(Gauge())), "gauge", None, SacConfig(stop=True)).make_env()
+    env = Problem(toy(sorting(Gauge())), "gauge", None, SacConfig(stop=True)).make_envs(1)
     env.reset(seed=0)
 
-    assert [env.step(np.array([1.0, 1.0]))[2] for _ in range(3)] == [False, False, True]
+    assert [env.step(np.ones((1, 2)))[2] for _ in range(3)] == [False, False, True]
 
 
 def test_a_stop_that_nothing_checks_leaves_the_episode_unjudged(model):
@@ -155,7 +155,7 @@ def test_a_learners_stop_that_nothing_checks_is_no_success(later_phases):
 def test_a_fleet_hears_a_model_that_stops_on_its_last_tick(model):
     procedure = toy(skill("go", OnnxOption(model(2.5)), max_steps=3))
 
-    with closing(Fleet(procedure, None, 1)) as fleet:
+    with closing(ProcedureFleet(procedure, None, 1)) as fleet:
         assert story(next(fleet.play([0]))) == story(run(procedure)) == [("go", "succeeded", 3)]
 
 

@@ -8,8 +8,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from skill_nodes import load_procedure, register_environments
-from skill_nodes.environments.fleet import Fleet
-from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
+from skill_nodes.environments.procedure_fleet import ProcedureFleet
 from skill_nodes.learning.reinforcement.config import PpoConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.rollouts import Rollouts
@@ -88,30 +87,29 @@ def test_obstacles_are_seen_then_fatal_to_touch_then_cleared(seed):
     assert task.successes.item() == 1
 
 
-def test_batched_rollouts_give_the_episodes_of_the_ordinary_ones():
+def test_rollouts_give_the_same_episodes_in_a_batch_as_one_by_one():
     problem = Problem("walker_crawl", "crawl", None, PpoConfig())
 
-    def episodes(rollouts):
-        with closing(rollouts):
-            played = rollouts.run(lambda seen: np.sin(seen[:, 2:8]), range(3))
+    def episodes(count):
+        with closing(Rollouts(problem, count)) as rollouts:
+            played = rollouts.run(lambda seen: seen[:, 2:8] * 3, range(6))
             return sorted(played, key=lambda episode: episode.observations[0, 0])
 
-    batched = episodes(BatchedRollouts(problem, problem.make_batch(2, 1)))
-    for ours, ordinary in zip(batched, episodes(Rollouts(problem, 2)), strict=True):
-        np.testing.assert_allclose(ours.observations[:15], ordinary.observations[:15], atol=1e-4)
-        assert ours[3:] == ordinary[3:]
+    np.testing.assert_equal(episodes(5), episodes(1))
 
 
-def test_a_stream_is_cut_into_pieces_that_join_up():
+def test_a_stream_is_cut_into_pieces_that_join_up_even_across_a_checkpoint():
     problem = Problem("walker_forward", "forward", None, PpoConfig())
-    rollouts, seeds = BatchedRollouts(problem, problem.make_batch(1, 1)), iter(range(9))
+    rollouts, resumed, seeds = Rollouts(problem, 1), Rollouts(problem, 1), iter(range(9))
 
-    def limp(seen):
-        return np.zeros((len(seen), 6), np.float32)
+    def sway(seen):
+        return seen[:, 2:8]
 
-    (first,), (second,) = (list(rollouts.stream(limp, seeds, 5)) for _ in range(2))
-    (whole,) = rollouts.run(limp, [0])
-    assert (first.success, first.terminated) == (None, False)
+    (first,) = rollouts.stream(sway, seeds, 5)
+    resumed.restore(rollouts.state())
+    (second,) = resumed.stream(sway, seeds, 5)
+    (whole,) = rollouts.run(sway, [0])
+    assert (first.success, first.terminated, first.goes_on) == (None, False, True)
     joined = np.concatenate([first.observations, second.observations[1:]])
     np.testing.assert_equal(joined, whole.observations[:11])
 
@@ -119,7 +117,7 @@ def test_a_stream_is_cut_into_pieces_that_join_up():
 @pytest.mark.parametrize("name", ["walker_patrol", "walker_hurdle", "walker_obstacle_course"])
 def test_the_shipped_models_run_their_chain(name):
     # Rounding differs between processors and the gaits are chaotic, so leave room for bad luck.
-    with closing(Fleet(load_procedure(name), None, 8, threads=1)) as fleet:
+    with closing(ProcedureFleet(load_procedure(name), None, 8, threads=1)) as fleet:
         assert sum(result.success for result in fleet.play(range(8))) >= 3
 
 

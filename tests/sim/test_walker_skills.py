@@ -79,12 +79,16 @@ def test_a_subclass_of_the_servos_is_not_given_batches_unasked():
     class Own(Servos):
         pass
 
-    def batch(space):
+    def takes_batches(space):
         procedure = load_procedure("walker_forward")
         procedure.skill("forward").subtask.action = space
-        return Problem(procedure, "forward", None, PpoConfig()).make_batch(1, 1)
+        return (
+            Problem(procedure, "forward", None, PpoConfig())
+            .make_envs(1)
+            .group.example.takes_batches
+        )
 
-    assert (batch(Servos()).count, batch(Own())) == (1, None)
+    assert (takes_batches(Servos()), takes_batches(Own())) == (True, False)
 
 
 def test_a_skill_that_lasts_to_a_successful_end_counts_as_a_success_and_can_be_cloned(

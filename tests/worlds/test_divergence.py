@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from skill_nodes import DivergenceError, FaultError, InputError, Task, Verdict, make_env
-from skill_nodes.environments.fleet import Fleet
-from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
+from skill_nodes.environments.procedure_fleet import ProcedureFleet
 from skill_nodes.learning.reinforcement.config import PpoConfig, SacConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.rollouts import Rollouts
@@ -144,7 +143,7 @@ def test_training_leaves_out_a_rare_divergence_and_stops_at_many(caplog):
 
 
 def test_a_fleet_counts_a_diverged_episode_as_no_success():
-    with closing(Fleet(trapped(), None, 2)) as fleet:
+    with closing(ProcedureFleet(trapped(), None, 2)) as fleet:
         results = {result.seed: result for result in fleet.play([2, 0, 1])}
 
     assert {seed: result.success for seed, result in results.items()} == {
@@ -157,18 +156,20 @@ def test_a_fleet_counts_a_diverged_episode_as_no_success():
 
 def test_a_batch_drops_the_diverged_slot_alone():
     problem = Problem("walker_crawl", "crawl", None, PpoConfig())
-    task = problem.make_batch(3, 1)
+    rollouts = Rollouts(problem, 5)
+    task = rollouts.envs.group.worlds.task
 
     def played(spoilt):
         def behaviour(observations):
             if spoilt and task.steps[1] == 3:
                 task.qvel[1, 4] = np.nan
-            return np.zeros((3, problem.action_size), np.float32)
+            return np.zeros((len(observations), problem.action_size), np.float32)
 
-        pieces = BatchedRollouts(problem, task).stream(behaviour, iter(range(3)), 15)
-        return [piece.observations for piece in pieces]
+        rollouts.restore({})
+        return [piece.observations for piece in rollouts.stream(behaviour, iter(range(5)), 25)]
 
-    np.testing.assert_equal(played(spoilt=True), played(spoilt=False)[::2])
+    first, _, *others = played(spoilt=False)
+    np.testing.assert_equal(played(spoilt=True), [first, *others])
 
 
 @pytest.mark.parametrize("name", ["InvertedPendulum-v5", "skill_nodes/JacoPick-v0"])

@@ -2,25 +2,20 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skill_nodes.environments.factories import make_env
-from skill_nodes.environments.skill_env import SkillEnv
+from skill_nodes.environments.factories import make_env, make_vector_env
+from skill_nodes.environments.vector_env import GroupVectorEnv
 from skill_nodes.errors import InputError
 from skill_nodes.learning.common.config import LearningTask, resolve
 from skill_nodes.learning.reinforcement.config import ReinforcementConfig, ReplayConfig
 from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight, find_judge
-from skill_nodes.options import Drop, Keep, ObservedReward, Skill, Subtask
 from skill_nodes.options.learned import Untrained
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
-from skill_nodes.worlds.gymnasium_world import batch_like
-
-if TYPE_CHECKING:
-    from skill_nodes.worlds.batched import BatchedTask
 
 Floats = NDArray[np.float32]
 _WIDEST_RANGE = 1e6
@@ -76,30 +71,25 @@ class Problem:
             self.hindsight = Hindsight(self.goal, judge, config.hindsight, config.hindsight_share)
         self._require_fit(config)
 
-    def make_env(self) -> SkillEnv:
-        env = make_env(
+    def make_envs(self, count: int, **placement: Any) -> GroupVectorEnv:
+        """They reset only when asked. `placement` says where they run, as for `make_vector_env`."""
+        return make_vector_env(
             self._procedure,
             self.spec.skill,
             self._robot,
+            num_envs=count,
+            autoreset_mode="Disabled",
+            action_repeat=self.horizon,
             later_phases="only" if self.pays_procedure else False,
             stop_action=self.stops,
+            overrule_script=False,  # Nor will the model, once it is deployed.
+            **placement,
         )
-        env.policy.overrules_script = False  # Nor will the model, once it is deployed.
-        return env
 
-    def make_batch(self, count: int, threads: int | None) -> "BatchedTask | None":
-        """Simulations that stand in for `count` environments, if the skill is just such a task."""
-        direct = self.horizon == 1 and not (self.stops or self.pays_procedure)
-        unpaid = "reward" not in self.spec.observations
-        if not (count and direct and unpaid and _is_whole_task(self._procedure)):
-            return None
-        with closing(self._procedure.make_world(self._robot)) as world:
-            return batch_like(world, count, threads)
-
-    def to_environment(self, action: Floats) -> Any:
-        """Continuous actions may come in a batch."""
+    def to_environment(self, action: Floats) -> NDArray[np.float64]:
+        """One action or a batch."""
         if self.choices:
-            return int(action[0] + self.low[0])
+            return np.asarray(action + self.low)
         unit = action.clip(-1, 1).astype(np.float64)
         motion = unit[..., : len(self.low)]
         motion[...] = self.low + (motion + 1) / 2 * (self.high - self.low)
@@ -133,13 +123,3 @@ class Problem:
                 f"{skill} would be paid for claiming success at once; give it `succeed_when`, "
                 "or set reward=procedure, or set stop=false"
             )
-
-
-def _is_whole_task(procedure: Procedure) -> bool:
-    """Whether its one skill adds nothing to the environment but a view and an action space."""
-    if not isinstance(procedure.root, Skill) or procedure.root.observers:
-        return False
-    subtask = procedure.root.subtask
-    plain = Subtask(observe=subtask.observe, action=subtask.action, reward=[ObservedReward()])
-    selects = all(isinstance(step, Keep | Drop) for step in subtask.observe)
-    return subtask == plain and selects and vars(type(subtask.action)).get("takes_batches", False)

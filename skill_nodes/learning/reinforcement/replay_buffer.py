@@ -17,7 +17,9 @@ Indices = NDArray[np.int64]
 class Trajectory(NamedTuple):
     """One run of a skill. There is one more observation than there are steps.
 
-    `success` is None for a piece of a run that goes on.
+    Attributes:
+        success: None if nothing can tell, or not yet.
+        goes_on: It is only a piece of a run, which has not ended.
     """
 
     observations: Rows
@@ -25,6 +27,7 @@ class Trajectory(NamedTuple):
     rewards: Rows
     terminated: bool
     success: bool | None
+    goes_on: bool = False
 
 
 def row_type(observation_size: int, action_size: int) -> np.dtype[Any]:
@@ -43,7 +46,7 @@ def row_type(observation_size: int, action_size: int) -> np.dtype[Any]:
 
 
 def as_rows(trajectory: Trajectory) -> Rows:
-    observations, actions, rewards, terminated, _ = trajectory
+    observations, actions, rewards, terminated, *_ = trajectory
     rows = np.zeros(len(actions), row_type(observations.shape[1], actions.shape[1]))
     rows["observation"], rows["next_observation"] = observations[:-1], observations[1:]
     rows["action"], rows["reward"], rows["terminated"][-1] = actions, rewards, terminated

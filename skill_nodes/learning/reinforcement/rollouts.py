@@ -1,96 +1,189 @@
-"""Whole episodes from several environments, with one policy call per step for all of them."""
+"""Where learners get their steps from."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import torch
 
 from skill_nodes.environments.divergences import Divergences
-from skill_nodes.environments.skill_env import SkillEnv
-from skill_nodes.errors import DivergenceError, FaultError
+from skill_nodes.environments.env_group import Slots
+from skill_nodes.environments.vector_env import GroupVectorEnv
+from skill_nodes.errors import FaultError
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.replay_buffer import Trajectory
 
 Behaviour = Callable[[Floats], Floats]
 """From a batch of raw observations to the learners' actions."""
+_FIRST_CAPACITY = 256
+
+
+class StepSource(Protocol):
+    """Plays a behaviour, in simulations or on a robot. A void episode is left out."""
+
+    def run(self, behaviour: Behaviour, seeds: Iterable[int]) -> Iterator[Trajectory]:
+        """One whole episode per seed, in the order in which they end."""
+
+    def stream(
+        self, behaviour: Behaviour, seeds: Iterator[int], steps: int
+    ) -> Iterator[Trajectory]:
+        """About `steps` steps. Episodes still running then come in pieces, and go on next time."""
+
+    def state(self) -> Any:
+        """What a checkpoint needs for `restore` to go on with those episodes."""
+
+    def restore(self, state: Any) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class _Ending(NamedTuple):
+    terminated: bool
+    success: bool | None
 
 
 class Rollouts:
-    """No episode is left half done, so a checkpoint needs nothing from the environments."""
+    """A `StepSource` on `count` environments, with one call of the behaviour per step for all.
 
-    def __init__(self, problem: Problem, count: int) -> None:
-        self._problem = problem
-        self._envs = [problem.make_env() for _ in range(count)]
+    A step holds its action for the problem's horizon. No environment is made before it is needed.
+
+    Args:
+        placement: `threads`, `workers` and `ray`, as for `make_vector_env`.
+    """
+
+    def __init__(self, problem: Problem, count: int, **placement: Any) -> None:
+        self._problem, self._count, self._placement = problem, count, placement
         self._divergences = Divergences()
+        self._running = np.zeros(count, bool)
+        self._seeds = np.zeros(count, np.int64)
+        # Each environment's episode so far. The steps before `_given` have been yielded.
+        shape: tuple[int, ...] = count, _FIRST_CAPACITY
+        self._observations = np.zeros((*shape, problem.spec.observation_size), np.float32)
+        self._actions = np.zeros((*shape, problem.action_size), np.float32)
+        self._rewards = np.zeros(shape)
+        self._lengths, self._given = np.zeros(count, int), np.zeros(count, int)
+
+    @cached_property
+    def envs(self) -> GroupVectorEnv:
+        envs = self._problem.make_envs(self._count, **self._placement)
+        envs.on_divergence = self._divergences.forgive
+        return envs
 
     def run(self, behaviour: Behaviour, seeds: Iterable[int]) -> Iterator[Trajectory]:
-        """One episode per seed, in the order in which they end, but for those that diverge."""
-        waiting, idle = iter(seeds), list(self._envs)
-        running: list[_Rollout] = []
-        while True:
-            while idle and (seed := next(waiting, None)) is not None:
-                self._divergences.episodes += 1
-                try:
-                    running.append(_Rollout(idle[-1], seed))
-                    idle.pop()
-                except DivergenceError as error:
-                    self._divergences.forgive(error)
-            if not running:
-                return
-            actions = behaviour(np.stack([episode.observations[-1] for episode in running]))
-            if not np.isfinite(actions).all():
-                raise FaultError("the policy diverged to NaN; lower learning_rate")
-            for episode, action in zip(list(running), actions, strict=True):
-                try:
-                    if not (trajectory := episode.step(action, self._problem)):
-                        continue
-                except DivergenceError as error:
-                    self._divergences.forgive(error)
-                else:
-                    yield trajectory
-                running.remove(episode)
-                idle.append(episode.env)
+        waiting = iter(seeds)
+        self._running[:] = False
+        while self._fill(waiting):
+            yield from self._step(behaviour)
+
+    def stream(
+        self, behaviour: Behaviour, seeds: Iterator[int], steps: int
+    ) -> Iterator[Trajectory]:
+        for _ in range(-(-steps // self._count)):
+            if self._fill(seeds):
+                yield from self._step(behaviour)
+        for slot in np.flatnonzero(self._running).tolist():
+            yield self._take(slot, None)
+
+    def state(self) -> dict[int, tuple[int, torch.Tensor]]:
+        """An episode's seed and its actions are enough to play it again."""
+        return {
+            slot: (self._seeds.item(slot), torch.tensor(self._actions[slot, : self._lengths[slot]]))
+            for slot in np.flatnonzero(self._running).tolist()
+        }
+
+    def restore(self, state: Mapping[int, tuple[int, torch.Tensor]]) -> None:
+        seeds = {slot: seed for slot, (seed, _) in state.items() if slot < self._count}
+        taken = {slot: state[slot][1].numpy() for slot in seeds}
+        self._running[:] = False
+        # Each begins so late that all get to where they were on the same step.
+        for left in range(max(map(len, taken.values()), default=0), 0, -1):
+            self._begin({slot: seeds[slot] for slot in seeds if len(taken[slot]) == left})
+            if len(slots := np.flatnonzero(self._running)):
+                self._act(slots, np.array([taken[slot][-left] for slot in slots.tolist()]))
+        self._given[:] = self._lengths
 
     def close(self) -> None:
-        for env in self._envs:
-            env.close()
+        if "envs" in vars(self):
+            self.envs.close()
 
+    def _fill(self, seeds: Iterator[int]) -> bool:
+        """Start episodes in the idle environments. Returns whether any is running."""
+        while begun := dict(zip(np.flatnonzero(~self._running).tolist(), seeds, strict=False)):
+            self._begin(begun)
+        return bool(self._running.any())
 
-class _Rollout:
-    def __init__(self, env: SkillEnv, seed: int) -> None:
-        self.env, self._seed = env, seed
-        self.observations: list[Floats] = []
-        self._actions: list[Floats] = []
-        self._rewards: list[float] = []
-        self._note(env.reset(seed=seed)[0], 0.0)
-
-    def step(self, action: Floats, problem: Problem) -> Trajectory | None:
-        """Hold `action` for the problem's horizon. Returns the episode once it has ended."""
-        command, earned = problem.to_environment(action), 0.0
-        for _ in range(problem.horizon):
-            observation, reward, terminated, truncated, info = self.env.step(command)
-            earned += float(reward)
-            if terminated or truncated:
-                break
-        if problem.pays_procedure and (terminated or truncated):
-            # The whole score, as in a bag, and not only what the later phases added to it.
-            score = self.env.world.verdict().score
-            earned = earned if score is None else score
-        self._note(observation, earned)
-        self._actions.append(action)
-        self._rewards.append(earned)
-        if not (terminated or truncated):
-            return None
-        # A score is paid once. Nothing may be expected after it, even if time had run out.
-        terminated |= problem.pays_procedure and earned != 0
-        observations, actions, rewards = map(
-            np.array, (self.observations, self._actions, self._rewards)
+    def _begin(self, seeds: Mapping[int, int]) -> None:
+        if not seeds:
+            return
+        slots, mask = np.array(list(seeds)), np.zeros(self._count, bool)
+        mask[slots], self._seeds[slots] = True, list(seeds.values())
+        self._divergences.episodes += len(slots)
+        observations, info = self.envs.reset(
+            seed=self._seeds.tolist(), options={"reset_mask": mask}
         )
-        return Trajectory(observations, actions, rewards, terminated, info["is_success"])
+        self._running |= mask & ~info.get("diverged", np.False_)
+        self._lengths[slots] = self._given[slots] = 0
+        self._note(slots, observations[slots])
 
-    def _note(self, observation: Floats, reward: float) -> None:
-        if not np.isfinite(observation.sum() + reward):
+    def _step(self, behaviour: Behaviour) -> list[Trajectory]:
+        slots = np.flatnonzero(self._running)
+        actions = behaviour(self._observations[slots, self._lengths[slots]])
+        if not np.isfinite(actions).all():
+            raise FaultError("the policy diverged to NaN; lower learning_rate")
+        return [self._take(*ended) for ended in self._act(slots, actions).items()]
+
+    def _act(self, slots: Slots, actions: Floats) -> dict[int, _Ending]:
+        """Returns how the sound episodes that have ended did so."""
+        problem, endings = self._problem, {}
+        wanted = problem.to_environment(actions)
+        commands = np.zeros((self._count, *wanted.shape[1:]))
+        commands[slots] = wanted
+        observations, earned, terminated, truncated, info = self.envs.step(commands)
+        for slot in np.flatnonzero((terminated | truncated) & self._running).tolist():
+            self._running[slot] = False
+            if _given_by(slot, "diverged", info):
+                continue
+            # The whole score, as in a bag, and not only what the later phases added to it.
+            if (score := _given_by(slot, "score", info)) is not None:
+                earned[slot] = score
+            # A score is paid once. Nothing may be expected after it, even if time had run out.
+            final = terminated[slot] or (problem.pays_procedure and earned[slot] != 0)
+            endings[slot] = _Ending(bool(final), _given_by(slot, "is_success", info))
+        now = slots, self._lengths[slots]
+        self._actions[now], self._rewards[now] = actions, earned[slots]
+        self._lengths[slots] += 1
+        if self._lengths.max() == self._rewards.shape[1]:
+            self._grow()
+        self._note(slots, observations[slots])
+        return endings
+
+    def _note(self, slots: Slots, observations: Floats) -> None:
+        if not np.isfinite(observations).all():
+            slot = slots[np.isfinite(observations).all(1).argmin()]
             raise FaultError(
-                f"the episode with seed {self._seed} gave NaN or infinity after "
-                f"{len(self.observations)} steps; fix its observation or reward"
+                f"the episode with seed {self._seeds[slot]} gave NaN or infinity after "
+                f"{self._lengths[slot]} steps; fix its observation"
             )
-        self.observations.append(observation)
+        self._observations[slots, self._lengths[slots]] = observations
+
+    def _take(self, slot: int, ending: _Ending | None) -> Trajectory:
+        start, end = self._given[slot], self._lengths[slot]
+        self._given[slot] = end
+        return Trajectory(
+            self._observations[slot, start : end + 1].copy(),
+            self._actions[slot, start:end].copy(),
+            self._rewards[slot, start:end].copy(),
+            *(ending or _Ending(terminated=False, success=None)),
+            goes_on=ending is None,
+        )
+
+    def _grow(self) -> None:
+        self._observations = np.hstack([self._observations] * 2)
+        self._actions = np.hstack([self._actions] * 2)
+        self._rewards = np.hstack([self._rewards] * 2)
+
+
+def _given_by(slot: int, name: str, info: Mapping[str, Any]) -> Any:
+    """What the environment in `slot` put into a vector's `info` under `name`, if anything."""
+    return info[name].item(slot) if name in info and info[f"_{name}"][slot] else None

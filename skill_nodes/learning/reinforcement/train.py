@@ -7,7 +7,6 @@ import torch
 
 from skill_nodes.errors import InputError
 from skill_nodes.learning.common.inputs import TrainingInputs
-from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
 from skill_nodes.learning.reinforcement.config import PracticeConfig
 from skill_nodes.learning.reinforcement.experience import Experience
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
@@ -18,7 +17,13 @@ from skill_nodes.learning.reinforcement.trainer import Trainer
 from skill_nodes.policies.onnx_file import OnnxOption
 
 
-def make_trainer(problem: Problem, inputs: TrainingInputs, folder: Path) -> Trainer:
+def make_trainer(
+    problem: Problem,
+    inputs: TrainingInputs,
+    folder: Path,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> Trainer:
     """One that practises in the simulation. The bags are unpacked into a file in `folder`."""
     config, recorded = problem.config, None
     practises = isinstance(config, PracticeConfig)
@@ -28,17 +33,14 @@ def make_trainer(problem: Problem, inputs: TrainingInputs, folder: Path) -> Trai
     if inputs.bags:
         runs = inputs.runs(problem.skill, rewards=not problem.pays_procedure)
         recorded = ReplayBuffer.on_disk(read_trajectories(runs, problem), folder)
-    practice = _rollouts(problem, config.environments * bool(practises or teacher))
-    evaluation = _rollouts(problem, config.environments, most_unbatched=4)
+    count, threads = config.environments, config.threads
+    if workers or ray:
+        threads = threads or 1  # The workers are what fills the cores.
+    practice = Rollouts(problem, count, threads=threads, workers=workers, ray=ray)
+    # On a cluster, a second set of workers would wait for the CPUs that the first holds.
+    count = min(count, max(config.evaluation_episodes, 1))
+    evaluation = Rollouts(problem, count, threads=threads, workers=None if ray else workers)
     return Trainer(problem, Experience(problem, recorded), practice, evaluation, teacher)
-
-
-def _rollouts(
-    problem: Problem, count: int, most_unbatched: int | None = None
-) -> Rollouts | BatchedRollouts:
-    if task := problem.make_batch(count, problem.config.threads):
-        return BatchedRollouts(problem, task)
-    return Rollouts(problem, min(count, most_unbatched or count))
 
 
 def _teacher(model: OnnxOption, problem: Problem, noise: float) -> Behaviour:

@@ -18,7 +18,6 @@ from skill_nodes.errors import FaultError
 from skill_nodes.learning.common.export import PARITY_SAMPLES
 from skill_nodes.learning.common.progress import Product, Progress
 from skill_nodes.learning.common.settings import use_device
-from skill_nodes.learning.reinforcement.batched_rollouts import BatchedRollouts
 from skill_nodes.learning.reinforcement.config import (
     OffPolicyConfig,
     PracticeConfig,
@@ -30,7 +29,7 @@ from skill_nodes.learning.reinforcement.learners.base import Losses
 from skill_nodes.learning.reinforcement.learners.ppo import Ppo
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.replay_buffer import Trajectory, as_rows
-from skill_nodes.learning.reinforcement.rollouts import Behaviour, Rollouts
+from skill_nodes.learning.reinforcement.rollouts import Behaviour, StepSource
 from skill_nodes.learning.reinforcement.seeker import Seeker
 
 # Far from each other, and from any seed that someone would type to test the result.
@@ -68,8 +67,8 @@ class Trainer:
         self,
         problem: Problem,
         experience: Experience,
-        training: Rollouts | BatchedRollouts,
-        evaluation: Rollouts | BatchedRollouts,
+        training: StepSource,
+        evaluation: StepSource,
         teacher: Behaviour | None = None,
     ) -> None:
         config, self._training, self._evaluation = problem.config, training, evaluation
@@ -150,6 +149,7 @@ class Trainer:
             "learner": self.learner.state_dict(),
             "best_policy": self.best_policy.state_dict(),
             "experience": self._experience.state(),
+            "under_way": self._training.state(),
             "progress": asdict(self.progress),
             "generators": (self._rng.bit_generator.state, torch.get_rng_state()),
         }
@@ -166,6 +166,8 @@ class Trainer:
         self.learner.load_state_dict(state["learner"])
         self.best_policy.load_state_dict(state["best_policy"])
         self._experience.restore(state["experience"])
+        if under_way := state.get("under_way"):
+            self._training.restore(under_way)
         self._rng.bit_generator.state, torch_state = state["generators"]
         torch.set_rng_state(torch_state)
         self._clock = time.process_time()
@@ -227,29 +229,22 @@ class Trainer:
         assert isinstance(self.learner, Ppo)
         explore = partial(self.learner.explore, rng=self._rng)
         steps = self.learner.config.rollout_steps
-        played, until = [], self.progress.steps + steps
-        if isinstance(self._training, BatchedRollouts):
-            seeds = iter(lambda: int(self._rng.integers(*TRAINING_SEEDS)), None)
-            played = self._count(self._training.stream(explore, seeds, steps))
-        while self.progress.steps < until:
-            played += self._play(explore, keep=False)
+        seeds = iter(lambda: int(self._rng.integers(*TRAINING_SEEDS)), None)
+        played = self._count(self._training.stream(explore, seeds, steps))
         self._note(self.learner.improve([as_rows(episode) for episode in played]))
 
-    def _play(self, behaviour: Behaviour, keep: bool = True) -> list[Trajectory]:
+    def _play(self, behaviour: Behaviour) -> list[Trajectory]:
         seeds = self._rng.integers(*TRAINING_SEEDS, self._config.environments).tolist()
         played = self._count(self._training.run(behaviour, seeds))
-        if keep:
-            for episode in played:
-                self._experience.add(episode)
+        for episode in played:
+            self._experience.add(episode)
         return played
 
     def _count(self, trajectories: Iterable[Trajectory]) -> list[Trajectory]:
         played = list(trajectories)
         for trajectory in played:
             self.progress.steps += len(trajectory.actions)
-            # In a batch, one without a verdict is part of an episode that goes on.
-            whole = trajectory.success is not None or isinstance(self._training, Rollouts)
-            self.progress.episodes += whole
+            self.progress.episodes += not trajectory.goes_on
             if trajectory.success is not None:
                 self.recent.append(trajectory.success)
         return played

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skill_nodes.environments.fleet import Fleet, Member
+from skill_nodes.environments.procedure_fleet import Member, ProcedureFleet
 from skill_nodes.errors import FaultError
 from skill_nodes.learning.reinforcement.problem import Floats
 from skill_nodes.learning.reinforcement.trainer import TRAINING_SEEDS
@@ -60,7 +60,7 @@ class Practice:
         self._methods, self._rng = methods, rng
         self._targets = {transition_name(target): target for target in methods}
         drivers = {name: partial(self._drive, target) for name, target in self._targets.items()}
-        self.fleet = Fleet(procedure, robot, config.environments, drivers, config.threads)
+        self.fleet = ProcedureFleet(procedure, robot, config.environments, drivers, config.threads)
         self.fleet.on_run, self.fleet.on_divergence = self._note, self._forget
         self.recent = {target: deque[bool](maxlen=_RECENT_TRIALS) for target in methods}
         self._trials: dict[Member, dict[str, Trial]] = defaultdict(dict)

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from skill_nodes.environments.fleet import Fleet, Member
+from skill_nodes.environments.procedure_fleet import Member, ProcedureFleet
 from skill_nodes.learning.transitions.trial import Run
 from skill_nodes.options import Observation
 from skill_nodes.options.concurrent import OUTRUN
@@ -28,7 +28,7 @@ class HandOverSurvey:
         glimpses: Observations of the world, from any phase.
     """
 
-    def __init__(self, fleet: Fleet, seeds: Iterable[int]) -> None:
+    def __init__(self, fleet: ProcedureFleet, seeds: Iterable[int]) -> None:
         self.runs: dict[str, list[Run]] = defaultdict(list)
         self.glimpses: list[Observation] = []
         self._fleet = fleet

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 import torch
 
-from skill_nodes.environments.fleet import Fleet
+from skill_nodes.environments.procedure_fleet import ProcedureFleet
 from skill_nodes.errors import InputError
 from skill_nodes.evaluation.tally import checked_success_rate
 from skill_nodes.learning.common.checkpoint import Checkpoint, stored_robot
@@ -175,7 +175,7 @@ def _own_tasks(
 def _survey(procedure: Procedure, robot: str | None, config: TransitionConfig) -> HandOverSurvey:
     first, count = TRAINING_SEEDS[0] + config.seed * config.survey_episodes, config.survey_episodes
     members = min(count, config.environments)
-    with closing(Fleet(procedure, robot, members, threads=config.threads)) as fleet:
+    with closing(ProcedureFleet(procedure, robot, members, threads=config.threads)) as fleet:
         return HandOverSurvey(fleet, range(first, first + count))
 
 
@@ -189,7 +189,7 @@ def _findings(
     """The scores before are on the seeds of the evaluations, so that the two can be compared."""
     count = config.evaluation_episodes
     with closing(
-        Fleet(procedure, robot, min(count, config.environments), threads=config.threads)
+        ProcedureFleet(procedure, robot, min(count, config.environments), threads=config.threads)
     ) as fleet:
         results = list(fleet.play(range(EVALUATION_SEEDS, EVALUATION_SEEDS + count)))
     return {

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from skill_nodes.environments.fleet import Fleet, Member
+from skill_nodes.environments.procedure_fleet import Member, ProcedureFleet
 from skill_nodes.errors import FaultError
 from skill_nodes.evaluation.tally import checked_success_rate
 from skill_nodes.learning.common.progress import Progress
@@ -68,7 +68,7 @@ class TransitionTrainer:
             transition_name(name): partial(_serve, way) for name, way in self.methods.items()
         }
         count = min(config.environments, config.evaluation_episodes)
-        self._evaluation = Fleet(bridged, robot, count, drivers, config.threads)
+        self._evaluation = ProcedureFleet(bridged, robot, count, drivers, config.threads)
         self.progress = Progress()
         self._losses: dict[str, float] = {}
 

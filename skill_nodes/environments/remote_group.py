@@ -1,0 +1,165 @@
+"""Environments that are spread over workers, and that outlive the loss of one."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from numpy.typing import NDArray
+
+from skill_nodes.environments.env_group import GroupStep, Slots
+from skill_nodes.environments.skill_env import Origin, SkillEnv
+from skill_nodes.environments.skill_fleet import History, SkillFleet
+from skill_nodes.errors import InputError
+from skill_nodes.procedures.loading import portable
+from skill_nodes.runtime.workers.pool import note_loss
+from skill_nodes.runtime.workers.worker import Cluster, WorkerLostError
+
+
+class RemoteGroup:
+    """An `EnvGroup` whose environments are dealt out in order, a share to each worker.
+
+    Args:
+        make: Makes a fleet of so many environments, in a worker.
+        example: Stays here. A worker whose world differs from this one's refuses to start.
+    """
+
+    def __init__(
+        self, make: Callable[[int], SkillFleet], count: int, cluster: Cluster, example: SkillEnv
+    ) -> None:
+        self.example, self._cluster = example, cluster
+        workers = min(cluster.size, count)
+        self._edges = [count * index // workers for index in range(workers + 1)]
+        fingerprint = example.world.fingerprint()
+        self._shares: dict[int, _Share] = {}
+        try:
+            for first, end in pairwise(self._edges):
+                recipe = portable(partial(_HostedFleet, make, end - first, fingerprint))
+                self._shares[first] = _Share(cluster, recipe, end - first)
+            _gather(self._shares)
+        except BaseException:
+            self.close()
+            raise
+
+    def reset(self, slots: Slots, seeds: Sequence[int | None]) -> GroupStep:
+        return self._call("reset", slots, seeds)
+
+    def step(self, slots: Slots, actions: NDArray[Any]) -> GroupStep:
+        # The copy keeps the histories safe from a caller who reuses the array.
+        return self._call("step", slots, actions.copy())
+
+    def render(self) -> list[Any]:
+        for share in self._shares.values():
+            share.send("render")
+        return [picture for pictures in _gather(self._shares).values() for picture in pictures]
+
+    def close(self) -> None:
+        for share in self._shares.values():
+            share.worker.close()
+        self._cluster.close()
+        self.example.close()
+
+    def _call(self, method: str, slots: Slots, values: Any) -> GroupStep:
+        rows = pairwise(slots.searchsorted(self._edges).tolist())
+        asked = {}
+        for (first, share), (start, end) in zip(self._shares.items(), rows, strict=True):
+            if start < end:
+                share.send(method, slots[start:end] - first, values[start:end])
+                asked[first] = share
+        return GroupStep.joined(_gather(asked))
+
+
+class _HostedFleet:
+    """The far end of a `_Share`."""
+
+    def __init__(
+        self, make: Callable[[int], SkillFleet], count: int, fingerprint: Mapping[str, float]
+    ) -> None:
+        self._fleet = fleet = make(count)
+        fleet.example.world.require_same(fingerprint)
+        self.step, self.catch_up = fleet.step, fleet.catch_up
+        self.render, self.close = fleet.render, fleet.close
+
+    def reset(
+        self, slots: Slots, seeds: Sequence[int | None]
+    ) -> tuple[GroupStep, list[Origin | None]]:
+        result = self._fleet.reset(slots, seeds)
+        return result, [self._fleet.members[slot].origin for slot in slots.tolist()]
+
+
+class _Share:
+    """The environments of one worker. A lost worker's successor replays the episodes under way."""
+
+    def __init__(self, cluster: Cluster, recipe: bytes, count: int) -> None:
+        self._start = partial(cluster.start, recipe)
+        self._histories: list[History | None] = [None] * count
+        self.worker = self._start()
+        self._request: tuple[Any, ...] = ()
+        self._awaiting = self._out_of_step = False
+
+    def send(self, *request: Any) -> None:
+        self._request = request
+        # After Ctrl-C a reply, or half of one, is still in the pipe. Only a new worker is safe.
+        self._out_of_step, self._awaiting = self._awaiting, True
+        if not self._out_of_step:
+            self.worker.send(*request)
+
+    def receive(self) -> Any:
+        reply = self._reply()
+        match self._request:
+            case "step", slots, actions:
+                for slot, action in zip(slots.tolist(), actions, strict=True):
+                    self._note(slot, action)
+            case "reset", slots, seeds:
+                reply, origins = reply
+                for slot, seed, origin in zip(slots.tolist(), seeds, origins, strict=True):
+                    history = self._histories[slot]
+                    if seed is None and history and history.origin == origin:
+                        self._note(slot, None)
+                    else:
+                        self._histories[slot] = History(origin, [])
+        return reply
+
+    def _note(self, slot: int, action: Any) -> None:
+        history = self._histories[slot]
+        assert history is not None
+        history.actions.append(action)
+
+    def _reply(self) -> Any:
+        losses = 0
+        while True:
+            try:
+                in_step = not (losses or self._out_of_step)
+                reply = self.worker.receive() if in_step else self._redo()
+            except WorkerLostError as error:
+                losses += 1
+                note_loss(error, losses)
+                continue
+            except InputError:
+                self._awaiting = False
+                raise
+            self._awaiting = False
+            return reply
+
+    def _redo(self) -> Any:
+        self.worker.close()
+        self.worker = self._start()
+        reply = self.worker.receive()
+        if self._request:
+            for request in (("catch_up", self._histories), self._request):
+                self.worker.send(*request)
+                reply = self.worker.receive()
+        return reply
+
+
+def _gather(shares: Mapping[int, _Share]) -> dict[int, Any]:
+    """Hear every worker out, even after an error, so that no reply is left in a pipe."""
+    replies, errors = {}, []
+    for first, share in shares.items():
+        try:
+            replies[first] = share.receive()
+        except InputError as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+    return replies
