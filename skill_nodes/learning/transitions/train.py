@@ -137,7 +137,8 @@ def _primed_from(
 def _text(spec: SkillSpec) -> str:
     """As checkpoints store it, so its form must not change."""
     parts = "skill", "robot", "rate", "observations", "action"
-    return f"SkillSpec({', '.join(f'{part}={getattr(spec, part)!r}' for part in parts)})"
+    text = f"SkillSpec({', '.join(f'{part}={getattr(spec, part)!r}' for part in parts)})"
+    return text.replace(", discrete_names=()", "")
 
 
 def _specs(procedure: Procedure, robot: str | None) -> dict[str, SkillSpec]:
