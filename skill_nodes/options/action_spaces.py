@@ -158,8 +158,8 @@ class _Partial(ActionSpace):
         return ActionSpec.of(free, low, high, [inner.whole[index] for index in self._free])
 
     def command(self, action: Array, observation: Observation) -> Command:
-        whole = np.empty((*action.shape[:-1], len(self._constant)))
-        whole[...] = self._constant
+        whole = self._constant
+        whole = whole.copy() if action.ndim == 1 else whole[None].repeat(len(action), 0)
         whole.T[self._free] = action.T
         return self.of.command(whole, observation)
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from math import hypot
 from operator import truediv
 from types import ModuleType
 from typing import Literal
@@ -52,6 +53,7 @@ class Cartesian(ActionSpace):
         require_choice("frame", self.frame, ("base", "tool"))
         self.groups = ("arm",)
         self._joint_speeds = world.group("arm").high
+        self._slowest = min(self._joint_speeds)
         self._tool = world.tool
         size_of("tool_pose", world.observations, POSE_SIZE)
         size_of("tool_jacobian", world.observations, 6 * len(self._joint_speeds))
@@ -82,9 +84,11 @@ class Cartesian(ActionSpace):
             velocities = _by_priority(jacobian, action, self._priorities)
         else:
             if rotation:
-                twist = components(action)
-                action = vector(rotate(rotation, twist[:3]) + rotate(rotation, twist[3:]))
+                vx, vy, vz, wx, wy, wz = components(action)
+                action = vector(rotate(rotation, (vx, vy, vz)) + rotate(rotation, (wx, wy, wz)))
             velocities = _least_squares(jacobian, action)
+        if action.ndim == 1 and hypot(*velocities.tolist()) <= self._slowest:
+            return {"arm": velocities}  # As on most ticks, and far quicker to tell.
         return {"arm": _slowed(velocities, speeds)}
 
 

@@ -410,7 +410,7 @@ def _picked(names: Sequence[str], sizes: Sizes) -> Sizes:
 def _sized(values: ArrayLike, name: str, size: int, rows: tuple[int, ...] = ()) -> Array:
     array = np.array(values, dtype=np.float64)
     array = array.reshape(len(array), -1) if rows and array.ndim else array.ravel()
-    if array.shape != (*rows, size) or not np.isfinite(array).all():
+    if array.shape != (*rows, size) or np.count_nonzero(np.isfinite(array)) < array.size:
         each = f" in each of {rows[0]} rows" if rows else ""
         raise InputError(f"observation {name!r} must be {size} finite numbers{each}, not {array}")
     return array

@@ -229,7 +229,7 @@ class Layout:
     def __init__(self, sizes: Mapping[str, int]) -> None:
         ends = accumulate(sizes.values())
         self._slices = [
-            (name, np.s_[..., end - size : end])
+            (name, slice(end - size, end))
             for (name, size), end in zip(sizes.items(), ends, strict=True)
         ]
 
@@ -238,4 +238,7 @@ class Layout:
         return np.concatenate(parts) if parts else np.empty(0)
 
     def split(self, vector: Array) -> dict[str, Array]:
+        """Also a batch of vectors."""
+        if vector.ndim > 1:
+            return {name: vector[:, part] for name, part in self._slices}
         return {name: vector[part] for name, part in self._slices}

@@ -20,6 +20,8 @@ from skill_nodes.options.rewards import Reward, SuccessReward
 from skill_nodes.options.spec import ActionSpec, Array, Command, Observation, SkillSpec, WorldSpec
 from skill_nodes.options.traced import from_world
 
+_FLOAT64 = np.dtype(np.float64)
+
 
 @dataclass(kw_only=True)
 class Subtask:
@@ -99,7 +101,7 @@ class Subtask:
             groups = ", ".join(self._shapes)
             raise InputError(f"its action space must return a dict of {groups}, not {command!r}")
         for group, values in command.items():
-            if type(values) is not np.ndarray or values.dtype != np.float64:
+            if type(values) is not np.ndarray or values.dtype is not _FLOAT64:
                 values = command[group] = np.array(values, np.float64, ndmin=1)
             if values.shape != self._shapes[group]:
                 raise InputError(

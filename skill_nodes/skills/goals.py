@@ -39,6 +39,7 @@ class Goal(Preprocessor):
         self._indices = pick_indices(self.of, self.index, sizes)
         if self.default:
             pick_indices(self.default, self._indices, sizes)
+        self._places = np.array(self._indices)
         self._argument = Argument(self.argument, len(self._indices))
         return {**sizes, ACHIEVED: len(self._indices), DESIRED: len(self._indices)}
 
@@ -73,10 +74,10 @@ class Goal(Preprocessor):
     def __call__(self, observation: Observation) -> Observation:
         desired = given = self._given
         if self.default and (given is None or given.ndim > 1):
-            usual = observation[self.default].take(self._indices, -1)
+            usual = observation[self.default].take(self._places, -1)
             desired = usual if given is None else np.where(np.isnan(given), usual, given)
         assert desired is not None
-        achieved = observation[self.of].take(self._indices, -1)
+        achieved = observation[self.of].take(self._places, -1)
         return {**observation, ACHIEVED: achieved, DESIRED: desired}
 
     def _for_runs(self, runs: Iterable[Self]) -> Self:

@@ -50,6 +50,8 @@ class Planar(ActionSpace):
 @elementwise
 def _braked(velocity: float, position: float, low: float, high: float, speed: float) -> float:
     least, most = _BRAKING * (low - position), _BRAKING * (high - position)
+    if least <= velocity <= most:
+        return velocity
     return min(max(velocity, min(least, speed)), max(most, -speed))
 
 

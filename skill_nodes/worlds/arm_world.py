@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -90,6 +90,7 @@ class ArmWorld(World):
         self._arm = arm_coupling(model, profile)
         self._hand = hand_coupling(model, profile)
         self._home = np.array([joint.home for joint in profile.joints])
+        self._coupled = len(self._arm.joints) > joints
         self._ranges = np.array(self.spec.joint_limits).T
         *sensed, _ = bare.observations.items()
         self._layout = Layout(dict(sensed))
@@ -216,7 +217,7 @@ class ArmWorld(World):
         mujoco.mj_setState(self._data.current, self._data, state.values, WHOLE_STATE)
         self.advance(0)
 
-    def observation_of(self, readings: Array, jacobian: Array) -> dict[str, Array]:
+    def observation_of(self, readings: Any, jacobian: Array) -> dict[str, Array]:
         """All but the task's own sensors, for one world or a batch.
 
         Args:
@@ -225,11 +226,11 @@ class ArmWorld(World):
         """
         gripper = self._profile.gripper
         if gripper.joints:
-            columns, index = readings.T, self._gripper_index
-            columns[index] = (columns[index] - gripper.open) / (gripper.closed - gripper.open)
-        readings.setflags(write=False)
+            at = self._gripper_index if readings.ndim == 1 else np.s_[:, self._gripper_index]
+            readings[at] = (readings[at] - gripper.open) / (gripper.closed - gripper.open)
+        readings.setflags(False)
         observation = self._layout.split(readings)
-        if len(self._arm.joints) > len(self._home):
+        if self._coupled:
             rows = jacobian.shape[:-1]
             jacobian = (jacobian.reshape(*rows, 6, -1) @ self._arm.matrix).reshape(*rows, -1)
         observation["tool_jacobian"] = jacobian

@@ -3,6 +3,7 @@
 MuJoCo itself only counts a warning. It then resets the state or drops contacts, and goes on.
 """
 
+from math import hypot
 from typing import Any
 
 import mujoco
@@ -32,7 +33,7 @@ class Watchdog:
     def problem(self) -> str | None:
         """What has gone wrong since the last reset, and the cure."""
         velocities = self._velocities
-        if self._counts.tobytes() == _NO_WARNINGS and velocities.dot(velocities) < RUNAWAY_SPEED**2:
+        if self._counts.tobytes() == _NO_WARNINGS and hypot(*velocities.tolist()) < RUNAWAY_SPEED:
             return None
         return diagnose(self._model, self._counts, self._data.warning.lastinfo, velocities)
 
