@@ -20,6 +20,7 @@ from skill_nodes.worlds.task import Task
 
 _FEWEST = 6
 """Fewer slots are quicker in a loop."""
+_CALLBACKS = [getter for name, getter in vars(mujoco).items() if name.startswith("get_mjcb_")]
 
 
 def can_be_copied(task: Task) -> bool:
@@ -29,6 +30,11 @@ def can_be_copied(task: Task) -> bool:
     except (pickle.PicklingError, TypeError, AttributeError):
         return False
     return True
+
+
+def _has_callbacks() -> bool:
+    """MuJoCo calls no Python from a batch."""
+    return any(callback() for callback in _CALLBACKS)
 
 
 class ArmBatch(BatchedWorlds):
@@ -50,7 +56,7 @@ class ArmBatch(BatchedWorlds):
 
     def step(self, command: Command, slots: Sequence[int]) -> Ticked:
         moving = [self.members[slot] for slot in slots]
-        if len(slots) < _FEWEST or not all(world.batchable for world in moving):
+        if len(slots) < _FEWEST or _has_callbacks() or not all(world.batchable for world in moving):
             return super().step(command, slots)
         for world in moving:
             if not world.in_batch:

@@ -51,6 +51,10 @@ class WatchedData(mujoco.MjData):
         self.lent = True
         return self.current
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is pickled as the plain `MjData` that a copy of it is."""
+        return copy.copy, (copy.copy(self),)
+
 
 class ArmState(NamedTuple):
     """What `ArmWorld.save` keeps.

@@ -8,6 +8,7 @@ import pytest
 from skill_nodes import load_procedure
 from skill_nodes import options as o
 from skill_nodes.runtime.local import LocalRuntime
+from tests.options.test_batches import require_rows_as_alone, world
 from tests.test_manual import blocks
 from tests.toys import Walk, run, skill
 
@@ -33,6 +34,14 @@ def test_the_four_parts_lower_the_tool(play):
     assert (spec.types["height"].unit, spec.action.names) == ("m", ("down",))
     assert steps[-1].next_observation["height"] == pytest.approx(0.149, abs=0.0011)
     assert sum(step.reward for step in steps) == pytest.approx(50 / result.ticks)
+
+
+def test_the_parts_that_take_batches_do():
+    parts = {}
+    exec("\n".join(blocks("reference/own_parts.md", "python")), parts)
+    subtask = o.Subtask(reward=[parts["Upright"]()], succeed_when=o.Holds(parts["is_lifted"]))
+
+    assert set(require_rows_as_alone(subtask, world(), 8)) == {False, True}
 
 
 def test_the_lamp_is_seen_when_the_guide_says(play):

@@ -1,3 +1,4 @@
+import pickle
 from functools import partial
 
 import mujoco
@@ -135,6 +136,33 @@ def test_each_slot_takes_the_course_of_a_world_alone(make, kind, threads):
 @pytest.mark.parametrize("name", ["walker_jump", "walker_patrol", "jaco_keep_catch", "jaco_serve"])
 def test_each_slot_of_a_batched_task_takes_the_course_of_a_world_alone(name):
     require_slots_as_alone(load_procedure(name).make_world, TaskBatch, 2)
+
+
+def test_a_task_may_set_a_callback():
+    def drag(model, data):
+        data.qfrc_passive[0] -= 20 * data.qvel[0]
+
+    class Dragging(Task):
+        def reset(self, data, rng):
+            mujoco.set_mjcb_passive(drag)
+
+    def make():
+        mujoco.set_mjcb_passive(None)  # MuJoCo compiles no model while it is set.
+        return arm(Dragging)()
+
+    try:
+        require_slots_as_alone(make, ArmBatch)
+    finally:
+        mujoco.set_mjcb_passive(None)
+
+
+def test_a_worlds_data_can_be_sent_to_another_process():
+    world = arm(Task)()
+    world.reset(0)
+
+    sent = pickle.loads(pickle.dumps(world.data))
+
+    assert (sent.qpos.tolist(), sent.model.nq) == (world.qpos(), world.model.nq)
 
 
 def test_joints_that_follow_others_count_in_each_slots_jacobian(tmp_path):
