@@ -40,7 +40,7 @@ def test_the_tutorials_commands_work_as_written(tmp_path):
                 os.killpg(shell.pid, signal.SIGKILL)
 
     assert shell.returncode == 0, said
-    assert "success 30/30" in said
+    assert "success 30/30 (100%) at" in said
     assert "no worse" in said
     assert "reach" in (tmp_path / "drawer/report.html").read_text()
     assert "ran reach grip pull - opened: True" in said, said

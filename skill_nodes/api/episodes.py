@@ -1,5 +1,6 @@
 """Runs a job's episodes in either runtime, with a progress bar."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -53,11 +54,13 @@ def run_episodes(
     workers: int | None = None,
     ray: str | None = None,
     video: Path | None = None,
+    most_ticks: float = math.inf,
 ) -> RunResult:
     """Run an episode per seed, here or on `workers` processes, or on the Ray cluster at `ray`.
 
     Args:
         video: A file to film the episodes into. It needs the local runtime.
+        most_ticks: The remaining seeds are left out once the episodes have taken so many.
     """
     shared = bool(ray) or (workers or 1) > 1
     if shared and (video or job.view):
@@ -81,6 +84,8 @@ def run_episodes(
             if result.counts:
                 bar.note = rated.add(result)
             bar.advance()
+            if (most_ticks := most_ticks - result.ticks) <= 0:
+                break
     return RunResult(results, ended - began, replay.Replay.of(job))
 
 

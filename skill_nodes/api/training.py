@@ -1,5 +1,6 @@
 """`skill_nodes.train` and `skill_nodes.load_runs`."""
 
+import math
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -18,6 +19,8 @@ from skill_nodes.runtime.job import Job
 
 _UNSEEN_SEEDS = 2**33
 """Far from those of practice, of choosing the best policy, and of any likely recording."""
+_BRIEF_TICKS = 15_000
+"""Keeps the closing evaluation to seconds, even if the model never ends its episodes."""
 
 
 def train(
@@ -37,6 +40,8 @@ def train(
     seed: int | None = None,
     set: Mapping[str, Any] | None = None,
     resume: bool = False,
+    workers: int | None = None,
+    ray: str | None = None,
 ) -> TrainingResult:
     """Learn one skill and save it as an ONNX file, as `skill-nodes train` does.
 
@@ -60,6 +65,8 @@ def train(
         seed: Seeds the weights, the batches and the episodes.
         set: Any other settings, such as `{"learning_rate": 3e-4, "hidden": (64, 64)}`.
         resume: Go on from the last checkpoint, with its settings and data.
+        workers: How many processes share the environments. Cloning has none.
+        ray: The address of a Ray cluster to put the workers on.
 
     Raises:
         InputError: An argument, a file or the procedure's own code is wrong.
@@ -69,6 +76,7 @@ def train(
     model, folders = check.path("out", out), check.paths("bags", bags)
     teacher, resume = check.optional_path("start_from", start_from), check.flag("resume", resume)
     algo = None if algo is None else check.choice("algo", algo, check.ALGORITHMS)
+    workers, ray = check.workers(workers, ray)
     others = check.mapping("set", set, "{'learning_rate': 3e-4}")
     flags = {
         "algo": algo,
@@ -86,6 +94,7 @@ def train(
     from skill_nodes.learning.common.checkpoint import stored_robot, stored_settings
     from skill_nodes.learning.common.config import TrainingConfig
     from skill_nodes.learning.common.isolation import isolated_torch
+    from skill_nodes.learning.common.settings import setting_name
     from skill_nodes.learning.methods import make_config
     from skill_nodes.learning.train import train as learn
 
@@ -102,8 +111,11 @@ def train(
             bags=folders,
             start_from=teacher,
             resume=resume,
+            workers=workers,
+            ray=ray,
         )
-    evaluation = _evaluate(replace(job, use={skill: model}), config.evaluation_episodes)
+    most_ticks = math.inf if "evaluation_episodes" in map(setting_name, texts) else _BRIEF_TICKS
+    evaluation = _evaluate(replace(job, use={skill: model}), config.evaluation_episodes, most_ticks)
     return TrainingResult(model, {**figures, "evaluation": evaluation})
 
 
@@ -134,13 +146,13 @@ def load_runs(
     return list(derive_runs(folders, job.skill_to_learn(skill)))
 
 
-def _evaluate(job: Job, episodes: int) -> dict[str, Any] | None:
+def _evaluate(job: Job, episodes: int, most_ticks: float) -> dict[str, Any] | None:
     """How `job` does, which has the new model in place. None if it cannot be run."""
     if not episodes:
         return None
     seeds = range(_UNSEEN_SEEDS, _UNSEEN_SEEDS + episodes)
     try:
-        run = run_episodes(job, "local", seeds, "evaluating")
+        run = run_episodes(job, "local", seeds, "evaluating", most_ticks=most_ticks)
     except SkillNodesError as error:  # Another skill may still lack its model, for example.
         print(f"warning: the model is saved, but was not evaluated: {error}", file=sys.stderr)
         return None

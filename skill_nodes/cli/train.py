@@ -42,6 +42,7 @@ def register(commands: arguments.Commands) -> None:
         help="replay steps with goals that they met; future is the usual choice",
     )
     parser.add_argument("--device", metavar="D", help="cpu (the default), cuda, cuda:1, ...")
+    arguments.add_workers(parser)
     training.add_training(parser, "decisions to practise for")
     parser.set_defaults(handler=_train)
 

@@ -34,6 +34,8 @@ def train(
     bags: Sequence[Path] = (),
     start_from: Path | None = None,
     resume: bool = False,
+    workers: int | None = None,
+    ray: str | None = None,
 ) -> dict[str, Any]:
     """Learn `skill`, write the model to `out`, and return the run's figures.
 
@@ -43,10 +45,11 @@ def train(
         bags: Recordings to learn from.
         start_from: An ONNX skill that plays the first episodes and is then imitated.
         resume: Go on from the checkpoint, with its bags and model unless they are given.
+        workers: Processes that step the environments, here or on the Ray cluster at `ray`.
     """
     began = time.process_time()
     if isinstance(config, CloningConfig):
-        refuse_for_cloning({"start-from": start_from})
+        refuse_for_cloning({"start-from": start_from, "workers": workers, "ray": ray})
     loaded = load_procedure(procedure)
     task = LearningTask(loaded, robot, Job(loaded, robot).skill_to_learn(skill))
     config, spec = resolve(config, task), task.skill.spec
@@ -64,7 +67,8 @@ def train(
             trainer = CloningTrainer(task.skill, config, inputs, out.parent)
         else:
             assert isinstance(config, ReinforcementConfig)
-            trainer = make_trainer(Problem(loaded, skill, robot, config), inputs, out.parent)
+            problem = Problem(loaded, skill, robot, config)
+            trainer = make_trainer(problem, inputs, out.parent, workers, ray)
         owned.enter_context(closing(trainer))
         config = checkpoint.config = trainer.config
         inputs.require_same_bags(trainer.recorded_steps)

@@ -1,6 +1,7 @@
 """Worlds in which nothing judges success."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -116,6 +117,8 @@ def test_a_clone_never_stops_where_its_teacher_did_not(cart, end):
     bag, model = cart.parent / "bag", cart.parent / "clone.onnx"
     cli_json("run", cart, "--runtime", "local", "--record", bag)
 
-    cli_json("train", cart, "balance", "--bags", bag, "--updates", 5, "--out", model)
+    words = "--bags", bag, "--updates", 5, "--set=evaluation_episodes=2", "--out", model
+    printed = cli("train", cart, "balance", *words).out
 
+    assert re.search("in 2 new episodes of the whole procedure: .*mean score", printed)
     assert not OnnxOption(model).run(np.eye(4))[1].any()

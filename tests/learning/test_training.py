@@ -183,6 +183,7 @@ def test_hindsight_refuses_what_it_could_not_relabel(parts, complaint, out):
         ("--algo dqn --set seek=true", "The settings of dqn are seed, updates, horizon"),
         ("--algo iql --steps 10", "--steps does not apply to iql"),
         ("--start-from nothing.onnx", "--start-from does not apply to bc"),
+        ("--workers 2", "--workers does not apply to bc"),
         ("--set discount=0.9", "discount does not apply to bc"),
         ("--algo dqn", "needs one discrete action"),
         ("--algo iql", "needs --bags"),

@@ -142,6 +142,7 @@ def test_a_model_keeps_its_scripts_data_and_a_clone_alone_is_refused(tmp_path):
         False,
     )
     assert local["skills"][0]["model"] == cli_json("show", model)["checksum"]
-    cli_json("train", path, "gauge", "--bags", bag, "--updates", 0, "--out", model)
+    untrained = "--updates", 0, "--set=evaluation_episodes=0"
+    cli_json("train", path, "gauge", "--bags", bag, *untrained, "--out", model)
     path.write_text(SORTING.replace("tests.options.test_replacement:Gauge", "{onnx: gauge.onnx}"))
     assert "'reject' is read after skill 'gauge'" in refusal("run", path)

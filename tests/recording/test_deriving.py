@@ -252,7 +252,7 @@ def test_learners_take_a_view_that_the_recorded_script_could_not(tmp_path, no_ex
         o.RelativePose("block_in_tool", "block_pose", "tool_pose"),
         o.Keep(["block_in_tool", "gripper_position"]),
     ]
-    unevaluated = {"evaluation_episodes": 0} if algo == "iql" else {}
+    unevaluated = {"evaluation_episodes": 0}
     out = tmp_path / "a.onnx"
 
     runs = skill_nodes.load_runs(procedure, "align", bags=align_bag)

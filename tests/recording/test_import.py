@@ -85,11 +85,10 @@ def test_a_clone_of_an_imported_bag_places_the_block(words, tmp_path):
     model = tmp_path / "align.onnx"
     training = "--bags", summary["bag"], "--out", model, "--updates", 1000
 
-    cli_json("train", "pick_place", "align", *training)
-    trial = "--runtime", "local", "--seed", 500, "--episodes", 10, "--use", f"align={model}"
+    trained = cli_json("train", "pick_place", "align", *training, "--set=evaluation_episodes=10")
 
     assert (summary["episodes"], summary["successes"], summary["gaps"]) == (25, 25, [])
-    assert cli_json("run", "pick_place", *trial)["success_rate"] >= 0.8
+    assert trained["evaluation"]["success_rate"] >= 0.8
 
 
 @pytest.mark.parametrize("source", ARM_SOURCES)

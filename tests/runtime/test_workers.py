@@ -169,5 +169,5 @@ def test_ros_stacks_record_side_by_side_and_train_as_one_data_set(fragile, tmp_p
     recorded = [result.seed for bag in bags.iterdir() for result in Bag(bag).results.values()]
     assert set(recorded) == set(range(8))
     training = "train", words[1], "swing", "--algo", "bc", "--bags", bags, "--updates", 5
-    figures = cli_json(*training, "--out", tmp_path / "swing.onnx")
+    figures = cli_json(*training, "--set=evaluation_episodes=0", "--out", tmp_path / "swing.onnx")
     assert figures["steps"] == sum(episode["ticks"] for episode in stacks["episodes"])
