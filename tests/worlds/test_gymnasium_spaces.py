@@ -9,6 +9,8 @@ from gymnasium import spaces as s
 
 from skill_nodes import InputError, Option, Procedure, load_runs, make_env, run, train
 from skill_nodes import options as o
+from skill_nodes.learning.reinforcement.config import SacConfig
+from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.worlds.gymnasium_world import GymnasiumWorld
 
 BOX = s.Box(-1, 1, (2,))
@@ -141,6 +143,43 @@ def test_an_unbounded_action_runs_but_is_not_explored(dtype, tmp_path):
     assert isinstance(make_env(based, "act").action_space, s.Box)
     with pytest.raises(InputError, match="bounds"):
         train(based, "act", algo="ppo", out=tmp_path / "act.onnx")
+
+
+class Quiz(gymnasium.Env):
+    """Pays for naming the category that it shows, and for turning a dial up."""
+
+    observation_space = s.Tuple([s.Discrete(3, start=1)])
+    action_space = s.Tuple([s.Box(0, 2, (1,)), s.Dict(answer=s.Discrete(4, start=-1))])
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.shown = int(self.np_random.integers(1, 4))
+        return (self.shown,), {}
+
+    def step(self, action):
+        right = action[1]["answer"] == {1: 2, 2: -1, 3: 1}[self.shown]
+        return (self.shown,), right + action[0][0] / 4, True, False, {"is_success": right}
+
+
+def test_a_mixed_action_is_learned_with_its_categories_and_runs_as_a_model(tmp_path):
+    quiz, model = Procedure(procedure().root, environment=Quiz), tmp_path / "act.onnx"
+    settings = {"rollout_steps": 128, "batch_size": 64, "learning_rate": 0.01, "hidden": (16,)}
+
+    train(quiz, "act", algo="ppo", steps=1500, out=model, set=settings | {"evaluation_episodes": 1})
+
+    result = run(quiz, runtime="local", episodes=20, use={"act": model})
+    assert result.success_rate == 1
+    assert result.mean_score > 1.3
+
+
+def test_a_recorded_action_is_the_same_after_a_learner_has_taken_it(tmp_path):
+    based = procedure(driven=NESTED)
+    problem, actions = Problem(based, "act", None, SacConfig()), recorded(based, tmp_path).actions
+
+    taken = np.array([problem.from_skill(action[None]) for action in actions])
+
+    assert taken.shape == (4, 9)
+    np.testing.assert_allclose(problem.to_environment(taken), actions, atol=1e-6)
 
 
 def test_two_parts_with_one_name_are_refused():

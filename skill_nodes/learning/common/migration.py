@@ -35,6 +35,7 @@ def migrate(state: dict[str, Any], kind: str, version: int) -> None:
 def migrate_settings(settings: dict[str, Any], kind: str, version: int) -> None:
     """Change `settings` in place. Version 1 stored a word for a value that the skill decided."""
     if version == 1 and kind == "TrainingConfig":
+        settings["one_hot"] = False
         for name, unset in {"stop": None, "reward": "auto", "highlight_share": None}.items():
             if settings.get(name) == unset:
                 settings.pop(name, None)

@@ -34,6 +34,7 @@ class ReinforcementConfig(TrainingConfig):
     reward: Payer = derived(_reward)
     discount: Annotated[float, Meta(ge=0, lt=1)] = 0.98
     relative_goals: bool = False
+    one_hot: bool = True
 
     environments: Annotated[int, Meta(ge=1, le=256)] = 4
     threads: Annotated[int, Meta(ge=1, le=1024)] | None = None

@@ -25,6 +25,7 @@ class Policy(nn.Module):
         super().__init__()
         self._goal, self._horizon = problem.goal, problem.horizon
         self._choices, self._stops = problem.choices, problem.stops
+        self._one_hot = problem.one_hot
         self._relative_goals = config.relative_goals
         self._size = problem.choices or problem.action_size
         self.register_buffer("low", torch.tensor(problem.low).float())
@@ -59,18 +60,21 @@ class Policy(nn.Module):
         action = self.low + (values if self._choices else (values + 1) / 2 * self.span)
         stop = (chosen[:, -1:] > 0).float() * float(self._stops)
         termination = functional.pad(stop, (0, self._horizon - 1))
-        return action[:, None].repeat(1, self._horizon, 1), termination
+        return self._one_hot.narrow(action)[:, None].repeat(1, self._horizon, 1), termination
 
     @torch.no_grad()
     def decisive(self, observations: Tensor) -> Tensor:
         """Those of `observations` at which no rounding error could change a choice or a stop."""
         outputs = self.outputs(self.encode(observations))[:, : self._size]
+        scores = [outputs[:, columns].tanh() for columns in self._one_hot.scores]
         if self._choices > 1:
-            margins = -outputs.topk(2).values.diff()[:, 0]
-        elif self._stops:
-            margins = outputs[:, -1].abs()
-        else:
+            scores.append(outputs)
+        leads = [-each.topk(2).values.diff()[:, 0] for each in scores]
+        if self._stops:
+            leads.append(outputs[:, -1].abs())
+        if not leads:
             return observations
+        margins = torch.stack(leads).amin(0)
         return observations[margins >= margins.max().clamp_max(_CLEAR_MARGIN)]
 
     def _widen(self, observations: Tensor) -> Tensor:

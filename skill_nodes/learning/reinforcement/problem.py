@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from skill_nodes.environments.factories import make_env, make_vector_env
@@ -13,6 +14,7 @@ from skill_nodes.errors import InputError
 from skill_nodes.learning.common.config import LearningTask, resolve
 from skill_nodes.learning.reinforcement.config import ReinforcementConfig, ReplayConfig
 from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight, find_judge
+from skill_nodes.learning.reinforcement.one_hot import OneHotActions
 from skill_nodes.options.learned import Untrained
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
@@ -32,6 +34,7 @@ class Problem:
         pays_procedure: The only reward is the procedure's score, on the skill's last step.
         in_environment: The procedure's base is a Gymnasium environment, not an arm.
         choices: How many there are, if the action is one discrete value, and otherwise 0.
+        low, high: The bounds of the skill's actions, as `one_hot` widens them.
         action_size: Of the learners' actions.
     """
 
@@ -55,10 +58,11 @@ class Problem:
         self.pays_procedure = config.reward == "procedure"
 
         action = self.spec.action
-        self.low, self.high = np.array(action.low), np.array(action.high)
         single = action.discrete and len(action.names) == 1
+        self.one_hot = OneHotActions(action, config.one_hot and not single)
+        self.low, self.high = self.one_hot.low, self.one_hot.high
         self.choices = int(action.high[0] - action.low[0]) + 1 if single else 0
-        self.action_size = len(action.names) + self.stops
+        self.action_size = len(self.low) + self.stops
         self.goal = GoalSlots.of(self.spec)
         self.hindsight = None
         if isinstance(config, ReplayConfig) and config.hindsight != "none":
@@ -93,14 +97,18 @@ class Problem:
         unit = action.clip(-1, 1).astype(np.float64)
         motion = unit[..., : len(self.low)]
         motion[...] = self.low + (motion + 1) / 2 * (self.high - self.low)
-        return unit
+        if not self.one_hot.scores:
+            return unit
+        for scores in self.one_hot.scores:
+            unit[..., scores] = action[..., scores]  # Clipping would make ties.
+        return self.one_hot.narrow(torch.from_numpy(unit)).numpy()
 
     def from_skill(self, actions: NDArray[Any], stop: bool = False) -> Floats:
         """The one action that stands for the skill's own `actions` over several ticks."""
         if self.choices:
             return np.array(actions[0] - self.low, np.float32)
         span = np.maximum(self.high - self.low, 1e-12)
-        unit = 2 * (actions.mean(0) - self.low) / span - 1
+        unit = 2 * (self.one_hot.widen(actions).mean(0) - self.low) / span - 1
         return np.array([*unit, 2 * stop - 1][: self.action_size], np.float32)
 
     def _require_fit(self, config: ReinforcementConfig) -> None:
@@ -109,11 +117,15 @@ class Problem:
         if self.spec.observation_size == 0:
             raise InputError(f"{skill} observes nothing, so there is nothing to learn from")
         if algo == "dqn" and not self.choices:
-            raise InputError(f"dqn needs one discrete action, which {skill} lacks; use sac or td3")
+            raise InputError(f"dqn needs one discrete action, which {skill} lacks; use ppo or sac")
         if self.choices and algo not in ("dqn", "ppo"):
             raise InputError(f"{algo} cannot learn the discrete action of {skill}; use dqn or ppo")
         if self.choices > _MOST_CHOICES or (self.high - self.low).max() > _WIDEST_RANGE:
-            raise InputError(f"the actions of {skill} need tighter bounds than {self.spec.action}")
+            raise InputError(
+                f"{algo} explores the whole range of each action, so those of {skill} need tighter "
+                f"bounds than {self.spec.action}; give its action space the bounds that matter, in "
+                "a Gymnasium environment with gymnasium.wrappers.TransformAction"
+            )
         if self.stops and self.spec.action.discrete:
             raise InputError(f"a discrete action cannot learn to stop; give {skill} `succeed_when`")
         if self.hindsight and (self.stops or self.pays_procedure):

@@ -56,6 +56,7 @@ class TransitionConfig:
 
     def for_ppo(self) -> PpoConfig:
         return PpoConfig(
+            one_hot=False,
             reward="procedure",
             stop=self.method != "gated",
             discount=0.99,
