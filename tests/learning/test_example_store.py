@@ -37,7 +37,6 @@ def test_every_example_is_on_one_side_with_the_rest_of_its_episode(tmp_path):
     assert [side.episodes for side in sides] == [6, 2]
     assert not set(training) & set(validation)
     assert sorted(training + validation) == sorted([*range(8)] * 8)
-    assert [len(each.stops) for each in sides[1].runs()] == [3, 3, 5, 5]
     drawn = sides[0].draw(200, np.random.default_rng(0))
     assert set(drawn.observations.flatten().tolist()) == set(training)
     assert torch.equal(drawn.actions[:, 0], -drawn.observations)

@@ -1,7 +1,6 @@
 """The examples of all recorded episodes, on disk."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -26,11 +25,6 @@ class ExampleSet:
 
     def __len__(self) -> int:
         return int(self._ends[-1]) if self.episodes else 0
-
-    def runs(self) -> Iterator[Examples]:
-        """Those of each run in turn, in the order of time."""
-        for start, end in pairwise((0, *self._ends)):
-            yield self._take(np.arange(start, end))
 
     def draw(self, count: int, rng: np.random.Generator) -> Examples:
         return self._take(rng.integers(len(self), size=count))
