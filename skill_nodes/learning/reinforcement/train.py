@@ -37,9 +37,8 @@ def make_trainer(
     if workers or ray:
         threads = threads or 1  # The workers are what fills the cores.
     practice = Rollouts(problem, count, threads=threads, workers=workers, ray=ray)
-    # On a cluster, a second set of workers would wait for the CPUs that the first holds.
     count = min(count, max(config.evaluation_episodes, 1))
-    evaluation = Rollouts(problem, count, threads=threads, workers=None if ray else workers)
+    evaluation = Rollouts(problem, count, threads=threads, workers=workers, ray=ray)
     return Trainer(problem, Experience(problem, recorded), practice, evaluation, teacher)
 
 

@@ -110,19 +110,17 @@ def _connect(address: str, undo: ExitStack) -> None:
         )
     if checked.returncode:
         raise InputError(verdict)
-    undo.callback(_restore_sigterm, signal.getsignal(signal.SIGTERM))
+    on_terminate = signal.getsignal(signal.SIGTERM)
     undo.callback(ray.shutdown)
     try:
         ray.init(address=verdict, logging_level=logging.ERROR)
     except (OSError, RuntimeError) as error:
         undo.close()
         raise FaultError(f"Ray could not join the cluster at {verdict}: {error}") from error
-
-
-def _restore_sigterm(handler: Any) -> None:
-    """Ray leaves its own."""
-    if signal.getsignal(signal.SIGTERM) is not handler:
-        signal.signal(signal.SIGTERM, handler)
+    finally:
+        # Ray has put in its own handler, with which a training would not save its work.
+        if on_terminate not in (None, signal.getsignal(signal.SIGTERM)):
+            signal.signal(signal.SIGTERM, on_terminate)
 
 
 def _cause_of(error: Exception) -> str:
