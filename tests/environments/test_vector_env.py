@@ -220,16 +220,18 @@ def test_make_vec_takes_the_spec_of_a_skill():
     assert (envs.render_mode, envs.step(np.zeros((2, 1)))[3].all()) == ("rgb_array", True)
 
 
-def test_results_survive_any_number_of_workers_and_their_loss():
+def test_results_survive_any_number_of_workers_and_their_loss(monkeypatch):
     def children():
         return set(psutil.Process().children()) - others
 
     others, settings = set(psutil.Process().children()), {"action_repeat": 2}
+    mishaps = [psutil.Process.kill, psutil.Process.suspend]
+    monkeypatch.setenv("SKILL_NODES_WORKER_PATIENCE", "0.5")
 
-    survived = rollout(make(workers=2, **settings), midway=lambda: children().pop().kill())
+    survived = rollout(make(workers=2, **settings), midway=lambda: mishaps.pop()(children().pop()))
 
     assert survived == rollout(make(**settings))
-    assert not children()
+    assert not (children() or mishaps)
 
 
 def test_workers_recover_from_an_error_and_from_ctrl_c(monkeypatch):

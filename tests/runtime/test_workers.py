@@ -159,7 +159,7 @@ def test_a_patience_that_is_no_time_is_refused(fragile, monkeypatch):
 
 
 def test_ros_stacks_record_side_by_side_and_train_as_one_data_set(fragile, tmp_path, no_export):
-    words, bags = fragile("3.die"), tmp_path / "bags"
+    words, bags = fragile("3.deadlock"), tmp_path / "bags"
 
     stacks = cli_json(*words, "--workers", 2, "--record", bags)
 
