@@ -56,6 +56,7 @@ class BatchedTask(ABC):
         # A simulation with an MjData of its own reuses what the end of the last step computed.
         self.sims = Batch(self.model, count, threads, persistent=count == 1)
         self._memories: list[NDArray[Any]] = [self.sims.state, self.sims.warning]
+        self._first_state = self.sims.state[0].copy()
         self._changing = list(self._memories)
         self.steps = self.memory(dtype=int)
         self.successes = self.memory(dtype=int)
@@ -106,7 +107,7 @@ class BatchedTask(ABC):
     def reset(self, slot: int, rng: np.random.Generator) -> None:
         for memory in self._memories[1:]:
             memory[slot] = 0
-        self.sims.reset([slot], stage=mujoco.mjtStage.mjSTAGE_NONE)
+        self.sims.state[slot] = self._first_state  # `sims.reset` would clear a whole MjData.
         self.begin(slot, rng)
 
     def shake(self, slot: int, rng: np.random.Generator, steps: int) -> None:

@@ -54,6 +54,7 @@ class _TaskSlot(World):
     def __init__(self, batch: TaskBatch, slot: int, spec: WorldSpec) -> None:
         self._batch, self._task, self._slot, self.spec = batch, batch.task, slot, spec
         self.model, self.frame_skip = self._task.model, self._task.frame_skip
+        self._positions = self._task.sims.bind("qpos")[slot]
 
     @property
     def data(self) -> mujoco.MjData:
@@ -79,7 +80,7 @@ class _TaskSlot(World):
         return Verdict(score >= self._task.goal, float(score))
 
     def qpos(self) -> list[float]:
-        return list(self._task.sims.bind("qpos")[self._slot].tolist())
+        return list(self._positions.tolist())
 
     def save(self) -> Any:
         self._require_sound()

@@ -67,6 +67,8 @@ class Walker(BatchedTask):
     def build(self) -> mujoco.MjSpec:
         source = files("gymnasium") / "envs/mujoco/assets/walker2d.xml"
         scene = mujoco.MjSpec.from_string(source.read_text())
+        # One body is one island. Looking for others costs time and changes nothing.
+        scene.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
         scene.geom("floor").size = _FLOOR_REACH, 2, 1
         floor = scene.material("MatPlane")
         floor.texuniform, floor.texrepeat, floor.reflectance = True, (1, 1), 0
