@@ -77,12 +77,10 @@ def play(env, actions: np.ndarray) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--robot", choices=robot_names(), help="by default, each in turn")
-    chosen = parser.parse_args().robot
-    for robot in [chosen] if chosen else robot_names():
-        race = Race(robot)
-        print(f"{robot}, while the banks fill, as with none: {race.until(BANK)}", flush=True)
-        print(f"{robot}, with full banks: {race.until(2 * BANK)}", flush=True)
+    parser.add_argument("--robot", choices=robot_names(), default="sawyer")
+    race = Race(parser.parse_args().robot)
+    print(f"while the banks fill, as with none: {race.until(BANK)}", flush=True)
+    print(f"with full banks: {race.until(2 * BANK)}")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from skill_nodes.options.spec import Observation
 from skill_nodes.options.world import World
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
-from skill_nodes.progress import beat
 from skill_nodes.runtime.local import LocalRuntime
 from skill_nodes.worlds.batching import make_worlds
 
@@ -43,10 +42,7 @@ class Fleet(Generic[MemberT]):
         threads: int | None,
     ) -> None:
         self.worlds = make_worlds(partial(procedure.make_world, robot), count, threads)
-        self.members: list[MemberT] = []
-        for world in self.worlds.members:
-            self.members.append(enlist(load_procedure(procedure), world))
-            beat()
+        self.members = [enlist(load_procedure(procedure), world) for world in self.worlds.members]
 
     def tick(
         self, slots: Iterable[int], stepped: Arrivals | None = None

@@ -1,9 +1,14 @@
 """Brings a procedure to the moment at which one skill starts."""
 
+from contextlib import closing
+
 import numpy as np
 
-from skill_nodes.errors import InputError
+from skill_nodes.errors import DivergenceError, InputError
+from skill_nodes.options.concurrent import Concurrent
 from skill_nodes.options.skill import Skill
+from skill_nodes.options.traced import is_built_in
+from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.runtime.local import LocalRuntime, Snapshot
 
 _MAX_ATTEMPTS = 200
@@ -63,8 +68,7 @@ class HandOvers:
             < _MAX_EPISODE_LENGTHS * runtime.procedure.longest_episode(runtime.world.spec.rate)
         ):
             # The very first episode is the one that `run --seed` gives.
-            drawn = int(np.random.default_rng([seed, state, attempt]).integers(2**62))
-            runtime.begin(drawn if state or attempt else seed)
+            runtime.begin(_drawn(seed, state, attempt) if state or attempt else seed)
             if self.run_until_skill():
                 return
             ticks, attempt = ticks + runtime.episode.tick, attempt + 1
@@ -77,3 +81,24 @@ class HandOvers:
             f"skill {self._skill} never got to take a step in {attempt} episodes; check the "
             f"phases and conditions before it. The last one ended with: {endings or 'no skill run'}"
         )
+
+
+def is_worth_banking(procedure: Procedure, skill: str, robot: str | None) -> bool:
+    """Whether other skills may run before `skill`, and a stored state surely holds all they left.
+
+    It may not if a skill is in mid-run beside it, or if the task keeps anything outside MuJoCo.
+    """
+    phases = list(procedure.root.walk())
+    serial = all(is_built_in(phase) and not isinstance(phase, Concurrent) for phase in phases)
+    if procedure.environment or not serial or next(iter(procedure.skills)) == skill:
+        return False
+    with closing(procedure.make_world(robot)) as world:
+        try:
+            world.reset(0)
+        except DivergenceError:
+            return False
+        return not world.save().partial
+
+
+def _drawn(*entropy: int) -> int:
+    return int(np.random.default_rng(entropy).integers(2**62))

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from skill_nodes.environments.env_group import Columns, Slots
 from skill_nodes.environments.fleet import Arrivals
 from skill_nodes.environments.skill_env import SkillEnv
-from skill_nodes.options.batches import row_of, rows_of
+from skill_nodes.options.batches import row_of
 from skill_nodes.options.spec import Array, Observation
 from skill_nodes.options.subtask_batch import SubtaskBatch
 from skill_nodes.progress import beat
 from skill_nodes.worlds.group import Worlds
 
-_FEWEST_RUNS = 4
+_FEWEST_RUNS = 8
 """For fewer, NumPy's cost per call outweighs Python's cost per run."""
 
 
@@ -56,12 +56,8 @@ class SkillBatch:
 
     def release(self, slot: int) -> None:
         """Bring the runtime in `slot` up to date."""
-        if not self._held[slot]:
-            return
-        env, self._held[slot] = self._envs[slot], False
-        if steps := self._elapsed.item(slot) - env.skill.steps:
-            parent = {name: values[slot].copy() for name, values in self._parents.items()}
-            env.runtime.fast_forward(env.skill, steps, parent)
+        if self._held[slot]:
+            self._hand_back(slot, {name: rows[slot].copy() for name, rows in self._parents.items()})
 
     def is_worthwhile(self, runs: int) -> bool:
         return self._example.takes_batches and runs >= _FEWEST_RUNS
@@ -85,29 +81,33 @@ class SkillBatch:
         if self._loaded != slots.tobytes():
             subtask.load([self._subtasks[slot] for slot in listed])
             self._loaded = slots.tobytes()
-        wanted = actions[:, : len(self._low)].astype(np.float64).clip(self._low, self._high)
+        # A slice is several times quicker than an index that picks every row.
+        own = slice(None) if len(slots) == len(self._envs) else slots
+        wanted = np.minimum(np.maximum(actions[:, : len(self._low)], self._low), self._high)
+        before = {name: values[own].copy() for name, values in self._parents.items()}
         with skill.blamed():
-            command = subtask.command(
-                skill.spec.action.rounded(wanted), rows_of(self._parents, slots)
-            )
+            command = subtask.command(skill.spec.action.rounded(wanted), before)
         parent, diverged, ended = self._worlds.step(command, listed)
         beat()
-        elapsed = self._elapsed[slots] + 1
+        if diverged:  # A user's part might fail on the filler in their rows.
+            parent = _with_rows_of(before, slots.searchsorted(list(diverged)), parent)
+        elapsed = self._elapsed[own] + 1
         with skill.blamed():
             view = subtask.view(parent)
             rewards = subtask.pay(parent, view, elapsed) if self._pays else np.zeros(len(slots))
             eventful = subtask.ends(parent, view, elapsed) | self._example.policy.may_stop(view)
-        eventful |= elapsed >= self._limits[slots]
+        eventful |= elapsed >= self._limits[own]
         if diverged or ended:
             eventful[slots.searchsorted([*diverged, *ended])] = True
 
-        rows = np.flatnonzero(eventful).tolist()
-        quiet = np.flatnonzero(~eventful) if rows else slice(None)
-        going_on, rewards[rows] = slots[quiet], 0
-        self._elapsed[going_on] += 1
+        self._elapsed[own] = elapsed - eventful
         for name, values in parent.items():
-            self._parents[name][going_on] = values[quiet]
-        arrivals = {listed[row]: diverged.get(listed[row]) or row_of(parent, row) for row in rows}
+            self._parents[name][own] = values
+        arrivals = {}
+        for row in np.flatnonzero(eventful).tolist():
+            slot, rewards[row] = listed[row], 0
+            self._hand_back(slot, row_of(before, row))
+            arrivals[slot] = diverged.get(slot) or row_of(parent, row)
         return BatchStep(view, rewards, arrivals)
 
     def _hold(self, slot: int) -> None:
@@ -119,3 +119,15 @@ class SkillBatch:
         self._elapsed[slot] = env.skill.steps
         self._limits[slot] = env.skill.steps + env.skill.steps_left()
         self._held[slot], self._loaded = True, b""
+
+    def _hand_back(self, slot: int, parent: Observation) -> None:
+        env, self._held[slot] = self._envs[slot], False
+        if steps := self._elapsed.item(slot) - env.skill.steps:
+            env.runtime.fast_forward(env.skill, steps, parent)
+
+
+def _with_rows_of(source: Observation, rows: Slots, batch: Observation) -> Observation:
+    mixed = {name: values.copy() for name, values in batch.items()}
+    for name, values in mixed.items():
+        values[rows] = source[name][rows]
+    return mixed

@@ -127,7 +127,8 @@ class LocalRuntime:
             return None if outcome.unchecked else outcome.succeeded
         if outcome.unchecked:
             return self.world.verdict().success
-        return None if self.finish().leaves_open(outcome) else self.credits(outcome)
+        result = self.finish()
+        return None if result.leaves_open(outcome) else result.credits(outcome)
 
     def credits(self, outcome: Outcome) -> bool:
         """`EpisodeResult.credits`, for a run that has just ended in an episode that may go on."""

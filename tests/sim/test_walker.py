@@ -92,10 +92,10 @@ def test_rollouts_give_the_same_episodes_in_a_batch_as_one_by_one():
 
     def episodes(count):
         with closing(Rollouts(problem, count)) as rollouts:
-            played = rollouts.run(lambda seen: seen[:, 2:8] * 3, range(6))
+            played = rollouts.run(lambda seen: seen[:, 2:8] * 3, range(10))
             return sorted(played, key=lambda episode: episode.observations[0, 0])
 
-    np.testing.assert_equal(episodes(5), episodes(1))
+    np.testing.assert_equal(episodes(9), episodes(1))
 
 
 def test_a_stream_is_cut_into_pieces_that_join_up_even_across_a_checkpoint():

@@ -156,7 +156,7 @@ def test_a_fleet_counts_a_diverged_episode_as_no_success():
 
 def test_a_batch_drops_the_diverged_slot_alone():
     problem = Problem("walker_crawl", "crawl", None, PpoConfig())
-    rollouts = Rollouts(problem, 5)
+    rollouts = Rollouts(problem, 9)
     task = rollouts.envs.group.worlds.task
 
     def played(spoilt):
@@ -165,8 +165,8 @@ def test_a_batch_drops_the_diverged_slot_alone():
                 task.qvel[1, 4] = np.nan
             return np.zeros((len(observations), problem.action_size), np.float32)
 
-        rollouts.restore({})
-        return [piece.observations for piece in rollouts.stream(behaviour, iter(range(5)), 25)]
+        list(rollouts.run(behaviour, []))  # It gives up the episodes under way.
+        return [piece.observations for piece in rollouts.stream(behaviour, iter(range(9)), 45)]
 
     first, _, *others = played(spoilt=False)
     np.testing.assert_equal(played(spoilt=True), [first, *others])

@@ -1,6 +1,7 @@
 """One skill of a procedure, as the learners see it."""
 
 from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from skill_nodes.environments.factories import make_env, make_vector_env
+from skill_nodes.environments.hand_overs import is_worth_banking
 from skill_nodes.environments.vector_env import GroupVectorEnv
 from skill_nodes.errors import InputError
 from skill_nodes.learning.common.config import LearningTask, resolve
@@ -75,8 +77,13 @@ class Problem:
             self.hindsight = Hindsight(self.goal, judge, config.hindsight, config.hindsight_share)
         self._require_fit(config)
 
-    def make_envs(self, count: int, **placement: Any) -> GroupVectorEnv:
-        """They reset only when asked. `placement` says where they run, as for `make_vector_env`."""
+    @cached_property
+    def banks_starts(self) -> bool:
+        """Whether a stored start saves time, and gives just the episode that a replay would."""
+        return is_worth_banking(self._procedure, self.spec.skill, self._robot)
+
+    def make_envs(self, count: int, **settings: Any) -> GroupVectorEnv:
+        """They reset only when asked. `settings` are more of `make_vector_env`'s."""
         return make_vector_env(
             self._procedure,
             self.spec.skill,
@@ -87,7 +94,7 @@ class Problem:
             later_phases="only" if self.pays_procedure else False,
             stop_action=self.stops,
             overrule_script=False,  # Nor will the model, once it is deployed.
-            **placement,
+            **settings,
         )
 
     def to_environment(self, action: Floats) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """Where learners get their steps from."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -17,6 +18,10 @@ from skill_nodes.learning.reinforcement.replay_buffer import Trajectory
 Behaviour = Callable[[Floats], Floats]
 """From a batch of raw observations to the learners' actions."""
 _FIRST_CAPACITY = 256
+_BANK = 16
+"""How many of its latest starts each environment stores, to spare it the phases before them."""
+_REFRESH = 4
+"""In a stream, one start in so many is new. The others are among those stored."""
 
 
 class StepSource(Protocol):
@@ -28,10 +33,13 @@ class StepSource(Protocol):
     def stream(
         self, behaviour: Behaviour, seeds: Iterator[int], steps: int
     ) -> Iterator[Trajectory]:
-        """About `steps` steps. Episodes still running then come in pieces, and go on next time."""
+        """About `steps` steps. Episodes still running then come in pieces, and go on next time.
+
+        To save time, an earlier seed may be played in the place of a new one.
+        """
 
     def state(self) -> Any:
-        """What a checkpoint needs for `restore` to go on with those episodes."""
+        """What a checkpoint needs for `restore` to go on with the stream."""
 
     def restore(self, state: Any) -> None: ...
 
@@ -57,6 +65,7 @@ class Rollouts:
         self._divergences = Divergences()
         self._running = np.zeros(count, bool)
         self._seeds = np.zeros(count, np.int64)
+        self._stored = [deque[int](maxlen=_BANK) for _ in range(count)]
         # Each environment's episode so far. The steps before `_given` have been yielded.
         shape: tuple[int, ...] = count, _FIRST_CAPACITY
         self._observations = np.zeros((*shape, problem.spec.observation_size), np.float32)
@@ -66,7 +75,8 @@ class Rollouts:
 
     @cached_property
     def envs(self) -> GroupVectorEnv:
-        envs = self._problem.make_envs(self._count, **self._placement)
+        bank = _BANK if self._problem.banks_starts else 0
+        envs = self._problem.make_envs(self._count, bank=bank, **self._placement)
         envs.on_divergence = self._divergences.forgive
         return envs
 
@@ -80,22 +90,26 @@ class Rollouts:
         self, behaviour: Behaviour, seeds: Iterator[int], steps: int
     ) -> Iterator[Trajectory]:
         for _ in range(-(-steps // self._count)):
-            if self._fill(seeds):
+            if self._fill(seeds, revisit=self._problem.banks_starts):
                 yield from self._step(behaviour)
         for slot in np.flatnonzero(self._running).tolist():
             yield self._take(slot, None)
 
-    def state(self) -> dict[int, tuple[int, torch.Tensor]]:
+    def state(self) -> dict[str, Any]:
         """An episode's seed and its actions are enough to play it again."""
-        return {
+        under_way = {
             slot: (self._seeds.item(slot), torch.tensor(self._actions[slot, : self._lengths[slot]]))
             for slot in np.flatnonzero(self._running).tolist()
         }
+        return {"under_way": under_way, "stored": list(map(list, self._stored))}
 
-    def restore(self, state: Mapping[int, tuple[int, torch.Tensor]]) -> None:
-        seeds = {slot: seed for slot, (seed, _) in state.items() if slot < self._count}
-        taken = {slot: state[slot][1].numpy() for slot in seeds}
-        self._running[:] = False
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """There may be more or fewer environments than there were."""
+        for stored, earlier in zip(self._stored, state["stored"], strict=False):
+            stored.extend(earlier)
+        under_way = state["under_way"]
+        seeds = {slot: seed for slot, (seed, _) in under_way.items() if slot < self._count}
+        taken = {slot: under_way[slot][1].numpy() for slot in seeds}
         # Each begins so late that all get to where they were on the same step.
         for left in range(max(map(len, taken.values()), default=0), 0, -1):
             self._begin({slot: seeds[slot] for slot in seeds if len(taken[slot]) == left})
@@ -107,11 +121,21 @@ class Rollouts:
         if "envs" in vars(self):
             self.envs.close()
 
-    def _fill(self, seeds: Iterator[int]) -> bool:
+    def _fill(self, seeds: Iterator[int], revisit: bool = False) -> bool:
         """Start episodes in the idle environments. Returns whether any is running."""
         while begun := dict(zip(np.flatnonzero(~self._running).tolist(), seeds, strict=False)):
+            if revisit:
+                begun = {slot: self._new_or_stored(slot, seed) for slot, seed in begun.items()}
             self._begin(begun)
         return bool(self._running.any())
+
+    def _new_or_stored(self, slot: int, seed: int) -> int:
+        """The seed itself makes the choice, so that no generator has to be kept."""
+        stored, (pick, turn) = self._stored[slot], divmod(seed, _REFRESH)
+        if turn and len(stored) == _BANK:
+            return stored[pick % _BANK]
+        stored.append(seed)
+        return seed
 
     def _begin(self, seeds: Mapping[int, int]) -> None:
         if not seeds:

@@ -16,6 +16,8 @@ from skill_nodes.learning.reinforcement.rollouts import Behaviour, Rollouts
 from skill_nodes.learning.reinforcement.trainer import Trainer
 from skill_nodes.policies.onnx_file import OnnxOption
 
+_EVALUATING_ARMS = 64
+
 
 def make_trainer(
     problem: Problem,
@@ -37,6 +39,8 @@ def make_trainer(
     if workers or ray:
         threads = threads or 1  # The workers are what fills the cores.
     practice = Rollouts(problem, count, threads=threads, workers=workers, ray=ray)
+    # Arms are cheap to make. With one each, episodes share a batch and find their starts stored.
+    count = count if problem.in_environment else max(count, _EVALUATING_ARMS)
     count = min(count, max(config.evaluation_episodes, 1))
     evaluation = Rollouts(problem, count, threads=threads, workers=workers, ray=ray)
     return Trainer(problem, Experience(problem, recorded), practice, evaluation, teacher)

@@ -149,7 +149,7 @@ class Trainer:
             "learner": self.learner.state_dict(),
             "best_policy": self.best_policy.state_dict(),
             "experience": self._experience.state(),
-            "under_way": self._training.state(),
+            "source": self._training.state(),
             "progress": asdict(self.progress),
             "generators": (self._rng.bit_generator.state, torch.get_rng_state()),
         }
@@ -166,8 +166,8 @@ class Trainer:
         self.learner.load_state_dict(state["learner"])
         self.best_policy.load_state_dict(state["best_policy"])
         self._experience.restore(state["experience"])
-        if under_way := state.get("under_way"):
-            self._training.restore(under_way)
+        if source := state.get("source"):
+            self._training.restore(source)
         self._rng.bit_generator.state, torch_state = state["generators"]
         torch.set_rng_state(torch_state)
         self._clock = time.process_time()
