@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from skill_nodes.errors import InputError
 from skill_nodes.learning.common.networks import RunningStandardize
-from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight
+from skill_nodes.learning.reinforcement.hindsight import GoalJudge, GoalSlots, Hindsight
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.recorded import as_trajectory
 from skill_nodes.learning.reinforcement.replay_buffer import (
@@ -36,9 +36,11 @@ def walk(number, length, terminated=False):
     return Trajectory(observations, np.zeros((length, 1)), np.zeros(length), terminated, False)
 
 
-def judge(achieved, desired):
-    reached = (achieved == desired).all(1)
-    return reached.astype(float), reached
+def reached(achieved, desired):
+    return (achieved == desired).all(1)
+
+
+judge = GoalJudge(reward=reached, ends=reached)
 
 
 def relabelled(strategy, episodes, capacity=1000, share=1.0):
@@ -158,7 +160,7 @@ def test_an_environment_gets_goals_back_in_its_own_space(space):
     flat = np.float32([spaces.flatten(space, goal) for goal in goals])
     problem = Problem(whole(Goals), "act", None, small(algo="dqn", hindsight="final"))
 
-    rewards, ended = problem.hindsight.judge(flat, flat)
+    rewards, ended = (ask(flat, flat) for ask in problem.hindsight.judge)
 
     assert np.array_equal(asked[-1], goals)
     assert (rewards.tolist(), ended.any()) == ([1] * 5, False)
@@ -182,7 +184,7 @@ def test_each_step_ends_by_its_own_goal_where_an_environment_takes_one_pair(rewa
     problem = Problem(whole(Maze), "act", None, small(algo="dqn", hindsight="final"))
     achieved = np.float32([[0, 0.5], [5, 5], [0.5, 0]])
 
-    rewards, ended = problem.hindsight.judge(achieved, np.zeros_like(achieved))
+    rewards, ended = (ask(achieved, np.zeros_like(achieved)) for ask in problem.hindsight.judge)
 
     assert (rewards.tolist(), ended.tolist()) == ([1, 0, 1], [True, False, True])
 

@@ -14,15 +14,19 @@ from skill_nodes.learning.reinforcement.replay_buffer import Indices, ReplayBuff
 from skill_nodes.options import ObservedReward, Skill, SkillSpec, SuccessReward
 from skill_nodes.skills.goals import ACHIEVED, DESIRED, GoalReached
 
-Judge = Callable[[Rows, Rows], tuple[Rows, Rows]]
-"""From batches of achieved and desired goals to their rewards, and whether each ends the run."""
-
 _OfGoals = Callable[[Any, Any], Any]
 
 _CANDIDATES_PER_ROW = 3
 _HOLDING_WEIGHT = 0.2
 _TRIAL_STEPS = 20
 _CONTRACT = "compute_reward and compute_terminated must work from two goals and an empty info"
+
+
+class GoalJudge(NamedTuple):
+    """From batches of achieved and desired goals to their rewards, and to whether runs end."""
+
+    reward: Callable[[Rows, Rows], Rows]
+    ends: Callable[[Rows, Rows], Rows]
 
 
 class GoalSlots(NamedTuple):
@@ -45,7 +49,7 @@ class Hindsight:
     """Relabels `share` of the steps as they are sampled. What is stored never changes."""
 
     slots: GoalSlots
-    judge: Judge
+    judge: GoalJudge
     strategy: Strategy
     share: float
 
@@ -60,9 +64,9 @@ class Hindsight:
         # Until a policy moves its object, nearly every relabelled goal is met before the step
         # begins. Such steps are impossible if goals end runs, and otherwise only teach to hold.
         before = rows["observation"][:, achieved]
-        paid, over = self.judge(before, goals)
-        holding = paid == self.judge(goals, goals)[0]
-        weights = np.where(over, 1e-9, np.where(holding, _HOLDING_WEIGHT, 1.0))
+        weights = np.where(self._meets(before, goals), _HOLDING_WEIGHT, 1.0)
+        if self.judge.ends(goals[:1], goals[:1])[0]:  # It may have to be asked row by row.
+            weights[self.judge.ends(before, goals)] = 1e-9
         kept = np.argpartition(rng.exponential(size=len(rows)) / weights, count - 1)[:count]
         return self._relabel(rows.take(kept), goals[kept])
 
@@ -82,7 +86,7 @@ class Hindsight:
         return rows[: np.argmin(self._meets(after, first))]
 
     def _meets(self, achieved: Rows, goals: Rows) -> Rows:
-        met: Rows = self.judge(achieved, goals)[0] == self.judge(goals, goals)[0]
+        met: Rows = self.judge.reward(achieved, goals) == self.judge.reward(goals, goals)
         return met
 
     def _sources(
@@ -101,14 +105,16 @@ class Hindsight:
         achieved, desired = self.slots
         after = rows["next_observation"]
         # A run that ended for another reason than its goal would have ended with any goal.
-        failed = (rows["terminated"] > 0) & ~self.judge(after[:, achieved], after[:, desired])[1]
-        rows["reward"], reached = self.judge(after[:, achieved], goals)
-        rows["terminated"] = reached | failed
+        failed = rows["terminated"] > 0
+        if len(last := np.flatnonzero(failed)):
+            failed[last] = ~self.judge.ends(after[last, achieved], after[last, desired])
+        rows["reward"] = self.judge.reward(after[:, achieved], goals)
+        rows["terminated"] = self.judge.ends(after[:, achieved], goals) | failed
         rows["observation"][:, desired] = after[:, desired] = goals
         return rows
 
 
-def find_judge(skill: Skill, environment: str | Callable[[], Any] | None) -> Judge:
+def find_judge(skill: Skill, environment: str | Callable[[], Any] | None) -> GoalJudge:
     """What `skill` would have been paid, and whether it would have ended, with another goal."""
     if "reward" in skill.spec.observations:
         raise InputError(
@@ -118,14 +124,15 @@ def find_judge(skill: Skill, environment: str | Callable[[], Any] | None) -> Jud
     match skill.subtask.succeed_when, list(skill.subtask.reward):
         case GoalReached(tolerance), [SuccessReward(amount)]:
 
-            def judge(achieved: Rows, desired: Rows) -> tuple[Rows, Rows]:
-                reached = np.square(achieved - desired).sum(1) < tolerance**2
-                return amount * reached, reached
+            def reached(achieved: Rows, desired: Rows) -> Rows:
+                near: Rows = np.square(achieved - desired).sum(1) < tolerance**2
+                return near
 
-            return judge
+            return GoalJudge(lambda *goals: amount * reached(*goals), reached)
         case None, [ObservedReward("reward", weight)] if environment is not None:
             env = gymnasium.make(environment) if isinstance(environment, str) else environment()
-            return _EnvironmentJudge(env, weight)
+            asked = _EnvironmentJudge(env, weight)
+            return GoalJudge(asked.reward, asked.ends)
     raise InputError(
         f"hindsight cannot recompute the reward of skill {skill.name!r}; give it `succeed_when: "
         "goal_reached` with `reward: success` or, in a goal environment, `reward: observed` alone"
@@ -171,14 +178,18 @@ class _EnvironmentJudge:
             self._terminated = self._for_batches(env.get_wrapper_attr("compute_terminated"))
         _require_goals_suffice(env, self._reward)
 
-    def __call__(self, achieved: Rows, desired: Rows) -> tuple[Rows, Rows]:
-        count, goals = len(achieved), (self._unflatten(achieved), self._unflatten(desired))
+    def reward(self, achieved: Rows, desired: Rows) -> Rows:
+        return self._weight * self._ask(self._reward, achieved, desired)
+
+    def ends(self, achieved: Rows, desired: Rows) -> Rows:
+        return self._ask(self._terminated, achieved, desired).astype(bool)
+
+    def _ask(self, compute: _OfGoals, achieved: Rows, desired: Rows) -> Rows:
+        goals = self._unflatten(achieved), self._unflatten(desired)
         try:
-            rewards = np.reshape(self._reward(*goals), count)
-            ended = np.reshape(self._terminated(*goals), count)
+            return np.reshape(compute(*goals), len(achieved))
         except Exception as error:
             raise within(_CONTRACT, error) from error
-        return self._weight * rewards, ended.astype(bool)
 
     def _for_batches(self, compute: Callable[[Any, Any, Any], Any]) -> _OfGoals:
         """`compute` at once if it gives an answer for each row, and otherwise row by row."""
