@@ -51,7 +51,8 @@ def train(
     if isinstance(config, CloningConfig):
         refuse_for_cloning({"start-from": start_from, "workers": workers, "ray": ray})
     loaded = load_procedure(procedure)
-    task = LearningTask(loaded, robot, Job(loaded, robot).skill_to_learn(skill))
+    demonstrated = bool(bags or start_from)
+    task = LearningTask(loaded, robot, Job(loaded, robot).skill_to_learn(skill), demonstrated)
     config, spec = resolve(config, task), task.skill.spec
     use_device(config.device)
     require_writable(out)

@@ -23,11 +23,16 @@ Value = TypeVar("Value")
 
 
 class LearningTask(NamedTuple):
-    """What is to be learned: the prepared `skill`, in the place that it has in `procedure`."""
+    """What is to be learned: the prepared `skill`, in the place that it has in `procedure`.
+
+    Attributes:
+        demonstrated: There are bags or a model to start from.
+    """
 
     procedure: Procedure
     robot: str | None
     skill: Skill
+    demonstrated: bool = False
 
 
 def derived(rule: Callable[[Any, LearningTask], Value]) -> Value:
@@ -44,7 +49,8 @@ class TrainingConfig:
 
     MAY_CHANGE_ON_RESUME: ClassVar = (
         *("steps", "updates", "learning_rate", "entropy_weight", "batch_size", "rollout_steps"),
-        *("environments", "threads", "evaluate_every", "target_success", "wandb", "device"),
+        *("environments", "threads", "evaluate_every", "wandb", "device"),
+        *("target_success", "target_episodes"),
     )
 
     algo: str

@@ -39,6 +39,7 @@ def migrate_settings(settings: dict[str, Any], kind: str, version: int) -> None:
         for name, unset in {"stop": None, "reward": "auto", "highlight_share": None}.items():
             if settings.get(name) == unset:
                 settings.pop(name, None)
+        settings.update(shaping=0.0, target_episodes=0)
 
 
 def _with_new_paths(state_dict: Mapping[str, Any]) -> dict[str, Any]:

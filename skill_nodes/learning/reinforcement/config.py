@@ -6,41 +6,32 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from skill_nodes.errors import InputError
-from skill_nodes.learning.common.config import LearningTask, TrainingConfig, derived
-from skill_nodes.learning.common.settings import Count, Positive, Share, Weight
+from skill_nodes.learning.common.config import TrainingConfig, derived
+from skill_nodes.learning.common.settings import Count, Horizon, Positive, Share, Weight
+from skill_nodes.learning.reinforcement import defaults
 
 Strategy = Literal["none", "future", "final", "episode", "random"]
-Payer = Literal["skill", "procedure"]
-
-
-def _stop(_: "ReinforcementConfig", task: LearningTask) -> bool:
-    """The model decides when to stop, unless a goal or the environment does."""
-    return task.skill.subtask.succeed_when is None and task.procedure.environment is None
-
-
-def _reward(config: "ReinforcementConfig", _: LearningTask) -> Payer:
-    return "procedure" if config.stop else "skill"
-
-
-def _highlight_share(config: "ReplayConfig", _: LearningTask) -> float:
-    return 0.5 if config.hindsight != "none" else 0.25 if config.reward == "procedure" else 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReinforcementConfig(TrainingConfig):
     """A step is one decision, which lasts `horizon` ticks."""
 
-    stop: bool = derived(_stop)
-    reward: Payer = derived(_reward)
-    discount: Annotated[float, Meta(ge=0, lt=1)] = 0.98
+    horizon: Horizon = derived(defaults.horizon)
+    stop: bool = derived(defaults.stop)
+    reward: defaults.Payer = derived(defaults.reward)
+    shaping: Weight = derived(defaults.shaping)
+    discount: Annotated[float, Meta(ge=0, lt=1)] = derived(defaults.discount)
     relative_goals: bool = False
     one_hot: bool = True
 
     environments: Annotated[int, Meta(ge=1, le=256)] = 4
     threads: Annotated[int, Meta(ge=1, le=1024)] | None = None
-    warmup: Count = 1000
+    warmup: Count = derived(defaults.warmup)
     noise: Weight = 0.2
 
+    evaluate_every: Positive = derived(defaults.evaluate_every)
+    target_episodes: Annotated[int, Meta(ge=0, le=100_000)] = 0
     target_success: Share | None = None
     bfloat16: bool = False
 
@@ -49,7 +40,10 @@ class ReinforcementConfig(TrainingConfig):
 class PracticeConfig(ReinforcementConfig):
     """Of the methods that learn from episodes of their own."""
 
-    steps: Count = 100_000
+    target_episodes: Annotated[int, Meta(ge=0, le=100_000)] = derived(defaults.target_episodes)
+    target_success: Share | None = derived(defaults.target_success)
+    # Derived, so that the two rules above can tell whether it was given.
+    steps: Count = derived(lambda *_: 100_000)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,12 +54,12 @@ class ReplayConfig(ReinforcementConfig):
     replay_size: Annotated[int, Meta(ge=1, le=10**8)] = 1_000_000
     hindsight: Strategy = "none"
     hindsight_share: Share = 0.8
-    highlight_share: Annotated[float, Meta(ge=0, le=0.9)] = derived(_highlight_share)
+    highlight_share: Annotated[float, Meta(ge=0, le=0.9)] = derived(defaults.highlight_share)
 
 
 @dataclass(frozen=True, kw_only=True)
 class OffPolicyConfig(PracticeConfig, ReplayConfig):
-    updates_per_step: Annotated[float, Meta(gt=0, le=1000)] = 0.5
+    updates_per_step: Annotated[float, Meta(gt=0, le=1000)] = derived(defaults.updates_per_step)
     random_share: Share = 0.2
 
 
@@ -110,8 +104,8 @@ class DqnConfig(OffPolicyConfig):
 @dataclass(frozen=True, kw_only=True)
 class PpoConfig(PracticeConfig):
     algo: Literal["ppo"] = "ppo"
-    rollout_steps: Positive = 2048
+    rollout_steps: Positive = derived(defaults.rollout_steps)
     epochs: Annotated[int, Meta(ge=1, le=1000)] = 10
-    trace_decay: Share = 0.95
+    trace_decay: Share = derived(defaults.trace_decay)
     spread: Annotated[float, Meta(gt=0, le=10)] = 0.5
     entropy_weight: Weight = 0.0

@@ -31,7 +31,7 @@ class Experience:
 
     Attributes:
         approaches: With `seek`, the latest steps that led up to moving the achieved goal.
-        rewarded: Some step has, or with hindsight can have, a reward other than zero.
+        rewarded: Some step has, or with hindsight or shaping can have, a reward other than zero.
     """
 
     def __init__(self, problem: Problem, recorded: ReplayBuffer | None = None) -> None:
@@ -46,7 +46,7 @@ class Experience:
         self._highlights = ReplayBuffer.in_memory(self._dtype, -(-size // 4))
         self.approaches = ReplayBuffer.in_memory(self._dtype, _APPROACH_STEPS)
         self.recorded = recorded or ReplayBuffer.in_memory(self._dtype, 1)
-        self.rewarded = bool(recorded or self._hindsight)
+        self.rewarded = bool(recorded or self._hindsight or config.shaping)
 
     def add(self, trajectory: Trajectory) -> None:
         rows = as_rows(trajectory)

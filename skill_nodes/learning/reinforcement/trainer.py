@@ -177,15 +177,28 @@ class Trainer:
         self._evaluation.close()
 
     def _score(self) -> dict[str, float]:
-        seeds = range(EVALUATION_SEEDS, EVALUATION_SEEDS + self._config.evaluation_episodes)
-        played = list(self._evaluation.run(self.learner.exploit, seeds))
+        played, count = self._play_evaluation()
         if not played:
             return {}
         figures = {"return": fmean(episode.rewards.sum() for episode in played)}
         if any(episode.success is None for episode in played):
             return figures
         # An episode that diverged is missing, and is no success.
-        return {"success": sum(bool(episode.success) for episode in played) / len(seeds), **figures}
+        return {"success": sum(bool(episode.success) for episode in played) / count, **figures}
+
+    def _play_evaluation(self) -> tuple[list[Trajectory], int]:
+        """The episodes, and how many were begun. More follow while they could show the target."""
+        config, count = self._config, 0
+        played: list[Trajectory] = []
+        total = max(config.evaluation_episodes, config.target_episodes)
+        while config.evaluation_episodes and count < total:
+            first, count = count, min(count + config.evaluation_episodes, total)
+            seeds = range(EVALUATION_SEEDS + first, EVALUATION_SEEDS + count)
+            played += self._evaluation.run(self.learner.exploit, seeds)
+            failures = count - sum(bool(episode.success) for episode in played)
+            if config.target_success is None or (total - failures) / total < config.target_success:
+                break
+        return played, count
 
     def _work_left(self) -> Iterator[Callable[[], object]]:
         if self._teacher and self.progress.steps < max(self._config.warmup, 1):

@@ -9,12 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from skill_nodes.learning.reinforcement.config import OffPolicyConfig, ReinforcementConfig
+from skill_nodes.learning.reinforcement.defaults import stop_chance
+from skill_nodes.learning.reinforcement.learners.optimizer import Optimizer
 from skill_nodes.learning.reinforcement.policy import Policy
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.replay_buffer import Rows
+from skill_nodes.learning.reinforcement.shaping import Shaping
 
 Losses = dict[str, Tensor]
-_RANDOM_STOP_SHARE = 0.15
 _OBSERVING_INTERVAL = 8
 
 
@@ -37,7 +39,9 @@ class Learner(nn.Module, ABC):
         super().__init__()
         self.problem, self.config = problem, config
         self.updates = 0
-        self._optimizers: list[torch.optim.Optimizer] = []
+        self.stop_chance = stop_chance(problem.skill, problem.horizon)
+        self._shaping = Shaping(problem.skill, config.shaping) if config.shaping else None
+        self._optimizers: list[Optimizer] = []
 
     @abstractmethod
     def update(self, batch: Minibatch) -> Losses:
@@ -52,18 +56,18 @@ class Learner(nn.Module, ABC):
         return self.policy.greedy(features)
 
     def learn(self, rows: Rows, imitate: bool = False) -> Losses:
-        observations = self.tensor(rows["observation"])
         if self.updates % _OBSERVING_INTERVAL == 0:
-            self.policy.observe(observations)
-        batch = Minibatch(
-            self.policy.encode(observations),
-            self.tensor(rows["action"]),
-            self.tensor(rows["reward"]),
-            self.policy.encode(self.tensor(rows["next_observation"])),
-            self.tensor(rows["terminated"]),
-        )
+            self.policy.observe(self.tensor(rows["observation"]))
         self.updates += 1
-        return self.imitate(batch) if imitate else self.update(batch)
+        return (self.imitate if imitate else self.update)(self.minibatch(rows))
+
+    def minibatch(self, rows: Rows) -> Minibatch:
+        seen = self.tensor(np.concatenate((rows["observation"], rows["next_observation"])))
+        features, next_features = self.policy.encode(seen).chunk(2)
+        actions, rewards = self.tensor(rows["action"]), self.tensor(rows["reward"])
+        if self._shaping:
+            rewards += self._shaping(*seen.chunk(2))
+        return Minibatch(features, actions, rewards, next_features, self.tensor(rows["terminated"]))
 
     def exploit(self, observations: Floats) -> Floats:
         return self._act(self.policy.greedy, observations)
@@ -82,36 +86,25 @@ class Learner(nn.Module, ABC):
             return rng.integers(problem.choices, size=(count, 1)).astype(np.float32)
         actions = rng.uniform(-1, 1, (count, problem.action_size)).astype(np.float32)
         if problem.stops:
-            actions[:, -1] = np.where(rng.random(count) < _RANDOM_STOP_SHARE, 1, -1)
+            actions[:, -1] = np.where(rng.random(count) < self.stop_chance, 1, -1)
         return actions
 
-    def optimizer(self, parameters: Iterable[Tensor]) -> Callable[[Tensor], Tensor]:
-        """A function that takes one step of `parameters` down a loss, and returns that loss."""
-        trained = list(parameters)
-        adam = torch.optim.Adam(trained, self.config.learning_rate, fused=True)
-        self._optimizers.append(adam)
-
-        def descend(loss: Tensor) -> Tensor:
-            # Naming the parameters spares the gradients of any other network in the loss.
-            gradients = torch.autograd.grad(loss, trained, materialize_grads=True)
-            for parameter, gradient in zip(trained, gradients, strict=True):
-                parameter.grad = gradient.contiguous()
-            adam.step()
-            return loss.detach()
-
-        return descend
+    def optimizer(self, parameters: Iterable[Tensor]) -> Optimizer:
+        """One whose state is saved with the learner's."""
+        self._optimizers.append(Optimizer(parameters, self.config.learning_rate))
+        return self._optimizers[-1]
 
     def tensor(self, values: Rows) -> Tensor:
         return torch.from_numpy(values.astype(np.float32)).to(self.policy.low.device)
 
     def get_extra_state(self) -> dict[str, Any]:
-        moments = [adam.state_dict()["state"] for adam in self._optimizers]
+        moments = [optimizer.moments for optimizer in self._optimizers]
         return {"updates": self.updates, "moments": moments}
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
         self.updates = state["updates"]
-        for adam, moments in zip(self._optimizers, state["moments"], strict=True):
-            adam.load_state_dict({**adam.state_dict(), "state": moments})
+        for optimizer, moments in zip(self._optimizers, state["moments"], strict=True):
+            optimizer.restore(moments)
 
     @torch.no_grad()
     def _act(self, choose: Callable[[Tensor], Tensor], observations: Floats) -> Floats:

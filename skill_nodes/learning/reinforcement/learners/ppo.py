@@ -1,5 +1,6 @@
 """Proximal policy optimisation (Schulman et al., 2017)."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -36,6 +37,8 @@ class Ppo(Learner):
         super().__init__(problem, config)
         self.policy = Policy(problem, config)
         self._motion = len(problem.low)
+        if problem.stops:
+            self.policy.network.last_bias.data[..., -1] = _stop_output(self.stop_chance / 2)
         self.log_std = nn.Parameter(torch.full((self._motion,), config.spread).log())
         self.value = Ensemble(1, self.policy.feature_size, config.hidden, 1)
         self.register_buffer("return_scale", torch.zeros(()))
@@ -60,7 +63,7 @@ class Ppo(Learner):
 
     def imitate(self, batch: Minibatch) -> Losses:
         if self.problem.choices:
-            error = -self._log_probability(batch.features, batch.actions)
+            error = -self._log_probability(self.policy.outputs(batch.features), batch.actions)
         else:
             error = (self.policy.greedy(batch.features) - batch.actions).square()
         return {"imitation": self._improve_actor(error.mean())}
@@ -68,11 +71,11 @@ class Ppo(Learner):
     def improve(self, episodes: Sequence[Rows]) -> Losses:
         """Several passes over `episodes`, which the policy as it is now has just played."""
         rows = np.concatenate(episodes)
-        observations, actions = self.tensor(rows["observation"]), self.tensor(rows["action"])
-        features = self.policy.encode(observations)
+        batch = self.minibatch(rows)
+        features, actions = batch.features, batch.actions
         with torch.no_grad():
-            old_log_probability = self._log_probability(features, actions)
-            advantages, returns = self._advantages(rows, features)
+            old = self._log_probability(self.policy.outputs(features), actions)
+            advantages, returns = self._advantages(batch, rows["later"])
         losses: Losses = {}
         parts = max(len(rows) // self.config.batch_size, 1)
         for _ in range(self.config.epochs):
@@ -80,27 +83,35 @@ class Ppo(Learner):
                 seen = features[part]
                 errors = self.value(seen).flatten() - returns[part]
                 losses["critic"] = self._improve_value(errors.square().mean())
-                log_ratio = self._log_probability(seen, actions[part]) - old_log_probability[part]
+                outputs = self.policy.outputs(seen)
+                log_ratio = self._log_probability(outputs, actions[part]) - old[part]
                 ratio, advantage = log_ratio.exp(), advantages[part]
                 if (ratio - 1 - log_ratio).mean() < _TARGET_KL:
                     surrogate = (ratio * advantage).minimum(
                         ratio.clamp(1 - _CLIP_RANGE, 1 + _CLIP_RANGE) * advantage
                     )
-                    bonus = self.config.entropy_weight * self.log_std.sum()
-                    losses["actor"] = self._improve_actor(-surrogate.mean() - bonus)
+                    gain = surrogate.mean() + self._exploration_bonus(outputs)
+                    losses["actor"] = self._improve_actor(-gain)
                 self.updates += 1
         # Only now, so that the probabilities above were those of the policy that played.
-        self.policy.observe(observations)
+        self.policy.observe(self.tensor(rows["observation"]))
         return losses
 
-    def _advantages(self, rows: Rows, features: Tensor) -> tuple[Tensor, Tensor]:
+    def _exploration_bonus(self, outputs: Tensor) -> Tensor:
+        bonus = self.config.entropy_weight * self.log_std.sum()
+        if not (self.problem.stops and self.config.shaping):
+            return bonus
+        # A stop forgoes the pay for progress, so it would die out before it had ever succeeded.
+        shortfall = (_stop_output(self.stop_chance / 3) - outputs[:, -1]).relu()
+        return bonus - shortfall.square().mean()
+
+    def _advantages(self, batch: Minibatch, later: Rows) -> tuple[Tensor, Tensor]:
         """Standardised generalised advantage estimates, and the returns in `return_scale`."""
-        discount, values = self.config.discount, self._values(features)
-        after = self._values(self.policy.encode(self.tensor(rows["next_observation"])))
-        carried = discount * (1 - self.tensor(rows["terminated"]))
-        gae = (self.tensor(rows["reward"]) + carried * after - values).tolist()
+        discount, values = self.config.discount, self._values(batch.features)
+        after = discount * (1 - batch.terminated) * self._values(batch.next_features)
+        gae = (batch.rewards + after - values).tolist()
         gae_lambda = self.config.trace_decay
-        for index in np.flatnonzero(rows["later"])[::-1].tolist():
+        for index in np.flatnonzero(later)[::-1].tolist():
             gae[index] += discount * gae_lambda * gae[index + 1]
         advantages = self.tensor(np.array(gae))
         returns = values + advantages
@@ -113,9 +124,8 @@ class Ppo(Learner):
         values: Tensor = self.return_scale * self.value(features).flatten()
         return values
 
-    def _log_probability(self, features: Tensor, actions: Tensor) -> Tensor:
+    def _log_probability(self, outputs: Tensor, actions: Tensor) -> Tensor:
         """Up to a constant."""
-        outputs = self.policy.outputs(features)
         if self.problem.choices:
             return outputs.nan_to_num().log_softmax(1).gather(1, actions.long())[:, 0]
         errors = actions[:, : self._motion] - outputs[:, : self._motion].tanh()
@@ -124,3 +134,7 @@ class Ppo(Learner):
             return moving
         stop = actions[:, -1]
         return functional.logsigmoid(2 * stop * outputs[:, -1]) + moving * (stop < 0)
+
+
+def _stop_output(chance: float) -> float:
+    return math.log(chance / (1 - chance)) / 2
