@@ -22,7 +22,8 @@ def main() -> None:
     observations = draw((size + 1, problem.spec.observation_size))
     rows = as_rows(Trajectory(observations, draw((size, 2)), draw(size), False, False))
     for algo, hidden, bfloat16 in product(("ddpg", "sac"), ((128,) * 2, (256,) * 3), (False, True)):
-        learner = LEARNERS[algo](problem, CONFIGS[algo](hidden=hidden, bfloat16=bfloat16))
+        problem = Problem("push", "push", None, CONFIGS[algo](hidden=hidden, bfloat16=bfloat16))
+        learner = LEARNERS[algo](problem, problem.config)
         began = time.process_time()
         while (spent := time.process_time() - began) < SECONDS or learner.updates % 2:
             learner.learn(rows)

@@ -7,7 +7,7 @@ from skill_nodes import InputError
 from skill_nodes.learning.common.config import LearningTask, resolve
 from skill_nodes.learning.reinforcement.config import DdpgConfig, PpoConfig, SacConfig
 from skill_nodes.learning.reinforcement.learners.optimizer import Optimizer
-from skill_nodes.learning.reinforcement.shaping import Shaping, distances_of
+from skill_nodes.learning.reinforcement.shaping import ProgressReward, distances_of
 from skill_nodes.learning.train import train
 from skill_nodes.options import DistanceReward, SuccessReward
 from skill_nodes.procedures.loading import load_procedure
@@ -38,22 +38,25 @@ def test_steps_follow_the_length_of_a_skill_and_how_it_ends():
     push = resolve(DdpgConfig(hindsight="future"), task_of("push", "push"))
 
     assert (brief.horizon, brief.discount) == (5, 0.9)
-    assert (push.horizon, push.shaping) == (8, 0)
-    assert push.discount == pytest.approx(0.95)
+    assert (push.horizon, push.discount, push.shaping) == pytest.approx((6, 0.9625, 0), abs=1e-3)
 
 
 def test_what_is_given_stands_and_the_rest_follows_it(align):
     budgeted = resolve(PpoConfig(horizon=1, steps=100_000), align)
     targeted = resolve(SacConfig(target_success=0.8), align)
 
-    assert (budgeted.discount, budgeted.rollout_steps, budgeted.target_success) == (0.98, 2048, None)
+    assert (budgeted.discount, budgeted.rollout_steps, budgeted.target_success) == (
+        0.98,
+        2048,
+        None,
+    )
     assert (targeted.target_success, targeted.target_episodes) == (0.8, 0)
 
 
-def test_a_teacher_is_followed_in_short_steps_with_no_shaping(align):
+def test_a_teacher_is_followed_tick_by_tick_with_no_shaping(align):
     config = resolve(SacConfig(), align._replace(demonstrated=True))
 
-    assert (config.horizon, config.discount, config.shaping) == (5, 0.98, 0)
+    assert (config.horizon, config.discount, config.shaping) == (1, 0.98, 0)
 
 
 def test_an_environment_keeps_its_own_step_and_reward():
@@ -79,7 +82,7 @@ def test_the_distance_is_the_rewards_own_or_else_that_from_the_tool(reward, dist
 
 
 def test_no_path_earns_more_for_progress_than_the_straight_one(align):
-    shaping = Shaping(align.skill, weight=0.5)
+    shaping = ProgressReward(align.skill, weight=0.5)
     path = torch.randn(50, 9, generator=torch.Generator().manual_seed(0))
     path[-1] = 0
 
@@ -105,7 +108,9 @@ def test_an_evaluation_goes_on_while_it_could_show_the_target(every, success, ou
         def step(self, action):
             return *super().step(action)[:-1], {"is_success": self.number % every > 0}
 
-    config = small(algo="sac", steps=0, evaluation_episodes=4, target_episodes=40, target_success=0.95)
+    config = small(
+        algo="sac", steps=0, evaluation_episodes=4, target_episodes=40, target_success=0.95
+    )
 
     figures = train(whole(Lucky), "act", out, config)
 

@@ -33,16 +33,14 @@ _LINEAR_VELOCITIES = ("vx", "vy", "vz")
 
 def horizon(_: "ReinforcementConfig", task: LearningTask) -> int:
     """Long enough for random actions to get somewhere, and short enough to steer by."""
-    if task.procedure.environment is not None:
+    if not _explores_an_arm(task):
         return 1
     skill, action = task.skill, task.skill.spec.action
     bounds = zip(action.names, action.high, strict=True)
     speed = max((high for name, high in bounds if name.endswith(_LINEAR_VELOCITIES)), default=0)
     # A skill that cannot choose where to stop has to steer into its goal.
     coarseness = 1.0 if skill.subtask.succeed_when is None else 0.5
-    # Averaged over a long step, a teacher's corrections would be lost.
-    cautious = task.demonstrated or speed <= 0
-    seconds = _CAUTIOUS_STEP if cautious else coarseness * min(_STRIDE / speed, _LONGEST_STEP)
+    seconds = coarseness * min(_STRIDE / speed, _LONGEST_STEP) if speed > 0 else _CAUTIOUS_STEP
     ticks = min(seconds * skill.spec.rate, coarseness * _longest_run(skill) / _STEPS_PER_RUN)
     return max(round(ticks), 1)
 
@@ -128,9 +126,12 @@ def _steps_are_dear(config: "ReinforcementConfig", task: LearningTask) -> bool:
 
 
 def _steps_to_explore(config: "ReinforcementConfig", task: LearningTask) -> float:
-    """Of the longest run, if the learner has to find its own way through it."""
-    unbounded = task.demonstrated or task.procedure.environment is not None
-    return math.inf if unbounded else _longest_run(task.skill) / config.horizon
+    return _longest_run(task.skill) / config.horizon if _explores_an_arm(task) else math.inf
+
+
+def _explores_an_arm(task: LearningTask) -> bool:
+    """With a teacher it need not, and over long steps would lose the teacher's corrections."""
+    return task.procedure.environment is None and not task.demonstrated
 
 
 def _longest_run(skill: Skill) -> float:

@@ -38,7 +38,7 @@ def distances_of(skill: Skill) -> list[WeightedDistance]:
     return list(_in_reward(skill, columns)) or list(_from_tool(skill, columns))
 
 
-class Shaping(nn.Module):
+class ProgressReward(nn.Module):
     """Pays for each step's gain in closeness, which is 1 where the skill's distances are all zero.
 
     The gains of a run add up to less than `weight` whatever its path and length, so nothing is won

@@ -14,7 +14,7 @@ from skill_nodes.learning.reinforcement.learners.optimizer import Optimizer
 from skill_nodes.learning.reinforcement.policy import Policy
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.replay_buffer import Rows
-from skill_nodes.learning.reinforcement.shaping import Shaping
+from skill_nodes.learning.reinforcement.shaping import ProgressReward
 
 Losses = dict[str, Tensor]
 _OBSERVING_INTERVAL = 8
@@ -40,7 +40,7 @@ class Learner(nn.Module, ABC):
         self.problem, self.config = problem, config
         self.updates = 0
         self.stop_chance = stop_chance(problem.skill, problem.horizon)
-        self._shaping = Shaping(problem.skill, config.shaping) if config.shaping else None
+        self._shaping = ProgressReward(problem.skill, config.shaping) if config.shaping else None
         self._optimizers: list[Optimizer] = []
 
     @abstractmethod
