@@ -13,7 +13,7 @@ import ray
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.runtime.workers.hangs import Pulse
-from skill_nodes.runtime.workers.worker import Cluster, Host, Worker, WorkerLostError
+from skill_nodes.runtime.workers.worker import Cluster, Worker, WorkerLostError
 
 # Enough for Ray to spread the workers. With a whole CPU each, a second environment, or the
 # replacement for a lost node's worker, would wait for ever on a full cluster.
@@ -21,13 +21,31 @@ _CPU_SHARE = 0.01
 _PULSES = "pulses"
 
 
+def _actor_class() -> Any:
+    """A local class travels by value. One that a node cannot import prints pages of traces."""
+
+    class HostActor:
+        def make(self, recipe: bytes) -> Any:
+            from skill_nodes.runtime.workers.worker import Host
+
+            self.host = Host()
+            return self.host.make(recipe)
+
+        def call(self, *request: Any) -> Any:
+            return self.host.call(*request)
+
+        def pulse(self) -> Any:
+            return self.host.pulse()
+
+    return ray.remote(
+        num_cpus=_CPU_SHARE, scheduling_strategy="SPREAD", concurrency_groups={_PULSES: 1}
+    )(HostActor)
+
+
 class RayWorker(Worker):
     def __init__(self, recipe: bytes) -> None:
         super().__init__()
-        as_actor = ray.remote(
-            num_cpus=_CPU_SHARE, scheduling_strategy="SPREAD", concurrency_groups={_PULSES: 1}
-        )
-        self._actor = as_actor(Host).remote()
+        self._actor = _actor_class().remote()
         self._pulse: Any = None
         self.pending = self._actor.make.remote(recipe)
 
@@ -47,7 +65,9 @@ class RayWorker(Worker):
         try:
             return ray.get(self.pending)
         except ray.exceptions.RayError as error:
-            raise WorkerLostError(_cause_of(error)) from error
+            if "No module named 'skill_nodes'" in str(error):
+                raise InputError("a Ray node lacks skill-nodes; install it on each") from error
+            raise WorkerLostError(str(error).partition("\n")[0]) from error
 
     def _next_pulse(self) -> Pulse | None:
         pulse = None
@@ -121,9 +141,3 @@ def _connect(address: str, undo: ExitStack) -> None:
         # Ray has put in its own handler, with which a training would not save its work.
         if on_terminate not in (None, signal.getsignal(signal.SIGTERM)):
             signal.signal(signal.SIGTERM, on_terminate)
-
-
-def _cause_of(error: Exception) -> str:
-    if "No module named 'skill_nodes" in str(error):
-        return "a Ray node lacks skill-nodes; install it beside Ray on every machine"
-    return str(error).partition("\n")[0]
