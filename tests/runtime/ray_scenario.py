@@ -55,7 +55,7 @@ procedure: swing
 def manuals_commands():
     page = (REPOSITORY / "docs/guides/environments.md").read_text()
     section = page.partition("### On a Ray cluster")[2].replace("HEAD:6379", HEAD)
-    return re.findall(r"```bash\n(.*?)\n```", section, re.DOTALL)[:3]
+    return re.findall(r"```sh\n(.*?)\n```", section, re.DOTALL)[:3]
 
 
 def start_node(command):
