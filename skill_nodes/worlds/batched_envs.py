@@ -12,8 +12,9 @@ from gymnasium import spaces
 from skill_nodes.errors import InputError
 from skill_nodes.options.spec import Array
 from skill_nodes.worlds.batched import BatchedTask
+from skill_nodes.worlds.physics import Physics
 
-_PICTURE_SIZE = 360, 640
+_PICTURE_SIZE = 640, 360
 
 
 class TaskEnv(gymnasium.Env[dict[str, Array], Any]):
@@ -67,9 +68,10 @@ class TaskEnv(gymnasium.Env[dict[str, Array], Any]):
         return _make(type(self.task), count, threads)
 
     def render(self) -> Any:
-        self._renderer = self._renderer or mujoco.Renderer(self.model, *_PICTURE_SIZE)
-        self._renderer.update_scene(self.data, camera="track")
-        return self._renderer.render()
+        from skill_nodes.worlds.camera import SceneCamera
+
+        self._renderer = self._renderer or SceneCamera(_PICTURE_SIZE)
+        return self._renderer.draw(Physics(self.model, self.data))
 
     def close(self) -> None:
         if self._renderer is not None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from skill_nodes.errors import InputError, describe
@@ -30,52 +31,17 @@ class Camera:
 
     def __init__(self, world: World) -> None:
         self._world = world
-        self._graphics: Any = _open_graphics() if physics_of(world) else None
-        self._model: Any = None
-        self._context: Any = None
+        self._scene = SceneCamera(SIZE) if physics_of(world) else None
 
     def picture(self) -> Image.Image:
         physics = physics_of(self._world)
-        return self._draw(physics) if physics else self._ask_environment()
+        if self._scene and physics:
+            return Image.fromarray(self._scene.draw(physics))
+        return self._ask_environment()
 
     def close(self) -> None:
-        if self._context is not None:
-            self._graphics.make_current()
-        for held in (self._context, self._graphics):
-            if held is not None:
-                held.free()
-
-    def _draw(self, physics: Physics) -> Image.Image:
-        self._graphics.make_current()  # Another camera may have drawn since.
-        if physics.model is not self._model:  # An environment may build a new one at each reset.
-            self._set_up(physics)
-        everything, viewport = mujoco.mjtCatBit.mjCAT_ALL, mujoco.MjrRect(0, 0, *SIZE)
-        mujoco.mjv_updateScene(
-            *physics, mujoco.MjvOption(), None, self._view, everything, self._scene
-        )
-        pixels = np.empty((SIZE[1], SIZE[0], 3), np.uint8)
-        mujoco.mjr_render(viewport, self._scene, self._context)
-        mujoco.mjr_readPixels(pixels, None, viewport, self._context)
-        return Image.fromarray(pixels[::-1])
-
-    def _set_up(self, physics: Physics) -> None:
-        model = self._model = physics.model
-        model.vis.global_.offwidth, model.vis.global_.offheight = SIZE
-        model.vis.quality.shadowsize, model.vis.quality.offsamples = 1024, 0
-        if self._context is not None:
-            self._context.free()
-        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        self._scene = mujoco.MjvScene(model, _MAX_GEOMS)
-        self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
-
-        view = self._view = mujoco.MjvCamera()
-        view.fixedcamid = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_CAMERA, TRACKING_CAMERA)
-        if view.fixedcamid >= 0:
-            view.type = mujoco.mjtCamera.mjCAMERA_FIXED
-        else:
-            view.lookat, view.distance = framing(physics)
-            view.azimuth, view.elevation = 135, -22
+        if self._scene:
+            self._scene.close()
 
     def _ask_environment(self) -> Image.Image:
         environment = environment_of(self._world)
@@ -92,14 +58,61 @@ class Camera:
         return ImageOps.pad(picture.convert("RGB"), SIZE)
 
 
-def _open_graphics() -> Any:
+class SceneCamera:
+    """Draws MuJoCo simulations, `size` pixels wide and high."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        self._size, self._graphics = size, _open_graphics(size)
+        self._model: Any = None
+        self._context: Any = None
+
+    def close(self) -> None:
+        if self._context is not None:
+            self._graphics.make_current()
+            self._context.free()
+        self._graphics.free()
+
+    def draw(self, physics: Physics) -> NDArray[np.uint8]:
+        self._graphics.make_current()  # Another camera may have drawn since.
+        if physics.model is not self._model:  # An environment may build a new one at each reset.
+            self._set_up(physics)
+        everything, viewport = mujoco.mjtCatBit.mjCAT_ALL, mujoco.MjrRect(0, 0, *self._size)
+        mujoco.mjv_updateScene(
+            *physics, mujoco.MjvOption(), None, self._view, everything, self._scene
+        )
+        pixels = np.empty((*self._size[::-1], 3), np.uint8)
+        mujoco.mjr_render(viewport, self._scene, self._context)
+        mujoco.mjr_readPixels(pixels, None, viewport, self._context)
+        return pixels[::-1].copy()
+
+    def _set_up(self, physics: Physics) -> None:
+        model = self._model = physics.model
+        model.vis.global_.offwidth, model.vis.global_.offheight = self._size
+        model.vis.quality.shadowsize, model.vis.quality.offsamples = 1024, 0
+        if self._context is not None:
+            self._context.free()
+        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self._scene = mujoco.MjvScene(model, _MAX_GEOMS)
+        self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
+
+        view = self._view = mujoco.MjvCamera()
+        view.fixedcamid = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_CAMERA, TRACKING_CAMERA)
+        if view.fixedcamid >= 0:
+            view.type = mujoco.mjtCamera.mjCAMERA_FIXED
+        else:
+            view.lookat, view.distance = framing(physics)
+            view.azimuth, view.elevation = 135, -22
+
+
+def _open_graphics(size: tuple[int, int]) -> Any:
     """MuJoCo's own choice is made when it is imported, and needs a screen unless told otherwise."""
     backend = os.environ.get("MUJOCO_GL", "").strip().lower()
     if not backend and sys.platform == "linux" and not os.environ.get("DISPLAY"):
         backend = "osmesa" if find_library("OSMesa") else "egl"
     try:
         module = import_module(f"mujoco.{backend}") if backend in ("egl", "osmesa") else mujoco
-        graphics = module.GLContext(*SIZE)
+        graphics = module.GLContext(*size)
         graphics.make_current()
     except Exception as error:  # The backends' errors share no narrower base.
         raise InputError(
