@@ -19,7 +19,7 @@ from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.rollouts import Rollouts
 from skill_nodes.runtime.job import Job
 
-ROUNDS, VECTOR_STEPS, ROLLOUT = 3, 200, 1024
+ROUNDS, VECTOR_STEPS, ROLLOUT = 3, 150, 512
 PLACEMENTS = {"one core": {}, "two workers": {"workers": 2}, "two threads": {"threads": 2}}
 Contenders = dict[str, Callable[[], float]]
 """Each does one round of work, and returns its steps per second of the clock."""
@@ -39,6 +39,9 @@ def stepping(owned: ExitStack) -> Contenders:
         owned.enter_context(closing(envs))
         for episode in range(BANK):
             observations, _ = envs.reset(seed=None if episode else 0)
+        for episode in range(1, BANK):  # So that the banks are refreshed in turn, as in a long run.
+            ahead = np.arange(ENVIRONMENTS) % BANK >= episode
+            observations, _ = envs.reset(options={"reset_mask": ahead})
 
         def work() -> float:
             nonlocal observations

@@ -1,8 +1,9 @@
 """What lies under a vector environment: environments that step together and never reset unasked."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import gymnasium
 import numpy as np
@@ -24,7 +25,9 @@ class GroupStep:
         observations: By the keys of a `Dict` space. A `Box` has one key, of any name.
         common_info: The part of Gymnasium's `info` that every environment gives on every step.
         infos: The rest of it, by slot.
-        diverged: By slot. Their rows mean nothing.
+        diverged: By slot. Their rows mean nothing, but after a step they read as truncated.
+        origins: After a reset, for those that have begun an episode of their procedure, what it is
+            played again from.
     """
 
     observations: Columns
@@ -34,6 +37,7 @@ class GroupStep:
     common_info: Columns = field(default_factory=dict)
     infos: dict[int, dict[str, Any]] = field(default_factory=dict)
     diverged: dict[int, DivergenceError] = field(default_factory=dict)
+    origins: dict[int, Any] = field(default_factory=dict)
 
     @classmethod
     def uneventful(cls, observations: Columns) -> Self:
@@ -56,20 +60,34 @@ class GroupStep:
         )
 
 
-class EnvGroup(Protocol):
-    """What an environment does depends on its own seeds and actions alone."""
+class EnvGroup(ABC):
+    """What an environment does depends on its own seeds and actions alone.
 
-    @property
-    def example(self) -> gymnasium.Env[Any, Any]:
-        """A single environment with the same spaces and metadata."""
+    Attributes:
+        example: A single environment with the same spaces and metadata.
+    """
 
+    example: gymnasium.Env[Any, Any]
+
+    @abstractmethod
     def reset(self, slots: Slots, seeds: Sequence[int | None]) -> GroupStep: ...
 
+    @abstractmethod
     def step(self, slots: Slots, actions: NDArray[Any]) -> GroupStep:
         """The environments that are left out stay as they are."""
 
+    def step_and_reset(
+        self, slots: Slots, actions: NDArray[Any]
+    ) -> tuple[GroupStep, GroupStep | None]:
+        """A step, and the reset of those that it ends, if any. It is one request to a worker."""
+        step = self.step(slots, actions)
+        ended = slots[step.terminated | step.truncated]
+        return step, self.reset(ended, [None] * len(ended)) if len(ended) else None
+
+    @abstractmethod
     def render(self) -> list[Any]: ...
 
+    @abstractmethod
     def close(self) -> None: ...
 
 

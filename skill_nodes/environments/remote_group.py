@@ -7,8 +7,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from skill_nodes.environments.env_group import GroupStep, Slots
-from skill_nodes.environments.skill_env import Origin, SkillEnv
+from skill_nodes.environments.env_group import EnvGroup, GroupStep, Slots
+from skill_nodes.environments.skill_env import SkillEnv
 from skill_nodes.environments.skill_fleet import History, SkillFleet
 from skill_nodes.errors import InputError
 from skill_nodes.procedures.loading import portable
@@ -16,8 +16,8 @@ from skill_nodes.runtime.workers.pool import note_loss
 from skill_nodes.runtime.workers.worker import Cluster, WorkerLostError
 
 
-class RemoteGroup:
-    """An `EnvGroup` whose environments are dealt out in order, a share to each worker.
+class RemoteGroup(EnvGroup):
+    """Its environments are dealt out in order, a share to each worker.
 
     Args:
         make: Makes a fleet of so many environments, in a worker.
@@ -34,19 +34,26 @@ class RemoteGroup:
         self._shares: dict[int, _Share] = {}
         try:
             for first, end in pairwise(self._edges):
-                recipe = portable(partial(_HostedFleet, make, end - first, fingerprint))
-                self._shares[first] = _Share(cluster, recipe, end - first)
+                recipe = portable(partial(_in_same_world, make, end - first, fingerprint))
+                self._shares[first] = _Share(cluster, recipe)
             _gather(self._shares)
         except BaseException:
             self.close()
             raise
 
     def reset(self, slots: Slots, seeds: Sequence[int | None]) -> GroupStep:
-        return self._call("reset", slots, seeds)
+        return GroupStep.joined(self._call("reset", slots, seeds))
 
     def step(self, slots: Slots, actions: NDArray[Any]) -> GroupStep:
-        # The copy keeps the histories safe from a caller who reuses the array.
-        return self._call("step", slots, actions.copy())
+        return GroupStep.joined(self._call("step", slots, actions))
+
+    def step_and_reset(
+        self, slots: Slots, actions: NDArray[Any]
+    ) -> tuple[GroupStep, GroupStep | None]:
+        replies = self._call("step_and_reset", slots, actions).items()
+        steps = {first: step for first, (step, _) in replies}
+        resets = {first: reset for first, (_, reset) in replies if reset}
+        return GroupStep.joined(steps), GroupStep.joined(resets) if resets else None
 
     def render(self) -> list[Any]:
         for share in self._shares.values():
@@ -59,40 +66,30 @@ class RemoteGroup:
         self._cluster.close()
         self.example.close()
 
-    def _call(self, method: str, slots: Slots, values: Any) -> GroupStep:
+    def _call(self, method: str, slots: Slots, values: Any) -> dict[int, Any]:
         rows = pairwise(slots.searchsorted(self._edges).tolist())
         asked = {}
         for (first, share), (start, end) in zip(self._shares.items(), rows, strict=True):
             if start < end:
                 share.send(method, slots[start:end] - first, values[start:end])
                 asked[first] = share
-        return GroupStep.joined(_gather(asked))
+        return _gather(asked)
 
 
-class _HostedFleet:
-    """The far end of a `_Share`."""
-
-    def __init__(
-        self, make: Callable[[int], SkillFleet], count: int, fingerprint: Mapping[str, float]
-    ) -> None:
-        self._fleet = fleet = make(count)
-        fleet.example.world.require_same(fingerprint)
-        self.step, self.catch_up = fleet.step, fleet.catch_up
-        self.render, self.close = fleet.render, fleet.close
-
-    def reset(
-        self, slots: Slots, seeds: Sequence[int | None]
-    ) -> tuple[GroupStep, list[Origin | None]]:
-        result = self._fleet.reset(slots, seeds)
-        return result, [self._fleet.members[slot].origin for slot in slots.tolist()]
+def _in_same_world(
+    make: Callable[[int], SkillFleet], count: int, fingerprint: Mapping[str, float]
+) -> SkillFleet:
+    fleet = make(count)
+    fleet.example.world.require_same(fingerprint)
+    return fleet
 
 
 class _Share:
     """The environments of one worker. A lost worker's successor replays the episodes under way."""
 
-    def __init__(self, cluster: Cluster, recipe: bytes, count: int) -> None:
+    def __init__(self, cluster: Cluster, recipe: bytes) -> None:
         self._start = partial(cluster.start, recipe)
-        self._histories: list[History | None] = [None] * count
+        self._histories: dict[int, History] = {}
         self.worker = self._start()
         self._request: tuple[Any, ...] = ()
         self._awaiting = self._out_of_step = False
@@ -107,23 +104,27 @@ class _Share:
     def receive(self) -> Any:
         reply = self._reply()
         match self._request:
+            case "reset", slots, _:
+                self._note_reset(slots, reply)
             case "step", slots, actions:
-                for slot, action in zip(slots.tolist(), actions, strict=True):
-                    self._note(slot, action)
-            case "reset", slots, seeds:
-                reply, origins = reply
-                for slot, seed, origin in zip(slots.tolist(), seeds, origins, strict=True):
-                    history = self._histories[slot]
-                    if seed is None and history and history.origin == origin:
-                        self._note(slot, None)
-                    else:
-                        self._histories[slot] = History(origin, [])
+                self._note(slots, actions)
+            case "step_and_reset", slots, actions:
+                self._note(slots, actions)
+                step, reset = reply
+                if reset:
+                    self._note_reset(slots[step.terminated | step.truncated], reset)
         return reply
 
-    def _note(self, slot: int, action: Any) -> None:
-        history = self._histories[slot]
-        assert history is not None
-        history.actions.append(action)
+    def _note(self, slots: Slots, actions: NDArray[Any]) -> None:
+        for slot, action in zip(slots.tolist(), actions.tolist(), strict=True):
+            self._histories[slot].actions.append(action)
+
+    def _note_reset(self, slots: Slots, reset: GroupStep) -> None:
+        for slot in slots.tolist():
+            if slot in reset.origins:
+                self._histories[slot] = History(reset.origins[slot], [])
+            else:
+                self._histories[slot].actions.append(None)
 
     def _reply(self) -> Any:
         losses = 0

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from skill_nodes.environments.env_group import GroupStep, Slots
+from skill_nodes.environments.env_group import EnvGroup, GroupStep, Slots
 from skill_nodes.environments.fleet import Arrivals, Fleet
 from skill_nodes.environments.skill_batch import SkillBatch
 from skill_nodes.environments.skill_env import Origin, SkillEnv
@@ -31,13 +31,15 @@ class History(NamedTuple):
     actions: list[Any]
 
 
-class SkillFleet(Fleet[SkillEnv]):
-    """An `EnvGroup`. Steps go through the batch where they can, and otherwise one by one.
+class SkillFleet(Fleet[SkillEnv], EnvGroup):
+    """Steps go through the batch where they can, and otherwise one by one.
 
     Args:
         action_repeat: For how many ticks a step holds its action, unless the run ends sooner.
         settings: Those of `SkillEnv`.
     """
+
+    example: SkillEnv
 
     def __init__(
         self,
@@ -61,10 +63,14 @@ class SkillFleet(Fleet[SkillEnv]):
         result = self._blank(len(slots))
         for row, (slot, seed) in enumerate(zip(slots.tolist(), seeds, strict=True)):
             self._batch.release(slot)
+            env = self.members[slot]
+            earlier = env.origin
             try:
-                self._show(result, row, self.members[slot].begin(seed))
+                self._show(result, row, env.begin(seed))
             except DivergenceError as error:
                 result.diverged[slot] = error
+            if seed is not None or env.origin != earlier:
+                result.origins[slot] = env.origin
         return result
 
     def step(self, slots: Slots, actions: NDArray[Any]) -> GroupStep:
@@ -78,13 +84,13 @@ class SkillFleet(Fleet[SkillEnv]):
                 del going[slot]
             if not going:
                 break
+        for row in slots.searchsorted(list(result.diverged)) if result.diverged else ():
+            result.rewards[row], result.truncated[row] = 0, True
         return result
 
-    def catch_up(self, histories: Sequence[History | None]) -> None:
+    def catch_up(self, histories: Mapping[int, History]) -> None:
         """Bring new environments to where others were that had these `histories`."""
-        for slot, history in enumerate(histories):
-            if history is None:
-                continue
+        for slot, history in histories.items():
             with suppress(DivergenceError):  # It has been reported before.
                 self.members[slot].resume(history.origin)
             for action in history.actions:

@@ -7,15 +7,17 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from skill_nodes.environments.env_group import GroupStep, Slots
+from skill_nodes.environments.env_group import EnvGroup, GroupStep, Slots
 from skill_nodes.environments.vector_env import GroupVectorEnv
 from skill_nodes.options.batches import rows_of
 from skill_nodes.worlds.batched import BatchedTask
 from skill_nodes.worlds.batched_envs import TaskEnv, checked_actions
 
 
-class TaskGroup:
-    """An `EnvGroup` of environments like `example`."""
+class TaskGroup(EnvGroup):
+    """Environments like `example`."""
+
+    example: TaskEnv
 
     def __init__(self, example: TaskEnv, count: int, threads: int | None) -> None:
         self.example = example

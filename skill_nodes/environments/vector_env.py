@@ -77,7 +77,7 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
                 raise ResetNeeded("reset all environments first, and again after an error")
             self._running[:] = False
         self._ready = False
-        info = self._begin(slots, seeds, {})
+        info = self._begun(slots, self.group.reset(slots, seeds), {})
         self._ready = True
         return self._observed(slice(None)), info
 
@@ -85,29 +85,29 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
         mode, slots = self.autoreset_mode, np.flatnonzero(self._running)
         if not self._ready or (mode is AutoresetMode.DISABLED and not len(slots)):
             raise ResetNeeded("no environment is running; call reset() first, and after an error")
-        actions = self._row_each("step", actions)
-        self._ready, due = False, ~self._running
+        actions = self._row_each("step", actions)[slots]
+        self._ready, idle = False, ~self._running
         rewards = np.zeros(self.num_envs)
         terminated, truncated = np.zeros(self.num_envs, bool), np.zeros(self.num_envs, bool)
         info: Info = {}
         if len(slots):
-            result = self.group.step(slots, actions[slots])
-            self._take(slots, result)
-            rewards[slots], terminated[slots] = result.rewards, result.terminated
-            truncated[slots] = result.truncated
-            self._steps[slots] += 1
-            if self._step_limit:
-                truncated[slots] |= self._steps[slots] >= self._step_limit
-            for slot in result.diverged:
-                rewards[slot], terminated[slot], truncated[slot] = 0, False, True
+            if mode is AutoresetMode.SAME_STEP:
+                step, reset = self.group.step_and_reset(slots, actions)
+            else:
+                step, reset = self.group.step(slots, actions), None
+            self._take(slots, step)
+            rewards[slots], terminated[slots] = step.rewards, step.terminated
+            truncated[slots] = step.truncated | self._count_step(slots)
             ended = terminated | truncated
             self._running &= ~ended
             if mode is AutoresetMode.SAME_STEP:
-                due |= ended
-                self._note_finals(np.flatnonzero(ended), slots, result, info)
-            self._inform(slots, result, info)
-        if mode is not AutoresetMode.DISABLED and due.any():
-            self._begin(np.flatnonzero(due), [None] * np.count_nonzero(due), info)
+                self._note_finals(np.flatnonzero(ended), slots, step, info)
+            self._inform(slots, step, info)
+            if reset:
+                self._begun(slots[step.terminated | step.truncated], reset, info)
+        due = np.flatnonzero(idle if mode is AutoresetMode.NEXT_STEP else ~self._running)
+        if mode is not AutoresetMode.DISABLED and len(due):
+            self._begun(due, self.group.reset(due, [None] * len(due)), info)
         self._ready = True
         return self._observed(slice(None)), rewards, terminated, truncated, info
 
@@ -117,8 +117,14 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
     def close_extras(self, **details: Any) -> None:
         self.group.close()
 
-    def _begin(self, slots: Slots, seeds: Sequence[int | None], info: Info) -> Info:
-        result = self.group.reset(slots, seeds)
+    def _count_step(self, slots: Slots) -> NDArray[np.bool_] | bool:
+        """Returns whose time is up."""
+        if self._step_limit is None:
+            return False
+        self._steps[slots] += 1
+        return self._steps[slots] >= self._step_limit
+
+    def _begun(self, slots: Slots, result: GroupStep, info: Info) -> Info:
         self._take(slots, result)
         self._steps[slots], self._running[slots] = 0, True
         for slot in result.diverged:

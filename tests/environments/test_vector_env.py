@@ -220,11 +220,29 @@ def test_make_vec_takes_the_spec_of_a_skill():
     assert (envs.render_mode, envs.step(np.zeros((2, 1)))[3].all()) == ("rgb_array", True)
 
 
+@pytest.mark.parametrize("built_in", [False, True])
+def test_each_environment_is_rendered(built_in):
+    register_environments()
+    settings = {"num_envs": 3, "render_mode": "rgb_array"}
+    if built_in:
+        envs = gymnasium.make_vec("skill_nodes/WalkerBalance-v0", **settings)
+    else:
+        envs = make_vector_env("pick_place", "approach", **settings)
+    with closing(envs):
+        envs.reset(seed=[0, 1, 0])
+        first, other, same = envs.render()
+
+    assert (first == same).all() and (first != other).any()
+
+
 def test_results_survive_any_number_of_workers_and_their_loss(monkeypatch):
     def children():
         return set(psutil.Process().children()) - others
 
-    others, settings = set(psutil.Process().children()), {"action_repeat": 2}
+    others, settings = (
+        set(psutil.Process().children()),
+        {"action_repeat": 2, "max_episode_steps": 2},
+    )
     mishaps = [psutil.Process.kill, psutil.Process.suspend]
     monkeypatch.setenv("SKILL_NODES_WORKER_PATIENCE", "0.5")
 

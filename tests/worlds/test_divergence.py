@@ -5,7 +5,15 @@ import mujoco
 import numpy as np
 import pytest
 
-from skill_nodes import DivergenceError, FaultError, InputError, Task, Verdict, make_env
+from skill_nodes import (
+    DivergenceError,
+    FaultError,
+    InputError,
+    Task,
+    Verdict,
+    make_env,
+    make_vector_env,
+)
 from skill_nodes.environments.procedure_fleet import ProcedureFleet
 from skill_nodes.learning.reinforcement.config import PpoConfig, SacConfig
 from skill_nodes.learning.reinforcement.problem import Problem
@@ -127,6 +135,17 @@ def test_an_environment_raises_and_then_needs_a_reset():
         env.step(np.zeros(7))
     env.reset(seed=0)
     assert not env.step(np.zeros(7))[2]
+
+
+def test_a_vector_of_environments_raises_and_then_needs_a_reset():
+    envs, still = make_vector_env(trapped(), "wait", num_envs=8, action_repeat=15), np.zeros((8, 7))
+    envs.reset(seed=0)
+    with pytest.raises(DivergenceError, match="seed 2"):
+        envs.step(still)
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        envs.step(still)
+    envs.reset(seed=[0] * 8)
+    assert envs.step(still)[2].all()
 
 
 def test_training_leaves_out_a_rare_divergence_and_stops_at_many(caplog):
