@@ -15,13 +15,21 @@ from skill_nodes import make_env, make_vector_env
 from skill_nodes.robots.profile import robot_names
 from skill_nodes.skills.pick_place import Align
 
-ENVIRONMENTS, BANK, TWINS = 64, 20, 4
+ENVIRONMENTS, BANK, TWINS = 64, 20, 8
 BLOCK = 50
 """The contenders take turns after this many steps, so that they meet the same load."""
 
 
 def scripted(observations: np.ndarray) -> np.ndarray:
     return np.array([Align().act({"block_in_tool": row}) for row in observations])
+
+
+def fill_banks(envs) -> np.ndarray:
+    """Environment i is reset `BANK + i % BANK` times, so that the refreshes come in turn."""
+    for resets in range(2 * BANK - 1):
+        due = resets < BANK + np.arange(ENVIRONMENTS) % BANK
+        observations, _ = envs.reset(options={"reset_mask": due})
+    return observations
 
 
 class Race:
@@ -58,8 +66,14 @@ class Race:
             twin.world.restore(state)
         return np.array([vector / ENVIRONMENTS, single / TWINS, bare / TWINS]) / BLOCK
 
-    def until(self, episodes_each: int) -> str:
-        laps = []
+    def fill_banks(self) -> None:
+        self.observations = fill_banks(self.envs)
+        for index, env in (*enumerate(self.singles), *enumerate(self.twins)):
+            for _ in range(BANK + index):
+                env.reset()
+
+    def run(self, episodes_each: int) -> str:
+        laps, self.episodes = [], 0
         while self.episodes < episodes_each * ENVIRONMENTS:
             laps.append(self.lap())
         vector, single, bare = 1 / np.mean(laps, axis=0)
@@ -79,8 +93,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--robot", choices=robot_names(), default="sawyer")
     race = Race(parser.parse_args().robot)
-    print(f"while the banks fill, as with none: {race.until(BANK)}", flush=True)
-    print(f"with full banks: {race.until(2 * BANK)}")
+    print(f"while the banks fill, as with none: {race.run(2)}", flush=True)
+    race.fill_banks()
+    print(f"with full banks: {race.run(BANK)}")
 
 
 if __name__ == "__main__":

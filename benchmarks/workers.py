@@ -10,7 +10,7 @@ from statistics import median
 import numpy as np
 import torch
 
-from benchmarks.environment_speed import BANK, ENVIRONMENTS, scripted
+from benchmarks.environment_speed import BANK, ENVIRONMENTS, fill_banks, scripted
 from skill_nodes import make_vector_env
 from skill_nodes.api.episodes import run_episodes
 from skill_nodes.learning.reinforcement.config import PpoConfig
@@ -37,11 +37,8 @@ def stepping(owned: ExitStack) -> Contenders:
     def on(placement: dict) -> Callable[[], float]:
         envs = make_vector_env("pick_place", "align", num_envs=ENVIRONMENTS, bank=BANK, **placement)
         owned.enter_context(closing(envs))
-        for episode in range(BANK):
-            observations, _ = envs.reset(seed=None if episode else 0)
-        for episode in range(1, BANK):  # So that the banks are refreshed in turn, as in a long run.
-            ahead = np.arange(ENVIRONMENTS) % BANK >= episode
-            observations, _ = envs.reset(options={"reset_mask": ahead})
+        envs.reset(seed=0)
+        observations = fill_banks(envs)
 
         def work() -> float:
             nonlocal observations
