@@ -89,7 +89,9 @@ def make_model(environment: str, config: ActorCriticConfig) -> OffPolicyAlgorith
 def evaluations(environment: str, config: ActorCriticConfig) -> Iterator[dict[str, float]]:
     """Rows like those of our `history`, from the same seeds, until one reaches the target."""
     torch.set_num_threads(1)
-    model, env, seconds = make_model(environment, config), gymnasium.make(environment), 0.0
+    model, began = make_model(environment, config), time.process_time()
+    env = gymnasium.make(environment)
+    seconds = time.process_time() - began  # Our time includes making one environment too.
 
     def succeeds(seed: int) -> bool:
         (observation, _), truncated = env.reset(seed=seed), False
