@@ -208,7 +208,7 @@ class ProcedureFleet(Fleet[Member]):
 def _batchable_model(skill: Skill) -> OnnxOption | None:
     model = skill.option
     if isinstance(model, OnnxOption) and model.horizon == 1 and not skill.spec.arrays:
-        return model
+        return None if model.noise_size else model  # Each run draws noise of its own.
     return None
 
 

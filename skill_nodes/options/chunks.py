@@ -13,11 +13,16 @@ from numpy.typing import ArrayLike
 from skill_nodes.errors import InputError
 from skill_nodes.options.context import Context
 from skill_nodes.options.durations import require_seconds, ticks_in
+from skill_nodes.options.learned import Learned
 from skill_nodes.options.option import Chunk, Option
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.spec import Array, Observation, SkillSpec
 
 MAX_HORIZON = 1000
+NOISE_KEY = "<noise>"
+"""Where a `ChunkModel` finds its noise among the observations."""
+_NOISE_MEMORY = 5.0
+"""In s."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,38 @@ class Chunking:
         if self.replan_seconds is None:
             return self
         return Chunking(ticks_in(self.replan_seconds, rate), self.ensemble)
+
+
+class ChunkModel(Learned):
+    """A model that may draw its chunks at random. It keeps no state, so skills can share it.
+
+    Attributes:
+        noise_size: How many standard normal values `act` is given, as `NOISE_KEY`.
+        chunking: How it is played, unless its skill says otherwise.
+    """
+
+    noise_size = 0
+    chunking = Chunking()
+
+
+class _Noise:
+    """Standard normal values that drift, as an Ornstein-Uhlenbeck process.
+
+    With fresh noise for each chunk a model would dither between its modes, and so head for the
+    obstacle between them. With the same noise for ever it could stay in a mode that stands still.
+    """
+
+    def __init__(self, size: int, context: Context) -> None:
+        # A stream of its own: the planner's thread must not race the skill for `context.rng`.
+        self._rng = context.rng.spawn(1)[0]
+        self._values, self._step = np.zeros(size), -math.inf
+        self._memory = _NOISE_MEMORY * context.rate
+
+    def at(self, step: int) -> Array:
+        kept = math.exp((self._step - step) / self._memory)
+        fresh = self._rng.standard_normal(len(self._values))
+        self._values, self._step = kept * self._values + math.sqrt(1 - kept**2) * fresh, step
+        return self._values
 
 
 class _Queue:
@@ -103,7 +140,11 @@ class Chunked(Option):
 
     def __init__(self, option: Option, chunking: Chunking) -> None:
         self._option = option
-        self._chunking = chunking
+        self._chunking, self._noise_size = chunking, 0
+        if isinstance(option, ChunkModel):
+            self._noise_size = option.noise_size
+            if chunking == Chunking():
+                self._chunking = option.chunking
         self._planner: ThreadPoolExecutor | None = None
         self._pending: Future[Any] | None = None
 
@@ -127,6 +168,7 @@ class Chunked(Option):
         self._queue = _Queue(self._chunking.at_rate(self._rate))
         self._lead = self._asked_at = 0
         self._ahead = context.episode.realtime and self._shape[0] > 1
+        self._noise = _Noise(self._noise_size, context) if self._noise_size else None
         self._option.start(observation, context)
 
     def termination(self, observation: Observation) -> float:
@@ -158,6 +200,8 @@ class Chunked(Option):
     def _plan(self, observation: Observation) -> Array:
         """One row per step: the action, then the probability of stopping before it."""
         began = time.monotonic()
+        if self._noise is not None:
+            observation = {**observation, NOISE_KEY: self._noise.at(self._queue.step)}
         planned = self._option.act(observation)
         actions, termination = planned if isinstance(planned, Chunk) else (planned, 0.0)
         if np.shape(actions) != self._shape:

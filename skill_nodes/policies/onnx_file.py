@@ -3,6 +3,7 @@
 The graph maps `observation` [batch, observation size] to `actions` [batch, horizon, action size]
 and `termination` [batch, horizon], all float32. Normalisation and action scaling are inside it.
 An observation that is no vector, such as an image, is an input of its own: see `model_inputs`.
+A graph that samples takes `noise` [batch, noise size], standard normal and by default zero.
 A graph may fix its batch at one.
 A transition's graph also gives its predictor's `proximity` [batch].
 """
@@ -10,7 +11,7 @@ A transition's graph also gives its predictor's `proximity` [batch].
 import hashlib
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -18,8 +19,8 @@ import numpy as np
 from skill_nodes.errors import InputError
 from skill_nodes.files import read_file
 from skill_nodes.options import Chunk, Observation, SkillSpec
+from skill_nodes.options.chunks import NOISE_KEY, Chunking, ChunkModel
 from skill_nodes.options.context import Model
-from skill_nodes.options.learned import Learned
 from skill_nodes.options.model_inputs import JOINED, ModelInputs
 from skill_nodes.policies.onnx_graph import find_flaw
 from skill_nodes.versions import require_readable
@@ -28,6 +29,7 @@ FORMAT_VERSION = 2
 MAX_BYTES = 1 << 30
 METADATA_KEY = "skill_nodes"
 INPUT = JOINED
+NOISE = "noise"
 OUTPUTS = ("actions", "termination")
 PROXIMITY = "proximity"
 RESULT_DATA = "result_data"
@@ -46,6 +48,8 @@ class ModelInfo(msgspec.Struct, frozen=True):
     Attributes:
         provenance: How the model was made: method, data, seed, losses.
         checksum: Of the whole file, with this field set to `BLANK_CHECKSUM`.
+        replan_after: How many actions of a chunk are played. None for all.
+        noise_size: Of the input `noise`. Zero if the graph has none.
     """
 
     format_version: int
@@ -53,6 +57,8 @@ class ModelInfo(msgspec.Struct, frozen=True):
     horizon: int
     provenance: dict[str, Any]
     checksum: str = BLANK_CHECKSUM
+    replan_after: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    noise_size: Annotated[int, msgspec.Meta(ge=0)] = 0
 
 
 class _Versioned(msgspec.Struct):
@@ -114,7 +120,7 @@ def require_fit_graph(path: Path, content: bytes) -> None:
         raise InputError(f"{path} {flaw}")
 
 
-class OnnxOption(Learned):
+class OnnxOption(ChunkModel):
     """A model as an option. Its termination head stops it."""
 
     def __init__(self, path: str | Path) -> None:
@@ -145,9 +151,13 @@ class OnnxOption(Learned):
             raise self._damaged()
         if state := shapes.keys() - self._inputs.types.keys():
             raise recurrent(self.path, f"the input {min(state)!r}")
+        optional = {each.name: each.shape for each in self._session.get_overridable_initializers()}
+        if self.info.noise_size and optional.get(NOISE, [])[1:] != [self.info.noise_size]:
+            raise self._damaged()
         self._one_by_one = any(shape[:1] == [1] for shape in shapes.values())
         self.identity = Model(self.info.checksum, self.path.name)
-        self.horizon = self.info.horizon
+        self.horizon, self.noise_size = self.info.horizon, self.info.noise_size
+        self.chunking = Chunking(self.info.replan_after)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "OnnxOption":
         return self  # It has no state, and a session cannot be copied.
@@ -156,7 +166,10 @@ class OnnxOption(Learned):
         spec.require_match(self.info.spec, str(self.path))
 
     def act(self, observation: Observation) -> Chunk:
-        actions, termination = self._session.run(OUTPUTS, self._inputs.batch_of(observation))
+        inputs = self._inputs.batch_of(observation)
+        if NOISE_KEY in observation:
+            inputs[NOISE] = observation[NOISE_KEY].astype(np.float32)[None]
+        actions, termination = self._session.run(OUTPUTS, inputs)
         return Chunk(actions[0], termination[0])
 
     def run_blank(self) -> list[Any]:
@@ -165,7 +178,10 @@ class OnnxOption(Learned):
         return list(self._session.run(OUTPUTS, blank))
 
     def run(self, observations: Any) -> list[Any]:
-        """The outputs for a batch of joined observations, of a graph that takes vectors alone."""
+        """The outputs for a batch of joined observations, of a graph that takes vectors alone.
+
+        One that samples gives its likeliest chunks.
+        """
         batch = np.asarray(observations, np.float32)
         if self._one_by_one and len(batch) > 1:
             return [

@@ -19,6 +19,8 @@ def model_rows(info: ModelInfo) -> list[tuple[str, str]]:
         ("actions", f"{spec.action}{' (discrete)' * spec.action.discrete}"),
         *_meaning_rows(spec.meaning),
         ("horizon", str(info.horizon)),
+        ("replan after", str(info.replan_after or info.horizon)),
+        ("samples", "yes, from the episode's seed" if info.noise_size else "no"),
         ("format version", str(info.format_version)),
         ("checksum", info.checksum),
         *_flattened(info.provenance),

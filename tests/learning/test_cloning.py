@@ -42,9 +42,10 @@ def test_the_file_alone_maps_raw_observations_to_actions_and_a_stop(align_bag, a
 
 
 def test_chunk_targets_end_where_the_run_does(align_bag):
-    run = next(Bag(align_bag).runs("align"))
+    bag = Bag(align_bag)
+    run = next(bag.runs("align"))
 
-    examples = make_examples([run], horizon=4)
+    examples = make_examples(run, bag.specs["align"], horizon=4)
 
     assert examples.actions[0].numpy() == pytest.approx(run.actions[:4])
     assert examples.acted[-3].tolist() == [1, 1, 0, 0]

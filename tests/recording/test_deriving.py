@@ -237,7 +237,7 @@ def test_a_view_from_the_start_needs_the_first_step(bag, world, tmp_path, capsys
 def test_no_chunk_of_actions_spans_late_steps(bag, world, tmp_path):
     run = derived(with_late_steps(bag, tmp_path / "bag", {4, 5}), world, POSE)[0]
 
-    examples = make_examples([run], horizon=3)
+    examples = make_examples(run, next(iter(Bag(bag).specs.values())), horizon=3)
 
     assert examples.acted[2:5].tolist() == [[1, 1, 0], [1, 0, 0], [1, 1, 1]]
     assert not examples.stops[:5].any()

@@ -1,26 +1,32 @@
 """The settings of behaviour cloning."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from skill_nodes.errors import InputError
 from skill_nodes.learning.common.config import TrainingConfig
-from skill_nodes.learning.common.settings import Count, Positive, Rate, Share
+from skill_nodes.learning.common.settings import BatchSize, Count, Horizon, Positive, Rate, Share
 
 
 @dataclass(frozen=True, kw_only=True)
 class CloningConfig(TrainingConfig):
     """
     Attributes:
-        updates: Gradient steps. Zero gives an untrained network, the baseline.
-        horizon: Actions per chunk.
+        updates: Gradient steps. By default more for more data. Zero gives an untrained network.
+        horizon: Actions per chunk, all of which are played. By default the data decide.
+        modes: How many ways of going on from one state are kept apart.
         validation_share: Of the episodes.
         keep_failures: Learn from failed episodes too.
         successes_only: Learn only from the runs that succeeded in episodes that did.
     """
 
     algo: Literal["bc"] = "bc"
-    updates: Count = 6000
+    updates: Count | None = None  # type: ignore[assignment]
+    horizon: Horizon | None = None  # type: ignore[assignment]
+    modes: Annotated[int, Meta(ge=1, le=64)] = 4
+    batch_size: BatchSize = 128
     learning_rate: Rate = 3e-3
     evaluate_every: Positive = 1000
 

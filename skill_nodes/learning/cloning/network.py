@@ -1,52 +1,126 @@
-"""The cloned policy and its termination head."""
+"""The cloned policy: an encoder, a head that draws chunks, and a head that says when to stop."""
 
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
+from skill_nodes.learning.cloning.encoding import ActionCoding, VectorEncoder
 from skill_nodes.learning.cloning.examples import Examples
-from skill_nodes.learning.common.networks import Clip, Standardize, mlp
-from skill_nodes.options.spec import ActionSpec
+from skill_nodes.learning.cloning.mixture import MixtureHead
+from skill_nodes.learning.cloning.nudges import Nudges
+from skill_nodes.learning.common.export import SamplingNetwork
+from skill_nodes.learning.common.networks import mlp
+from skill_nodes.options.spec import SkillSpec
 
 # A run has one stop among many steps. Weighing it up widens the region in which the clone stops,
 # so that it does not hover just outside it.
 _STOP_WEIGHT = 5.0
 _STOP_LOSS_SHARE = 0.2
+_SWITCH_WEIGHT = 5.0
+"""Likewise for the few examples in which a discrete value, such as a gripper's, soon switches."""
+_BLUR = 0.3
+"""The noise on the features in training, per unit of `residual`."""
+_NUDGE = 0.7
+"""In s, per unit of `residual`."""
+_RESIDUAL_RATE = 0.01
+_MOST_RESIDUAL = 0.3
+"""Regularisation raises the loss, and must not feed on itself."""
+_DRAWS = 16
+_CLEAR_GAIN = 0.05
+"""In the actions' standard deviations."""
+_CLEAR_MARGIN = 1e-3
 
 
-class ClonedSkill(nn.Module):
-    """Raw observations in; a chunk of bounded actions and stop probabilities out."""
+class ClonedSkill(SamplingNetwork):
+    """Raw observations and noise in; a chunk of bounded actions and stop probabilities out.
 
-    def __init__(self, action: ActionSpec, examples: Examples, hidden: Sequence[int]) -> None:
+    Attributes:
+        residual: The running loss of the actions: how much of them the observations do not explain.
+            It is next to nothing for a script. A network could lower a person's only by learning
+            each run by heart, so regularisation is in proportion to it.
+    """
+
+    residual: Tensor
+    step_weights: Tensor
+
+    def __init__(
+        self, spec: SkillSpec, examples: Examples, hidden: Sequence[int], modes: int
+    ) -> None:
         super().__init__()
-        _, horizon, size = examples.actions.shape
-        inputs = examples.observations.shape[1]
-        self.inputs = Standardize(examples.observations)
-        self.outputs = Standardize(examples.actions[:, 0])
-        self.clip = Clip(action)
-        self.policy = nn.Sequential(
-            mlp(inputs, hidden, horizon * size), nn.Unflatten(1, (horizon, size))
-        )
-        self.termination = mlp(inputs, hidden, horizon)
+        self._horizon = horizon = examples.actions.shape[1]
+        self.encoder = VectorEncoder(spec, examples)
+        self.nudges = Nudges(spec, examples)
+        self.coding = ActionCoding(spec.action, examples.actions[:, 0])
+        self.head = MixtureHead(self.encoder.size, hidden, horizon, self.coding.size, modes)
+        self.noise_size = self.head.noise_size
         # Never shown a stop, it would still keep a small chance of one on every step.
-        self._may_stop = float(examples.stops.any())
+        self.termination = mlp(self.encoder.size, hidden, horizon) if examples.stops.any() else None
+        weights = 1 / torch.arange(1, horizon + 1)  # The first actions are played most often.
+        self.register_buffer("step_weights", weights / weights.sum())
+        self.register_buffer("residual", torch.zeros(()))
 
-    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.inputs(observation)
-        actions = self.clip(self.outputs.invert(self.policy(features)))
-        return actions, self._may_stop * torch.sigmoid(self.termination(features))
+    def forward(self, observation: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.encoder(observation)
+        actions = self.coding.decode(self.head.sample(features, noise)[:, : self._horizon])
+        if self.termination is None:
+            return actions, torch.zeros_like(actions[:, :, 0])
+        return actions, self.termination(features)[:, : self._horizon].sigmoid()
 
     def loss(self, examples: Examples) -> Tensor:
-        features = self.inputs(examples.observations)
-        # Absolute error keeps the fine corrections near a goal from drowning in the large moves,
-        # and picks one of two equally good actions where a squared error would average them.
-        errors = (self.policy(features) - self.outputs(examples.actions)).abs().mean(-1)
-        stop_loss = functional.binary_cross_entropy_with_logits(
-            self.termination(features),
+        shown, blur = examples, self.residual * _BLUR * torch.is_grad_enabled()
+        if torch.is_grad_enabled():
+            shown = self.nudges(examples, self.residual * _NUDGE)
+        features = self.encoder(shown.observations)
+        targets = self.coding.encode(shown.actions)
+        losses = self.head.loss(
+            features + blur * torch.randn_like(features), targets, shown.acted * self.step_weights
+        )
+        weights = torch.ones_like(losses)
+        for scores in self.coding.scores(targets[:, : self._horizon // 2]):
+            weights = weights.masked_fill(scores.diff(dim=1).flatten(1).any(1), _SWITCH_WEIGHT)
+        loss = (weights * losses).sum() / weights.sum()
+        if torch.is_grad_enabled():
+            self.residual.lerp_(loss.detach().clamp_max(_MOST_RESIDUAL), _RESIDUAL_RATE)
+        if self.termination is None:
+            return loss
+        return loss + _STOP_LOSS_SHARE * functional.binary_cross_entropy_with_logits(
+            self.termination(self.encoder(examples.observations)),
             examples.stops,
             weight=examples.acted + _STOP_WEIGHT * examples.stops,
         )
-        loss: Tensor = (errors * examples.acted).mean() + _STOP_LOSS_SHARE * stop_loss
-        return loss
+
+    @torch.no_grad()
+    def choose_replanning(self, examples: Examples) -> None:
+        """Play a chunk, up to a quarter of it, for as long as that predicts better than a new one.
+
+        A person keeps to what they have begun, so the chunk that has matched them so far is the
+        better guess. A script answers each observation afresh, and its clone gives single actions.
+        """
+        whole = examples.take(examples.acted.bool().all(1))
+        features = self.encoder(whole.observations)
+        targets = self.coding.encode(whole.actions)
+        generator = torch.Generator().manual_seed(0)
+        draws = torch.randn(_DRAWS, len(features), self.noise_size, generator=generator)
+        errors = torch.stack(
+            [(self.head.sample(features, noise) - targets).abs().mean(-1) for noise in draws]
+        )
+        best_so_far = errors.cumsum(2).argmin(0, keepdim=True)[:, :, :-1]
+        keeping = errors[:, :, 1:].gather(0, best_so_far).mean((0, 1))
+        better = keeping[: max(self._horizon // 4 - 1, 0)] < errors[:, :, 0].mean() - _CLEAR_GAIN
+        if more := int(better.cumprod(0).sum()):
+            self.replan_after = 1 + more
+        else:
+            self._horizon = 1
+
+    @torch.no_grad()
+    def decisive(self, observations: Tensor) -> Tensor:
+        """Those of `observations` at which no rounding error could change a mode or a category."""
+        features = self.encoder(observations)
+        likeliest = self.head.sample(features, torch.zeros(1, self.noise_size))
+        margins = torch.ones(len(observations))
+        for scores in (*self.head.scores(features), *self.coding.scores(likeliest)):
+            gaps = -scores.topk(2).values.diff()
+            margins = torch.minimum(margins, gaps.flatten(1).amin(1))
+        return observations[margins >= margins.max().clamp_max(_CLEAR_MARGIN)]

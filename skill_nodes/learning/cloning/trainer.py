@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +21,18 @@ from skill_nodes.learning.common.inputs import TrainingInputs
 from skill_nodes.learning.common.progress import Product, Progress
 from skill_nodes.learning.common.settings import use_device
 from skill_nodes.options import Skill
+from skill_nodes.options.durations import ticks_in
 from skill_nodes.policies.onnx_file import RESULT_DATA
 from skill_nodes.recording.episodes import RecordedRun
 
 _UPDATES_PER_ROUND = 50
 _SCALING_EXAMPLES = 16_384
 _LOSS_EXAMPLES = 2048
+_CHUNK_SECONDS, _LONGEST_CHUNK = 0.32, 16
+_FEWEST_UPDATES, _UPDATES_PER_ROOT = 2000, 55
+"""The default number of updates grows with the square root of the number of examples."""
+_WEIGHT_DECAY = 4.0
+"""Per unit of the network's `residual`."""
 
 
 @dataclass
@@ -58,17 +64,20 @@ class CloningTrainer:
         self._rng = np.random.default_rng(config.seed)
         self._selection = RunSelection(spec.skill, config)
         self._result_data = set[str]()
-        self.recorded_steps = 0
+        self.recorded_steps = self._hesitant_steps = 0
         examples = self._examples(self._selection.of(inputs.runs(skill, rewards=False)))
         self._training, self._validation = store_examples(
             examples, folder, config.validation_share, self._rng
         )
         torch.manual_seed(config.seed)
-        network = ClonedSkill(spec.action, self._training.sample(_SCALING_EXAMPLES), config.hidden)
+        sample = self._training.sample(_SCALING_EXAMPLES)
+        network = ClonedSkill(spec, sample, config.hidden, config.modes)
         self._network = network.to(self._device)
-        self._optimizer = torch.optim.Adam(network.parameters(), config.learning_rate, fused=True)
+        self._optimizer = torch.optim.AdamW(network.parameters(), config.learning_rate, fused=True)
         self.progress = CloningProgress(steps=self.recorded_steps)
-        self.total = config.updates
+        usual = max(round(_UPDATES_PER_ROOT * math.isqrt(len(self._training)), -2), _FEWEST_UPDATES)
+        self.total = usual if config.updates is None else config.updates
+        self._config = replace(config, updates=self.total)
 
     @property
     def config(self) -> CloningConfig:
@@ -87,7 +96,10 @@ class CloningTrainer:
         until_evaluation = config.evaluate_every - self.done % config.evaluate_every
         for _ in range(min(_UPDATES_PER_ROUND, until_evaluation, self.total - self.done)):
             annealed = (1 + math.cos(math.pi * self.done / self.total)) / 2
-            self._optimizer.param_groups[0]["lr"] = annealed * config.learning_rate
+            self._optimizer.param_groups[0].update(
+                lr=annealed * config.learning_rate,
+                weight_decay=_WEIGHT_DECAY * self._network.residual.item(),
+            )
             batch = self._training.draw(config.batch_size, self._rng).to(self._device)
             self._optimizer.zero_grad()
             self._network.loss(batch).backward()
@@ -114,14 +126,18 @@ class CloningTrainer:
             "validation_episodes": self._validation.episodes,
             "failed_episodes_left_out": self._selection.failed_episodes,
             "steps": self.recorded_steps,
+            "hesitant_steps_left_out": self._hesitant_steps,
             "updates": self.done,
             "training_loss": losses["training_loss"],
             "validation_loss": losses.get("validation_loss"),
             "training_cpu_seconds": self.progress.cpu_seconds,
         }
         notes = {RESULT_DATA: sorted(self._result_data)} if self._result_data else {}
-        samples = self._training.sample(PARITY_SAMPLES).observations
-        return Product(self._network.cpu(), samples, figures, notes)
+        network = self._network.cpu()
+        if self._config.horizon is None:
+            network.choose_replanning((self._validation or self._training).sample(_LOSS_EXAMPLES))
+        samples = network.decisive(self._training.sample(PARITY_SAMPLES).observations)
+        return Product(network, samples, figures, notes)
 
     def state(self) -> dict[str, Any]:
         return {
@@ -143,10 +159,14 @@ class CloningTrainer:
 
     def _examples(self, runs: Iterable[RecordedRun]) -> Iterator[tuple[int, Examples]]:
         stops = not self._skill.has_goal  # Where a goal ends the skill, a stop can only fail.
+        spec = self._skill.spec
+        horizon = self._config.horizon or min(ticks_in(_CHUNK_SECONDS, spec.rate), _LONGEST_CHUNK)
         for run in runs:
             self.recorded_steps += len(run.actions)
             self._result_data.update(run.outcome.data)
-            yield run.episode, make_examples([run], self._config.horizon, stops)
+            examples = make_examples(run, spec, horizon, stops)
+            self._hesitant_steps += len(run.actions) - int(examples.acted[:, 0].sum())
+            yield run.episode, examples
 
     @torch.no_grad()
     def _loss(self, examples: Examples) -> float:

@@ -1,6 +1,6 @@
 """Turns a trained network into an ONNX skill, and proves that the file acts as the network does."""
 
-import logging
+import io
 import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 
@@ -23,6 +24,17 @@ PARITY_SAMPLES = 1000
 """How many observations a network's file is checked on."""
 _OPSET = 18
 _PARITY_TOLERANCE = 1e-4
+
+
+class SamplingNetwork(nn.Module):
+    """One that takes noise after the observations: a row for each, or one for all.
+
+    Attributes:
+        replan_after: How many actions of a chunk are to be played. None for all.
+    """
+
+    noise_size: int
+    replan_after: int | None = None
 
 
 def require_writable(path: Path) -> None:
@@ -53,16 +65,26 @@ def export_skill(
         The largest difference between the outputs of the file and of the network.
     """
     network.eval()
+    noise_size, replan_after = 0, None
+    if isinstance(network, SamplingNetwork):
+        noise_size, replan_after = network.noise_size, network.replan_after
+    noise = [torch.zeros(1, noise_size)] if noise_size else []
     with torch.no_grad():
-        expected = [output.numpy() for output in network(samples)]
+        expected = [output.numpy() for output in network(samples, *noise)]
     made = {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "skill_nodes": version("skill-nodes"),
         "torch": str(torch.__version__),
     }
-    horizon = expected[0].shape[1]
-    info = ModelInfo(onnx_file.FORMAT_VERSION, spec, horizon, {**provenance, **made})
-    model = _trace(network, samples, (*onnx_file.OUTPUTS, onnx_file.PROXIMITY)[: len(expected)])
+    info = ModelInfo(
+        onnx_file.FORMAT_VERSION,
+        spec,
+        expected[0].shape[1],
+        {**provenance, **made},
+        replan_after=replan_after,
+        noise_size=noise_size,
+    )
+    model = _trace(network, [samples, *noise], expected)
 
     with replacing(path) as draft:
         draft.write_bytes(onnx_file.serialize(model, info))
@@ -72,21 +94,38 @@ def export_skill(
     return max(float(np.abs(exported - trained).max()) for exported, trained in pairs)
 
 
-def _trace(network: nn.Module, samples: Tensor, outputs: Sequence[str]) -> Any:
-    # The exporter warns about torchvision and its own internals.
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
+def _trace(network: nn.Module, inputs: Sequence[Tensor], outputs: Sequence[Any]) -> onnx.ModelProto:
+    input_names = [onnx_file.INPUT, onnx_file.NOISE][: len(inputs)]
+    output_names = [*onnx_file.OUTPUTS, onnx_file.PROXIMITY][: len(outputs)]
+    file: Any = io.BytesIO()
+    # The TorchScript exporter warns that it is the older one. It takes 0.1 s where the newer takes
+    # 3 s, and the caller's check shows if its trace took the batch's size for a constant.
+    with warnings.catch_warnings(action="ignore"), network.register_state_dict_post_hook(_tensors):
+        torch.onnx.export(
             network,
-            (samples[:1].repeat(2, 1),),
-            input_names=[onnx_file.INPUT],
-            output_names=list(outputs),
-            dynamic_shapes=({0: "batch"},),
+            tuple(rows[:1].repeat(2, 1) for rows in inputs),
+            file,
+            input_names=input_names,
+            output_names=output_names,
+            dynamic_axes={
+                name: {0: "draws" if name == onnx_file.NOISE else "batch"}
+                for name in input_names + output_names
+            },
             opset_version=_OPSET,
-            verbose=False,
+            dynamo=False,
         )
-    assert program is not None
-    model = program.model_proto
-    for node in model.graph.node:
-        del node.metadata_props[:]  # Stack traces, with this machine's paths in them.
+    model = onnx.load_from_string(file.getvalue())
+    # The trace does not know every size that is fixed.
+    for value, output in zip(model.graph.output, outputs, strict=True):
+        dimensions = value.type.tensor_type.shape.dim[1:]
+        for dimension, size in zip(dimensions, output.shape[1:], strict=True):
+            dimension.dim_value = size
+    for noise in inputs[1:]:  # An input that has an initializer may be left out.
+        model.graph.initializer.append(onnx.numpy_helper.from_array(noise.numpy(), onnx_file.NOISE))
     return model
+
+
+def _tensors(module: nn.Module, state: dict[str, Any], *_: Any) -> None:
+    """Leave only those in `state`: the exporter cannot take a module's extra state."""
+    for name in [name for name, value in state.items() if not isinstance(value, Tensor)]:
+        del state[name]

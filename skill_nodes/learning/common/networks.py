@@ -66,13 +66,13 @@ class Ensemble(nn.Module):
                 bias, values, weight = bias.bfloat16(), values.bfloat16(), weight.bfloat16()
             values = torch.baddbmm(bias, values, weight)
             if self._layer_norm:
-                values = functional.layer_norm(values, values.shape[-1:])
+                values = functional.layer_norm(values, (int(values.shape[-1]),))
             values = values.relu_()
         return torch.baddbmm(head[0], values.float(), head[1])
 
 
 class RunningStandardize(nn.Module):
-    """Like `Standardize`, for inputs that arrive over time. Outliers are clipped."""
+    """Gives inputs that arrive over time zero mean and unit spread. Outliers are clipped."""
 
     count: Tensor
     mean: Tensor
@@ -97,24 +97,6 @@ class RunningStandardize(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return ((inputs - self.mean) / self.scale).clamp(-_FURTHEST, _FURTHEST)
-
-
-class Standardize(nn.Module):
-    """Gives each input zero mean and unit spread. It is exported with the network."""
-
-    mean: Tensor
-    scale: Tensor
-
-    def __init__(self, samples: Tensor) -> None:
-        super().__init__()
-        self.register_buffer("mean", samples.mean(0))
-        self.register_buffer("scale", samples.std(0, correction=0).clamp_min(_SMALLEST_SCALE))
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return (inputs - self.mean) / self.scale
-
-    def invert(self, standardized: Tensor) -> Tensor:
-        return standardized * self.scale + self.mean
 
 
 class Clip(nn.Module):

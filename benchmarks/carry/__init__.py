@@ -1,0 +1,1 @@
+"""Cloning a long carry from scripted demonstrations that have people's habits."""
