@@ -49,7 +49,8 @@ class Actuators(ActionSpace):
     takes_batches = True
 
     def prepare(self, world: WorldSpec) -> ActionSpec:
-        self.groups = tuple(dict.fromkeys(self.names or world.groups))
+        usual = [name for name in world.groups if name not in world.on_request]
+        self.groups = tuple(dict.fromkeys(self.names or usual))
         specs = [world.group(name) for name in self.groups]
         self._layout = Layout({name: len(world.groups[name].names) for name in self.groups})
         return _joined(specs)

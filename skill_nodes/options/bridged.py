@@ -33,4 +33,6 @@ def usual_subtask(target: Skill, replaced: Skill | None) -> Subtask:
     """What a transition to `target` has unless it says otherwise."""
     model = (replaced or target).subtask
     guard = replaced.subtask.fail_when if replaced else None
-    return Subtask(observe=model.observe, action=model.action, fail_when=guard)
+    return Subtask(
+        sensors=model.sensors, observe=model.observe, action=model.action, fail_when=guard
+    )

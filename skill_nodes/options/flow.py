@@ -12,6 +12,7 @@ from skill_nodes.options.durations import require_seconds
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import as_payload
 from skill_nodes.options.phase import Phase
+from skill_nodes.options.requests import explain_missing
 from skill_nodes.options.spec import Command, Observation, WorldSpec
 
 MAX_IDLE_HAND_OVERS = 500
@@ -167,7 +168,7 @@ class Conditional(Serial):
             raise self._blame(error) from error
 
     def _blame(self, error: Exception) -> InputError:
-        return within(f"the condition around {self}", error, "procedure")
+        return within(f"the condition around {self}", explain_missing(error), "procedure")
 
 
 class While(Conditional):

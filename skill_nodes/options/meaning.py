@@ -15,6 +15,8 @@ WORLD = "world"
 """The kind of term that is one of the world's own observations."""
 CODE = "code"
 """The fact that holds the digest of a user's code."""
+ORIGIN = "origin"
+"""The fact that holds `ObservationSpec.origin`."""
 TOOL = "tool"
 """The fact that holds `WorldSpec.tool`."""
 _SAME_TOOL = 0.005
@@ -168,6 +170,11 @@ def changes_between(old: Term, new: Term) -> Iterator[str]:
             yield (
                 f"the code of `{subject}` has changed (if its results have not, give it the "
                 f'attribute `code_version = "{value}"`)'
+            )
+        elif name == ORIGIN:
+            yield (
+                f"the code or the MuJoCo sensor of `{subject}` has changed (if its readings have "
+                f'not, declare it with the `code_version` "{value}")'
             )
         elif name == TOOL:
             yield from _tool_changes(subject, value, new.facts[name])

@@ -25,6 +25,7 @@ class ObservationSpec(msgspec.Struct, frozen=True, omit_defaults=True):
         rate: Readings per second. None is one per tick.
         source: The world's observation whose time stamp it bears. Empty for the tick's own time.
         opaque: The kind of Gymnasium space, such as "Text", if it has no numbers to learn from.
+        origin: A digest of the code or the MuJoCo sensor that simulates it.
     """
 
     shape: tuple[int, ...]
@@ -36,6 +37,7 @@ class ObservationSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     rate: float | None = None
     source: str = ""
     opaque: str = ""
+    origin: str = ""
 
     def __post_init__(self) -> None:
         require_choice("dtype", self.dtype, get_args(Dtype))

@@ -2,82 +2,167 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from skill_nodes.errors import InputError
-from skill_nodes.options.observation_spec import ObservationSpec
+from skill_nodes.options.observation_spec import Dtype, ObservationSpec, one_unit
+from skill_nodes.options.requests import ON_REQUEST
 
 # Its name becomes part of a ROS topic's.
 _NAME = re.compile(r"[A-Za-z](_?[A-Za-z0-9]){0,59}")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sensor:
-    """What a sensor gives, and how a simulation reads it from its task and MuJoCo's data."""
+    """What a declaration says of a sensor's readings. A subclass says where they come from.
 
-    type: ObservationSpec
-    function: Callable[[Any, Any], ArrayLike]
+    The attributes are those of `ObservationSpec`, but `unit` always is a tuple.
+    """
 
-    def read(self, task: Any, data: Any) -> NDArray[Any]:
-        """A read-only copy of the present reading. Nothing is rounded or wrapped to fit."""
-        given, kind = np.atleast_1d(self.function(task, data)), self.type
-        if given.shape != kind.shape or given.dtype.kind not in "biuf":
-            raise InputError(f"it is declared as {kind}, but gave {given.dtype}{list(given.shape)}")
-        with np.errstate(invalid="ignore", over="ignore"):
-            values = given.astype(kind.dtype, order="C")
-        if values.dtype.kind == "f":
-            if not np.isfinite(values).all():
-                raise InputError("it gave NaN or infinity")
-        elif given.dtype != values.dtype and not np.array_equal(given, values):
-            raise InputError(f"it gave values that {kind.dtype} cannot hold; round and clip them")
-        values.setflags(write=False)
-        return values
+    shape: tuple[int, ...] = ()
+    dtype: Dtype = "float64"
+    rate: float | None = None
+    unit: tuple[str, ...] = ()
+    frame: str = ""
+    names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.stated_type()
+
+    def stated_type(self) -> ObservationSpec:
+        """Without a shape it has a value for each of its names or units, or else one."""
+        shape = self.shape or (max(len(self.names), len(self.unit), 1),)
+        unit = self.unit[0] if len(self.unit) == 1 else self.unit or ""
+        return ObservationSpec(shape, self.dtype, unit, self.frame, self.names, rate=self.rate)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimulatedSensor(Sensor):
+    """A sensor of a task, or of an arm's profile.
+
+    Attributes:
+        mujoco: The name of a MuJoCo sensor in the scene or in the arm's model.
+        function: `module:function`, which is given MuJoCo's data. Or a task's method.
+        privileged: No real robot could know it.
+        code_version: Stands in models for the digest of how it is simulated.
+    """
+
+    mujoco: str = ""
+    function: str | Callable[[Any, Any], ArrayLike] | None = None
+    privileged: bool = False
+    code_version: str = ""
+
+    def __call__(self, method: Callable[[Any, Any], ArrayLike]) -> "SimulatedSensor":
+        return replace(self, function=method)
+
+    def require_source(self) -> None:
+        if bool(self.mujoco) == bool(self.function):
+            raise InputError("give it either `mujoco`, the name of a MuJoCo sensor, or a function")
+        if self.function and not self.shape:
+            raise InputError("a function needs the `shape` of its result, such as 3")
 
 
 def sensor(
-    shape: int | Sequence[int],
+    shape: int | Sequence[int] = (),
     dtype: DTypeLike = "float64",
     *,
+    mujoco: str = "",
     rate: float | None = None,
-    unit: str | Sequence[str] = "",
+    unit: str | Sequence[str] = (),
     frame: str = "",
     names: Sequence[str] = (),
     privileged: bool = False,
-) -> Callable[[Callable[[Any, Any], ArrayLike]], Sensor]:
-    """Makes a `Task`'s method `name(self, data)` the observation `name`.
+    code_version: str = "",
+) -> SimulatedSensor:
+    """Gives a `Task` the observation `name`.
+
+    Decorate its method `name(self, data)`, or write `name = sensor(mujoco="...")`.
 
     Args:
+        mujoco: The name of a MuJoCo sensor, whose shape, unit and frame are known.
         rate: Readings per second, at most the robot's rate. By default one per tick.
         unit: Of all its values, or of each along the last axis.
         frame: In which its coordinates are given.
         names: Of its values along the last axis.
         privileged: No real robot could know it.
+        code_version: Keeps models valid after a change that leaves its readings as they were.
     """
-    if callable(shape):
-        raise InputError("a sensor needs a shape, as in @sensor(3) or @sensor((8, 8), 'uint8')")
-    lengths = tuple(np.atleast_1d(shape).tolist())
-    units = unit if isinstance(unit, str) else tuple(unit)
+    if callable(shape) or isinstance(shape, str):
+        raise InputError(
+            "a sensor needs a shape, as in @sensor(3) or @sensor((8, 8), 'uint8'), or the name of "
+            "a MuJoCo sensor, as in sensor(mujoco='touch')"
+        )
     try:
         named: Any = np.dtype(dtype).name
-        kind = ObservationSpec(lengths, named, units, frame, tuple(names), privileged, rate)
+        return SimulatedSensor(
+            shape=tuple(np.atleast_1d(shape).tolist()),
+            dtype=named,
+            rate=rate,
+            unit=(unit,) if isinstance(unit, str) else tuple(unit),
+            frame=frame,
+            names=tuple(names),
+            mujoco=mujoco,
+            privileged=privileged,
+            code_version=code_version,
+        )
     except TypeError as error:
         problem = "a sensor takes a dtype such as 'uint8', and a rate that is a number"
         raise InputError(f"{problem}: {error}") from error
-    return lambda function: Sensor(kind, function)
 
 
-def sensors_of(task: type) -> dict[str, Sensor]:
-    """By name, in the order declared, and those of base classes first."""
+def sensors_of(task: type) -> dict[str, SimulatedSensor]:
+    """Those that it and its base classes declare."""
     members = {name: member for base in task.__mro__[::-1] for name, member in vars(base).items()}
-    found = {name: member for name, member in members.items() if isinstance(member, Sensor)}
+    found = {name: each for name, each in members.items() if isinstance(each, SimulatedSensor)}
     for name in found:
-        if not _NAME.fullmatch(name):
-            raise InputError(
-                f"{name!r} cannot name a sensor: start with a letter, then use letters, digits "
-                "and single underscores, 60 at most"
-            )
+        require_sensor_name(name)
     return found
+
+
+def require_sensor_name(name: str) -> None:
+    if name in ON_REQUEST:
+        problem = f"{name!r} is built in, and a skill gets it by naming it"
+        raise InputError(f"{problem}; remove this sensor, or rename it", (name,))
+    if not _NAME.fullmatch(name):
+        raise InputError(
+            f"{name!r} cannot name a sensor: start with a letter, then use letters, digits "
+            "and single underscores, 60 at most",
+            (name,),
+        )
+
+
+def require_alike(name: str, kind: ObservationSpec, simulated: ObservationSpec) -> None:
+    """Stop unless a real sensor is declared as its simulated namesake, as far as both say."""
+    compared: dict[str, list[Any]] = {
+        "shape": [list(each.shape) for each in (kind, simulated)],
+        "dtype": [each.dtype for each in (kind, simulated)],
+        "unit": [one_unit(each.units) for each in (kind, simulated)],
+        "frame": [each.frame.lstrip("/") for each in (kind, simulated)],
+        "names": [list(each.names) for each in (kind, simulated)],
+    }
+    for part, (real, wanted) in compared.items():
+        if real and wanted and real != wanted:
+            raise InputError(
+                f"sensor {name!r} has the {part} {real!r} in the hardware profile, but {wanted!r} "
+                "in the simulation; correct one" + ", and convert with `scale`" * (part == "unit")
+            )
+
+
+def as_reading(given: ArrayLike, kind: ObservationSpec) -> NDArray[Any]:
+    """A read-only copy. Nothing is rounded or wrapped to fit."""
+    given = np.atleast_1d(given)
+    if given.shape != kind.shape or given.dtype.kind not in "biuf":
+        raise InputError(f"it is declared as {kind}, but gave {given.dtype}{list(given.shape)}")
+    with np.errstate(invalid="ignore", over="ignore"):
+        values = given.astype(kind.dtype, order="C")
+    if values.dtype.kind == "f":
+        if not np.isfinite(values).all():
+            raise InputError("it gave NaN or infinity")
+    elif given.dtype != values.dtype and not np.array_equal(given, values):
+        raise InputError(f"it gave values that {kind.dtype} cannot hold; round and clip them")
+    values.setflags(write=False)
+    return values

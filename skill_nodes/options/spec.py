@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from skill_nodes.errors import InputError, unknown
 from skill_nodes.options.meaning import Meaning
 from skill_nodes.options.observation_spec import ObservationSpec, Types, sizes_of
+from skill_nodes.options.requests import ON_REQUEST, TARE, TOOL_WRENCH
 
 Array: TypeAlias = NDArray[np.float64]
 Observation: TypeAlias = Mapping[str, NDArray[Any]]
@@ -80,6 +81,7 @@ class WorldSpec(msgspec.Struct, frozen=True):
         types: Of each of `observations`. One that is not given is a vector.
         withheld: What only the simulation of this real world would know.
         tool: The `tool_pose` of an arm whose joints are all at zero. Empty if it is not known.
+        on_request: The observations and groups that a skill gets only by asking for them.
     """
 
     robot: str
@@ -90,6 +92,7 @@ class WorldSpec(msgspec.Struct, frozen=True):
     types: Types = {}
     withheld: Types = {}
     tool: tuple[float, ...] = ()
+    on_request: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         types = _completed(self.types, self.observations)
@@ -97,10 +100,25 @@ class WorldSpec(msgspec.Struct, frozen=True):
         force_setattr(self, "types", stamped)
 
     def with_sensors(self, sensors: Types) -> "WorldSpec":
+        """They come in the order of their names, however a simulation and a cell declare them."""
         if taken := sensors.keys() & self.types.keys():
             raise InputError(f"there is an observation {min(taken)!r} already; rename the sensor")
-        types = self.types | sensors
-        return replace(self, observations=sizes_of(types), types=types)
+        for name, kind in sensors.items():
+            if (kind.rate or 0) > self.rate:
+                raise InputError(
+                    f"sensor {name!r} has a rate of {kind.rate:g} Hz, but the robot ticks at "
+                    f"{self.rate:g} Hz; lower it"
+                )
+        types = self.types | dict(sorted(sensors.items()))
+        tare = {TARE: ActionSpec((TARE,), (0.0,), (1.0,))} if TOOL_WRENCH in sensors else {}
+        on_request = *self.on_request, *(name for name in ON_REQUEST if name in sensors), *tare
+        return replace(
+            self,
+            observations=sizes_of(types),
+            types=types,
+            groups=self.groups | tare,
+            on_request=on_request,
+        )
 
     def group(self, name: str) -> ActionSpec:
         if name not in self.groups:

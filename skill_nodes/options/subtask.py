@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec.structs import replace
 
-from skill_nodes.errors import InputError
+from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.action_spaces import ActionSpace, Actuators, trace_of
 from skill_nodes.options.conditions import Condition, parts_of
 from skill_nodes.options.context import Context
@@ -15,7 +15,8 @@ from skill_nodes.options.durations import require_seconds
 from skill_nodes.options.meaning import Meaning
 from skill_nodes.options.observation_spec import Types, sizes_of
 from skill_nodes.options.outcome import Outcome
-from skill_nodes.options.preprocessors import Preprocessor, prepare_all
+from skill_nodes.options.preprocessors import Argument, Compute, Preprocessor, prepare_all
+from skill_nodes.options.requests import ON_REQUEST, explain_missing, requested_by
 from skill_nodes.options.rewards import Reward, SuccessReward
 from skill_nodes.options.spec import ActionSpec, Array, Command, Observation, SkillSpec, WorldSpec
 from skill_nodes.options.traced import from_world
@@ -31,6 +32,8 @@ class Subtask:
     the world's observations as well as the skill's; where a name is in both, the skill's wins.
 
     Attributes:
+        sensors: Those that are only there on request, such as `tool_wrench`, for code of your
+            own that reads them. A built-in word asks for them by naming them.
         observe: Applied in order to the world's observations.
         reward: Terms that are added up.
         fail_when: Checked before `succeed_when`, and both before the option's own termination.
@@ -39,6 +42,7 @@ class Subtask:
         max_seconds: Likewise, in s at full speed.
     """
 
+    sensors: Sequence[str] = ()
     observe: Sequence[Preprocessor] = ()
     action: ActionSpace = field(default_factory=Actuators)
     reward: Sequence[Reward] = field(default_factory=lambda: [SuccessReward()])
@@ -48,22 +52,38 @@ class Subtask:
     max_steps: int | None = None
     max_seconds: float | None = None
     _blanks: Observation = field(default_factory=dict, init=False, repr=False)
+    _unseen: tuple[str, ...] = field(default=(), init=False, repr=False)
     _shapes: dict[str, tuple[int]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def takes_batches(self) -> bool:
         """Whether a `SubtaskBatch` can serve it. A user's own `start` may set up any state."""
+        if self._unseen:
+            return False
         ends = filter(None, (self.succeed_when, self.fail_when))
         starts = (type(step).start.__module__ for step in self.observe)
         return all(module.startswith("skill_nodes.") for module in starts) and all(
             part.takes_batches for part in (*self.observe, self.action, *self.reward, *ends)
         )
 
+    def requested_sensors(self) -> set[str]:
+        """Those of `ON_REQUEST` that the world must have."""
+        made = {step.name for step in self.observe if isinstance(step, Compute | Argument)}
+        return (requested_by(self) - made) | requested_by(self.sensors)
+
     def prepare(self, skill: str, world: WorldSpec) -> SkillSpec:
         if self.max_steps is not None and self.max_steps < 1:
             raise InputError(f"max_steps must be at least 1, not {self.max_steps}")
         require_seconds("max_seconds", self.max_seconds)
-        types, traces = prepare_all(self.observe, world.types | world.withheld, world.tool)
+        if isinstance(self.sensors, str):
+            raise InputError(f"`sensors` must be a list of names, such as [{self.sensors!r}]")
+        for name in self.sensors:
+            require_choice("sensor", name, dict.fromkeys([*ON_REQUEST, *world.types]))
+        # What another skill, or a condition, asks for must not change this skill's spec.
+        seen = requested_by(self.sensors, self.observe)
+        self._unseen = tuple(n for n in world.on_request if n in world.types and n not in seen)
+        offered = {name: kind for name, kind in world.types.items() if name not in self._unseen}
+        types, traces = prepare_all(self.observe, offered | world.withheld, world.tool)
         if world.withheld:
             _require_unprivileged(types, world)
         _require_values(types)
@@ -88,6 +108,8 @@ class Subtask:
 
     def view(self, observation: Observation) -> Observation:
         """The skill's view of the world's `observation`. Call it once per tick."""
+        if self._unseen:
+            observation = {n: each for n, each in observation.items() if n not in self._unseen}
         if self._blanks:
             observation = {**observation, **self._blanks}
         for preprocessor in self.observe:
@@ -111,13 +133,13 @@ class Subtask:
         return command
 
     def explain(self, error: Exception) -> Exception:
-        """`error` in plain words, if a condition or a reward has missed a privileged value."""
+        """`error` in plain words, if it comes of a privileged or an unrequested observation."""
         if isinstance(error, KeyError) and any(name in self._blanks for name in error.args):
             return InputError(
                 f"a condition or its reward reads {error}, which only a simulation knows; "
                 "on hardware, give it one that does not"
             )
-        return error
+        return explain_missing(error)
 
     def allows_start(self, parent: Observation, view: Observation, context: Context) -> bool:
         return self.start_when is None or self.start_when({**parent, **view}, context)

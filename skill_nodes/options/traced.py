@@ -9,14 +9,14 @@ from pathlib import PurePath
 from typing import Any
 
 from skill_nodes.options.batches import Word
-from skill_nodes.options.meaning import CODE, TOOL, WORLD, Term, Trace
+from skill_nodes.options.meaning import CODE, ORIGIN, TOOL, WORLD, Term, Trace
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.own_code import Code
 from skill_nodes.options.plain import plain
 
 Traces = dict[str, Trace]
 """How each observation is made, in order."""
-_OF_THE_TOOL = ("tool_pose", "tool_jacobian")
+_OF_THE_TOOL = ("tool_pose", "tool_jacobian", "tool_wrench")
 
 
 class Traced(Word):
@@ -60,7 +60,7 @@ def facts_of(kind: ObservationSpec) -> dict[str, Any]:
 
 def world_term(name: str, kind: ObservationSpec, tool: Sequence[float]) -> Term:
     facts = {"rate": plain(kind.rate), TOOL: plain(tool) if name in _OF_THE_TOOL else None}
-    return Term(WORLD, {"name": name}, facts=facts_of(kind) | facts)
+    return Term(WORLD, {"name": name}, facts=facts_of(kind) | facts | {ORIGIN: kind.origin})
 
 
 def from_world(types: Mapping[str, ObservationSpec], tool: Sequence[float]) -> Traces:

@@ -16,6 +16,7 @@ from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.durations import require_seconds, ticks_in
 from skill_nodes.options.observation_spec import Types
 from skill_nodes.options.phase import Phase
+from skill_nodes.options.requests import requested_by
 from skill_nodes.options.sensor import sensors_of
 from skill_nodes.options.skill import Skill, skills_in
 from skill_nodes.options.spec import WorldSpec
@@ -133,7 +134,14 @@ class Procedure:
 
         with self._locating():
             task = self._task_class()()
-        return ArmWorld(load_profile(robot or self.robot or DEFAULT_ROBOT), task)
+        profile = load_profile(robot or self.robot or DEFAULT_ROBOT)
+        return ArmWorld(profile, task, self.requested_sensors())
+
+    def requested_sensors(self) -> set[str]:
+        """Those of the sensors that an arm has on request which some phase needs."""
+        conditions = [getattr(phase, "condition", None) for phase in self.root.walk()]
+        asked = (skill.subtask.requested_sensors() for skill in self.skills.values())
+        return requested_by(conditions).union(*asked)
 
     def prepare(self, world: WorldSpec, real: bool = False) -> None:
         """Check everything against `world`, which is hardware if `real`, before anything moves."""
@@ -174,7 +182,10 @@ class Procedure:
             sensors = sensors_of(self._task_class())
         except InputError:
             return {}  # A robot's computer need not have the task. Its sensors are then unknown.
-        return {name: each.type for name, each in sensors.items()}
+        return {
+            name: replace(each.stated_type(), privileged=each.privileged)
+            for name, each in sensors.items()
+        }
 
     def _privileged(self) -> Types:
         """Those that only a simulation has."""

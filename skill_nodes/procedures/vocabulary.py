@@ -10,6 +10,7 @@ from skill_nodes.skills.motion import Constant, MoveTo
 from skill_nodes.skills.offset import Offset
 from skill_nodes.skills.pick_place import Align, Grasp, Place
 from skill_nodes.skills.push import Planar
+from skill_nodes.skills.taring import Tare
 from skill_nodes.yaml_files.builder import Family
 
 CONTROL_FLOW: dict[str, Callable[..., Any]] = {
@@ -30,6 +31,7 @@ OPTIONS: dict[str, Callable[..., Any]] = {
     "align": Align,
     "grasp": Grasp,
     "place": Place,
+    "tare": Tare,
 }
 
 SUBTASK_PARTS: dict[type, Family] = {

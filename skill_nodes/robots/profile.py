@@ -1,15 +1,17 @@
 """An arm's profile: its joints, limits, gripper and tool frame, and the file that gives them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NewType
+from typing import ClassVar, NewType
 
-from skill_nodes.errors import InputError, choose, require_choice
+from skill_nodes.errors import InputError, choose, require_choice, within
 from skill_nodes.options.observation_spec import ObservationSpec, Types, one_unit, sizes_of
 from skill_nodes.options.poses import POSE_NAMES, POSE_SIZE, POSE_UNITS
+from skill_nodes.options.requests import JOINT_EFFORTS, TOOL_WRENCH
+from skill_nodes.options.sensor import SimulatedSensor, require_sensor_name
 from skill_nodes.options.spec import ActionSpec, WorldSpec
 from skill_nodes.robots.kinematics import tool_pose
 from skill_nodes.robots.model_xml import read_xml
@@ -24,8 +26,10 @@ from skill_nodes.robots.parts import (
     Tool,
 )
 from skill_nodes.robots.urdf import Urdf
+from skill_nodes.robots.wrench import WRENCH_TYPE, WrenchSettings
 from skill_nodes.yaml_files.builder import Builder
 from skill_nodes.yaml_files.document import Document, file_path
+from skill_nodes.yaml_files.imports import import_from
 
 RobotName = NewType("RobotName", str)
 """The name of a shipped arm, or the whole path of a profile."""
@@ -38,6 +42,23 @@ _USUAL_SPEED, _USUAL_TORQUE = 1.0, 100.0
 """For joints of which neither the profile nor the model says more, in rad/s and N m."""
 _GAIN_PER_TORQUE = 5.0
 """In s/rad: a servo gives all its torque when it is 0.2 rad/s off."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArmSensors:
+    """What a simulation of the arm has with any task. `others` are by their own names."""
+
+    tool_wrench: WrenchSettings | None = None
+    others: Mapping[str, SimulatedSensor] = field(default_factory=dict, hash=False)
+    takes_others: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        for name, sensor in self.others.items():
+            require_sensor_name(name)
+            try:
+                sensor.require_source()
+            except InputError as error:
+                raise within(f"sensor {name!r}", error, name) from error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +80,7 @@ class Profile:
     tool: Tool
     chain: tuple[Link, ...]
     drives: tuple[Mimic, ...] = ()
+    sensors: ArmSensors = field(default_factory=ArmSensors)
 
     @property
     def slides(self) -> list[bool]:
@@ -81,6 +103,14 @@ class Profile:
         return WorldSpec(
             self.name, self.rate, sizes_of(types), groups, limits, types, tool=self._tool_at_zero()
         )
+
+    def built_in_types(self, names: Collection[str]) -> Types:
+        """Of those among `names` that every arm has on request."""
+        units = one_unit("N" if slides else "N m" for slides in self.slides)
+        joints = tuple(joint.name for joint in self.joints)
+        efforts = ObservationSpec((len(joints),), unit=units, names=joints)
+        types = {JOINT_EFFORTS: efforts, TOOL_WRENCH: WRENCH_TYPE}
+        return {name: kind for name, kind in types.items() if name in names}
 
     def _tool_at_zero(self) -> tuple[float, ...]:
         """The same whichever body the tool is given from, and on every machine."""
@@ -130,6 +160,7 @@ class _Settings:
     range: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     joints: tuple[str, ...] = ()
     chain: tuple[Link, ...] = ()
+    sensors: ArmSensors = field(default_factory=ArmSensors)
 
     def filled_from(self, found: Geometry) -> "_Settings":
         """These settings, with the gaps filled from a model."""
@@ -160,6 +191,7 @@ class _Settings:
             tool=self.tool,
             chain=self.chain,
             drives=drives,
+            sensors=self.sensors,
         )
 
     def _arm_joints(self, some_mimic: bool) -> tuple[Joint, ...]:
@@ -223,6 +255,8 @@ def _read(path: Path) -> Profile:
     document = Document(path)
     builder = Builder(document)
     settings = builder.call(_Settings, document.root, builder.top_level(PROFILE_VERSION))
+    if any(sensor.function for sensor in settings.sensors.others.values()):
+        import_from(path.parent)
     with document.blaming(document.root):
         name, model = settings.name or path.stem, settings.model.lower()
         if model not in robot_names():

@@ -2,21 +2,28 @@
 
 import copy
 import math
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from skill_nodes.errors import DivergenceError, InputError, within
+from skill_nodes.options.requests import JOINT_EFFORTS, TOOL_WRENCH, requested_by
+from skill_nodes.options.sensor import as_reading
 from skill_nodes.options.spec import Array, Command, Layout, Observation
 from skill_nodes.options.world import Verdict, World
 from skill_nodes.robots.profile import Profile
+from skill_nodes.robots.sampler import NO_SAMPLES, Sampler, Samples
+from skill_nodes.robots.wrench import ToolWrench, WrenchSettings
 from skill_nodes.worlds.couplings import arm_coupling, hand_coupling
 from skill_nodes.worlds.divergence import Watchdog, fatal, misplaced
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
-from skill_nodes.worlds.sampler import NO_SAMPLES, Sampler, Samples
 from skill_nodes.worlds.scene import build_scene
+from skill_nodes.worlds.sensor_sources import sensor_sources
 from skill_nodes.worlds.task import Task
+from skill_nodes.worlds.wrist import Wrist
 
 _START_SPREAD = 0.05
 """How far from home each joint may start, in rad."""
@@ -67,28 +74,39 @@ class ArmState(NamedTuple):
     values: Array
     samples: Samples
     partial: bool
+    wrench: ToolWrench | None
 
 
 class ArmWorld(World):
     """Velocity-controlled joints and a position-controlled gripper, with real contacts.
 
+    Args:
+        requested: The built-in sensors to simulate, besides those that the task or the arm lists.
+
     Attributes:
         substeps: Physics steps per `PHYSICS_STEP`. More than 1 if the scene's own step is shorter.
         frame_skip: Physics steps per tick.
-        sensors: The names of the task's own observations.
+        sensors: The names of the observations that were declared or requested.
+        wrench: As of the last physics step, if `tool_wrench` is among those.
         arm_controls, finger_controls: Their places in `ctrl`.
         arm_dofs: Of the arm's joints, and of those that follow them.
     """
 
-    def __init__(self, profile: Profile, task: Task) -> None:
+    def __init__(self, profile: Profile, task: Task, requested: Collection[str] = ()) -> None:
         model = build_scene(profile, task)
         self._profile = profile
         joints, fingers = len(profile.joints), len(profile.gripper.joints)
         self.arm_controls, self.finger_controls = slice(joints), slice(joints, joints + fingers)
-        self._set_up(task, WatchedData(model))
         bare = profile.world_spec(task.objects)
-        self.spec = bare.with_sensors(self._sampler.types)
-        self.sensors = list(self._sampler.types)
+        self._sources = sensor_sources(model, profile, task)
+        built_in = {*requested, *requested_by(task)}
+        if profile.sensors.tool_wrench:
+            built_in.add(TOOL_WRENCH)
+        declared = {name: source.type for name, source in self._sources.items()}
+        self.spec = bare.with_sensors(declared | profile.built_in_types(built_in))
+        self.sensors = [name for name in self.spec.types if name not in bare.types]
+        types = {name: self.spec.types[name] for name in self.sensors}
+        self._sampler = Sampler(types, profile.rate)
         self.substeps = round(PHYSICS_STEP / model.opt.timestep)
         self.frame_skip = _steps_per_tick(profile) * self.substeps
         self._arm = arm_coupling(model, profile)
@@ -102,11 +120,12 @@ class ArmWorld(World):
         self._tool = model.site("tool").id
         self.arm_dofs = model.jnt_dofadr[self._arm.joints]
         self._arm_entries = np.arange(6 * model.nv).reshape(6, -1)[:, self.arm_dofs].ravel()
+        self._set_up(task, WatchedData(model))
 
     def _set_up(self, task: Task, data: WatchedData) -> None:
         """All that the worlds of a batch do not share."""
         self.task, self._data = task, data
-        self._sampler, self._samples = Sampler(task, self._profile.rate), NO_SAMPLES
+        self._samples = NO_SAMPLES
         self._watchdog = Watchdog(data.current, data)
         self._seed: int | None = None
         self._problem: str | None = None
@@ -116,6 +135,12 @@ class ArmWorld(World):
         self._readings = data.sensordata
         self._jacobian = np.zeros((6, data.current.nv))
         self._linear, self._angular = np.split(self._jacobian, 2)
+        self._wrist = None
+        if TOOL_WRENCH in self.sensors:
+            settings = self._profile.sensors.tool_wrench or WrenchSettings()
+            tool_pose = self._layout.split(self._readings)["tool_pose"]
+            self._wrist = Wrist(data.current, data, tool_pose, settings)
+        self.wrench = self._wrist.wrench if self._wrist else None
 
     @property
     def model(self) -> mujoco.MjModel:
@@ -128,7 +153,7 @@ class ArmWorld(World):
     @property
     def batchable(self) -> bool:
         """Whether a tick is nothing but `mj_step` on the model as it was built."""
-        return not (self._data.lent or self._always_solved or self._problem)
+        return not (self._data.lent or self._always_solved or self._problem or self._wrist)
 
     def fingerprint(self) -> dict[str, float]:
         model = self._data.current
@@ -151,6 +176,10 @@ class ArmWorld(World):
         self._place_arm(start.clip(*self._ranges))
         self._problem = misplaced(self._data.current, self.data)
         self.advance(0)
+        if self._wrist:
+            self._solve()
+            self._wrist.wrench.restart()
+            self._wrist.measure(self._data.current, math.inf)
         return self._observe()
 
     def step(self, command: Command) -> Observation:
@@ -158,6 +187,8 @@ class ArmWorld(World):
         if "gripper" in command:
             self._finger_control.fill(command["gripper"].item())
         self.advance(self.frame_skip)
+        if self.wrench:
+            self.wrench.obey(command)
         return self._observe()
 
     def advance(self, steps: int) -> None:
@@ -165,16 +196,29 @@ class ArmWorld(World):
         data = self.data
         model = data.current
         try:
-            if steps:
-                # The last call ran the first half of this step.
-                mujoco.mj_step2(model, data)
-                mujoco.mj_step(model, data, steps - 1)
-            mujoco.mj_step1(model, data)
+            if steps and self._wrist:
+                self._advance_stepwise(steps, self._wrist)
+            else:
+                if steps:
+                    # The last call ran the first half of this step.
+                    mujoco.mj_step2(model, data)
+                    mujoco.mj_step(model, data, steps - 1)
+                mujoco.mj_step1(model, data)
             if self._always_solved:
                 self._solve()
         except mujoco.FatalError as error:
             self._problem = self._problem or fatal(model, str(error))
         self._require_sound()
+
+    def _advance_stepwise(self, steps: int, wrist: Wrist) -> None:
+        """The same physics. Between its halves, a step's forces and poses belong together."""
+        data = self._data
+        model = data.current
+        timestep = model.opt.timestep
+        for _ in range(steps):
+            mujoco.mj_step2(model, data)
+            wrist.measure(model, timestep)
+            mujoco.mj_step1(model, data)
 
     def keep_solved(self) -> None:
         """From now on keep forces up to date too, for a reader of `data`. It costs a tenth."""
@@ -210,19 +254,22 @@ class ArmWorld(World):
         data = self.data
         values = np.empty(mujoco.mj_stateSize(data.current, WHOLE_STATE))
         mujoco.mj_getState(data.current, data, values, WHOLE_STATE)
-        return ArmState(self._seed, values, self._samples, data.lent or bool(vars(self.task)))
+        partial = data.lent or bool(vars(self.task))
+        return ArmState(self._seed, values, self._samples, partial, copy.copy(self.wrench))
 
     def restore(self, state: ArmState) -> None:
         if state.partial and state.seed is not None and state.seed != self._seed:
             self._reset_task(state.seed)
         self._seed, self._samples = state.seed, state.samples
         self._problem, self.stamps = None, self._samples.stamps
+        if self.wrench and state.wrench:
+            vars(self.wrench).update(vars(state.wrench))
         self._watchdog.clear()
         mujoco.mj_setState(self._data.current, self._data, state.values, WHOLE_STATE)
         self.advance(0)
 
     def observation_of(self, readings: Any, jacobian: Array) -> dict[str, Array]:
-        """All but the task's own sensors, for one world or a batch.
+        """All but `sensors`, for one world or a batch.
 
         Args:
             readings: A copy of `sensordata`.
@@ -241,12 +288,28 @@ class ArmWorld(World):
         return observation
 
     def sample(self) -> Observation:
-        """The task's own sensors. Call it once per tick."""
-        if self._sampler.due(self._samples.tick + 1) and not self._always_solved:
+        """The readings of `sensors`. Call it once per tick."""
+        due = self._sampler.due(self._samples.tick + 1)
+        if due not in ([], [TOOL_WRENCH]) and not self._always_solved:
             self._solve()  # A sensor may read forces.
-        self._samples = self._sampler.following(self._samples, self._data)
+        self._samples = self._sampler.following(self._samples, self._read)
         self.stamps = self._samples.stamps
         return self._samples.readings
+
+    def efforts(self) -> Array:
+        """What the arm's drives apply, gravity compensation included, as last solved."""
+        return np.asarray(self._data.qfrc_actuator[self.arm_dofs[: len(self._home)]])
+
+    def _read(self, name: str) -> tuple[NDArray[Any], float]:
+        if name == JOINT_EFFORTS:
+            return self.efforts(), 0.0
+        if name == TOOL_WRENCH and self.wrench:
+            return np.array(self.wrench.value), 0.0
+        title, kind, read = self._sources[name]
+        try:
+            return as_reading(read(self.task, self._data), kind), 0.0
+        except Exception as error:
+            raise within(title, error) from error
 
     def _reset_task(self, seed: int) -> np.random.Generator:
         rng, data = np.random.default_rng(seed), self._data

@@ -11,8 +11,10 @@ from skill_nodes.robots.parts import UNLIMITED
 from skill_nodes.robots.profile import Profile
 from skill_nodes.worlds.arm_models import shipped_arm
 from skill_nodes.worlds.couplings import hand_coupling, require_free_joints
+from skill_nodes.worlds.mujoco_sensors import carry_over
 from skill_nodes.worlds.own_arm import attaching, finger_servo, own_arm
 from skill_nodes.worlds.physics_options import open_options, settle_options
+from skill_nodes.worlds.sensor_sources import declared_sensors
 from skill_nodes.worlds.solids import exclude_overlaps, make_solid, require_solid_fingers
 from skill_nodes.worlds.task import Task, add_solid
 
@@ -27,6 +29,8 @@ def build_scene(profile: Profile, task: Task) -> mujoco.MjModel:
     _add_sensors(scene, profile, task)
     with attaching():
         _add_task(scene, task)
+        native = [sensor.mujoco for sensor in declared_sensors(profile, task).values()]
+        carry_over(scene, profile, [*filter(None, native)])
         with refusing(f"the {profile.name} in the scene of {type(task).__name__}"):
             model = scene.compile()
     # Set after compiling, because a model file may count in degrees.

@@ -20,15 +20,17 @@ if TYPE_CHECKING:
 class Task:
     """An empty table with nothing to achieve. Subclasses add objects and a judge.
 
-    A method that is decorated with `sensor` is one more observation.
+    Each member that is made with `sensor` is one more observation.
 
     Attributes:
         scene_file: An MJCF file with the task's bodies, relative to the module of the subclass.
         objects: Bodies that skills observe, each as `<name>_pose`.
+        sensors: Built-in ones to simulate and record even if no skill asks, such as `tool_wrench`.
     """
 
     scene_file: str | Path | None = None
     objects: tuple[str, ...] = ()
+    sensors: tuple[str, ...] = ()
 
     def __init_subclass__(cls) -> None:
         module_file = getattr(sys.modules.get(cls.__module__), "__file__", None)

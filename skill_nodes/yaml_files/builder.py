@@ -17,6 +17,8 @@ from skill_nodes.errors import InputError, choose, within
 from skill_nodes.yaml_files.document import Document, file_path, is_null, kind_of
 
 T = TypeVar("T")
+OTHERS = "others"
+"""In a class with `takes_others`, the mapping for the entries that name none of its settings."""
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -72,6 +74,11 @@ class Builder:
         """`factory` called with `entries` as its keyword arguments."""
         parameters = settings_of(factory)
         arguments: dict[str, Any] = {}
+        if getattr(factory, "takes_others", False):
+            hint = typing.get_args(parameters.pop(OTHERS).annotation)[1]
+            others = {text: pair[1] for text, pair in entries.items() if text not in parameters}
+            arguments[OTHERS] = {text: self.build(each, hint) for text, each in others.items()}
+            entries = {text: pair for text, pair in entries.items() if text not in others}
         for text, (key, value) in entries.items():
             with self.document.blaming(key):
                 name = choose("setting", text, parameters)
