@@ -3,6 +3,7 @@
 from skill_nodes.options.action_spaces import ActionSpace, Actuators, Compose, Fix, Scale, Slice
 from skill_nodes.options.cartesian import Cartesian
 from skill_nodes.options.chunks import ChunkedPolicy, Chunking
+from skill_nodes.options.compliant import Chosen, Compliant
 from skill_nodes.options.concurrent import Concurrent
 from skill_nodes.options.conditions import (
     AllOf,
@@ -20,6 +21,7 @@ from skill_nodes.options.conditions import (
 )
 from skill_nodes.options.context import Context
 from skill_nodes.options.flow import Fallback, If, Repeat, Retry, Sequence, Timeout, While, With
+from skill_nodes.options.force_conditions import Force, Torque
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.option import Chunk, Option
 from skill_nodes.options.outcome import Outcome, Status
@@ -56,9 +58,11 @@ __all__ = [
     "AnyOf",
     "Argument",
     "Cartesian",
+    "Chosen",
     "Chunk",
     "ChunkedPolicy",
     "Chunking",
+    "Compliant",
     "Compose",
     "Compute",
     "ComputedReward",
@@ -71,6 +75,7 @@ __all__ = [
     "Fallback",
     "Fix",
     "Flag",
+    "Force",
     "Holds",
     "If",
     "Keep",
@@ -105,6 +110,7 @@ __all__ = [
     "SuccessReward",
     "Threshold",
     "Timeout",
+    "Torque",
     "While",
     "With",
     "WorldSpec",

@@ -86,10 +86,10 @@ class Cartesian(ActionSpace):
             if rotation:
                 vx, vy, vz, wx, wy, wz = components(action)
                 action = vector(rotate(rotation, (vx, vy, vz)) + rotate(rotation, (wx, wy, wz)))
-            velocities = _least_squares(jacobian, action)
+            velocities = least_squares(jacobian, action)
         if action.ndim == 1 and hypot(*velocities.tolist()) <= self._slowest:
             return {"arm": velocities}  # As on most ticks, and far quicker to tell.
-        return {"arm": _slowed(velocities, speeds)}
+        return {"arm": slowed(velocities, speeds)}
 
 
 @cache
@@ -98,7 +98,7 @@ def _lapack() -> ModuleType:
     return import_module("scipy.linalg.lapack")
 
 
-def _least_squares(jacobian: Array, twist: Array) -> Array:
+def least_squares(jacobian: Array, twist: Array) -> Array:
     """Damped. NumPy's own LAPACK may round otherwise than SciPy's, so a batch uses SciPy's too."""
     solve = _lapack().dgesv
     velocities: Array
@@ -111,10 +111,10 @@ def _least_squares(jacobian: Array, twist: Array) -> Array:
     return velocities
 
 
-def _slowed(velocities: Array, speeds: tuple[float, ...]) -> Array:
+def slowed(velocities: Array, speeds: tuple[float, ...]) -> Array:
     if velocities.ndim > 1:
-        slowed: Array = velocities / abs(velocities / speeds).max(1, keepdims=True, initial=1)
-        return slowed
+        rows: Array = velocities / abs(velocities / speeds).max(1, keepdims=True, initial=1)
+        return rows
     excess: float = max(map(abs, map(truediv, velocities.tolist(), speeds)))
     return velocities / excess if excess > 1 else velocities
 

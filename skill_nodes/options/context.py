@@ -57,6 +57,7 @@ class Episode:
         stamps: Of the world's observation at `tick`.
         lag: By how many ticks a slowed arm has fallen behind one at full speed.
         ending: Set once the world itself has ended; it preempts whatever runs.
+        trip: As `World.trip`, at `tick`.
         starts: How often each skill has started.
         runs: The skills that have finished, in order.
         idle_hand_overs: How many hand-overs there have been since a run that took a step.
@@ -69,6 +70,7 @@ class Episode:
     stamps: Stamps = field(default_factory=dict)
     lag: float = 0.0
     ending: Outcome | None = None
+    trip: Outcome | None = None
     starts: dict[str, int] = field(default_factory=dict)
     runs: list[SkillRun] = field(default_factory=list)
     idle_hand_overs: int = 0

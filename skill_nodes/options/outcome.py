@@ -30,6 +30,8 @@ class Cause(IntEnum):
     """The person who drove it ended it."""
     UNCHECKED = 5
     """A model stopped, and nothing checked that it was done."""
+    FORCE_LIMIT = 6
+    """The load on the tool passed the force limit."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -299,6 +299,9 @@ class Skill(Phase):
     def _ending(self, parent: Observation, view: Observation) -> Outcome | None:
         """Reaching an end state comes before running out of time."""
         context = self._context
+        # A skill that has yet to take a step is not the one that pressed.
+        if context.episode.trip and self._taken is not None and "arm" in self.groups:
+            return context.episode.trip
         ruled = self.subtask.ending(parent, view, context)
         # A script that finishes on the tick that meets the goal still has its say.
         if ruled is not None and not (ruled.succeeded and self._reports):

@@ -24,12 +24,15 @@ class World(ABC):
 
     Attributes:
         ending: Set once the world has ended by itself.
+        trip: How the skill that drove the arm must end, if the last tick tripped a guard such as
+            the force limit. The world goes on.
         stamps: Of its latest observation. It is replaced, never changed.
         lag: As `Episode.lag`.
     """
 
     spec: WorldSpec
     ending: Outcome | None = None
+    trip: Outcome | None = None
     stamps: Stamps = {}  # noqa: RUF012
     lag: float = 0.0
 

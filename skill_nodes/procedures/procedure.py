@@ -12,11 +12,12 @@ from msgspec.structs import replace
 
 from skill_nodes.errors import InputError, choose, require_extra, unknown
 from skill_nodes.options.bridged import Bridged
+from skill_nodes.options.compliant import COMPLIANCE
 from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.durations import require_seconds, ticks_in
 from skill_nodes.options.observation_spec import Types
 from skill_nodes.options.phase import Phase
-from skill_nodes.options.requests import requested_by
+from skill_nodes.options.requests import TOOL_WRENCH, requested_by
 from skill_nodes.options.sensor import sensors_of
 from skill_nodes.options.skill import Skill, skills_in
 from skill_nodes.options.spec import WorldSpec
@@ -24,6 +25,7 @@ from skill_nodes.options.world import World
 from skill_nodes.policies.declared_model import put_model_in_place, require_runnable
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.data_flow import require_data
+from skill_nodes.robots.force.limit import ForceLimit
 from skill_nodes.robots.profile import DEFAULT_ROBOT, load_profile
 from skill_nodes.yaml_files.builder import import_named
 
@@ -45,6 +47,7 @@ class Procedure:
         environment: A Gymnasium ID, or a function that makes an environment, in place of an arm.
         max_ticks: An episode is preempted after this many ticks. 10,000 if no limit is given.
         max_seconds: Likewise, in s at full speed.
+        force_limit: It asks for `tool_wrench`. On hardware it can only lower the cell's own limit.
     """
 
     root: Phase
@@ -53,6 +56,7 @@ class Procedure:
     environment: str | Callable[[], Any] | None = None
     max_ticks: int | None = None
     max_seconds: float | None = None
+    force_limit: ForceLimit | None = None
     # Adds the line to a mistake, for a procedure that came from a YAML file.
     _locating: Callable[[], AbstractContextManager[None]] = field(
         default=nullcontext, init=False, repr=False
@@ -135,19 +139,22 @@ class Procedure:
         with self._locating():
             task = self._task_class()()
         profile = load_profile(robot or self.robot or DEFAULT_ROBOT)
-        return ArmWorld(profile, task, self.requested_sensors())
+        return ArmWorld(profile, task, self.requested_sensors(), self.force_limit)
 
     def requested_sensors(self) -> set[str]:
         """Those of the sensors that an arm has on request which some phase needs."""
         conditions = [getattr(phase, "condition", None) for phase in self.root.walk()]
         asked = (skill.subtask.requested_sensors() for skill in self.skills.values())
-        return requested_by(conditions).union(*asked)
+        return requested_by(conditions, self.force_limit and TOOL_WRENCH).union(*asked)
 
     def prepare(self, world: WorldSpec, real: bool = False) -> None:
         """Check everything against `world`, which is hardware if `real`, before anything moves."""
         if real:
             world = replace(world, withheld=self._privileged())
         with self._locating():
+            if self.force_limit and COMPLIANCE not in world.groups:
+                problem = f"`force_limit` needs an arm that measures {TOOL_WRENCH}"
+                raise InputError(problem, ("force_limit",))
             self.root.prepare(world)
             for skill in self.skills.values():
                 put_model_in_place(skill)

@@ -5,6 +5,7 @@ from typing import Any
 
 from skill_nodes import options
 from skill_nodes.options.conditions import OBSERVED_CONDITIONS
+from skill_nodes.skills.contact import MoveUntilContact
 from skill_nodes.skills.goals import Goal, GoalReached
 from skill_nodes.skills.motion import Constant, MoveTo
 from skill_nodes.skills.offset import Offset
@@ -27,6 +28,7 @@ CONTROL_FLOW: dict[str, Callable[..., Any]] = {
 
 OPTIONS: dict[str, Callable[..., Any]] = {
     "move_to": MoveTo,
+    "move_until_contact": MoveUntilContact,
     "constant": Constant,
     "align": Align,
     "grasp": Grasp,
@@ -55,6 +57,7 @@ SUBTASK_PARTS: dict[type, Family] = {
         {
             "actuators": options.Actuators,
             "cartesian": options.Cartesian,
+            "compliant": options.Compliant,
             "planar": Planar,
             "slice": options.Slice,
             "fix": options.Fix,
@@ -66,6 +69,8 @@ SUBTASK_PARTS: dict[type, Family] = {
         "condition",
         {
             **OBSERVED_CONDITIONS,
+            "force": options.Force,
+            "torque": options.Torque,
             "steps": options.Steps,
             "seconds": options.Seconds,
             "previous": options.Previous,

@@ -16,6 +16,7 @@ from skill_nodes.policies.predicted import Predicted
 from skill_nodes.procedures.environment import Written, environment_from
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.procedures.vocabulary import CONTROL_FLOW, OPTIONS, SUBTASK_PARTS
+from skill_nodes.robots.force.limit import ForceLimit
 from skill_nodes.robots.profile import RobotName, locate_robot
 from skill_nodes.yaml_files.builder import Builder, Family, import_named, settings_of
 from skill_nodes.yaml_files.document import Document
@@ -30,6 +31,7 @@ def make_procedure(
     environment: Written | None = None,
     max_ticks: int | None = None,
     max_seconds: float | None = None,
+    force_limit: ForceLimit | None = None,
 ) -> Procedure:
     """The top level of a file, apart from its skills.
 
@@ -41,11 +43,12 @@ def make_procedure(
             as `name: settings`.
         max_ticks: An episode is preempted after this many ticks. 10,000 if no limit is given.
         max_seconds: Likewise, in s at full speed.
+        force_limit: The load on the tool at which the skill that drives the arm fails.
     """
     base = None if environment is None else environment_from(environment)
     # Imported now, so that the class travels to workers with the procedure.
     scene = import_named(task) if task and ":" in task else task
-    return Procedure(procedure, scene, robot, base, max_ticks, max_seconds)
+    return Procedure(procedure, scene, robot, base, max_ticks, max_seconds, force_limit)
 
 
 def make_skill(

@@ -108,6 +108,7 @@ class LocalRuntime:
         episode.tick += 1
         beat()
         episode.stamps, episode.lag, episode.ending = world.stamps, world.lag, world.ending
+        episode.trip = world.trip
         self.outcome = self._root.advance(observation)
 
     def fast_forward(self, skill: Skill, ticks: int, observation: Observation) -> None:

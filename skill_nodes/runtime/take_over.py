@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skill_nodes.options.cartesian import Cartesian
+from skill_nodes.options.compliant import COMPLIANCE
 from skill_nodes.options.context import Context
 from skill_nodes.options.interventions import HANDED_BACK, LOST, TAKEN_OVER
 from skill_nodes.options.option import Option
@@ -58,7 +59,7 @@ class Hand(NamedTuple):
 def can_take_over(skill: Skill, world: WorldSpec) -> bool:
     """Whether a prepared `skill` is recorded, and can move a tool that a person drags."""
     has_tool = {"tool_pose", "tool_jacobian"} <= world.observations.keys()
-    drives_arm = {"arm"} <= set(skill.groups) <= {"arm", "gripper"}
+    drives_arm = {"arm"} <= set(skill.groups) <= {"arm", "gripper", COMPLIANCE}
     return skill.learnable and has_tool and drives_arm and not skill.spec.action.discrete
 
 

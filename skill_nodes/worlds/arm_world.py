@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import mujoco
@@ -14,6 +14,8 @@ from skill_nodes.options.requests import JOINT_EFFORTS, TOOL_WRENCH, requested_b
 from skill_nodes.options.sensor import as_reading
 from skill_nodes.options.spec import Array, Command, Layout, Observation
 from skill_nodes.options.world import Verdict, World
+from skill_nodes.robots.force.control import with_compliance
+from skill_nodes.robots.force.limit import ForceLimit
 from skill_nodes.robots.profile import Profile
 from skill_nodes.robots.sampler import NO_SAMPLES, Sampler, Samples
 from skill_nodes.robots.wrench import ToolWrench, WrenchSettings
@@ -23,6 +25,7 @@ from skill_nodes.worlds.physics_options import PHYSICS_STEP
 from skill_nodes.worlds.scene import build_scene
 from skill_nodes.worlds.sensor_sources import sensor_sources
 from skill_nodes.worlds.task import Task
+from skill_nodes.worlds.touch import SimulatedTouch
 from skill_nodes.worlds.wrist import Wrist
 
 _START_SPREAD = 0.05
@@ -75,6 +78,7 @@ class ArmState(NamedTuple):
     samples: Samples
     partial: bool
     wrench: ToolWrench | None
+    touch: SimulatedTouch | None
 
 
 class ArmWorld(World):
@@ -82,6 +86,7 @@ class ArmWorld(World):
 
     Args:
         requested: The built-in sensors to simulate, besides those that the task or the arm lists.
+        force_limit: In place of the usual one, which holds wherever there is a `tool_wrench`.
 
     Attributes:
         substeps: Physics steps per `PHYSICS_STEP`. More than 1 if the scene's own step is shorter.
@@ -92,7 +97,13 @@ class ArmWorld(World):
         arm_dofs: Of the arm's joints, and of those that follow them.
     """
 
-    def __init__(self, profile: Profile, task: Task, requested: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        profile: Profile,
+        task: Task,
+        requested: Collection[str] = (),
+        force_limit: ForceLimit | None = None,
+    ) -> None:
         model = build_scene(profile, task)
         self._profile = profile
         joints, fingers = len(profile.joints), len(profile.gripper.joints)
@@ -104,6 +115,9 @@ class ArmWorld(World):
             built_in.add(TOOL_WRENCH)
         declared = {name: source.type for name, source in self._sources.items()}
         self.spec = bare.with_sensors(declared | profile.built_in_types(built_in))
+        self._force_limit = force_limit or ForceLimit()
+        if TOOL_WRENCH in self.spec.types:
+            self.spec = with_compliance(self.spec, self._force_limit)
         self.sensors = [name for name in self.spec.types if name not in bare.types]
         types = {name: self.spec.types[name] for name in self.sensors}
         self._sampler = Sampler(types, profile.rate)
@@ -135,6 +149,8 @@ class ArmWorld(World):
         self._readings = data.sensordata
         self._jacobian = np.zeros((6, data.current.nv))
         self._linear, self._angular = np.split(self._jacobian, 2)
+        self._hooks: list[Callable[[mujoco.MjData], None]] = []
+        self._touch: SimulatedTouch | None = None
         self._wrist = None
         if TOOL_WRENCH in self.sensors:
             settings = self._profile.sensors.tool_wrench or WrenchSettings()
@@ -153,7 +169,15 @@ class ArmWorld(World):
     @property
     def batchable(self) -> bool:
         """Whether a tick is nothing but `mj_step` on the model as it was built."""
-        return not (self._data.lent or self._always_solved or self._problem or self._wrist)
+        stepwise = self._wrist or self._hooks
+        return not (self._data.lent or self._always_solved or self._problem or stepwise)
+
+    def after_physics_step(self, hook: Callable[[mujoco.MjData], None]) -> None:
+        """From now on call `hook(data)` after every physics step, and after the earlier hooks.
+
+        It finds that step's poses, contacts and forces. `qpos`, `qvel` and `time` are the new ones.
+        """
+        self._hooks.append(hook)
 
     def fingerprint(self) -> dict[str, float]:
         model = self._data.current
@@ -180,10 +204,12 @@ class ArmWorld(World):
             self._solve()
             self._wrist.wrench.restart()
             self._wrist.measure(self._data.current, math.inf)
+            self._touch = SimulatedTouch(self.spec, self._force_limit)
         return self._observe()
 
     def step(self, command: Command) -> Observation:
-        self._arm_control[...] = command.get("arm", 0.0)
+        touch = self._touch
+        self._arm_control[:] = touch.servo_velocities(command) if touch else command.get("arm", 0.0)
         if "gripper" in command:
             self._finger_control.fill(command["gripper"].item())
         self.advance(self.frame_skip)
@@ -196,8 +222,8 @@ class ArmWorld(World):
         data = self.data
         model = data.current
         try:
-            if steps and self._wrist:
-                self._advance_stepwise(steps, self._wrist)
+            if steps and (self._wrist or self._hooks):
+                self._advance_stepwise(steps)
             else:
                 if steps:
                     # The last call ran the first half of this step.
@@ -210,14 +236,17 @@ class ArmWorld(World):
             self._problem = self._problem or fatal(model, str(error))
         self._require_sound()
 
-    def _advance_stepwise(self, steps: int, wrist: Wrist) -> None:
+    def _advance_stepwise(self, steps: int) -> None:
         """The same physics. Between its halves, a step's forces and poses belong together."""
-        data = self._data
+        data, wrist = self._data, self._wrist
         model = data.current
         timestep = model.opt.timestep
         for _ in range(steps):
             mujoco.mj_step2(model, data)
-            wrist.measure(model, timestep)
+            if wrist:
+                wrist.measure(model, timestep)
+            for hook in self._hooks:
+                hook(data)
             mujoco.mj_step1(model, data)
 
     def keep_solved(self) -> None:
@@ -255,7 +284,8 @@ class ArmWorld(World):
         values = np.empty(mujoco.mj_stateSize(data.current, WHOLE_STATE))
         mujoco.mj_getState(data.current, data, values, WHOLE_STATE)
         partial = data.lent or bool(vars(self.task))
-        return ArmState(self._seed, values, self._samples, partial, copy.copy(self.wrench))
+        wrench, touch = copy.copy(self.wrench), copy.deepcopy(self._touch)
+        return ArmState(self._seed, values, self._samples, partial, wrench, touch)
 
     def restore(self, state: ArmState) -> None:
         if state.partial and state.seed is not None and state.seed != self._seed:
@@ -264,6 +294,7 @@ class ArmWorld(World):
         self._problem, self.stamps = None, self._samples.stamps
         if self.wrench and state.wrench:
             vars(self.wrench).update(vars(state.wrench))
+        self._touch, self.trip = copy.deepcopy(state.touch), None
         self._watchdog.clear()
         mujoco.mj_setState(self._data.current, self._data, state.values, WHOLE_STATE)
         self.advance(0)
@@ -346,6 +377,8 @@ class ArmWorld(World):
         observation = self.observation_of(self._readings.copy(), jacobian)
         if self.sensors:
             observation.update(self.sample())
+        if self._touch and self.wrench:
+            self.trip = self._touch.feel(observation, self.wrench)
         return observation
 
     def _blame(self, error: Exception) -> InputError:

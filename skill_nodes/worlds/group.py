@@ -17,7 +17,7 @@ class Ticked(NamedTuple):
     Attributes:
         observation: A row for each of them.
         diverged: By slot. Their rows are finite, but mean nothing.
-        ended: The slots whose worlds have an `ending`.
+        ended: The slots whose worlds have an `ending` or a `trip`.
     """
 
     observation: Observation
@@ -45,7 +45,8 @@ class Worlds:
             if isinstance(seen, DivergenceError):
                 diverged[slot], seen = seen, self._blank()
             rows.append(seen)
-        ended = [slot for slot in slots if self.members[slot].ending and slot not in diverged]
+        sound = ((slot, self.members[slot]) for slot in slots if slot not in diverged)
+        ended = [slot for slot, world in sound if world.ending or world.trip]
         return Ticked(stacked(rows), diverged, ended)
 
     def step_each(self, commands: Mapping[int, Command]) -> list[Observation | DivergenceError]:

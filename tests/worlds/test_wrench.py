@@ -151,7 +151,8 @@ def test_naming_a_sensor_brings_it_and_changes_no_other_spec(tmp_path):
   zero: {option: tare, action: {actuators: tare}}
   feel: {option: {constant: {steps: 1}}, observe: {keep: [tool_wrench, joint_efforts]}}"""
     plain, bare = prepared(tmp_path, idle, "idle")
-    procedure, world = prepared(tmp_path, idle + press, "{sequence: [idle, down, zero, feel]}")
+    flow = "{sequence: [idle, down, zero, feel]}\nforce_limit: {force: 500, torque: 50}"
+    procedure, world = prepared(tmp_path, idle + press, flow)
 
     result = LocalRuntime(procedure, world).run(0)
 

@@ -6,6 +6,7 @@ import time
 from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import Any
 
 import msgspec
@@ -149,6 +150,8 @@ class Bridge:
         self.tick += 1
         self._recorder.ticked()
         self._ownership.moved(obeyed)
+        if self._world.trip:
+            self._ownership.trip(self._world.trip)
         self._show(observation, command, ticks=1)
         if self._applied.get_subscription_count():
             owners = [lease for lease in obeyed for _ in lease.command]
@@ -237,6 +240,10 @@ class Bridge:
         message = self._message
         message.lease, message.answered = lease.id, lease.answered_by_tick
         message.obeyed, message.lost_ticks = lease.obeyed, lease.lost_ticks
+        if lease.trip:
+            message = copy(message)
+            message.fault, message.reason = True, lease.trip.text
+            message.cause = int(lease.trip.cause)
         self._outlets[lease.holder].publish(message)
 
     def _tell_ended(self, lease: Lease, why: Outcome) -> None:

@@ -19,7 +19,7 @@ from skill_nodes.nodes.process.fast_lane import FastLane, tick_qos
 from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode
 from skill_nodes.nodes.protocol.readings import DEPTH, ReadingReceiver, inline_layout
 from skill_nodes.options.context import Episode, world_ending
-from skill_nodes.options.outcome import Cause, Outcome
+from skill_nodes.options.outcome import Cause, Outcome, Status
 from skill_nodes.options.spec import Command, Observation, WorldSpec
 
 COMMANDS = "bridge/commands"
@@ -183,6 +183,10 @@ class LeaseHolder:
         names = self.description.world.types
         episode.tick, episode.lag = message.tick, message.lag
         episode.ending = world_ending(message.terminated, message.truncated, message.reason)
+        # A fault that leaves the lease in force is a trip.
+        episode.trip = None
+        if message.fault:
+            episode.trip = Outcome(Status.FAILED, message.reason, cause=Cause(message.cause))
         if message.stamps:
             stamps = zip(names, message.stamps, strict=True)
             episode.stamps = {name: stamp for name, stamp in stamps if not math.isnan(stamp)}

@@ -28,6 +28,7 @@ class Lease:
         answered_by_tick: What `answered` was when the world last moved.
         obeyed: Whether its command drove that tick.
         lost_ticks: On how many ticks it had no fresh command.
+        trip: Why its goal must fail. Its commands are no longer obeyed.
     """
 
     id: int
@@ -42,6 +43,7 @@ class Lease:
     answered_by_tick: int = -1
     obeyed: bool = False
     lost_ticks: int = 0
+    trip: Outcome | None = None
 
 
 class Ownership:
@@ -90,8 +92,15 @@ class Ownership:
             self.revoke(lease.id, "its command had the wrong length, or NaN or infinity in it")
             return False
         lease.answered = tick
-        lease.command = layout.split(np.minimum(np.maximum(values, low), high))
+        if lease.trip is None:
+            lease.command = layout.split(np.minimum(np.maximum(values, low), high))
         return True
+
+    def trip(self, outcome: Outcome) -> None:
+        """Stop obeying the arm's owner. It keeps its lease, so that it fails as a skill does."""
+        for lease in self.leases.values():
+            if "arm" in lease.groups and lease.trip is None:
+                lease.trip, lease.command = outcome, {}
 
     def revoke(self, lease_id: int, reason: str) -> None:
         self.end(lease_id, Outcome.interruption(reason))

@@ -31,13 +31,16 @@ class Inverse:
         return float(np.sqrt(self._left_over / self._asked)) if self._asked else 0.0
 
     def action(self, command: Command, observation: Observation) -> Array:
+        """Actions that only drive a group which `command` lacks are left at their middle."""
+        groups = [group for group in self._space.groups if group in command]
+
         def joined(values: Command) -> Array:
-            return np.concatenate([values[group] for group in self._space.groups])
+            return np.concatenate([values[group] for group in groups])
 
         rest = joined(self._space.command(self._middle, observation))
         probes = self._middle + np.diag(_PROBE * self._range)
         effects = np.array([joined(self._space.command(p, observation)) - rest for p in probes]).T
-        weights = self._weights(command, effects, observation)
+        weights = self._weights({name: command[name] for name in groups}, effects, observation)
         effects, wanted = weights @ effects, weights @ (joined(command) - rest)
         solution = np.linalg.lstsq(effects, wanted, rcond=None)[0]
         action: Array = self._middle + solution * _PROBE * self._range
@@ -57,7 +60,6 @@ class Inverse:
         identity = np.eye(len(effects))
         if "arm" not in command or (np.count_nonzero(effects, axis=0) <= 1).all():
             return identity
-        groups = self._space.groups
-        is_arm = np.repeat(np.equal(groups, "arm"), [len(command[group]) for group in groups])
+        is_arm = np.repeat(np.equal([*command], "arm"), [*map(len, command.values())])
         tool = observation["tool_jacobian"].reshape(6, -1) @ identity[is_arm]
         return np.vstack((tool, _JOINT_WEIGHT * identity[is_arm], identity[~is_arm]))
