@@ -6,6 +6,7 @@ import numpy as np
 
 from skill_nodes.doctor.findings import Finding, caught, error, ok, warning
 from skill_nodes.errors import SkillNodesError
+from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.inspection import (
     StreamStatistics,
@@ -15,7 +16,9 @@ from skill_nodes.robots.hardware.inspection import (
 )
 from skill_nodes.robots.hardware.plausibility import require_drivable
 from skill_nodes.robots.hardware.sections import COMMAND_TYPES, ArmController, GripperController
+from skill_nodes.robots.hardware.sensor_sections import WRENCH_STAMPED
 from skill_nodes.robots.kinematics import tool_state
+from skill_nodes.robots.sensors import Sensors
 
 _JOINT_STATE = "sensor_msgs/msg/JointState"
 _POSE = "geometry_msgs/msg/PoseStamped"
@@ -38,6 +41,8 @@ def examine(survey: Survey, hardware: Hardware) -> Iterator[Finding]:
         yield _undelivered("joint states")
     for name in hardware.objects:
         yield from _object(survey, hardware, name)
+    for name, reading in Sensors(hardware).declared.items():
+        yield _sensor(survey, hardware, name, reading.stale_after)
     yield from _controller("arm", survey, hardware.arm, hardware.arm.topic)
     if gripper := hardware.gripper:
         yield from _controller("gripper", survey, gripper, gripper.address)
@@ -101,7 +106,12 @@ def _joints(group: str, survey: Survey, names: tuple[str, ...], hardware: Hardwa
     if missing := [name for name in names if name not in survey.joint_names]:
         text = f"{', '.join(missing)} not among {', '.join(survey.joint_names)}"
         return error(check, text, f"correct `{group}.joints`, or add a topic to `joint_states`")
-    return _rate(check, {name: survey.joints[name] for name in names}, group, hardware)
+    streams, limit = (
+        {name: survey.joints[name] for name in names},
+        getattr(hardware.stale_after, group),
+    )
+    needed = hardware.profile.rate if group == "arm" else 0
+    return _rate(check, streams, f"stale_after.{group}", limit, needed)
 
 
 def _object(survey: Survey, hardware: Hardware, name: str) -> Iterator[Finding]:
@@ -110,17 +120,42 @@ def _object(survey: Survey, hardware: Hardware, name: str) -> Iterator[Finding]:
     if topic and (absence := _absence(check, survey, topic, _POSE, f"`objects.{name}`")):
         yield absence
         return
-    yield _rate(check, {name: stream}, "objects", hardware)
+    yield _rate(check, {name: stream}, "stale_after.objects", hardware.stale_after.objects)
+
+
+def _sensor(survey: Survey, hardware: Hardware, name: str, limit: float) -> Finding:
+    check, stream, setting = f"sensor {name}", survey.sensors[name], f"sensors.{name}"
+    topic, sensor = hardware.sensors.topics.get(name), hardware.sensors.on_topics.get(name)
+    kind = sensor.message_type if sensor else WRENCH_STAMPED
+    if topic and (absence := _absence(check, survey, topic, kind, f"`{setting}`")):
+        return absence
+    unready = survey.unready.get(name) if stream.rate else stream.complaint
+    if unready:
+        return error(
+            check, f"{name} is unusable: {unready}", f"do as it says, or correct `{setting}`"
+        )
+    staleness = f"{setting}.stale_after" if topic else "stale_after.arm"
+    # The wrench closes a control loop, and a slower sensor would repeat its readings.
+    needed = (sensor.rate or 0) if sensor else hardware.profile.rate * (name == TOOL_WRENCH)
+    return _rate(check, {name: stream}, staleness, limit, needed)
 
 
 def _rate(
-    check: str, streams: Mapping[str, StreamStatistics], kind: str, hardware: Hardware
+    check: str,
+    streams: Mapping[str, StreamStatistics],
+    setting: str,
+    limit: float,
+    needed: float = 0,
 ) -> Finding:
-    """Judges the worst of `streams`, which are of a `kind` that `stale_after` names."""
-    limit, control_rate = getattr(hardware.stale_after, kind), hardware.profile.rate
+    """Judges the worst of `streams`.
+
+    Args:
+        limit: The value of `setting`: after how many s they are stale.
+        needed: How often skills read them, in Hz.
+    """
     name = min(streams, key=lambda name: streams[name].rate)
     rate, silence = streams[name].rate, max(each.longest_silence for each in streams.values())
-    too_slow, faster = rate * limit < 1, f"publish it faster, or raise `stale_after.{kind}`"
+    too_slow, faster = rate * limit < 1, f"publish it faster, or raise `{setting}`"
     if complaint := streams[name].complaint:
         reframe = "publish the transform to the arm's base on TF, or correct `base_frame`"
         fix = reframe if "frame" in complaint else "mend the node that publishes it"
@@ -137,9 +172,9 @@ def _rate(
     if silence > limit:
         text = f"{rate:.0f} Hz, with a silence of {silence:.2f} s that would stop the arm"
         return warning(check, text, f"take load off the machine or the network, {faster}")
-    if kind == "arm" and rate < 0.9 * control_rate:
-        text = f"{rate:.0f} Hz, but skills act at {control_rate:g} Hz"
-        return warning(check, text, "raise the controller manager's `update_rate`")
+    if rate < 0.9 * needed:
+        text = f"{rate:.0f} Hz, but skills act at {needed:g} Hz"
+        return warning(check, text, "raise its publisher's rate, or the manager's `update_rate`")
     return ok(check, f"{rate:.0f} Hz, silent for {1000 * silence:.0f} ms at most")
 
 
@@ -169,7 +204,7 @@ def _controller(
 def _absence(
     check: str, survey: Survey, topic: str, kind: str, settings: str, publishes: bool = True
 ) -> Finding | None:
-    """Unless some node publishes, or else subscribes to, `topic` with the type `kind`."""
+    """Unless some node publishes, or else subscribes to, `topic` with the type `kind`, if any."""
     name = survey.topics[topic]
     ends = (
         [end for end in survey.endpoints if end.publishes]
@@ -177,7 +212,7 @@ def _absence(
         else listeners(survey.endpoints)
     )
     types = sorted({end.type for end in ends if end.topic == name})
-    if kind in types:
+    if kind in types or (types and not kind):
         return None
     text = f"no node {'publishes' if publishes else 'listens on'} {name}"
     text = f"{name} is a {' or '.join(types)}, not a {kind}" if types else text

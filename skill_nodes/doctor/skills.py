@@ -34,11 +34,15 @@ def check_skills(
     except SkillNodesError as raised:
         finding = caught("procedure", raised, "correct the procedure")
         if hardware and "unknown observation" in finding.text:
-            fix = "add the object to the hardware profile's `objects`, or correct the procedure"
+            fix = (
+                "add it to the hardware profile's `objects` or `sensors`, or correct the procedure"
+            )
             finding = error("procedure", finding.text, fix)
         yield finding
         return
     yield ok("procedure", f"{', '.join(procedure.skills)} fit the {world.robot}")
+    if world.sensors:
+        yield ok("sensors", "; ".join(_described(name, world) for name in world.sensors))
     for name, path in use.items():
         try:
             yield _check_model(procedure.skill(name), OnnxOption(path))
@@ -55,9 +59,19 @@ def _simulated(procedure: Procedure, robot: str | None) -> WorldSpec:
         if procedure.environment:
             raise
         # A robot's own computer has no simulator.
-        return load_hardware(robot or procedure.robot).world_spec()
+        hardware = load_hardware(robot or procedure.robot)
+        built_in = hardware.profile.built_in_types(procedure.requested_sensors())
+        return hardware.world_spec().with_sensors(procedure.sensors() | built_in)
     with closing(procedure.make_world(robot)) as world:
+        if world.spec.sensors:
+            world.reset(0)  # It reads each of them.
         return world.spec
+
+
+def _described(name: str, world: WorldSpec) -> str:
+    kind = world.types[name]
+    units = " and ".join(dict.fromkeys(filter(None, kind.units)))
+    return f"{name}, {kind}{f' in {units}' * bool(units)} at {kind.rate or world.rate:g} Hz"
 
 
 def _check_model(skill: Skill, model: OnnxOption) -> Finding:

@@ -1,5 +1,6 @@
 """Finds out what a running driver offers, for `connect`. It only listens, and asks for lists."""
 
+import math
 import time
 from collections import defaultdict
 from functools import partial
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, WrenchStamped
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 
@@ -15,7 +16,8 @@ from skill_nodes.nodes.hardware import require_driver_types
 from skill_nodes.nodes.hardware.discovery import DISCOVERY_TIME, JOINT_STATE, endpoints, sources_of
 from skill_nodes.nodes.hardware.node import HardwareNode
 from skill_nodes.nodes.process.node import run_node
-from skill_nodes.robots.hardware.scan import Controller, Scan, Sighting
+from skill_nodes.robots.hardware.scan import Controller, Scan, Sighting, WrenchSighting
+from skill_nodes.robots.hardware.sensor_sections import WRENCH_STAMPED
 
 _LISTENING_TIME = 2.0
 _LIST = "/controller_manager/list_controllers"
@@ -65,6 +67,10 @@ class DriverScanner(HardwareNode):
             poses=[Sighting(topic, n / seconds) for topic, n in sorted(self._poses.items())],
             urdfs={topic: texts[-1] for topic, texts in self._urdfs.items() if texts},
             moving_frames=sorted(self._frames),
+            wrenches=[
+                WrenchSighting(topic, len(heard) / seconds, *heard[-1])
+                for topic, heard in sorted(self._wrenches.items())
+            ],
         )
         report.write_bytes(msgspec.json.encode(scan))
 
@@ -78,12 +84,15 @@ class DriverScanner(HardwareNode):
         self._positions: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
         self._poses: defaultdict[str, int] = defaultdict(int)
         self._frames: set[str] = set()
+        self._wrenches: defaultdict[str, list[tuple[str, float]]] = defaultdict(list)
         qos = qos_profile_sensor_data
         states = (name for name in topics(JOINT_STATE, self._inside) if "command" not in name)
         for topic in set().union(*(sources_of(self, name) or () for name in states)):
             self.create_subscription(JointState, topic, partial(self._on_joints, topic), qos)
         for topic in topics("geometry_msgs/msg/PoseStamped", "/"):
             self.create_subscription(PoseStamped, topic, partial(self._on_pose, topic), qos)
+        for topic in topics(WRENCH_STAMPED, self._inside):
+            self.create_subscription(WrenchStamped, topic, partial(self._on_wrench, topic), qos)
         self.create_subscription(TFMessage, "/tf", self._on_tf, qos)
         self._urdfs = {
             topic: self.listen_for_urdf(topic)
@@ -99,6 +108,11 @@ class DriverScanner(HardwareNode):
 
     def _on_pose(self, topic: str, _: Any) -> None:
         self._poses[topic] += 1
+
+    def _on_wrench(self, topic: str, message: Any) -> None:
+        force = message.wrench.force
+        if math.isfinite(size := math.hypot(force.x, force.y, force.z)):
+            self._wrenches[topic].append((message.header.frame_id.lstrip("/"), size))
 
     def _on_tf(self, message: Any) -> None:
         self._frames.update(edge.child_frame_id.lstrip("/") for edge in message.transforms)

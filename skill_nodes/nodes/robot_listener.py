@@ -11,6 +11,7 @@ from skill_nodes.errors import InputError
 from skill_nodes.nodes.hardware.discovery import DISCOVERY_TIME, endpoints
 from skill_nodes.nodes.hardware.node import HardwareNode
 from skill_nodes.nodes.process.node import run_node
+from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.inspection import Survey, TimedSensors
 
@@ -51,28 +52,34 @@ class RobotListener(HardwareNode):
             while True:
                 now = time.monotonic()
                 driver.update(in_use=False)
-                sensors.locate_objects(now)
+                sensors.process(now)
                 if now > end or until():
                     return now
                 self.spin_until(lambda: False, _POLL_PERIOD)
 
         def has_heard_all() -> bool:
             readings = (*sensors.objects.values(), sensors.joints[hardware.arm.joints[0]])
-            return all(reading.heard > 0 for reading in readings)
+            told = all(each.heard > 0 or each.complaint for each in sensors.declared.values())
+            return told and all(reading.heard > 0 for reading in readings)
 
         start = listen(self.patience, until=has_heard_all)
         end = listen(max(_LISTENING_TIME, self._all_announced - start))
         names = [*hardware.joint_states, *hardware.pose_topics.values(), hardware.arm.topic]
+        names += hardware.sensors.topics.values()
         names += [hardware.gripper.address] if hardware.gripper else []
         names += [hardware.judge.service] if hardware.judge and hardware.judge.service else []
         services = self.get_service_names_and_types()
+        unready = driver.unready()
+        if sensors.force_sensor and sensors.force_sensor.unready:
+            unready[TOOL_WRENCH] = sensors.force_sensor.unready
         return Survey(
             topics={name: self.resolve_topic_name(name) for name in names},
             endpoints=endpoints(self),
             joint_names=sorted(sensors.joint_names),
             joints={name: sensors.stream(it, start, end) for name, it in sensors.joints.items()},
             objects={name: sensors.stream(it, start, end) for name, it in sensors.objects.items()},
-            unready=driver.unready(),
+            sensors={name: sensors.stream(it, start, end) for name, it in sensors.declared.items()},
+            unready=unready,
             contradiction=sensors.contradiction(end),
             stopped=self.latch_of(hardware).reason,
             triggers=[name for name, types in services if "std_srvs/srv/Trigger" in types],

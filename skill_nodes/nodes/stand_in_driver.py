@@ -34,7 +34,7 @@ _SETTLING = 0.4
 
 
 class StandInDriver(HardwareNode):
-    """Runs its controllers at 200 Hz, and reports joints at 100 Hz and objects at 33 Hz."""
+    """Runs its controllers at 200 Hz. Reports joints and force at 100 Hz, and objects at 33 Hz."""
 
     def __init__(self) -> None:
         super().__init__("stand_in")
@@ -44,8 +44,9 @@ class StandInDriver(HardwareNode):
         self._hardware = hardware = self.hardware_setting(procedure.robot)
         hardware.profile  # noqa: B018  It refuses an arm that only a running driver describes.
         # This also says how to install MuJoCo, so the imports that need it come after.
-        world = procedure.make_world(str(hardware.robot))
+        world = procedure.make_world(str(hardware.robot), hardware.sensors.built_in)
         from skill_nodes.nodes.hardware.stand_in_controllers import StandInControllers
+        from skill_nodes.nodes.hardware.stand_in_sensors import StandInSensors
         from skill_nodes.worlds.arm_world import ArmWorld
         from skill_nodes.worlds.physics_options import PHYSICS_STEP
         from skill_nodes.worlds.stand_in import DelayLine, Flaws, StandIn
@@ -60,6 +61,7 @@ class StandInDriver(HardwareNode):
         inward = DelayLine[tuple[str, Any]](0, flaws.jitter, rng)
         self._outward = DelayLine[list[tuple[Any, Any]]](0, flaws.jitter, rng)
         self._controllers = StandInControllers(self, hardware, self._arm, inward)
+        self._sensors = StandInSensors(self, hardware, self._arm)
         self._resets: deque[tuple[float, Future]] = deque()
         self._connect()
         self._run(PHYSICS_STEP)
@@ -98,7 +100,7 @@ class StandInDriver(HardwareNode):
                 steps += 1
             if steps >= joints_due:
                 joints_due = steps + _STEPS_PER_JOINT_STATE
-                self._outward.put(self._joint_reports(), now)
+                self._outward.put([*self._joint_reports(), *self._sensors.reports()], now)
                 if steps >= poses_due:
                     poses_due = steps + _STEPS_PER_POSE
                     self._outward.put([*map(self._pose_report, self._poses)], now)
@@ -114,7 +116,11 @@ class StandInDriver(HardwareNode):
         reports = self._controllers.reports(header.stamp)
         for names, positions, velocities in self._arm.joint_states(apart=len(topics) > 1):
             state = JointState(
-                header=header, name=names, position=positions.tolist(), velocity=velocities.tolist()
+                header=header,
+                name=names,
+                position=positions.tolist(),
+                velocity=velocities.tolist(),
+                effort=self._arm.efforts(names),
             )
             reports.append((topics[0 if names[0] in self._hardware.arm.joints else -1], state))
         return reports

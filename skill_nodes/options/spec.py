@@ -81,6 +81,7 @@ class WorldSpec(msgspec.Struct, frozen=True):
         types: Of each of `observations`. One that is not given is a vector.
         withheld: What only the simulation of this real world would know.
         tool: The `tool_pose` of an arm whose joints are all at zero. Empty if it is not known.
+        sensors: The observations that were declared or requested.
         on_request: The observations and groups that a skill gets only by asking for them.
     """
 
@@ -92,6 +93,7 @@ class WorldSpec(msgspec.Struct, frozen=True):
     types: Types = {}
     withheld: Types = {}
     tool: tuple[float, ...] = ()
+    sensors: tuple[str, ...] = ()
     on_request: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -117,6 +119,7 @@ class WorldSpec(msgspec.Struct, frozen=True):
             observations=sizes_of(types),
             types=types,
             groups=self.groups | tare,
+            sensors=(*self.sensors, *sorted(sensors)),
             on_request=on_request,
         )
 

@@ -1,8 +1,9 @@
 """A procedure: skills under control flow, and the world that they are meant for."""
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from itertools import combinations
 from pathlib import Path
 from pkgutil import resolve_name
@@ -12,13 +13,12 @@ from msgspec.structs import replace
 
 from skill_nodes.errors import InputError, choose, require_extra, unknown
 from skill_nodes.options.bridged import Bridged
-from skill_nodes.options.compliant import COMPLIANCE
 from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.durations import require_seconds, ticks_in
 from skill_nodes.options.observation_spec import Types
 from skill_nodes.options.phase import Phase
-from skill_nodes.options.requests import TOOL_WRENCH, requested_by
-from skill_nodes.options.sensor import sensors_of
+from skill_nodes.options.requests import ON_REQUEST, TOOL_WRENCH, requested_by
+from skill_nodes.options.sensor import require_alike, sensors_of
 from skill_nodes.options.skill import Skill, skills_in
 from skill_nodes.options.spec import WorldSpec
 from skill_nodes.options.world import World
@@ -26,6 +26,7 @@ from skill_nodes.policies.declared_model import put_model_in_place, require_runn
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.data_flow import require_data
 from skill_nodes.robots.force.limit import ForceLimit
+from skill_nodes.robots.hardware.sensor_sections import EXAMPLES
 from skill_nodes.robots.profile import DEFAULT_ROBOT, load_profile
 from skill_nodes.yaml_files.builder import import_named
 
@@ -122,8 +123,8 @@ class Procedure:
             raise InputError("there is nothing to record; give a skill `learnable: true`")
         return learnable
 
-    def make_world(self, robot: str | None = None) -> World:
-        """The simulation to run in."""
+    def make_world(self, robot: str | None = None, requested: Collection[str] = ()) -> World:
+        """The simulation to run in, with the sensors `requested` as well as those it needs."""
         require_extra("sim")
         if self.environment:
             if robot:
@@ -139,7 +140,7 @@ class Procedure:
         with self._locating():
             task = self._task_class()()
         profile = load_profile(robot or self.robot or DEFAULT_ROBOT)
-        return ArmWorld(profile, task, self.requested_sensors(), self.force_limit)
+        return ArmWorld(profile, task, self.requested_sensors().union(requested), self.force_limit)
 
     def requested_sensors(self) -> set[str]:
         """Those of the sensors that an arm has on request which some phase needs."""
@@ -149,13 +150,14 @@ class Procedure:
 
     def prepare(self, world: WorldSpec, real: bool = False) -> None:
         """Check everything against `world`, which is hardware if `real`, before anything moves."""
+        simulated = self.sensors() if real else {}
         if real:
-            world = replace(world, withheld=self._privileged())
+            world = self._on_hardware(world, simulated)
         with self._locating():
-            if self.force_limit and COMPLIANCE not in world.groups:
-                problem = f"`force_limit` needs an arm that measures {TOOL_WRENCH}"
-                raise InputError(problem, ("force_limit",))
-            self.root.prepare(world)
+            try:
+                self.root.prepare(world)
+            except InputError as error:
+                raise self._explained(error, simulated) from error.__cause__
             for skill in self.skills.values():
                 put_model_in_place(skill)
 
@@ -184,19 +186,48 @@ class Procedure:
             require_data(self.root, arguments)
 
     def sensors(self) -> Types:
-        """Those that its task declares."""
-        try:
-            sensors = sensors_of(self._task_class())
-        except InputError:
-            return {}  # A robot's computer need not have the task. Its sensors are then unknown.
-        return {
-            name: replace(each.stated_type(), privileged=each.privileged)
-            for name, each in sensors.items()
-        }
+        """Those that its task declares, as far as this computer can tell.
 
-    def _privileged(self) -> Types:
-        """Those that only a simulation has."""
-        return {name: kind for name, kind in self.sensors().items() if kind.privileged}
+        A robot's need not have the task, nor the MuJoCo that knows the shapes of its own sensors.
+        """
+        types = {}
+        with suppress(InputError):
+            declared = sensors_of(self._task_class())
+            for name, sensor in declared.items():
+                if sensor.shape or sensor.privileged:
+                    types[name] = replace(sensor.stated_type(), privileged=sensor.privileged)
+            if any(sensor.mujoco for sensor in declared.values()):
+                with closing(self.make_world()) as world:
+                    types = {name: world.spec.types[name] for name in declared}
+        return types
+
+    def _on_hardware(self, world: WorldSpec, simulated: Types) -> WorldSpec:
+        """`world`, which must have the sensors that are needed, and what only a simulation has."""
+        for name in sorted(self.requested_sensors() - world.types.keys()):
+            raise InputError(
+                f"the procedure needs {name!r}; add `sensors: {{{name}: {EXAMPLES[name]}}}` to the "
+                "hardware profile"
+            )
+        withheld = dict(world.withheld)
+        for name, kind in simulated.items():
+            if name in world.types:
+                require_alike(name, world.types[name], kind)
+            elif kind.privileged:
+                withheld[name] = kind
+        return replace(world, withheld=withheld)
+
+    def _explained(self, error: InputError, simulated: Types) -> InputError:
+        """`error` with a cure, if it is about a sensor that the world lacks."""
+        name = error.trail[-1] if error.trail else ""
+        if self.environment or f"unknown observation {name!r}" not in str(error):
+            return error
+        if name in simulated and not simulated[name].privileged:
+            cure = f"add `sensors: {{{name}: {{topic: TOPIC}}}}` to the hardware profile"
+        elif name not in ON_REQUEST and get_close_matches(name, (*ON_REQUEST, "force"), cutoff=0.7):
+            cure = f"an arm also has {' and '.join(ON_REQUEST)}"
+        else:
+            return error
+        return InputError(f"{error}; {cure}", error.trail)
 
     def _task_class(self) -> "type[Task]":
         from skill_nodes.worlds.task import Task

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from skill_nodes.options.observation_spec import Types
-from skill_nodes.options.spec import Observation, Stamps
+from skill_nodes.options.spec import Observation, Stamps, WorldSpec
 
 
 class Samples(NamedTuple):
@@ -23,14 +22,10 @@ NO_SAMPLES = Samples(-1, {}, {})
 
 
 class Sampler:
-    """A sensor is read on the first tick of each of its periods, and holds its value between.
+    """A sensor is read on the first tick of each of its periods, and holds its value between."""
 
-    Args:
-        rate: Ticks per second.
-    """
-
-    def __init__(self, types: Types, rate: float) -> None:
-        self._types, self._rate = types, rate
+    def __init__(self, world: WorldSpec) -> None:
+        self._types, self._rate = {name: world.types[name] for name in world.sensors}, world.rate
 
     def due(self, tick: int) -> list[str]:
         return [

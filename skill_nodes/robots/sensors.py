@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skill_nodes.options.poses import IDENTITY, Pose
+from skill_nodes.options.requests import JOINT_EFFORTS, TOOL_WRENCH
 from skill_nodes.options.spec import Array, Observation
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.kinematics import tool_pose
@@ -18,7 +19,7 @@ _FURTHEST_OBJECT = 10.0
 
 @dataclass
 class Reading:
-    """What one joint or one object last reported.
+    """What one joint, object or sensor last reported.
 
     Attributes:
         source: What should report it, in words.
@@ -82,6 +83,14 @@ class Sensors:
             )
             for name in hardware.objects
         }
+        cell = hardware.sensors
+        oldest = {name: sensor.oldest for name, sensor in cell.on_topics.items()}
+        oldest |= {TOOL_WRENCH: cell.tool_wrench.stale_after} if cell.tool_wrench else {}
+        oldest |= {JOINT_EFFORTS: stale_after.arm} if cell.joint_efforts else {}
+        self.declared = {
+            name: Reading(f"the sensor {name} on {cell.topics.get(name, topics)}", limit, ())
+            for name, limit in oldest.items()
+        }
 
     def hear_joints(
         self,
@@ -122,12 +131,13 @@ class Sensors:
 
     def problem(self, now: float) -> str | None:
         """The first reason not to trust the readings at `now`, in monotonic s."""
-        readings = (*self.joints.values(), *self.objects.values())
+        readings = (*self.joints.values(), *self.objects.values(), *self.declared.values())
         return next(filter(None, (reading.problem(now) for reading in readings)), None)
 
     def ages(self, now: float) -> dict[str, float]:
-        """Of each joint's and each object's reading, in s."""
-        return {name: now - reading.heard for name, reading in (self.joints | self.objects).items()}
+        """Of each joint's, each object's and each declared sensor's reading, in s."""
+        readings = self.joints | self.objects | self.declared
+        return {name: now - reading.heard for name, reading in readings.items()}
 
     def observation_ages(self, now: float) -> dict[str, float]:
         """Of each value of `observation`, in s. One that several joints make is their oldest."""

@@ -118,9 +118,7 @@ class ArmWorld(World):
         self._force_limit = force_limit or ForceLimit()
         if TOOL_WRENCH in self.spec.types:
             self.spec = with_compliance(self.spec, self._force_limit)
-        self.sensors = [name for name in self.spec.types if name not in bare.types]
-        types = {name: self.spec.types[name] for name in self.sensors}
-        self._sampler = Sampler(types, profile.rate)
+        self.sensors, self._sampler = self.spec.sensors, Sampler(self.spec)
         self.substeps = round(PHYSICS_STEP / model.opt.timestep)
         self.frame_skip = _steps_per_tick(profile) * self.substeps
         self._arm = arm_coupling(model, profile)
@@ -326,6 +324,11 @@ class ArmWorld(World):
         self._samples = self._sampler.following(self._samples, self._read)
         self.stamps = self._samples.stamps
         return self._samples.readings
+
+    def measure(self, name: str) -> NDArray[Any]:
+        """The present reading of one of `sensors`, whatever its rate."""
+        self._solve()
+        return self._read(name)[0]
 
     def efforts(self) -> Array:
         """What the arm's drives apply, gravity compensation included, as last solved."""

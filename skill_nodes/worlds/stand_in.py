@@ -4,15 +4,19 @@ import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import add
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from skill_nodes.errors import InputError, unknown
-from skill_nodes.options.poses import Pose, multiply
+from skill_nodes.options.poses import Pose, invert, multiply
+from skill_nodes.options.sensor import require_alike
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.hardware import Hardware
+from skill_nodes.robots.hardware.force_sensor import ForceSensor
 from skill_nodes.robots.hardware.limits import Waypoint
+from skill_nodes.robots.wrench import NO_WRENCH, Wrench, transformed
 from skill_nodes.worlds.arm_world import ArmWorld
 from skill_nodes.worlds.controllers import ForwardController, TrajectoryController
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
@@ -22,6 +26,7 @@ _POSITION_GAIN = 20.0
 """In 1/s. It turns a drive's position error into a velocity for the servos."""
 _VELOCITY_LAG = 0.01
 """The least lag of a velocity drive, in s. A sharper step saturates a servo, which overshoots."""
+_FORCE_SPREAD = np.repeat([1, 1 / 50], 3)
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Flaws:
         jitter: Each ROS message takes up to this long, in s.
         joint_noise: In rad, and a hundred times that in rad/s. For fingers, a share of the travel.
         pose_noise: In m along each axis, and ten times that in rad about each.
+        force_noise: Of the force sensor, in N, and a fiftieth of that in N m.
+        force_offset: Likewise, but drawn only once.
         speed_scaling: How fast the arm's trajectories are played, as by a UR's speed slider.
     """
 
@@ -42,6 +49,8 @@ class Flaws:
     jitter: float = 0.005
     joint_noise: float = 1e-4
     pose_noise: float = 5e-4
+    force_noise: float = 0.05
+    force_offset: float = 0.5
     speed_scaling: float = 1.0
 
     def __post_init__(self) -> None:
@@ -67,11 +76,16 @@ class DelayLine(Generic[T]):
 
 
 class _Snapshot(NamedTuple):
-    """The true state at one step. `objects` has a row for the pose of each."""
+    """The true state at one step. `objects` has a row for the pose of each.
+
+    `wrench` is in the tool's frame, and has the weight that the hardware profile states.
+    """
 
     arm: Waypoint
     closure: float
     objects: Array
+    wrench: Wrench
+    efforts: Array
 
 
 class StandIn:
@@ -106,6 +120,14 @@ class StandIn:
             if name not in present:
                 raise unknown("simulated object", name, present)
         self._bodies = [model.body(name).id for name in hardware.objects]
+        for name, sensor in hardware.sensors.on_topics.items():
+            if name not in world.sensors:
+                raise unknown("simulated sensor", name, world.sensors)
+            require_alike(name, sensor.stated_type(), world.spec.types[name])
+        self._force_sensor = None
+        if source := hardware.sensors.tool_wrench:
+            self._force_sensor, self._tool = ForceSensor(hardware, source), world.data.site("tool")
+            self._force_offset = self._rng.normal(0, flaws.force_offset, 6) * _FORCE_SPREAD
         self.reset(seed)
 
     def reset(self, seed: int) -> None:
@@ -197,6 +219,26 @@ class StandIn:
         turn = np.array(multiply([1.0, *(10 * tilt / 2)], true[3:].tolist()))
         return seen.arm.time, (*(true[:3] + shift).tolist(), *(turn / math.hypot(*turn)).tolist())
 
+    def wrench(self) -> tuple[float, str, list[float]]:
+        """A WrenchStamped's stamp, frame and values, as the profile's sensor would give them."""
+        seen, source = self._states[0], self._hardware.sensors.tool_wrench
+        assert source and self._force_sensor
+        x, y, z, *turn = invert(self._force_sensor.mount)
+        noise = self._rng.normal(0, self._flaws.force_noise, 6) * _FORCE_SPREAD
+        values = (
+            transformed(seen.wrench, (x, y, z), turn) + self._force_offset + noise
+        ) / source.scale
+        frame = "force_sensor" if source.mount else self._hardware.profile.tool.body
+        return seen.arm.time, frame, values.tolist()
+
+    def efforts(self, names: Sequence[str]) -> list[float]:
+        """Of the joints `names`, in the driver's unit. None unless the profile has them."""
+        if (source := self._hardware.sensors.joint_efforts) is None:
+            return []
+        efforts = (self._states[0].efforts / source.scale).tolist()
+        by_name = dict(zip(self._hardware.arm.joints, efforts, strict=True))
+        return [by_name.get(name, 0.0) for name in names]
+
     def closure(self) -> float:
         """Of the fingers as measured, from 0 (open) to 1 (closed)."""
         return self._states[0].closure
@@ -225,7 +267,16 @@ class StandIn:
             Waypoint(self.now, data.qpos[self._positions], data.qvel[self._velocities]),
             (fingers - own.open) / (own.closed - own.open),
             np.hstack([data.xpos[self._bodies], data.xquat[self._bodies]]),
+            self._sensed_wrench(),
+            self.world.efforts(),
         )
+
+    def _sensed_wrench(self) -> Wrench:
+        source, sensor = self._hardware.sensors.tool_wrench, self._force_sensor
+        if not (source and sensor and self.world.wrench):
+            return NO_WRENCH
+        gravity = (source.gravity @ self._tool.xmat.reshape(3, 3)).tolist()
+        return tuple(map(add, self.world.wrench.unfiltered, sensor.payload.weight(gravity)))
 
     def _finger_state(self) -> Waypoint:
         """In the driver's units. Like many grippers, this one measures no velocity."""

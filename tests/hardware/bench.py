@@ -24,6 +24,7 @@ class Bench(World):
         sent: The group of every command that left the bridge.
         setpoints: The position of the arm's trajectory controller at every step of the physics.
         deaf, mute: Make the stand-in ignore commands, or report nothing.
+        numb: Silence the force sensor.
         hold_up: The next command takes this long to build, in s.
         wraps: Report angles within ±π.
         tells_state: Whether the controller reports its own state.
@@ -31,13 +32,15 @@ class Bench(World):
         rival_is: What `rival` says.
     """
 
-    def __init__(self, hardware, flaws=None, dry_run=False, **habits):
+    def __init__(self, hardware, flaws=None, dry_run=False, task=None, **habits):
         if hardware.gripper:
             hardware = replace(hardware, gripper=replace(hardware.gripper, mode="position"))
         self.spec = hardware.world_spec()
         self.hardware, self.flaws, self.dry_run = hardware, flaws or Flaws(), dry_run
-        self.world = load_procedure("pick_place").make_world(hardware.robot)
-        self.deaf = self.mute = self.wraps = False
+        procedure = load_procedure("pick_place")
+        procedure.task = task or procedure.task
+        self.world = procedure.make_world(hardware.robot, hardware.sensors.built_in)
+        self.deaf = self.mute = self.numb = self.wraps = False
         self.hold_up = 0
         self.tells_state, self.offset, self.pace, self.rival_is = True, 1.8e9, 1.0, None
         vars(self).update(habits)
@@ -52,7 +55,7 @@ class Bench(World):
         rng = np.random.default_rng(seed)
         self.inward, self.outward = (DelayLine(0, self.flaws.jitter, rng) for _ in range(2))
         self.sent, self.setpoints, self._sequence = [], [], count(1)
-        return self.run({}, ticks=5)
+        return self.run({}, ticks=15 if self.sensors.wrench else 5)
 
     def step(self, command):
         self.coast(1 / self.spec.rate)
@@ -76,7 +79,9 @@ class Bench(World):
             poses = {name: stand_in.pose(name) for name in self.hardware.objects}
             setpoint = stand_in.setpoint if by_trajectory and self.tells_state else None
             if not self.mute:
-                report = self.now, stand_in.now, stand_in.joint_states(), poses, setpoint
+                states = [(*each, stand_in.efforts(each[0])) for each in stand_in.joint_states()]
+                wrench = stand_in.wrench() if self.sensors.wrench and not self.numb else None
+                report = self.now, stand_in.now, states, poses, setpoint, wrench
                 self.outward.put(report, self.now)
 
     def verdict(self):
@@ -92,15 +97,18 @@ class Bench(World):
 
     def update(self, in_use):
         sensors, scaling = self.sensors, self.stand_in.speed_scaling
-        for departed, stamp, states, poses, setpoint in self.outward.due(self.now):
+        for departed, stamp, states, poses, setpoint, wrench in self.outward.due(self.now):
             envelope = Envelope("joint_states", stamp, stamp, departed)
             if setpoint:
                 sensors.receive_controller(setpoint.position, setpoint.velocity, scaling, envelope)
-            for names, positions, velocities in states:
+            for names, positions, velocities, efforts in states:
                 if self.wraps:
                     positions = [math.remainder(angle, math.tau) for angle in positions]
                 numbered = envelope._replace(sequence=next(self._sequence))
-                sensors.receive_joints(names, positions, velocities, numbered)
+                sensors.receive_joints(names, positions, velocities, numbered, efforts)
+            if wrench:
+                seen, frame, values = wrench
+                sensors.receive_wrench(frame, values, envelope._replace(stamp=seen))
             for name, (seen, pose) in poses.items():
                 frame = self.hardware.base_frame
                 sensors.receive_pose(name, frame, pose, envelope._replace(stamp=seen))

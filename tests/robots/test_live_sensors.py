@@ -45,7 +45,7 @@ def cell(now=10.0, hardware=SAWYER):
 
 def block_problem(sensors, envelope, frame="base", pose=IDENTITY):
     sensors.receive_pose("block", frame, pose, envelope)
-    sensors.locate_objects(envelope.departed)
+    sensors.process(envelope.departed)
     return sensors.problem(envelope.departed)
 
 
@@ -148,7 +148,7 @@ def test_a_pose_in_a_moving_frame_waits_for_the_transform_of_its_time():
     assert "older than the pose" in block_problem(sensors, sent(10, 0.05), "camera", at(0, 1))
 
     sensors.receive_transform("base", "camera", at(0.3), sent(10))
-    sensors.locate_objects(10)
+    sensors.process(10)
     assert sensors.problem(10) is None
     assert sensors.observation()["block_pose"] == pytest.approx(at(0.2, 1), abs=1e-5)
 
@@ -168,12 +168,12 @@ def test_an_object_on_tf_is_as_old_as_its_oldest_moving_transform():
     sensors.receive_transform("base", "camera", at(1), None)
     sensors.receive_transform("camera", "tag", at(0, 1), sent(10))
 
-    sensors.locate_objects(10)
+    sensors.process(10)
     assert sensors.problem(10) is None
     assert sensors.observation()["block_pose"] == pytest.approx(at(1, 1))
 
     hear_arm(sensors, sent(10.3))
-    sensors.locate_objects(10.3)
+    sensors.process(10.3)
     assert "the block pose on TF is stale" in sensors.problem(10.3)
 
 

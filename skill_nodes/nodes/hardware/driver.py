@@ -48,7 +48,7 @@ class ListeningDriver:
         node.create_subscription(String, self._description, self._on_description, LATCHED)
 
     def update(self, in_use: bool) -> None:
-        self._readings.read_joints()
+        self._readings.read_all()
         self._node.catch_up()
         now = time.monotonic()
         for manager in self._managers:

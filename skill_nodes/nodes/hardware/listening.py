@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from builtin_interfaces.msg import Duration, Time
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+from skill_nodes.errors import InputError
 from skill_nodes.options.poses import Pose
 from skill_nodes.robots.hardware.clocks import Envelope, SenderClock
 
@@ -37,6 +39,16 @@ def listen(
     # Best effort suits every publisher, and brings no old message late.
     qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
     return node.create_subscription(message_type, topic, on_message, qos, raw=raw)
+
+
+def message_class(name: str) -> Any:
+    """Of a type such as sensor_msgs/msg/Imu."""
+    package, *_, kind = name.split("/")
+    try:
+        return getattr(import_module(f"{package}.msg"), kind)
+    except (ImportError, AttributeError) as error:
+        problem = f"the message type {name} is not installed"
+        raise InputError(f"{problem}; source its workspace, or correct `type`") from error
 
 
 def stamped(envelope: Envelope, header: Any) -> Envelope:

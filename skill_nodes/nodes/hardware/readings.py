@@ -1,4 +1,4 @@
-"""Brings joint states, object poses and TF to the arm's sensors."""
+"""Brings joint states, object poses, declared sensors and TF to the arm's sensors."""
 
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ from tf2_msgs.msg import TFMessage
 
 from skill_nodes.nodes.hardware.discovery import sources_of
 from skill_nodes.nodes.hardware.listening import listen, pose_of, stamped
+from skill_nodes.nodes.hardware.sensor_topics import SensorTopics
 from skill_nodes.nodes.process.node import StackNode
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.clocks import Envelope
@@ -29,6 +30,7 @@ class Readings:
         self._hardware = hardware
         self._sensors = sensors
         self._joint_subscriptions: dict[str, Any] = {}
+        self._declared = SensorTopics(node, hardware.sensors, sensors)
         self._hears_tf = False
         for name, topic in hardware.pose_topics.items():
             listen(node, PoseStamped, topic, 4, partial(self._on_pose, name))
@@ -46,15 +48,16 @@ class Readings:
             subscription = listen(node, JointState, topic, _DEPTH, self._on_joint_state)
             self._joint_subscriptions[topic] = subscription
 
+        self._declared.follow_graph()
         if self._sensors.needs_tf and not self._hears_tf:
             self._hears_tf = True
             listen(node, TFMessage, "/tf", _DEPTH, self._on_tf)
             node.create_subscription(TFMessage, "/tf_static", self._on_static_tf, _STATIC_TF)
 
-    def read_joints(self) -> None:
-        """Give the sensors every joint state that has come, at the least cost."""
-        if self._joint_subscriptions:
-            self._node.spinner.drain([*self._joint_subscriptions.values()])
+    def read_all(self) -> None:
+        """Give the sensors every joint state and reading that has come, at the least cost."""
+        if fast := [*self._joint_subscriptions.values(), *self._declared.subscriptions.values()]:
+            self._node.spinner.drain(fast)
 
     def problem(self) -> str | None:
         for topic, sources in self._joint_sources.items():
@@ -66,7 +69,9 @@ class Readings:
 
     def _on_joint_state(self, state: Any, envelope: Envelope) -> None:
         envelope = stamped(envelope, state.header)
-        self._sensors.receive_joints(state.name, state.position, state.velocity, envelope)
+        self._sensors.receive_joints(
+            state.name, state.position, state.velocity, envelope, state.effort
+        )
 
     def _on_pose(self, name: str, message: Any, envelope: Envelope) -> None:
         header, pose = message.header, pose_of(message.pose.position, message.pose.orientation)

@@ -16,6 +16,7 @@ from skill_nodes.robots.hardware.profile import HARDWARE_VERSION, MAX_OBJECTS
 from skill_nodes.robots.hardware.recognition import Found
 from skill_nodes.robots.hardware.scan import Scan, Sighting
 from skill_nodes.robots.hardware.sections import DescribedRobot, Staleness
+from skill_nodes.robots.hardware.sensor_sections import WrenchSource
 from skill_nodes.robots.kinematics import tool_pose
 from skill_nodes.robots.parts import Tool
 from skill_nodes.robots.profile import Profile, RobotName, load_profile, measured_profile
@@ -66,6 +67,7 @@ class Draft:
         self._write_arm()
         self._write_gripper()
         objects = self._write_objects()
+        self._write_sensors(profile)
         self._write_limits(profile)
         self._write_staleness(objects)
         self._decide("without a judge, episodes are unjudged. It is a `condition` or a `service`.")
@@ -198,6 +200,33 @@ class Draft:
         if not objects and not frames:
             self._add("#   block: /objects/block/pose")
         return list(objects.values())
+
+    def _write_sensors(self, profile: Profile) -> None:
+        if not (found := recognition.find_wrenches(self._scan)):
+            return
+        wrench, *others = found
+        self._add("sensors:", "  tool_wrench:")
+        also = f" There is also {', '.join(each.topic for each in others)}." * bool(others)
+        self._decide(f"remove this if it is not the force sensor at the tool.{also}", indent=4)
+        self._add(f"    topic: {wrench.topic}")
+        self._decide(
+            f"it now reads {wrench.force:.1f} N. If that changes as the free tool turns, replace "
+            f"this by the tool's `mass` in kg and its `center_of_mass` in {profile.tool.body}.",
+            indent=4,
+        )
+        self._add("    compensated: true")
+        self._decide("1 if a push on the tool reads along the push, and else -1.", indent=4)
+        self._add("    scale: 1")
+        if wrench.frame not in (profile.tool.body, *(self._urdf.links if self._urdf else ())):
+            self._decide(
+                f"no URDF has its frame {wrench.frame!r}. Unless TF does, give that frame's pose "
+                f"in {profile.tool.body}.",
+                indent=4,
+            )
+            self._add("    # mount: {position: [0, 0, 0], rotation: [1, 0, 0, 0]}")
+        if (age := round(_MISSED_READINGS / wrench.rate, 2)) > WrenchSource.stale_after:
+            self._decide(f"it comes at only {wrench.rate:.2g} Hz. Is that enough?", indent=4)
+            self._add(f"    stale_after: {age:g}")
 
     def _write_limits(self, profile: Profile) -> None:
         shipped = self._shipped

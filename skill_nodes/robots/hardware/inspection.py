@@ -13,7 +13,7 @@ from skill_nodes.robots.sensors import Reading
 
 
 class StreamStatistics(msgspec.Struct, frozen=True):
-    """How one joint or object was reported.
+    """How one joint, object or sensor was reported.
 
     Attributes:
         rate: Usable readings per second.
@@ -45,7 +45,7 @@ class Survey(msgspec.Struct, frozen=True):
     Attributes:
         topics: The full name of each topic, action and service of the hardware profile.
         joint_names: Every name in the joint states, known or not.
-        unready: Why the controller of `arm` or `gripper` is not ready, for each that is not.
+        unready: Why the controller of `arm` or `gripper` is not ready, or `tool_wrench`.
         contradiction: Why the arm's joints cannot be trusted though they are reported, if so.
         stopped: The reason of a latched stop.
         triggers: Every std_srvs/Trigger service.
@@ -62,6 +62,7 @@ class Survey(msgspec.Struct, frozen=True):
     stopped: str | None = None
     triggers: list[str] = []
     urdf: str | None = None
+    sensors: dict[str, StreamStatistics] = {}
 
 
 def listeners(endpoints: Sequence[Endpoint]) -> list[Endpoint]:
@@ -100,8 +101,9 @@ class TimedSensors(LiveSensors):
         positions: Sequence[float],
         velocities: Sequence[float],
         envelope: Envelope,
+        efforts: Sequence[float] = (),
     ) -> None:
-        super().receive_joints(names, positions, velocities, envelope)
+        super().receive_joints(names, positions, velocities, envelope, efforts)
         self.joint_names.update(names)
         for name in self.joints.keys() & names:
             self._note(self.joints[name])
@@ -112,9 +114,14 @@ class TimedSensors(LiveSensors):
         super().hear_pose(name, frame, pose, stamp, heard)
         self._note(self.objects[name])
 
+    def hear_sensor(self, name: str, values: tuple[float, ...], stamp: float, heard: float) -> bool:
+        usable = super().hear_sensor(name, values, stamp, heard)
+        self._note(self.declared[name])
+        return usable
+
     def stream(self, reading: Reading, start: float, end: float) -> StreamStatistics:
         """Of the readings from `start` to `end`, in monotonic s."""
-        arrivals = [time for time in self._arrivals[reading.source] if start <= time <= end]
+        arrivals = sorted({time for time in self._arrivals[reading.source] if start <= time <= end})
         silence = max(later - earlier for earlier, later in pairwise([start, *arrivals, end]))
         # A pose may wait a moment for its transform. That is a complaint only if none gets through.
         complaint = self._complaints.get(reading.source) or (

@@ -3,21 +3,27 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skill_nodes.options.poses import Pose, compose
+from skill_nodes.options.requests import JOINT_EFFORTS, TOOL_WRENCH
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.hardware.clocks import DriverClock, Envelope
+from skill_nodes.robots.hardware.force_sensor import ForceSensor
 from skill_nodes.robots.hardware.frames import FrameError, FrameTree
 from skill_nodes.robots.hardware.joint_tracker import JointTracker
 from skill_nodes.robots.hardware.profile import Hardware
 from skill_nodes.robots.hardware.sections import TfFrame
+from skill_nodes.robots.kinematics import tool_pose
 from skill_nodes.robots.sensors import Sensors, unit_pose
 
 _WAITING_POSES = 30
 """How many of an object's poses may wait for the transforms of their time."""
+WAITING_WRENCHES = 100
+"""How many wrenches may wait for the next tick."""
 
 
 class ControllerState(NamedTuple):
@@ -37,7 +43,7 @@ class ControllerState(NamedTuple):
 
 class _Sighting(NamedTuple):
     frame: str
-    pose: Pose
+    values: tuple[float, ...]
     stamp: float
     measured: float
 
@@ -47,7 +53,8 @@ class LiveSensors(Sensors):
 
     Attributes:
         controller: None for a driver whose controller reports nothing.
-        needs_tf: Whether any object has been anywhere but in the base frame.
+        needs_tf: Whether an object or the wrench has come in a frame that only TF knows.
+        force_sensor, wrench: None unless the profile has `tool_wrench`.
     """
 
     def __init__(self, hardware: Hardware) -> None:
@@ -67,6 +74,13 @@ class LiveSensors(Sensors):
         self._reported = dict.fromkeys(hardware.arm.joints, 0.0)
         self._frames = FrameTree()
         self._waiting = {name: deque[_Sighting](maxlen=_WAITING_POSES) for name in self.objects}
+        source = hardware.sensors.tool_wrench
+        self.force_sensor = ForceSensor(hardware, source) if source else None
+        self.wrench = self.force_sensor.wrench if self.force_sensor else None
+        self._wrenches = deque[_Sighting](maxlen=WAITING_WRENCHES)
+        self._efforts = dict.fromkeys(hardware.arm.joints, (0.0, -math.inf))
+        types = hardware.sensors.types(profile).items()
+        self._arrays = {name: np.zeros(kind.shape, kind.dtype) for name, kind in types}
 
     def receive_joints(
         self,
@@ -74,6 +88,7 @@ class LiveSensors(Sensors):
         positions: Sequence[float],
         velocities: Sequence[float],
         envelope: Envelope,
+        efforts: Sequence[float] = (),
     ) -> None:
         """Take a JointState."""
         unwrapped = list(positions)
@@ -87,6 +102,33 @@ class LiveSensors(Sensors):
         for name in self.joints.keys() & names:
             self.joints[name].lateness = lateness
         self.hear_joints(names, unwrapped, velocities, envelope.stamp, envelope.departed - lateness)
+        if (source := self._hardware.sensors.joint_efforts) and self._efforts.keys() & names:
+            self._hear_efforts(names, efforts, source.scale, envelope.departed - lateness)
+
+    def receive_reading(self, name: str, values: NDArray[Any], envelope: Envelope) -> None:
+        """Take a sound reading of a sensor on a topic."""
+        self.declared[name].lateness = lateness = self.clock.lateness(envelope)
+        if self.hear_sensor(name, (), envelope.stamp, envelope.departed - lateness):
+            self._arrays[name] = values
+
+    def receive_wrench(self, frame: str, values: Sequence[float], envelope: Envelope) -> None:
+        """Take a WrenchStamped. It counts from the next `process`."""
+        assert self.force_sensor
+        self.declared[TOOL_WRENCH].lateness = lateness = self.clock.lateness(envelope)
+        self.needs_tf |= self.force_sensor.needs_tf(frame)
+        measured = envelope.departed - lateness
+        self._wrenches.append(_Sighting(frame, tuple(values), envelope.stamp, measured))
+
+    def hear_sensor(self, name: str, values: tuple[float, ...], stamp: float, heard: float) -> bool:
+        """Whether this reading of a declared sensor is usable."""
+        self.declared[name].take(values, stamp, heard)
+        return self.declared[name].complaint is None
+
+    def read(self, name: str, now: float) -> tuple[NDArray[Any], float]:
+        """The newest reading of a declared sensor, and its age in s."""
+        is_wrench = name == TOOL_WRENCH
+        values = np.array(self.wrench.value) if is_wrench and self.wrench else self._arrays[name]
+        return values, now - self.declared[name].heard
 
     def receive_controller(
         self, position: Array, velocity: Array, scaling: float, envelope: Envelope
@@ -95,7 +137,7 @@ class LiveSensors(Sensors):
         self.controller = ControllerState(position, velocity, scaling, envelope.departed)
 
     def receive_pose(self, name: str, frame: str, pose: Pose, envelope: Envelope) -> None:
-        """Take a PoseStamped. It counts once `locate_objects` finds the transform of its time."""
+        """Take a PoseStamped. It counts once `process` finds the transform of its time."""
         self.objects[name].lateness = lateness = self.clock.lateness(envelope)
         self.needs_tf |= frame.lstrip("/") != self._hardware.base_frame.lstrip("/")
         sighting = _Sighting(frame, pose, envelope.stamp, envelope.departed - lateness)
@@ -113,8 +155,10 @@ class LiveSensors(Sensors):
             measured = envelope.departed - self.clock.lateness(envelope)
             self._frames.add(parent, child, unit, measured)
 
-    def locate_objects(self, now: float) -> None:
-        """Bring the objects' readings up to date at `now`, in monotonic s."""
+    def process(self, now: float) -> None:
+        """Bring the objects' poses and the wrench up to date at `now`, in monotonic s."""
+        if self.force_sensor and self._wrenches:
+            self._feel(self.force_sensor, now)
         for name, source in self._hardware.objects.items():
             try:
                 if isinstance(source, TfFrame):
@@ -166,7 +210,40 @@ class LiveSensors(Sensors):
         return None
 
     def problem(self, now: float) -> str | None:
-        return self.arm_problem(now) or super().problem(now)
+        problem = self.arm_problem(now) or super().problem(now)
+        if not problem and self.force_sensor and (unready := self.force_sensor.unready):
+            return f"{self.declared[TOOL_WRENCH].source} is unusable: {unready}"
+        return problem
+
+    def _hear_efforts(
+        self, names: Sequence[str], efforts: Sequence[float], scale: Sequence[float], heard: float
+    ) -> None:
+        if len(efforts) != len(names):
+            self.declared[JOINT_EFFORTS].complaint = "the joint states have no `effort`"
+            return
+        for name, effort in zip(names, efforts, strict=True):
+            if name in self._efforts:
+                self._efforts[name] = effort, heard
+        values, times = zip(*self._efforts.values(), strict=True)
+        if self.hear_sensor(JOINT_EFFORTS, values, 0.0, min(times)):
+            self._arrays[JOINT_EFFORTS] = np.multiply(values, scale)
+
+    def _feel(self, sensor: ForceSensor, now: float) -> None:
+        """Every message goes through the filter, with the tool turned as it is now."""
+        wrenches = list(self._wrenches)
+        self._wrenches.clear()
+        if any(self.joints[name].problem(now) for name in self._trackers):
+            return  # The tool's weight is unknown.
+        pose = tool_pose(self._hardware.profile, self.arm()[0].tolist())
+        places: dict[str, Pose] = {}
+        for frame, values, stamp, measured in wrenches:
+            try:
+                places[frame] = places.get(frame) or sensor.locate(frame, pose, self._frames, now)
+            except FrameError as error:
+                self.declared[TOOL_WRENCH].complaint = str(error)
+                return
+            if self.hear_sensor(TOOL_WRENCH, values, stamp, measured):
+                sensor.take(values, stamp or measured, places[frame], pose)
 
     def _locate_frame(self, name: str, frame: str, now: float) -> None:
         base = self._hardware.base_frame

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
+
 from skill_nodes.errors import InputError, unknown
 from skill_nodes.options.conditions import OBSERVED_CONDITIONS, Condition
+from skill_nodes.options.sensor import require_alike
 from skill_nodes.options.spec import WorldSpec
 from skill_nodes.robots.hardware.sections import (
     ArmController,
@@ -18,6 +21,7 @@ from skill_nodes.robots.hardware.sections import (
     Staleness,
     TfFrame,
 )
+from skill_nodes.robots.hardware.sensor_sections import CellSensors
 from skill_nodes.robots.parts import NO_GRIPPER, Geometry, Gripper
 from skill_nodes.robots.profile import (
     DEFAULT_ROBOT,
@@ -54,6 +58,7 @@ class Hardware:
         base_frame: The driver's name for the arm's base. Skills see every pose in this frame.
         joint_states: The JointState topics that between them hold every joint.
         objects: The PoseStamped topic or the TF frame of each object, seen as `<name>_pose`.
+        sensors: Every other observation.
     """
 
     robot: RobotName | DescribedRobot
@@ -62,6 +67,7 @@ class Hardware:
     arm: ArmController
     gripper: GripperController | None = None
     objects: Mapping[str, str | TfFrame] = field(default_factory=dict)
+    sensors: CellSensors = field(default_factory=CellSensors)
     limits: Limits
     stale_after: Staleness = field(default_factory=Staleness)
     judge: Judge | None = None
@@ -119,7 +125,14 @@ class Hardware:
         """The same as that of a simulation with the same objects, in the same order."""
         hand = self.gripper
         fitted = Gripper(joints=hand.joints, open=hand.open, closed=hand.closed) if hand else None
-        return replace(self.profile, gripper=fitted or NO_GRIPPER).world_spec(tuple(self.objects))
+        bare = replace(self.profile, gripper=fitted or NO_GRIPPER).world_spec(tuple(self.objects))
+        withheld = {
+            name: msgspec.structs.replace(sensor.stated_type(), privileged=True)
+            for name, sensor in self.profile.sensors.others.items()
+            if sensor.privileged and name not in self.sensors.others
+        }
+        spec = bare.with_sensors(self.sensors.types(self.profile))
+        return msgspec.structs.replace(spec, withheld=withheld)
 
     def joint_ranges(self) -> list[tuple[float, float]]:
         """The part of each joint's own range that `limits` leaves, in rad."""
@@ -138,8 +151,11 @@ class Hardware:
             if low >= high:
                 problem = f"the range of {name} leaves it no room; write [low, high] in rad"
                 raise InputError(problem, ("range", name))
+        spec = self.world_spec()
+        for name, simulated in self.profile.sensors.others.items():
+            if name in self.sensors.others and simulated.shape:
+                require_alike(name, spec.types[name], simulated.stated_type())
         if self.judge and self.judge.condition:
-            spec = self.world_spec()
             self.judge.condition.prepare(spec.observations, spec)
 
     def _check_limits(self) -> None:
@@ -167,7 +183,7 @@ class Hardware:
         names += [self.gripper.address] if self.gripper else []
         names += [self.judge.service] if self.judge and self.judge.service else []
         names += [self.robot.description] if isinstance(self.robot, DescribedRobot) else []
-        for name in names:
+        for name in (*names, *self.sensors.topics.values()):
             if len(name) > _MAX_TOPIC_LENGTH or not _TOPIC.fullmatch(name):
                 problem = f"{name!r} is not a ROS topic; write one like /arm/joint_states"
                 raise InputError(problem, (name,))

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -18,6 +19,7 @@ from skill_nodes.robots.hardware.profile import Hardware
 from skill_nodes.robots.hardware.streams import DryStream, Stream, VelocityStream
 from skill_nodes.robots.hardware.trajectory_stream import TrajectoryStream
 from skill_nodes.robots.kinematics import tool_state
+from skill_nodes.robots.sampler import NO_SAMPLES, Sampler
 
 _STILL_FOR, _STILL_WITHIN = 0.2, 0.02
 """An arm is at rest if it has stayed within so many rad for so many s."""
@@ -77,6 +79,7 @@ class RealArm(World):
         self.dry_run = dry_run
         self.speed_scale = 1.0
         self._tick = 0
+        self._sampler, self._samples = Sampler(self.spec), NO_SAMPLES
         self.sensors = sensors = driver.sensors
         self.stream: Stream
         if dry_run:
@@ -98,7 +101,7 @@ class RealArm(World):
         """`in_use` says whether a goal holds the arm."""
         self._driver.update(in_use)
         self._sensed = now = self._clock()
-        self.sensors.locate_objects(now)
+        self.sensors.process(now)
         if rival := self._driver.rival():
             self.stream.cede()
         lost = self._driver.problem() or self.sensors.arm_problem(now) or rival
@@ -128,7 +131,9 @@ class RealArm(World):
         self.stopped = None
 
     def reset(self, seed: int) -> Observation:
-        self._tick, self.lag = 0, 0.0
+        self._tick, self.lag, self._samples = 0, 0.0, NO_SAMPLES
+        if self.sensors.force_sensor:
+            self.sensors.force_sensor.restart()
         return self._observe()
 
     def step(self, command: Command) -> Observation:
@@ -143,6 +148,8 @@ class RealArm(World):
         # With no command the gripper's controller keeps its last one, so nothing held is dropped.
         if "gripper" in command and self.hardware.gripper and not self.dry_run:
             self._driver.grip(self.hardware.gripper.position(command["gripper"].item()))
+        if self.sensors.wrench:
+            self.sensors.wrench.obey(command)
         self._tick += 1
         self.lag += 1 - self.speed_scale * (
             0 if self._scaling_problem() else self.sensors.speed_scaling
@@ -174,10 +181,17 @@ class RealArm(World):
         Cartesian skills steer by it. One that lags behind the arm tilts the tool as it travels.
         """
         now, ages = self._tick / self.spec.rate, self.sensors.observation_ages(self._clock())
-        self.stamps = {name: now - age for name, age in ages.items()}
+        while self._samples.tick < self._tick:
+            read = partial(self.sensors.read, now=self._clock())
+            self._samples = self._sampler.following(self._samples, read)
+        self.stamps = {**{name: now - age for name, age in ages.items()}, **self._samples.stamps}
         ahead = self.stream.motion.at(1 / self.spec.rate).position
         _, jacobian = tool_state(self.hardware.profile, ahead.tolist())
-        return {**self.sensors.observation(), "tool_jacobian": jacobian.ravel()}
+        return {
+            **self.sensors.observation(),
+            "tool_jacobian": jacobian.ravel(),
+            **self._samples.readings,
+        }
 
     def _stop_if_straying(self) -> str | None:
         errors = self.stream.following_errors()

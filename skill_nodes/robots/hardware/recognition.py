@@ -7,11 +7,12 @@ from typing import NamedTuple
 from skill_nodes.errors import InputError
 from skill_nodes.robots.hardware.inspection import action_servers, listeners
 from skill_nodes.robots.hardware.profile import SHIPPED, Hardware, load_hardware
-from skill_nodes.robots.hardware.scan import Controller, Scan
+from skill_nodes.robots.hardware.scan import Controller, Scan, WrenchSighting
 from skill_nodes.robots.hardware.sections import COMMAND_TYPES, DescribedRobot
 from skill_nodes.robots.urdf import Urdf
 
 _FINGER = re.compile("grip|finger|jaw|knuckle", re.IGNORECASE)
+_NOT_MEASURED = re.compile("command|reference|target|desired|/observations/")
 _TOOL_WORDS = ("tcp", "grasp", "gripper_frame", "tool0", "end_effector", "eef", "hand", "flange")
 """In the names of links, the likeliest grasp point first."""
 _ENDINGS = {"trajectory": "joint_trajectory", "velocity": "commands", "position": "commands"}
@@ -85,6 +86,12 @@ def find_gripper(scan: Scan, arm: Found, urdf: Urdf | None) -> Found | None:
     fitting = [each for each in found if each.joints and carried & set(each.joints)]
     fitting = [each for each in fitting if not set(each.joints) & set(arm.joints)]
     return max(fitting, key=lambda each: each.active, default=None)
+
+
+def find_wrenches(scan: Scan) -> list[WrenchSighting]:
+    """Those that could be measured at the tool, the fittest first. We filter it ourselves."""
+    measured = [each for each in scan.wrenches if not _NOT_MEASURED.search(each.topic)]
+    return sorted(measured, key=lambda each: ("filtered" in each.topic, -round(each.rate, -1)))
 
 
 def find_shipped(joints: Sequence[str], urdf: Urdf | None) -> Hardware | None:

@@ -30,6 +30,15 @@ class Sighting(msgspec.Struct, frozen=True):
     position: float = 0.0
 
 
+class WrenchSighting(msgspec.Struct, frozen=True):
+    """How often a WrenchStamped came, in Hz, with its frame and its last force, in N."""
+
+    topic: str
+    rate: float
+    frame: str
+    force: float
+
+
 class Scan(msgspec.Struct, frozen=True):
     """Every name is fully qualified.
 
@@ -45,3 +54,4 @@ class Scan(msgspec.Struct, frozen=True):
     poses: list[Sighting] = []
     urdfs: dict[str, str] = {}
     moving_frames: list[str] = []
+    wrenches: list[WrenchSighting] = []

@@ -1,0 +1,187 @@
+"""The section `sensors` of a hardware profile, and of a mapping for `bag import`."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from dataclasses import field as made_by
+from functools import cached_property
+from typing import ClassVar
+
+from skill_nodes.errors import InputError
+from skill_nodes.options.observation_spec import Types
+from skill_nodes.options.poses import Vector
+from skill_nodes.options.requests import JOINT_EFFORTS, ON_REQUEST, TOOL_WRENCH
+from skill_nodes.options.sensor import Sensor, require_sensor_name
+from skill_nodes.robots.hardware.field_paths import parse_path
+from skill_nodes.robots.profile import Profile
+from skill_nodes.robots.wrench import WrenchSettings
+
+WRENCH_STAMPED = "geometry_msgs/msg/WrenchStamped"
+EXAMPLES = {
+    TOOL_WRENCH: "{topic: TOPIC, mass: KG, center_of_mass: [X, Y, Z]}",
+    JOINT_EFFORTS: "{scale: 1}",
+}
+"""Of how to declare each."""
+_TYPE = re.compile(r"[a-z]\w*/(msg/)?[A-Z]\w*", re.ASCII)
+_USUAL_STALENESS, _MISSED_PERIODS = 0.25, 2
+_HEAVIEST_TOOL, _FURTHEST_POINT = 100.0, 2.0
+"""In kg and m. More is most likely in g or in mm."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TopicSensor(Sensor):
+    """A sensor whose readings are numbers in the messages of a topic.
+
+    Attributes:
+        type: Of the messages, such as sensor_msgs/msg/Imu. By default its publisher's.
+        field: Paths such as `wrench.force.z`, whose numbers are joined. By default the only field.
+        scale: Turns them into the sensor's `unit`: one factor, or one for each value.
+        stale_after: How old a reading may be, in s.
+    """
+
+    topic: str
+    type: str = ""
+    field: tuple[str, ...] = ()
+    scale: tuple[float, ...] = (1.0,)
+    stale_after: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for path in self.field:
+            parse_path(path)
+        if self.type and not _TYPE.fullmatch(self.type):
+            problem = f"{self.type!r} is not a message type; write one like sensor_msgs/msg/Imu"
+            raise InputError(problem, ("type",))
+        _require_scale(self.scale, self.stated_type().shape[-1])
+        _require_staleness(self.oldest)
+
+    @property
+    def message_type(self) -> str:
+        return self.type if "/msg/" in self.type else self.type.replace("/", "/msg/")
+
+    @property
+    def oldest(self) -> float:
+        """`stale_after`, or its default."""
+        if self.stale_after is not None:
+            return self.stale_after
+        return max(_USUAL_STALENESS, _MISSED_PERIODS / (self.rate or math.inf))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mount:
+    """The frame of a force sensor in that of the tool's body: m, and a quaternion w, x, y, z."""
+
+    position: Vector = (0, 0, 0)
+    rotation: tuple[float, float, float, float] = (1, 0, 0, 0)
+
+    def __post_init__(self) -> None:
+        _require_near("position", self.position)
+        if not any(self.rotation):
+            raise InputError("a rotation is a quaternion such as [1, 0, 0, 0]", ("rotation",))
+
+
+@dataclass(frozen=True, kw_only=True)
+class WrenchSource(WrenchSettings):
+    """A WrenchStamped topic.
+
+    Attributes:
+        mass: Of all that hangs from the sensor, in kg.
+        center_of_mass: Its place in the frame of the tool's body, in m.
+        compensated: The driver has taken that weight out already.
+        mount: Where the messages' frame is. By default TF tells.
+        scale: Makes N and N m of the values, with the sign of what acts on the tool.
+        gravity: In the base frame, in m/s².
+        max_offset: The largest force and torque that may be taken for the sensor's own offset.
+        stale_after: How old a reading may be, in s.
+    """
+
+    topic: str
+    mass: float | None = None
+    center_of_mass: Vector | None = None
+    compensated: bool = False
+    mount: Mount | None = None
+    scale: tuple[float, ...] = (1.0,)
+    gravity: Vector = (0, 0, -9.81)
+    max_offset: tuple[float, float] = (5.0, 1.0)
+    stale_after: float = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        weighed = [self.mass is not None, self.center_of_mass is not None]
+        if any(weighed) if self.compensated else not all(weighed):
+            raise InputError(
+                "give either the `mass` and the `center_of_mass` of what hangs from the sensor, or "
+                "`compensated: true` if the driver takes that weight out"
+            )
+        if not 0 <= (self.mass or 0) <= _HEAVIEST_TOOL:
+            raise InputError(
+                f"`mass` is from 0 to {_HEAVIEST_TOOL:g} kg, not {self.mass:g}", ("mass",)
+            )
+        _require_near("center_of_mass", self.center_of_mass or ())
+        if not 9.7 < math.hypot(*self.gravity) < 9.9:
+            raise InputError("`gravity` is in m/s², such as [0, 0, -9.81]", ("gravity",))
+        if min(self.max_offset) <= 0:
+            raise InputError("`max_offset` must be above zero", ("max_offset",))
+        _require_scale(self.scale, 6)
+        _require_staleness(self.stale_after)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EffortSource:
+    """The `effort` of the arm's joint states. `scale` makes N m of it, for all joints or each."""
+
+    scale: tuple[float, ...] = (1.0,)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CellSensors:
+    """`others` are by their own names. A bare topic stands for `{topic: TOPIC}`."""
+
+    tool_wrench: WrenchSource | None = None
+    joint_efforts: EffortSource | None = None
+    others: Mapping[str, str | TopicSensor] = made_by(default_factory=dict)
+    takes_others: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        for name in self.others:
+            require_sensor_name(name)
+
+    @cached_property
+    def on_topics(self) -> dict[str, TopicSensor]:
+        return {
+            name: TopicSensor(topic=each) if isinstance(each, str) else each
+            for name, each in self.others.items()
+        }
+
+    @property
+    def built_in(self) -> list[str]:
+        return [name for name in ON_REQUEST if getattr(self, name)]
+
+    @property
+    def topics(self) -> dict[str, str]:
+        """By sensor, for those that have one of their own."""
+        wrench = {TOOL_WRENCH: self.tool_wrench.topic} if self.tool_wrench else {}
+        return wrench | {name: sensor.topic for name, sensor in self.on_topics.items()}
+
+    def types(self, arm: Profile) -> Types:
+        if self.joint_efforts:
+            _require_scale(self.joint_efforts.scale, len(arm.joints), JOINT_EFFORTS)
+        stated = {name: sensor.stated_type() for name, sensor in self.on_topics.items()}
+        return stated | arm.built_in_types(self.built_in)
+
+
+def _require_scale(scale: tuple[float, ...], count: int, *trail: str) -> None:
+    if len(scale) not in (1, count) or not all(scale):
+        problem = f"`scale` needs one factor, or one for each of the {count} values, and no zero"
+        raise InputError(problem, (*trail, "scale"))
+
+
+def _require_staleness(seconds: float) -> None:
+    if seconds <= 0:
+        raise InputError("`stale_after` must be above zero", ("stale_after",))
+
+
+def _require_near(setting: str, point: tuple[float, ...]) -> None:
+    if (distance := math.hypot(*point)) > _FURTHEST_POINT:
+        raise InputError(f"`{setting}` is {distance:.0f} m away; write it in m", (setting,))
