@@ -9,7 +9,15 @@ from skill_nodes.robots.hardware.frames import FrameError, FrameTree
 from skill_nodes.robots.hardware.profile import Hardware
 from skill_nodes.robots.hardware.sensor_sections import Mount, WrenchSource
 from skill_nodes.robots.parts import Tool
-from skill_nodes.robots.wrench import NO_WRENCH, Payload, ToolWrench, Wrench, blend, minus, transformed
+from skill_nodes.robots.wrench import (
+    NO_WRENCH,
+    Payload,
+    ToolWrench,
+    Wrench,
+    blend,
+    minus,
+    transformed,
+)
 
 _AVERAGING = 0.1
 """For how long an offset is measured, in s."""
