@@ -22,6 +22,7 @@ def generate_launch_description():
         evaluation_episodes="30",
         seed="0",
         updates="",
+        override="",
     )
 
 
@@ -39,6 +40,7 @@ def start(arguments):
     train = ["train", job.procedure, skill.name, "--algo=bc", f"--bags={bag}", f"--out={model}"]
     if job.robot:
         train += ["--robot", job.robot]
+    train += [f"--override={name}={value}" for name, value in job.override.items()]
     if arguments.text("updates"):
         train += ["--updates", arguments.whole_number("updates", 0)]
 

@@ -16,6 +16,7 @@ def generate_launch_description():
         episodes="100",
         seed="0",
         use="",
+        override="",
         realtime="false",
     )
 

@@ -8,7 +8,7 @@ from skill_nodes.nodes.launching.serving import check_and_plan
 
 
 def generate_launch_description():
-    return describe_launch(start, use="", record="", view="false", port="8080")
+    return describe_launch(start, use="", override="", record="", view="false", port="8080")
 
 
 def start(arguments):

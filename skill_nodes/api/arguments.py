@@ -137,8 +137,10 @@ def job(
     use: object = None,
     arguments: object = None,
     transitions: object = True,
+    override: object = None,
 ) -> "Job":
     from skill_nodes.options.payload import as_payload
+    from skill_nodes.procedures.overrides import as_typed
     from skill_nodes.procedures.procedure import Procedure
     from skill_nodes.runtime.job import Job
 
@@ -149,4 +151,5 @@ def job(
         {skill: path("use", file) for skill, file in models.items()},
         as_payload(mapping("arguments", arguments, "{'speed': 0.1}")),
         transitions=flag("transitions", transitions),
+        override=as_typed({} if override is None else override),
     )

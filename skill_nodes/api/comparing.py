@@ -30,6 +30,7 @@ def compare(
     robot: StrPath | None = None,
     use: Mapping[str, StrPath] | None = None,
     arguments: Mapping[str, Any] | None = None,
+    override: Mapping[str, Any] | None = None,
     transitions: bool = True,
     workers: int | None = None,
     ray: str | None = None,
@@ -51,7 +52,7 @@ def compare(
         FaultError: Something broke while running. A model that is worse raises nothing.
     """
     job, skill = (
-        check.job(procedure, robot, use, arguments, transitions),
+        check.job(procedure, robot, use, arguments, transitions, override),
         check.text("skill", skill),
     )
     margin = check.share("--margin", margin)

@@ -86,7 +86,7 @@ def run_episodes(
             bar.advance()
             if (most_ticks := most_ticks - result.ticks) <= 0:
                 break
-    return RunResult(results, ended - began, replay.Replay.of(job))
+    return RunResult(results, ended - began, replay.Replay.of(job, runner.procedure))
 
 
 def _require_no_observers(job: Job) -> None:
@@ -142,7 +142,7 @@ def _locally(
             runner.wrap(owned.enter_context(Video(video, runner.world)).filming)
         bag = owned.enter_context(Recording(job.record)) if job.record else None
         if bag is not None:
-            replay.store(replay.Replay.of(job).text(), bag.folder)
+            replay.store(replay.Replay.of(job, runner.procedure).text(), bag.folder)
             bag.describe(runner.preamble)
 
         def run(seeds: range) -> Iterator[EpisodeResult]:

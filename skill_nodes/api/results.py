@@ -6,6 +6,7 @@ from typing import Any
 
 from skill_nodes.evaluation import tally
 from skill_nodes.evaluation.intervals import Estimate
+from skill_nodes.evaluation.metrics import MetricSummary, summaries
 from skill_nodes.evaluation.replay import Replay
 from skill_nodes.options.result import EpisodeResult, counted
 
@@ -36,6 +37,11 @@ class RunResult:
     def mean_score(self) -> float | None:
         """None if no episode counts."""
         return tally.mean_score(self.episodes)
+
+    @property
+    def metrics(self) -> dict[str, MetricSummary]:
+        """The `mean`, `median`, `min` and `max` of each number that the task reports."""
+        return summaries(self.episodes)
 
     @property
     def successes(self) -> int:

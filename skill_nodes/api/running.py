@@ -21,6 +21,7 @@ def run(
     use: Mapping[str, StrPath] | None = None,
     record: StrPath | None = None,
     arguments: Mapping[str, Any] | None = None,
+    override: Mapping[str, Any] | None = None,
     transitions: bool = True,
     realtime: bool = False,
     view: bool = False,
@@ -40,6 +41,7 @@ def run(
         use: ONNX files to put behind skills, by the skills' names.
         record: A new folder for a bag of the learnable skills.
         arguments: Given to every skill. They must fit in JSON.
+        override: Task settings and imperfections to replace, such as `{"task.size": 0.02}`.
         transitions: False leaves the procedure's transitions out.
         realtime: Run on the clock, not in lockstep.
         view: Serve the live page on this machine, at `port` (8080) or the next free one.
@@ -52,7 +54,7 @@ def run(
         FaultError: Something broke while running, such as a node.
     """
     job = replace(
-        check.job(procedure, robot, use, arguments, transitions),
+        check.job(procedure, robot, use, arguments, transitions, override),
         record=check.optional_path("record", record),
         realtime=check.flag("realtime", realtime),
         view=check.view(view, port, serving=False),

@@ -31,6 +31,7 @@ def train(
     algo: str | None = None,
     bags: StrPath | Iterable[StrPath] | None = None,
     robot: StrPath | None = None,
+    override: Mapping[str, Any] | None = None,
     start_from: StrPath | None = None,
     updates: int | None = None,
     steps: int | None = None,
@@ -56,6 +57,7 @@ def train(
             and "ppo" also learn by practice.
         bags: A bag, a folder with bags in it or a data set, or several of them.
         robot: A shipped arm or a profile's file, in place of the procedure's own.
+        override: As for `run`. It holds in practice and in evaluations.
         start_from: A model to improve on.
         updates: Gradient steps on `bags` or on `start_from`. 0 gives an untrained baseline.
         steps: Decisions to practise for.
@@ -72,7 +74,7 @@ def train(
         InputError: An argument, a file or the procedure's own code is wrong.
         FaultError: Something broke while training, such as a loss that diverged.
     """
-    job, skill = check.job(procedure, robot), check.text("skill", skill)
+    job, skill = check.job(procedure, robot, override=override), check.text("skill", skill)
     model, folders = check.path("out", out), check.paths("bags", bags)
     teacher, resume = check.optional_path("start_from", start_from), check.flag("resume", resume)
     algo = None if algo is None else check.choice("algo", algo, check.ALGORITHMS)
@@ -91,7 +93,11 @@ def train(
     texts = {name: _as_typed(value) for name, value in {**given, **others}.items()}
 
     require_extra("train")
-    from skill_nodes.learning.common.checkpoint import stored_robot, stored_settings
+    from skill_nodes.learning.common.checkpoint import (
+        stored_overrides,
+        stored_robot,
+        stored_settings,
+    )
     from skill_nodes.learning.common.config import TrainingConfig
     from skill_nodes.learning.common.isolation import isolated_torch
     from skill_nodes.learning.common.settings import setting_name
@@ -101,9 +107,13 @@ def train(
     with isolated_torch():
         config = make_config(texts, stored_settings(model, TrainingConfig) if resume else {}, given)
         if resume:
-            job = replace(job, robot=job.robot or stored_robot(model, TrainingConfig))
+            job = replace(
+                job,
+                robot=job.robot or stored_robot(model, TrainingConfig),
+                override={**stored_overrides(model, TrainingConfig), **job.override},
+            )
         figures = learn(
-            job.procedure,
+            job.load(),
             skill,
             model,
             config,

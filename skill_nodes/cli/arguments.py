@@ -122,6 +122,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_override(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--override",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="replace a task's setting or an imperfection, as in task.size=0.02 or "
+        "noise.block_pose=0.002; may be repeated",
+    )
+
+
 def add_view(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--view", action="store_true", help="serve a live page on this machine")
     parser.add_argument(
@@ -167,9 +178,17 @@ def models(request: argparse.Namespace) -> dict[str, Path]:
     return parse_use("--use", request.use)
 
 
+def overrides(request: argparse.Namespace) -> dict[str, str]:
+    from skill_nodes.procedures.overrides import parse_overrides
+
+    return parse_overrides("--override", request.override)
+
+
 def keywords(request: argparse.Namespace) -> dict[str, Any]:
     """For the function behind a command, whose keywords are named as the flags."""
     values = {name: value for name, value in vars(request).items() if name not in _OWN}
+    if "override" in values:
+        values["override"] = overrides(request)
     if "use" in values:
         from skill_nodes.options.payload import decode_payload
 

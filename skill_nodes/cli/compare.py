@@ -26,6 +26,7 @@ def register(commands: arguments.Commands) -> None:
         "or the episodes are too few to tell.",
     )
     arguments.add_procedure(parser)
+    arguments.add_override(parser)
     parser.add_argument("skill", metavar="SKILL", help="the skill that has two versions")
     parser.add_argument("model", type=arguments.path, metavar="FILE.onnx", help="the candidate")
     parser.add_argument(

@@ -17,6 +17,7 @@ _FAILURES_SHOWN = 5
 def register(commands: arguments.Commands) -> None:
     parser = commands.add_parser("run", help="run episodes of a procedure")
     arguments.add_procedure(parser)
+    arguments.add_override(parser)
     arguments.add_runtime(parser, "ros")
     parser.add_argument(
         "--episodes",
@@ -65,6 +66,12 @@ def _lines(run: "RunResult") -> list[str]:
         for name, tally in by_skill(results).items()
     ]
     lines = [table(("skill", "succeeded", "mean ticks"), rows), ""]
+    if rows_of_metrics := [
+        (name, *(f"{number:.4g}" for number in each[:-1]), each.episodes)
+        for name, each in run.metrics.items()
+    ]:
+        header = "metric", "mean", "median", "min", "max", "episodes"
+        lines += [table(header, rows_of_metrics), ""]
     failures = [result for result in results if result.failed]
     for result in failures[:_FAILURES_SHOWN]:
         lines.append(f"seed {result.seed}: {cause_of_failure(result)}")

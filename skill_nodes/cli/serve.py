@@ -21,6 +21,7 @@ class _Terminated(KeyboardInterrupt):
 def register(commands: arguments.Commands) -> None:
     parser = commands.add_parser("serve", help="start the nodes in real time and wait for goals")
     arguments.add_procedure(parser)
+    arguments.add_override(parser)
     arguments.add_use(parser)
     arguments.add_record(parser)
     arguments.add_transitions(parser)
@@ -53,6 +54,7 @@ def _serve(request: argparse.Namespace) -> Output:
         realtime=True,
         transitions=request.transitions,
         view=view(request.view, request.port, serving=True),
+        override=arguments.overrides(request),
     )
     plans = serving.check_and_plan(job, _hardware(request))
     from skill_nodes.nodes.launching.client import StackClient

@@ -24,6 +24,7 @@ def make_env(
     robot: str | None = None,
     *,
     use: Mapping[str, str | Path] | None = None,
+    override: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> "SkillEnv":
     """`skill`, in place in `procedure`, as a Gymnasium environment.
@@ -31,6 +32,7 @@ def make_env(
     Args:
         procedure: A built-in name, a file, or a `Procedure`, which is copied.
         use: ONNX files to put behind skills.
+        override: Task settings and imperfections to replace, such as `{"task.size": 0.02}`.
         settings: `arguments`, `bank`, `refresh`, `later_phases`, `stop_action`, `flatten` and
             `render_mode`, as `SkillEnv` describes them.
     """
@@ -39,9 +41,10 @@ def make_env(
 
     from skill_nodes.environments.skill_env import SkillEnv
 
-    loaded = _loaded(procedure, skill, use)
+    loaded = _loaded(procedure, skill, use, override)
     env = SkillEnv(loaded, skill, loaded.make_world(robot), **settings)
     named = {"procedure": procedure, "skill": skill, "robot": robot, "use": use, **settings}
+    named["override"] = override
     env.spec = EnvSpec(f"skill_nodes/{skill}-v1", "skill_nodes:make_env", kwargs=named)
     return env
 
@@ -59,6 +62,7 @@ def make_vector_env(
     max_episode_steps: int | None = None,
     action_repeat: int = 1,
     use: Mapping[str, str | Path] | None = None,
+    override: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> "GroupVectorEnv":
     """`num_envs` environments like `make_env`'s. Results do not depend on where they run.
@@ -82,7 +86,7 @@ def make_vector_env(
     if threads is not None and threads < 1:
         raise InputError(f"threads must be at least 1, not {threads}")
     # Loaded here, so that workers need none of the files.
-    loaded = _loaded(procedure, skill, use)
+    loaded = _loaded(procedure, skill, use, override)
     make = partial(
         SkillFleet,
         loaded,
@@ -103,8 +107,11 @@ def make_vector_env(
 
 
 def _loaded(
-    source: str | Path | Procedure, skill: str, use: Mapping[str, str | Path] | None
+    source: str | Path | Procedure,
+    skill: str,
+    use: Mapping[str, str | Path] | None,
+    override: Mapping[str, Any] | None,
 ) -> Procedure:
-    procedure = load_procedure(source)
+    procedure = load_procedure(source, override=override)
     procedure.skill(skill)  # A wrong name is refused before any world is built.
     return procedure.with_models(use or {})

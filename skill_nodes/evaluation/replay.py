@@ -9,6 +9,7 @@ import msgspec
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.files import read_file
+from skill_nodes.procedures.overrides import world_settings
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.runtime.job import Job
 
@@ -20,7 +21,11 @@ _MAX_BYTES = 1 << 20
 
 
 class Replay(msgspec.Struct, frozen=True):
-    """The parts of a `Job` that shape a trajectory. Paths are absolute."""
+    """The parts of a `Job` that shape a trajectory. Paths are absolute.
+
+    Attributes:
+        settings: The world's, from the file and `override` together, as they were at the time.
+    """
 
     procedure: str
     robot: str | None = None
@@ -29,9 +34,12 @@ class Replay(msgspec.Struct, frozen=True):
     transitions: bool = True
     realtime: bool = False
     format_version: int = FORMAT_VERSION
+    override: dict[str, str] = {}
+    settings: dict[str, Any] = {}
 
     @classmethod
-    def of(cls, job: Job) -> Self:
+    def of(cls, job: Job, loaded: Procedure) -> Self:
+        """`loaded` is the job's procedure."""
         return cls(
             UNNAMED if isinstance(job.procedure, Procedure) else _located(job.procedure),
             job.robot and _located(job.robot),
@@ -39,6 +47,8 @@ class Replay(msgspec.Struct, frozen=True):
             dict(job.arguments),
             job.transitions,
             job.realtime,
+            override=dict(loaded.overrides),
+            settings=world_settings(loaded),
         )
 
     @classmethod
@@ -60,6 +70,8 @@ class Replay(msgspec.Struct, frozen=True):
             words += ["--robot", self.robot]
         for skill, file in self.use.items():
             words += ["--use", f"{skill}={file}"]
+        for name, value in self.override.items():
+            words += ["--override", f"{name}={value}"]
         if self.arguments:
             words += ["--arguments", json.dumps(self.arguments)]
         if not self.transitions:

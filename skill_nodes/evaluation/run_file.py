@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from skill_nodes.errors import InputError
+from skill_nodes.evaluation.metrics import summaries
 from skill_nodes.evaluation.replay import Replay
 from skill_nodes.evaluation.tally import mean_score, success_rate
 from skill_nodes.files import read_file
@@ -59,6 +60,7 @@ class _Episode(_Ended):
     score: float
     skills: list[_Skill]
     judged: bool = True  # The first release, which did not say, saved simulated runs alone.
+    metrics: dict[str, float] = {}
 
 
 class _Run(msgspec.Struct):
@@ -77,6 +79,7 @@ def run_data(
             "interrupted": result.interrupted,
             "taken_over": result.taken_over,
             "score": result.score,
+            "metrics": result.metrics,
             **_outcome_data(result.outcome),
             "ticks": result.ticks,
             "final_qpos": result.final_qpos,
@@ -93,6 +96,7 @@ def run_data(
         "interrupted": sum(result.interrupted for result in results),
         "taken_over": sum(result.taken_over for result in results),
         "mean_score": mean_score(results),
+        "metrics": {name: each._asdict() for name, each in summaries(results).items()},
         "ticks_per_second": ticks_per_second,
         "replay": msgspec.to_builtins(replay),
         "episodes": episodes,
@@ -126,6 +130,7 @@ def _result(number: int, episode: _Episode) -> EpisodeResult:
         skills=tuple(run.as_run() for run in episode.skills),
         final_qpos=(),
         judged=episode.judged,
+        metrics=episode.metrics,
     )
 
 

@@ -56,7 +56,7 @@ def train(
     config, spec = resolve(config, task), task.skill.spec
     use_device(config.device)
     require_writable(out)
-    checkpoint = Checkpoint(out, spec, config, robot)
+    checkpoint = Checkpoint(out, spec, config, robot, loaded.overrides)
     state = checkpoint.load() if resume else None
     if not resume:
         checkpoint.require_replaceable()

@@ -18,12 +18,12 @@ from skill_nodes.nodes.protocol.remote_skill import RemoteSkill
 from skill_nodes.options.concurrent import Concurrent
 from skill_nodes.options.context import Episode
 from skill_nodes.options.outcome import Outcome, Status
-from skill_nodes.options.payload import decode_payload
+from skill_nodes.options.payload import decode_payload, encode_payload
 from skill_nodes.options.result import EpisodeResult, conclude
 from skill_nodes.options.spec import Observation
 from skill_nodes.options.world import Verdict
 from skill_nodes.procedures.loading import load_procedure
-from skill_nodes.recording.messages import EPISODES, outcome_fields, run_fields
+from skill_nodes.recording.messages import EPISODES, metrics_from, outcome_fields, run_fields
 
 _FEEDBACK_PERIOD = 1.0
 
@@ -144,7 +144,7 @@ class Sequencer(StackNode):
         answer = self._call(self._judge, srv.Judge.Request())
         raise_reported(answer.error)
         score = None if math.isnan(answer.score) else answer.score
-        verdict = Verdict(answer.success if answer.judged else None, score)
+        verdict = Verdict(answer.success if answer.judged else None, score, metrics_from(answer))
         return verdict, answer.qpos.tolist(), answer.real
 
     def _call(self, client: Any, request: Any) -> Any:
@@ -182,6 +182,7 @@ def _episode_message(result: EpisodeResult) -> Any:
         skills=[run_fields(run, msg.SkillRun, msg.Outcome) for run in result.skills],
         final_qpos=result.final_qpos,
         judged=result.judged,
+        metrics=encode_payload(result.metrics),
     )
 
 

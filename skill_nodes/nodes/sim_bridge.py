@@ -17,6 +17,7 @@ from skill_nodes.options.interventions import HALTED
 from skill_nodes.options.spec import Command, Observation
 from skill_nodes.options.world import World
 from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.procedures.overrides import parse_overrides
 from skill_nodes.runtime.pacing import Pace
 from skill_nodes.runtime.state import FRAME_PERIOD, Scene
 
@@ -70,7 +71,8 @@ class SimBridge(StackNode):
         super().__init__("bridge")
 
     def work(self) -> None:
-        procedure = load_procedure(self.procedure_setting())
+        override = parse_overrides("override", self.override_setting())
+        procedure = load_procedure(self.procedure_setting(), override=override)
         robot = self.setting("robot", "", "The arm to simulate; empty for the procedure's own")
         realtime = self.setting("realtime", True, "Move on the clock instead of in lockstep")
         _SimulatedBridge(self, procedure.make_world(robot or None), realtime).serve()

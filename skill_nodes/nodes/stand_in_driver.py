@@ -23,6 +23,7 @@ from skill_nodes.nodes.hardware.listening import time_message
 from skill_nodes.nodes.hardware.node import HardwareNode
 from skill_nodes.nodes.process.node import run_node
 from skill_nodes.procedures.loading import load_procedure
+from skill_nodes.procedures.overrides import parse_overrides
 from skill_nodes.robots.hardware.sections import TfFrame
 
 _STEPS_PER_JOINT_STATE = 2
@@ -40,7 +41,8 @@ class StandInDriver(HardwareNode):
         super().__init__("stand_in")
 
     def work(self) -> None:
-        procedure = load_procedure(self.procedure_setting())
+        override = parse_overrides("override", self.override_setting())
+        procedure = load_procedure(self.procedure_setting(), override=override)
         self._hardware = hardware = self.hardware_setting(procedure.robot)
         hardware.profile  # noqa: B018  It refuses an arm that only a running driver describes.
         # This also says how to install MuJoCo, so the imports that need it come after.

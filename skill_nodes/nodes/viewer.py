@@ -14,6 +14,7 @@ from skill_nodes.nodes.protocol import page_link as link
 from skill_nodes.nodes.protocol.goals import GoalCall
 from skill_nodes.nodes.protocol.lease import read_description
 from skill_nodes.nodes.protocol.recording import ACTIVE_SKILL
+from skill_nodes.procedures.overrides import parse_overrides
 from skill_nodes.recording.messages import EPISODES, episode_from
 from skill_nodes.runtime.job import Job, JobRunner, View
 from skill_nodes.runtime.state import FRAME_PERIOD
@@ -37,7 +38,8 @@ class Viewer(StackNode):
         host = self.setting("host", LOCALHOST, "Where it listens; beyond loopback, with a token")
         port = self.setting("port", View.port, "The page's port, or the first to try")
         self._serving = self.setting("serving", True, "False leaves it to `run` to start episodes")
-        runner = JobRunner(Job(source, robot or None, transitions=transitions))
+        override = parse_overrides("override", self.override_setting())
+        runner = JobRunner(Job(source, robot or None, transitions=transitions, override=override))
         runner.world.reset(0)
         description = read_description(self)
         if description.world != runner.world.spec:

@@ -1,7 +1,7 @@
 """The summary of one episode."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from skill_nodes.options.context import Episode, SkillRun
 from skill_nodes.options.outcome import Outcome, Status
@@ -21,6 +21,7 @@ class EpisodeResult:
         judged: False if it ran to its end and nothing could tell how it went: on a real arm
             without a judge, in a world that only keeps a score, or after a model's stop that
             nothing checked. Such an episode is neither a success nor a failure.
+        metrics: The numbers that the task reports, by name.
     """
 
     id: int
@@ -32,6 +33,7 @@ class EpisodeResult:
     skills: tuple[SkillRun, ...]
     final_qpos: tuple[float, ...]
     judged: bool = True
+    metrics: Mapping[str, float] = field(default_factory=dict, hash=False)
 
     @property
     def interrupted(self) -> bool:
@@ -98,9 +100,9 @@ def conclude(
     else:
         success, judged = outcome.succeeded, True
     score = float(success) if verdict.score is None else verdict.score
-    runs, final = tuple(episode.runs), tuple(qpos)
+    runs, final, metrics = tuple(episode.runs), tuple(qpos), verdict.metrics
     return EpisodeResult(
-        episode.id, episode.seed, outcome, success, score, ticks, runs, final, judged
+        episode.id, episode.seed, outcome, success, score, ticks, runs, final, judged, metrics
     )
 
 

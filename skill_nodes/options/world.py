@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from skill_nodes.errors import InputError
@@ -13,10 +13,15 @@ from skill_nodes.options.spec import Command, Observation, Stamps, WorldSpec
 
 @dataclass(frozen=True)
 class Verdict:
-    """Whether the task is achieved, whatever the skills believe. None where nothing can tell."""
+    """Whether the task is achieved, whatever the skills believe. None where nothing can tell.
+
+    Attributes:
+        metrics: A world adds those that its task reports.
+    """
 
     success: bool | None = None
     score: float | None = None
+    metrics: Mapping[str, float] = field(default_factory=dict, hash=False)
 
 
 class World(ABC):

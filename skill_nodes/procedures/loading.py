@@ -3,14 +3,16 @@
 import copy
 import runpy
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import cloudpickle
 
 from skill_nodes.errors import InputError, choose, within
+from skill_nodes.procedures.overrides import apply_overrides
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.procedures.yaml_format import read_procedure
 from skill_nodes.yaml_files.document import file_path
@@ -46,7 +48,12 @@ def find_procedure(source: str | Path) -> Path:
     return path
 
 
-def load_procedure(source: str | Path | Procedure, transitions: bool = True) -> Procedure:
+def load_procedure(
+    source: str | Path | Procedure,
+    transitions: bool = True,
+    *,
+    override: Mapping[str, Any] | None = None,
+) -> Procedure:
     """A fresh procedure from a built-in name, a YAML file, or a Python file that sets `procedure`.
 
     Modules beside the file can be imported. Like any program, a procedure can run code: load only
@@ -54,8 +61,10 @@ def load_procedure(source: str | Path | Procedure, transitions: bool = True) -> 
 
     Args:
         transitions: False leaves them out.
+        override: Settings of its world to replace, such as `{"task.size": 0.02}`.
     """
     procedure = _copied(source) if isinstance(source, Procedure) else _load(find_procedure(source))
+    apply_overrides(procedure, {} if override is None else override)
     return procedure if transitions else procedure.with_transitions({})
 
 

@@ -1,17 +1,17 @@
 """A procedure: skills under control flow, and the world that they are meant for."""
 
-from collections.abc import Callable, Collection, Mapping
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from itertools import combinations
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from msgspec.structs import replace
 
-from skill_nodes.errors import InputError, choose, require_extra, unknown
+from skill_nodes.errors import InputError, require_extra, unknown
 from skill_nodes.options.bridged import Bridged
 from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.durations import require_seconds, ticks_in
@@ -25,13 +25,11 @@ from skill_nodes.options.world import World
 from skill_nodes.policies.declared_model import put_model_in_place, require_runnable
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.data_flow import require_data
+from skill_nodes.procedures.task_settings import TaskChoice, make_task, task_class
 from skill_nodes.robots.force.limit import ForceLimit
 from skill_nodes.robots.hardware.sensor_sections import EXAMPLES
 from skill_nodes.robots.profile import DEFAULT_ROBOT, load_profile
-from skill_nodes.yaml_files.builder import import_named
-
-if TYPE_CHECKING:
-    from skill_nodes.worlds.task import Task
+from skill_nodes.yaml_files.document import LocatedError
 
 DEFAULT_MAX_TICKS = 10_000
 MAX_SKILLS = 100
@@ -42,22 +40,25 @@ class Procedure:
     """A tree of phases with what it needs to run.
 
     Attributes:
-        task: The simulated scene and its judge, for an arm: a built-in name, `module:Class`, or a
-            subclass of `Task`. By default an empty table.
+        task: The simulated scene and its judge, for an arm: a built-in name, `module:Class`, a
+            subclass of `Task`, or `functools.partial` of one with its settings. By default an
+            empty table.
         robot: The arm to use unless another is asked for: a shipped one, or a profile's path.
         environment: A Gymnasium ID, or a function that makes an environment, in place of an arm.
         max_ticks: An episode is preempted after this many ticks. 10,000 if no limit is given.
         max_seconds: Likewise, in s at full speed.
         force_limit: It asks for `tool_wrench`. On hardware it can only lower the cell's own limit.
+        overrides: Those that `load_procedure` has applied, as they were typed.
     """
 
     root: Phase
-    task: "str | type[Task] | None" = None
+    task: TaskChoice = None
     robot: str | None = None
     environment: str | Callable[[], Any] | None = None
     max_ticks: int | None = None
     max_seconds: float | None = None
     force_limit: ForceLimit | None = None
+    overrides: dict[str, str] = field(default_factory=dict, init=False)
     # Adds the line to a mistake, for a procedure that came from a YAML file.
     _locating: Callable[[], AbstractContextManager[None]] = field(
         default=nullcontext, init=False, repr=False
@@ -137,8 +138,8 @@ class Procedure:
 
         from skill_nodes.worlds.arm_world import ArmWorld
 
-        with self._locating():
-            task = self._task_class()()
+        with self._locating_settings():
+            task = make_task(self.task)
         profile = load_profile(robot or self.robot or DEFAULT_ROBOT)
         return ArmWorld(profile, task, self.requested_sensors().union(requested), self.force_limit)
 
@@ -192,7 +193,7 @@ class Procedure:
         """
         types = {}
         with suppress(InputError):
-            declared = sensors_of(self._task_class())
+            declared = sensors_of(task_class(self.task))
             for name, sensor in declared.items():
                 if sensor.shape or sensor.privileged:
                     types[name] = replace(sensor.stated_type(), privileged=sensor.privileged)
@@ -229,13 +230,15 @@ class Procedure:
             return error
         return InputError(f"{error}; {cure}", error.trail)
 
-    def _task_class(self) -> "type[Task]":
-        from skill_nodes.worlds.task import Task
-
-        make = self.task or "table"
-        if isinstance(make, str):
-            builtin = resolve_name("skill_nodes.sim:TASKS")
-            make = import_named(make if ":" in make else builtin[choose("task", make, builtin)])
-        if not (isinstance(make, type) and issubclass(make, Task)):
-            raise InputError(f"the task must be a subclass of Task, not {make!r}", ("task",))
-        return make
+    @contextmanager
+    def _locating_settings(self) -> Iterator[None]:
+        """As `_locating`, unless the mistake is in a setting that an override has replaced."""
+        with self._locating():
+            try:
+                yield
+            except InputError as error:
+                setting = ".".join(error.trail[:2]).lower()
+                for name in self.overrides:
+                    if "." in setting and f"{name}.".lower().startswith(f"{setting}."):
+                        raise LocatedError(f"the override {name}: {error}") from error
+                raise

@@ -8,17 +8,22 @@ import json
 from typing import Any
 
 from skill_nodes.options import Phase, Subtask
+from skill_nodes.procedures.task_settings import builtin_tasks, task_class
 from skill_nodes.procedures.yaml_format import FAMILIES, FORMAT_VERSION, make_procedure, make_skill
+from skill_nodes.worlds.task import Task
+from skill_nodes.yaml_files.builder import Family
 from skill_nodes.yaml_files.schema import Schema, SchemaWriter
 
 FILE_NAME = "procedure.schema.json"
 
 
 def procedure_schema() -> Schema:
-    writer = SchemaWriter(FAMILIES, open_ended=(Phase,))
+    tasks = Family("task", {name: task_class(name) for name in builtin_tasks()})
+    writer = SchemaWriter({**FAMILIES, Task: tasks}, open_ended=(Phase,))
     skill, subtask = writer.settings(make_skill), writer.settings(Subtask)
     skill["properties"] |= subtask["properties"]
     top = writer.settings(make_procedure)
+    top["properties"]["task"] |= writer.value(Task | None)
     own = ["skills", *top.pop("required")]
     top["properties"] |= {
         "version": {"description": "Of the format.", "enum": [*range(1, FORMAT_VERSION + 1)]},

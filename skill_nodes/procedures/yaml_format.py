@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 from ruamel.yaml.nodes import Node
 
@@ -15,10 +16,11 @@ from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.policies.predicted import Predicted
 from skill_nodes.procedures.environment import Written, environment_from
 from skill_nodes.procedures.procedure import Procedure
+from skill_nodes.procedures.task_settings import TaskChoice, read_task
 from skill_nodes.procedures.vocabulary import CONTROL_FLOW, OPTIONS, SUBTASK_PARTS
 from skill_nodes.robots.force.limit import ForceLimit
 from skill_nodes.robots.profile import RobotName, locate_robot
-from skill_nodes.yaml_files.builder import Builder, Family, import_named, settings_of
+from skill_nodes.yaml_files.builder import Builder, Family, ReadBy, settings_of
 from skill_nodes.yaml_files.document import Document
 
 FORMAT_VERSION = 1
@@ -26,7 +28,7 @@ FORMAT_VERSION = 1
 
 def make_procedure(
     procedure: Phase,
-    task: str | None = None,
+    task: Annotated[TaskChoice, ReadBy(read_task)] = None,
     robot: RobotName | None = None,
     environment: Written | None = None,
     max_ticks: int | None = None,
@@ -37,7 +39,8 @@ def make_procedure(
 
     Args:
         procedure: A skill's name, or control flow over skills.
-        task: The simulated scene and its judge: a built-in name or `module:Class`.
+        task: The simulated scene and its judge: a built-in name or `module:Class`, alone or as
+            `name: settings`.
         robot: The arm unless another is asked for: a shipped one, or a profile.
         environment: In place of `task` and `robot`: a Gymnasium ID or `module:function`, alone or
             as `name: settings`.
@@ -46,9 +49,7 @@ def make_procedure(
         force_limit: The load on the tool at which the skill that drives the arm fails.
     """
     base = None if environment is None else environment_from(environment)
-    # Imported now, so that the class travels to workers with the procedure.
-    scene = import_named(task) if task and ":" in task else task
-    return Procedure(procedure, scene, robot, base, max_ticks, max_seconds, force_limit)
+    return Procedure(procedure, task, robot, base, max_ticks, max_seconds, force_limit)
 
 
 def make_skill(

@@ -50,6 +50,7 @@ ADDED_FIELDS: tuple[AddedField, ...] = (
     AddedField(STEP_TYPE, "readings", ()),
     AddedField(STEP_TYPE, "next_readings", ()),
     AddedField(STEP_TYPE, "context", ""),
+    AddedField(EPISODE_TYPE, "metrics", ""),
 )
 """Oldest first. Add a field at the end of its message, so that lengths tell the layouts apart."""
 

@@ -167,7 +167,13 @@ def episode_from(message: Any) -> EpisodeResult:
         skills=tuple(map(run_from, message.skills)),
         final_qpos=tuple(message.final_qpos.tolist()),
         judged=bool(message.judged),
+        metrics=metrics_from(message),
     )
+
+
+def metrics_from(message: Any) -> dict[str, float]:
+    """Those of an Episode message, or of a judge's answer."""
+    return msgspec.convert(decode_payload(message.metrics), dict[str, float])
 
 
 class RunContext(msgspec.Struct, frozen=True):
@@ -235,6 +241,7 @@ def encode_episode(result: EpisodeResult) -> bytes:
         skills=[run_fields(run) for run in result.skills],
         final_qpos=np.array(result.final_qpos, dtype=np.float64),
         judged=result.judged,
+        metrics=encode_payload(result.metrics),
     )
 
 

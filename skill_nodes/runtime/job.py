@@ -45,6 +45,7 @@ class Job:
         arguments: Given to every skill.
         record: A new folder for a bag of the world and of the learnable skills.
         transitions: False leaves the procedure's transitions out.
+        override: Settings of the procedure's world to replace, as they would be typed.
     """
 
     procedure: str | Procedure
@@ -55,10 +56,11 @@ class Job:
     realtime: bool = False
     transitions: bool = True
     view: View | None = None
+    override: Mapping[str, str] = field(default_factory=dict)
 
     def load(self) -> Procedure:
         """A fresh procedure, with the models in place."""
-        procedure = load_procedure(self.procedure, self.transitions)
+        procedure = load_procedure(self.procedure, self.transitions, override=self.override)
         left_out = set(map(transition_name, procedure.skills)) - procedure.skills.keys()
         if not self.transitions and (unused := left_out & self.use.keys()):
             raise InputError(

@@ -13,6 +13,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from skill_nodes.errors import InputError
 from skill_nodes.evaluation import tally
 from skill_nodes.evaluation.lineups import Lineup, lineups
+from skill_nodes.evaluation.metrics import summaries
 from skill_nodes.evaluation.replay import UNNAMED, Replay
 from skill_nodes.evaluation.run_file import read_run
 from skill_nodes.options.context import Model, SkillRun
@@ -185,6 +186,7 @@ def _figures(results: Sequence[EpisodeResult]) -> dict[str, object]:
         "scored": all(result.scored for result in rated),
         "not_counted": tally.not_counted(results),
         "mean_score": fmean(result.score for result in rated) if rated else None,
+        "metrics": summaries(results),
         "skills": tally.by_skill(results),
         "colours": {name: number for number, name in enumerate(names)},
         "hand_overs": tally.by_hand_over(results),

@@ -24,7 +24,7 @@ from skill_nodes.worlds.divergence import Watchdog, fatal, misplaced
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
 from skill_nodes.worlds.scene import build_scene
 from skill_nodes.worlds.sensor_sources import sensor_sources
-from skill_nodes.worlds.task import Task
+from skill_nodes.worlds.task import Task, judge
 from skill_nodes.worlds.touch import SimulatedTouch
 from skill_nodes.worlds.wrist import Wrist
 
@@ -259,19 +259,9 @@ class ArmWorld(World):
             self._solve()
         self._require_sound()
         try:
-            verdict = self.task.verdict(self.data)
-            if not isinstance(verdict, Verdict):
-                raise InputError(f"`verdict` must return Verdict(success), not {verdict!r}")
-            # NumPy's truth values and numbers would fit in neither JSON nor a message.
-            if verdict.success is not None and math.isnan(verdict.success):
-                raise InputError("its success is NaN, not true or false")
-            success = None if verdict.success is None else bool(verdict.success)
-            score = None if verdict.score is None else float(verdict.score)
-            if not math.isfinite(score or 0):
-                raise InputError(f"its score is {score}, not a finite number")
+            return judge(self.task, self.data)
         except Exception as error:
             raise self._blame(error) from error
-        return Verdict(success, score)
 
     def qpos(self) -> list[float]:
         return list(self.data.qpos.tolist())

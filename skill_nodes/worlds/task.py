@@ -3,8 +3,10 @@
 # Users' modules import `Task`, and must load on a robot too, so MuJoCo is imported late.
 from __future__ import annotations
 
+import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,10 +18,13 @@ from skill_nodes.options.world import Verdict
 if TYPE_CHECKING:
     import mujoco
 
+MAX_METRICS = 100
+
 
 class Task:
     """An empty table with nothing to achieve. Subclasses add objects and a judge.
 
+    Its settings are its constructor's arguments.
     Each member that is made with `sensor` is one more observation.
 
     Attributes:
@@ -50,6 +55,42 @@ class Task:
     def verdict(self, data: mujoco.MjData) -> Verdict:
         """Judge the state in which an episode ends."""
         return Verdict()
+
+    def metrics(self, data: mujoco.MjData) -> Mapping[str, float]:
+        """Numbers to report with the verdict, such as a peak force."""
+        return {}
+
+
+def judge(task: Task, data: mujoco.MjData) -> Verdict:
+    """Its verdict and metrics, checked. NumPy's numbers would fit in neither JSON nor a message."""
+    verdict = task.verdict(data)
+    if not isinstance(verdict, Verdict):
+        raise InputError(f"`verdict` must return Verdict(success), not {verdict!r}")
+    if verdict.success is not None and math.isnan(verdict.success):
+        raise InputError("its success is NaN, not true or false")
+    success = None if verdict.success is None else bool(verdict.success)
+    score = None if verdict.score is None else float(verdict.score)
+    if not math.isfinite(score or 0):
+        raise InputError(f"its score is {score}, not a finite number")
+    return Verdict(success, score, _numbers(verdict.metrics) | _numbers(task.metrics(data)))
+
+
+def _numbers(metrics: object) -> dict[str, float]:
+    if not isinstance(metrics, Mapping) or not all(isinstance(name, str) for name in metrics):
+        raise InputError(f"`metrics` must return numbers by name, not {metrics!r}")
+    if len(metrics) > MAX_METRICS:
+        raise InputError(f"it reports {len(metrics)} metrics, and {MAX_METRICS} is the limit")
+    numbers = {}
+    for name, given in metrics.items():
+        single = isinstance(given, np.ndarray | np.generic) and given.size == 1
+        value = given.item() if single else given
+        if not (isinstance(value, Real) and math.isfinite(value)):
+            raise InputError(
+                f"its metric {name!r} is {given!r}, not a finite number; leave out what an episode "
+                "does not have"
+            )
+        numbers[name] = float(value)
+    return numbers
 
 
 def _attach_whole(scene: mujoco.MjSpec, own: mujoco.MjSpec, file: str | Path) -> None:

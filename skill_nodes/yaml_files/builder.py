@@ -9,7 +9,7 @@ from collections import abc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
@@ -31,6 +31,13 @@ class Family:
 
     kind: str
     members: Mapping[str, Callable[..., Any]]
+
+
+@dataclass(frozen=True)
+class ReadBy:
+    """Says in `Annotated` that a setting has a syntax of its own."""
+
+    read: Callable[["Builder", Node], Any]
 
 
 class Builder:
@@ -93,6 +100,9 @@ class Builder:
 
     def _convert(self, node: Node, hint: Any) -> Any:
         origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
+        if origin is Annotated:
+            own = next((part for part in parts if isinstance(part, ReadBy)), None)
+            return own.read(self, node) if own else self._convert(node, parts[0])
         if origin in (types.UnionType, typing.Union):
             return self._either(node, parts)
         if origin in self._families:

@@ -62,10 +62,13 @@ class Document:
                 own[key.value] = key, value
         return {**merged, **own}
 
+    def _read(self) -> bytes:
+        return read_file(self.path, MAX_BYTES)
+
     def _parse(self) -> Node:
         parser = YAML(typ="safe", pure=True)
         parser.max_depth = MAX_DEPTH
-        content = read_file(self.path, MAX_BYTES)
+        content = self._read()
         try:
             root: Node | None = parser.compose(content)
         except MaxDepthExceededError as error:
@@ -96,6 +99,21 @@ class Document:
                 raise self.error(node, f"nested deeper than {MAX_DEPTH} levels")
             unseen += [(child, depth + 1) for child in _children(node)]
         raise InputError(f"{self.path} holds more than {MAX_VALUES} values with aliases expanded")
+
+
+class Snippet(Document):
+    """One value in YAML that was given outside any file. Errors call it by its `title`."""
+
+    def __init__(self, title: str, text: str) -> None:
+        self._title, self._text = title, text
+        super().__init__(Path(title))
+        self.path = Path.cwd() / "-"  # Paths in it are relative to the working directory.
+
+    def error(self, node: Node, message: str) -> LocatedError:
+        return LocatedError(f"{self._title}: {message}")
+
+    def _read(self) -> bytes:
+        return self._text.encode(errors="replace")
 
 
 def file_path(text: str) -> Path:

@@ -3,7 +3,7 @@
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -36,6 +36,10 @@ def stored_robot(out: Path, kind: Any) -> str | None:
     return locate_robot(robot, folder) if robot else None
 
 
+def stored_overrides(out: Path, kind: Any) -> dict[str, str]:
+    return dict(_read(training_folder(out) / _FILE_NAME, kind, lazily=True).get("overrides", {}))
+
+
 class Checkpoint:
     """The one checkpoint of the run that writes `out`. It belongs to this spec and config.
 
@@ -43,10 +47,18 @@ class Checkpoint:
         config: A dataclass. Its `MAY_CHANGE_ON_RESUME` names the settings that need not match.
     """
 
-    def __init__(self, out: Path, spec: SkillSpec, config: Any, robot: str | None = None) -> None:
+    def __init__(
+        self,
+        out: Path,
+        spec: SkillSpec,
+        config: Any,
+        robot: str | None = None,
+        overrides: Mapping[str, str] | None = None,
+    ) -> None:
         self.folder = training_folder(out)
         self.path = self.folder / _FILE_NAME
         self.out, self._spec, self.config = out, spec, config
+        self._overrides = dict(overrides or {})
         self._robot = robot and str(locate_robot(robot))
         if self._robot and self._robot not in robot_names():
             self._robot = self.relative(Path(self._robot))
@@ -63,6 +75,7 @@ class Checkpoint:
             "kind": _kind_name(type(self.config)),
             "config": asdict(self.config),
             "robot": self._robot,
+            "overrides": self._overrides,
             "finished": finished,
             "state": state,
         }

@@ -9,11 +9,13 @@ from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, Opaq
 
 from launch import Action, LaunchContext, LaunchDescription
 from skill_nodes.errors import InputError, unknown
+from skill_nodes.procedures.overrides import parse_overrides
 from skill_nodes.runtime.job import Job, View, parse_use
 
 _MEANINGS = {
     "procedure": "A built-in procedure or a procedure file",
     "robot": "sawyer, jaco or a profile file; empty for the procedure's own",
+    "override": "Task settings and imperfections to replace, as NAME=VALUE, joined by commas",
     "namespace": "Put every node under this namespace",
     "network": "Discover as the ROS environment says, not on this machine alone",
     "use_sim_time": "Have the nodes' ROS clocks follow /clock",
@@ -42,7 +44,7 @@ _COMMON = {
     "use_sim_time": "false",
 }
 _READ_BY_LAUNCH = re.compile(r"launch-prefix(-filter)?|emulate_tty|sig(term|kill)_timeout")
-_NEXT_MODEL = re.compile(r",\s*(?=\w+=)")
+_NEXT_PAIR = re.compile(r",\s*(?=[\w./-]+=)")
 _MAX_DIGITS = 18
 
 
@@ -88,8 +90,7 @@ class Arguments:
         return range(first, first + self.whole_number(count, 1))
 
     def models(self) -> dict[str, Path]:
-        text = self.text("use")
-        return parse_use("the argument use", _NEXT_MODEL.split(text) if text else [])
+        return parse_use("the argument use", self._pairs("use"))
 
     def job(self, realtime: bool) -> Job:
         return Job(
@@ -99,10 +100,14 @@ class Arguments:
             record=self.path("record"),
             realtime=realtime,
             transitions=self.flag("transitions"),
+            override=parse_overrides("the argument override", self._pairs("override")),
         )
 
     def view(self) -> View | None:
         return View(self.whole_number("port", 0), serving=True) if self.flag("view") else None
+
+    def _pairs(self, name: str) -> list[str]:
+        return _NEXT_PAIR.split(self.text(name)) if self.text(name) else []
 
     def _misfit(self, name: str, expected: str) -> InputError:
         return InputError(f"the argument {name} takes {expected}, not {self.text(name)!r}")

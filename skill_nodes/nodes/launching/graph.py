@@ -88,6 +88,7 @@ def plan_nodes(
     hardware: OnHardware | None = None,
     transitions: bool = True,
     view: View | None = None,
+    override: Mapping[str, str] | None = None,
     replay: str = "",
     file: str | Path | None = None,
 ) -> list[NodePlan]:
@@ -98,6 +99,7 @@ def plan_nodes(
         record: A new folder for a bag of the learnable skills.
         realtime: Whether a simulation moves on the clock. Hardware always does.
         transitions: False leaves the procedure's transitions out.
+        override: As in `Job`.
         replay: A `Replay.text` for the recorder to keep with the bag.
         file: What the nodes load in its place, if `procedure` is an object.
     """
@@ -110,8 +112,10 @@ def plan_nodes(
 
     flow: Parameters = {**shared} if transitions else {**shared, "transitions": False}
     bridge: Parameters = {**shared, "robot": robot or ""}
+    typed = [f"{name}={value}" for name, value in (override or {}).items()]
+    world: Parameters = {"override": typed} if typed else {}
     if hardware is None:
-        plans = [NodePlan("sim_bridge", "bridge", {**bridge, "realtime": realtime})]
+        plans = [NodePlan("sim_bridge", "bridge", {**bridge, **world, "realtime": realtime})]
     else:
         bridge["hardware"] = str(hardware.profile.resolve()) if hardware.profile else ""
         bridge["dry_run"] = hardware.dry_run
@@ -131,5 +135,5 @@ def plan_nodes(
     plans.append(NodePlan("sequencer", "sequencer", flow))
     if view is not None:
         page: Parameters = {"robot": bridge["robot"], "port": view.port, "serving": view.serving}
-        plans.append(NodePlan("viewer", "viewer", {**flow, **page}))
+        plans.append(NodePlan("viewer", "viewer", {**flow, **world, **page}))
     return plans

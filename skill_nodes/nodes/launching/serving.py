@@ -9,6 +9,7 @@ from skill_nodes.evaluation.replay import Replay
 from skill_nodes.nodes.hardware import require_driver_types
 from skill_nodes.nodes.launching.graph import NodePlan, OnHardware, plan_nodes
 from skill_nodes.nodes.process.environment import reserve
+from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording.writer import require_unused
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.plausibility import require_drivable
@@ -22,7 +23,9 @@ def plan_job(
     job: Job, hardware: OnHardware | None = None, file: str | Path | None = None
 ) -> list[NodePlan]:
     """`plan_nodes` for `job`."""
-    replay = "" if hardware else Replay.of(job).text()
+    replay = ""
+    if job.record and not hardware:
+        replay = Replay.of(job, load_procedure(job.procedure, override=job.override)).text()
     return plan_nodes(
         job.procedure,
         job.robot,
@@ -32,6 +35,7 @@ def plan_job(
         hardware=hardware,
         transitions=job.transitions,
         view=job.view,
+        override=job.override,
         replay=replay if len(replay) <= _MAX_REPLAY_LENGTH else "",
         file=file,
     )
@@ -44,6 +48,8 @@ def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePla
     else:
         if job.view:
             raise InputError("the live page shows a simulation, not a real arm; leave it out")
+        if job.override:
+            raise InputError("an override changes a simulation, not a real arm; leave it out")
         procedure = job.load()
         if procedure.environment:
             raise InputError("this procedure runs in an environment, so it cannot run on hardware")

@@ -103,6 +103,10 @@ class StackNode(Node):
     def procedure_setting(self) -> str:
         return self.setting("procedure", "pick_place", "A built-in procedure or a procedure file")
 
+    def override_setting(self) -> list[str]:
+        meaning = "Settings of the simulated world to replace, each as NAME=VALUE"
+        return [text for text in self.setting("override", [""], meaning) if text]
+
     def transitions_setting(self) -> bool:
         return self.setting("transitions", True, "Whether the procedure's transitions run")
 

@@ -24,6 +24,7 @@ from skill_nodes.nodes.protocol.recorder_watch import RecorderWatch
 from skill_nodes.nodes.protocol.ticks import TickSender
 from skill_nodes.options.interventions import RESET, shutdown_of
 from skill_nodes.options.outcome import Outcome, Status
+from skill_nodes.options.payload import encode_payload
 from skill_nodes.options.spec import Command, Observation
 from skill_nodes.options.world import Verdict, World
 from skill_nodes.runtime.pacing import Pacer
@@ -275,5 +276,6 @@ class Bridge:
         response.judged = verdict.success is not None
         response.success = bool(verdict.success)
         response.score = math.nan if verdict.score is None else verdict.score
+        response.metrics = encode_payload(verdict.metrics)
         response.qpos = self._world.qpos()
         return response

@@ -8,3 +8,4 @@ uint32 ticks
 SkillRun[] skills
 float64[] final_qpos
 bool judged      # False if it ran to its end and nothing could tell how it went. Then success is false.
+string metrics   # The numbers that the task reports, as a JSON object. Empty if there are none.
