@@ -25,6 +25,7 @@ from skill_nodes.worlds.physics_options import PHYSICS_STEP
 from skill_nodes.worlds.scene import build_scene
 from skill_nodes.worlds.sensor_sources import sensor_sources
 from skill_nodes.worlds.task import Task, judge
+from skill_nodes.worlds.task_state import TaskState, own_class_containers
 from skill_nodes.worlds.touch import SimulatedTouch
 from skill_nodes.worlds.wrist import Wrist
 
@@ -71,6 +72,7 @@ class ArmState(NamedTuple):
 
     Attributes:
         partial: The task's `reset` may have set more than this, on itself or in the model.
+        task: Its attributes, if it has a hook that may change them during an episode.
     """
 
     seed: int | None
@@ -79,6 +81,7 @@ class ArmState(NamedTuple):
     partial: bool
     wrench: ToolWrench | None
     touch: SimulatedTouch | None
+    task: TaskState | None
 
 
 class ArmWorld(World):
@@ -148,6 +151,11 @@ class ArmWorld(World):
         self._jacobian = np.zeros((6, data.current.nv))
         self._linear, self._angular = np.split(self._jacobian, 2)
         self._hooks: list[Callable[[mujoco.MjData], None]] = []
+        self._task_as_built: TaskState | None = None
+        if type(task).after_physics_step is not Task.after_physics_step:
+            own_class_containers(task)
+            self._task_as_built = TaskState(task)
+            self.after_physics_step(self._call_task)
         self._touch: SimulatedTouch | None = None
         self._wrist = None
         if TOOL_WRENCH in self.sensors:
@@ -273,11 +281,14 @@ class ArmWorld(World):
         mujoco.mj_getState(data.current, data, values, WHOLE_STATE)
         partial = data.lent or bool(vars(self.task))
         wrench, touch = copy.copy(self.wrench), copy.deepcopy(self._touch)
-        return ArmState(self._seed, values, self._samples, partial, wrench, touch)
+        task = self._task_as_built and TaskState(self.task)
+        return ArmState(self._seed, values, self._samples, partial, wrench, touch, task)
 
     def restore(self, state: ArmState) -> None:
         if state.partial and state.seed is not None and state.seed != self._seed:
             self._reset_task(state.seed)
+        if state.task:
+            state.task.put_into(self.task)
         self._seed, self._samples = state.seed, state.samples
         self._problem, self.stamps = None, self._samples.stamps
         if self.wrench and state.wrench:
@@ -340,11 +351,25 @@ class ArmWorld(World):
         mujoco.mj_resetData(data.current, data)
         self._place_arm(self._home)
         mujoco.mj_kinematics(data.current, data)  # The task may read where its bodies are.
+        if self._task_as_built:
+            self._task_as_built.put_into(self.task)
         try:
             self.task.reset(data, rng)
         except Exception as error:
             raise self._blame(error) from error
         return rng
+
+    def _call_task(self, data: mujoco.MjData) -> None:
+        hook: Callable[[mujoco.MjData], object] = self.task.after_physics_step
+        try:
+            if hook(data) is not None:
+                raise InputError(
+                    "`after_physics_step` must return nothing; note what it finds on `self`, and "
+                    "judge that in `verdict`"
+                )
+        except Exception as error:
+            self._require_sound()  # It is not the task's fault if it was given NaN.
+            raise self._blame(error) from error
 
     def _place_arm(self, positions: Array) -> None:
         gripper = self._profile.gripper

@@ -52,6 +52,13 @@ class Task:
     def reset(self, data: mujoco.MjData, rng: np.random.Generator) -> None:
         """Place them for a new episode."""
 
+    def after_physics_step(self, data: mujoco.MjData) -> None:
+        """Note on `self` what the verdict or the metrics need of this step's contacts and forces.
+
+        With this method, the task's attributes are part of the world's state: each episode begins
+        with them as `build` left them, and they are saved and restored with the world.
+        """
+
     def verdict(self, data: mujoco.MjData) -> Verdict:
         """Judge the state in which an episode ends."""
         return Verdict()
