@@ -1,5 +1,6 @@
 """A task with made-up sensors, and an option that reports what it saw of them."""
 
+import mujoco
 import numpy as np
 
 from skill_nodes import Option, Outcome, Task, sensor
@@ -20,6 +21,14 @@ class Watched(Task):
     @sensor(2, unit="m", privileged=True)
     def secret(self, data):
         return data.site("tool").xpos[:2]
+
+
+class Shaken(Task):
+    shake = sensor(mujoco="imu")
+
+    def build(self, scene):
+        kind, site = mujoco.mjtSensor.mjSENS_ACCELEROMETER, mujoco.mjtObj.mjOBJ_SITE
+        scene.add_sensor(name="imu", type=kind, objtype=site, objname="tool")
 
 
 class Look(Option):

@@ -90,7 +90,13 @@ def _import(request: argparse.Namespace) -> Output:
     procedure = load_procedure(request.procedure)
     if procedure.environment:
         raise InputError("this procedure runs in an environment; only those of an arm can import")
-    mapping = load_mapping(request.mapping, request.robot, procedure.robot, procedure.sensors())
+    mapping = load_mapping(
+        request.mapping,
+        request.robot,
+        procedure.robot,
+        procedure.sensors(),
+        procedure.tares_before(request.skill),
+    )
     summary = import_bags(procedure.skill(request.skill), mapping, request.bags, request.out)
     parts = [
         f"{summary.episodes} episodes, {summary.successes} of them successful, in {summary.runs} "

@@ -1,5 +1,6 @@
 """The bridge to a simulation. It also publishes `/clock`, the world and the scene to draw."""
 
+import json
 import math
 import time
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from builtin_interfaces.msg import Time
 from rosgraph_msgs.msg import Clock
 from skill_interfaces import msg
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from skill_nodes.nodes.process.node import StackNode, run_node
@@ -29,6 +31,7 @@ class _SimulatedBridge(Bridge):
         self._clock = node.create_publisher(Clock, "/clock", 1)
 
         self._scene = node.create_publisher(msg.Scene, link.SCENE, link.NEWEST)
+        self._readout = node.create_publisher(String, link.READINGS, link.NEWEST)
         self._frame_due, self._pace_lapses = 0.0, math.inf
         node.create_subscription(msg.Pace, link.PACE, self._on_pace, link.NEWEST)
         node.create_service(Trigger, link.HALT, self._on_halt)
@@ -51,6 +54,8 @@ class _SimulatedBridge(Bridge):
         self._frame_due = now + 0.8 * FRAME_PERIOD
         if self._scene.get_subscription_count():
             scene = Scene.of(self._world, self.tick, self.observation)
+            if scene.readings:
+                self._readout.publish(String(data=json.dumps(scene.readings)))
             self._scene.publish(link.scene_message(scene))
         if now > self._pace_lapses:  # A viewer that has died must not leave the world paused.
             self._pacer.follow(Pace())

@@ -1,5 +1,6 @@
 """Serves the live page for a simulated stack. No other node ever waits for it."""
 
+import json
 import math
 from typing import Any
 
@@ -85,6 +86,8 @@ class Viewer(StackNode):
             _RESULTS_KEPT,  # Reliably, so that a stall loses none.
         )
         self.create_subscription(String, ACTIVE_SKILL, self._on_active_skill, LATCHED)
+        self._readings: dict[str, list[float]] = {}
+        self.create_subscription(String, link.READINGS, self._on_readings, link.NEWEST)
         self.create_subscription(msg.Scene, link.SCENE, self._on_scene, link.NEWEST)
 
         def heard_both_ways() -> bool:
@@ -140,9 +143,12 @@ class Viewer(StackNode):
     def _on_active_skill(self, message: Any) -> None:
         self._active_skill = message.data
 
+    def _on_readings(self, message: Any) -> None:
+        self._readings = json.loads(message.data)
+
     def _on_scene(self, message: Any) -> None:
         self._scenes += 1
-        self._page.show_scene(link.scene_from(message))
+        self._page.show_scene(link.scene_from(message)._replace(readings=self._readings))
         if self._scenes == self._last_scene:
             self._page.show_end()
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from itertools import combinations
+from itertools import combinations, takewhile
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, cast
@@ -29,6 +29,7 @@ from skill_nodes.procedures.task_settings import TaskChoice, make_task, task_cla
 from skill_nodes.robots.force.limit import ForceLimit
 from skill_nodes.robots.hardware.sensor_sections import EXAMPLES
 from skill_nodes.robots.profile import DEFAULT_ROBOT, load_profile
+from skill_nodes.skills.taring import Tare
 from skill_nodes.yaml_files.document import LocatedError
 
 DEFAULT_MAX_TICKS = 10_000
@@ -148,6 +149,11 @@ class Procedure:
         conditions = [getattr(phase, "condition", None) for phase in self.root.walk()]
         asked = (skill.subtask.requested_sensors() for skill in self.skills.values())
         return requested_by(conditions, self.force_limit and TOOL_WRENCH).union(*asked)
+
+    def tares_before(self, skill: str) -> bool:
+        """Whether one of the skills that are written before `skill` tares `tool_wrench`."""
+        earlier = takewhile(lambda each: each.name != skill, self.skills.values())
+        return any(isinstance(each.script, Tare) for each in earlier)
 
     def prepare(self, world: WorldSpec, real: bool = False) -> None:
         """Check everything against `world`, which is hardware if `real`, before anything moves."""

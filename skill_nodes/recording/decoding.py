@@ -58,7 +58,7 @@ ADDED_FIELDS: tuple[AddedField, ...] = (
 def decode(message: RawMessage) -> Any:
     """One of this package's messages, with every field that its type has today."""
     if message.schema:
-        return _stored_types(message.type, message.schema).deserialize_cdr(
+        return stored_types(message.type, message.schema).deserialize_cdr(
             message.data, message.type
         )
     # Humble's sqlite3 files hold no definitions, so try each that has been released, newest first.
@@ -69,7 +69,8 @@ def decode(message: RawMessage) -> Any:
 
 
 @lru_cache(maxsize=64)
-def _stored_types(message_type: str, schema: Schema) -> Typestore:
+def stored_types(message_type: str, schema: Schema) -> Typestore:
+    """By the definition that a bag holds."""
     if len(schema.definition) > MAX_SCHEMA_BYTES:
         raise InputError(f"its definition is over the limit of {MAX_SCHEMA_BYTES >> 10} KiB")
     text = schema.definition.decode()

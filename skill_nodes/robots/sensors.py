@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from skill_nodes.options.poses import IDENTITY, Pose
-from skill_nodes.options.requests import JOINT_EFFORTS, TOOL_WRENCH
 from skill_nodes.options.spec import Array, Observation
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.kinematics import tool_pose
@@ -84,12 +83,9 @@ class Sensors:
             for name in hardware.objects
         }
         cell = hardware.sensors
-        oldest = {name: sensor.oldest for name, sensor in cell.on_topics.items()}
-        oldest |= {TOOL_WRENCH: cell.tool_wrench.stale_after} if cell.tool_wrench else {}
-        oldest |= {JOINT_EFFORTS: stale_after.arm} if cell.joint_efforts else {}
         self.declared = {
             name: Reading(f"the sensor {name} on {cell.topics.get(name, topics)}", limit, ())
-            for name, limit in oldest.items()
+            for name, limit in cell.oldest(stale_after.arm).items()
         }
 
     def hear_joints(

@@ -1,10 +1,12 @@
 """What the live page is told, in either runtime."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from skill_nodes.options.context import Episode
+from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.poses import POSE_SIZE
 from skill_nodes.options.skill import Skill
@@ -16,6 +18,13 @@ FRAME_PERIOD = 0.05
 """How often the page is brought up to date, in s."""
 HURRIED_FRAME_PERIOD = 0.2
 """At unlimited speed the picture is a blur, and control has no time to spare for it."""
+SUMMARY = ("min", "mean", "max")
+_MOST_VALUES = 12
+
+
+def is_summarised(kind: ObservationSpec) -> bool:
+    """Whether the page gets a sensor's `SUMMARY` in place of its values."""
+    return len(kind.shape) > 1 or kind.size > _MOST_VALUES
 
 
 class Scene(NamedTuple):
@@ -23,18 +32,26 @@ class Scene(NamedTuple):
     Attributes:
         body_poses: A row for each body of the MuJoCo model; none for any other world.
         tool_pose: Empty without an arm.
+        readings: Of the world's `sensors`.
     """
 
     tick: int
     body_poses: Array
     tool_pose: tuple[float, ...]
+    readings: Mapping[str, Sequence[float]] = {}
 
     @classmethod
     def of(cls, world: World, tick: int, observation: Observation) -> Self:
         physics = physics_of(world)
         poses = np.hstack((physics.data.xpos, physics.data.xquat)) if physics else np.empty(0)
         tool_pose = tuple(map(float, observation.get("tool_pose", ())))
-        return cls(tick, poses.reshape(-1, POSE_SIZE), tool_pose)
+        readings = {}
+        for name in world.spec.sensors:
+            values = observation[name]
+            if values.size and is_summarised(world.spec.types[name]):
+                values = np.array([getattr(values, each)() for each in SUMMARY])
+            readings[name] = values.ravel().tolist()
+        return cls(tick, poses.reshape(-1, POSE_SIZE), tool_pose, readings)
 
 
 class SkillStatus(NamedTuple):

@@ -17,6 +17,7 @@ from skill_nodes.viewing.controls import Controls, Request
 from skill_nodes.viewing.hand_panel import Steering
 from skill_nodes.viewing.inbox import Inbox
 from skill_nodes.viewing.markup import render
+from skill_nodes.viewing.readout import readout
 from skill_nodes.viewing.receipt import Receipt
 from skill_nodes.viewing.stage import Stage
 from skill_nodes.worlds.physics import physics_of
@@ -79,6 +80,7 @@ class Page:
                 server, self._inbox, skills, on_steer=lambda: controls.set_paused(False)
             )
         self._text = server.gui.add_html("")
+        self._readout, self._types = server.gui.add_html(""), world.spec.types
         server.on_client_connect(self._inbox.callback(self._on_arrival))
         server.on_client_disconnect(self._inbox.callback(self._on_departure))
 
@@ -147,6 +149,7 @@ class Page:
             ended=self._ended,
         )
         self._clock.content, self._text.content = clock, self._board.html()
+        self._readout.content = readout(scene.readings, self._types)
         if self._stage and scene is not self._drawn:
             self._stage.show(scene.body_poses)
         self._drawn = scene

@@ -51,8 +51,9 @@ def test_an_image_at_10_hz_reaches_skills_and_bags_alike_in_both_runtimes(tmp_pa
 
     assert without_episode_ids(local.folder) == without_episode_ids(ros.folder)
     assert local.topics["/observations/camera"] == 2 * 5
-    assert ros.specs["look"].types["camera"] == ObservationSpec(
-        SHAPE, "uint8", frame="camera_optical", rate=10, source="camera"
+    camera = ros.specs["look"].types["camera"]
+    assert camera == ObservationSpec(
+        SHAPE, "uint8", frame="camera_optical", rate=10, source="camera", origin=camera.origin
     )
     for skill in ("look", "recall"):
         for here, there in zip(local.runs(skill), ros.runs(skill), strict=True):

@@ -104,7 +104,12 @@ def test_a_silent_sensor_is_a_gap_with_a_world_on_either_side(words, tmp_path):
     [
         ({}, "", "with `sensors: {camera: TOPIC}`"),
         ({}, "\nsensors: {camra: wrist/image}", "did you mean 'camera'"),
-        ({}, "\nsensors: {camera: wrist/touch}", "needs a sensor_msgs/msg/Image"),
+        ({}, "\nsensors: {camera: wrist/touch}", "it has 2 values, but the sensor 'camera'"),
+        (
+            {},
+            "\nsensors: {camera: {topic: x, frame: head}}",
+            "has the frame 'head' in the hardware",
+        ),
         ({"frame": "head"}, SENSORS, "it is in the frame 'head'"),
         ({"width": 4}, SENSORS, "4 wide, bgr8, but the sensor 'camera' is uint8[2, 3, 3]"),
         ({"encoding": "yuv422"}, SENSORS, "yuv422"),
@@ -112,3 +117,39 @@ def test_a_silent_sensor_is_a_gap_with_a_world_on_either_side(words, tmp_path):
 )
 def test_a_sensor_that_is_not_as_declared_is_refused(words, unlike, sensors, cause):
     assert cause in refusal(*words(sensed(**unlike), sensors))
+
+
+def test_a_wrench_is_weighed_moved_and_zeroed_and_a_field_is_picked(words, tmp_path):
+    def vector(x, y, z):
+        return Message(x=x, y=y, z=z)
+
+    def heard(topic, kind, time, **fields):
+        data = bytes(TYPES.serialize_cdr(Message(**fields), kind))
+        return topic, kind, nanoseconds(time), data
+
+    def header(frame):
+        return Message(stamp=Message(sec=0, nanosec=0), frame_id=frame)
+
+    # The sensor is upside down on a tool that points down. A push begins at 1.3 s.
+    pose = Message(translation=vector(0, 0, 0.05), rotation=Message(w=0, x=1, y=0, z=0))
+    edge = Message(header=header("right_hand"), child_frame_id="cell", transform=pose)
+    messages = [*sensed(), heard("/tf_static", "tf2_msgs/msg/TFMessage", 0.9, transforms=[edge])]
+    for time in np.arange(0.9, 4, 0.01):
+        push = 8.0 * (time > 1.3)
+        wrench = Message(force=vector(push, 2, -4.905), torque=vector(0, 0, 0))
+        kind = "geometry_msgs/msg/WrenchStamped"
+        messages.append(heard("/ft", kind, time, header=header("cell"), wrench=wrench))
+    sensors = """
+sensors:
+  camera: wrist/image
+  tool_wrench: {topic: ft, mass: 0.5, center_of_mass: [0, 0, 0.05]}
+  shear: {topic: ft, field: wrench.force.x, scale: 1000, unit: mN}
+"""
+
+    cli_json(*words(messages, sensors))
+
+    (run,) = Bag(tmp_path / "out").runs("align", world=True)
+    seen = run.world.observations
+    np.testing.assert_allclose(seen["tool_wrench"][0], 0, atol=0.2)
+    np.testing.assert_allclose(seen["tool_wrench"][-1], [8, 0, 0, 0, -0.8, 0], atol=0.2)
+    assert seen["shear"][[0, -1], 0].tolist() == [0, 8000]

@@ -17,6 +17,8 @@ from skill_nodes.runtime.state import Scene, SkillStatus
 from skill_nodes.runtime.take_over import Hand
 
 SCENE = "bridge/scene"
+READINGS = "bridge/readings"
+"""A scene's `readings`, as JSON in a String."""
 PACE = "bridge/pace"
 HALT = "bridge/halt"
 SKILL_STATUS = "skills/status"

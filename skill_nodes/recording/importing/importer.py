@@ -11,6 +11,7 @@ import numpy as np
 from skill_nodes.errors import InputError, within
 from skill_nodes.options import Skill
 from skill_nodes.options.context import Episode
+from skill_nodes.options.requests import JOINT_EFFORTS
 from skill_nodes.options.result import conclude
 from skill_nodes.options.world import Verdict
 from skill_nodes.progress import ProgressBar
@@ -27,6 +28,7 @@ from skill_nodes.recording.importing.timeline import Ticks, Timeline
 from skill_nodes.recording.new_folder import new_folder
 from skill_nodes.recording.recording import Preamble, Recording, Take
 from skill_nodes.recording.storage.folder import METADATA
+from skill_nodes.robots.hardware.sensor_sections import EXAMPLES
 
 SignalSource = Callable[[Sequence[str]], Signals]
 """Reads one recording, with the commands of the given actuator groups."""
@@ -94,7 +96,12 @@ def import_signals(
 
 
 def _replay_of(skill: Skill, mapping: TopicMapping) -> SkillReplay:
-    world = mapping.world_spec()
+    world = mapping.hardware.world_spec()
+    for name in sorted(skill.subtask.requested_sensors() - world.types.keys()):
+        raise InputError(
+            f"skill {skill} needs {name!r}; add `sensors: {{{name}: {EXAMPLES[name]}}}` to the "
+            "mapping, or to its hardware profile"
+        )
     try:
         return SkillReplay(skill, world)
     except InputError as error:
@@ -218,7 +225,12 @@ class _Importer:
         seconds = f"{gap.duration + self._mapping.arm.timeout:.2f}"
         if gap.signal == self._mapping.hardware.arm.topic:
             return f"arm: {{timeout: {seconds}}}"
-        sensor = {arm.NAME: "arm", gripper.NAME: "gripper"}.get(gap.signal, "objects")
+        for name, topic in self._mapping.hardware.sensors.topics.items():
+            if topic == gap.signal:
+                return f"sensors: {{{name}: {{topic: {topic}, stale_after: {seconds}}}}}"
+        sensor = {arm.NAME: "arm", JOINT_EFFORTS: "arm", gripper.NAME: "gripper"}.get(
+            gap.signal, "objects"
+        )
         return f"stale_after: {{{sensor}: {seconds}}}"
 
     def _concluded(self) -> ImportSummary:

@@ -8,9 +8,10 @@ from typing import Any, Literal, TypeVar
 
 from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.observation_spec import Types
-from skill_nodes.options.spec import WorldSpec
+from skill_nodes.options.sensor import require_alike
 from skill_nodes.robots.hardware import Hardware, Staleness, load_hardware
 from skill_nodes.robots.hardware.sections import GripperController, TfFrame
+from skill_nodes.robots.hardware.sensor_sections import CellSensors
 from skill_nodes.yaml_files.builder import Builder
 from skill_nodes.yaml_files.document import Document
 
@@ -105,7 +106,7 @@ class TopicMapping:
         clock: Which is right where the stamps and the recorder's clock disagree.
         publishers: The numbers of those to believe, where several give one joint.
         declared: The sensors that the task declares.
-        sensors: The topic of each of those that the recording holds.
+        tared: The procedure tares `tool_wrench` before the skill.
     """
 
     hardware: Hardware
@@ -117,12 +118,10 @@ class TopicMapping:
     clock: ClockName | None = None
     publishers: tuple[int, ...] = ()
     declared: Types = field(default_factory=dict)
-    sensors: Mapping[str, str] = field(default_factory=dict)
+    tared: bool = False
 
     def __post_init__(self) -> None:
         self._check_arm()
-        for name in self.sensors:
-            require_choice("sensor", name, self.declared)
         for name, unit in self.units.items():
             require_choice("name", name, ("arm", *self.hardware.objects))
             if isinstance(unit, str):
@@ -139,10 +138,6 @@ class TopicMapping:
         unit = self.units.get(name)
         return (ANGLES | LENGTHS)[unit] if isinstance(unit, str) else unit
 
-    def world_spec(self) -> WorldSpec:
-        mapped = {name: kind for name, kind in self.declared.items() if name in self.sensors}
-        return self.hardware.world_spec().with_sensors(mapped)
-
     def _check_arm(self) -> None:
         joints = self.hardware.arm.joints
         if self.arm.order and sorted(self.arm.order) != sorted(joints):
@@ -157,12 +152,16 @@ class TopicMapping:
 
 
 def load_mapping(
-    path: Path, robot: str | None, default_robot: str | None = None, declared: Types | None = None
+    path: Path,
+    robot: str | None,
+    default_robot: str | None = None,
+    declared: Types | None = None,
+    tared: bool = False,
 ) -> TopicMapping:
     """The file must agree with `robot`. `default_robot` counts only if nothing else names one.
 
     Args:
-        declared: The task's sensors.
+        declared, tared: As in `TopicMapping`.
     """
     asked = robot
 
@@ -180,7 +179,7 @@ def load_mapping(
         orientations: Mapping[str, tuple[float, float, float, float]] | None = None,
         clock: ClockName | None = None,
         publishers: tuple[int, ...] = (),
-        sensors: Mapping[str, str] | None = None,
+        sensors: CellSensors | None = None,
     ) -> TopicMapping:
         if robot and asked and robot.lower() != asked.lower():
             raise InputError(f"this is for a {robot}, not a {asked}; leave out --robot", ("robot",))
@@ -198,6 +197,7 @@ def load_mapping(
             base_frame=base_frame,
             joint_states=joint_states,
             objects=objects,
+            sensors=_recorded_sensors(sensors or cell.sensors, declared or {}),
             stale_after=stale_after,
             arm=_with(cell.arm, topic=arm.topic, joints=arm.joints),
         )
@@ -211,12 +211,24 @@ def load_mapping(
             clock=clock,
             publishers=publishers,
             declared=declared or {},
-            sensors=sensors or {},
+            tared=tared,
         )
 
     document = Document(path)
     builder = Builder(document)
     return builder.call(mapping, document.root, builder.top_level(MAPPING_VERSION))
+
+
+def _recorded_sensors(sensors: CellSensors, declared: Types) -> CellSensors:
+    others: dict[str, Any] = {}
+    for name, sensor in sensors.on_topics.items():
+        if declared and isinstance(sensors.others[name], str):
+            require_choice("sensor", name, declared)
+        if name in declared:
+            sensor = sensor.completed(declared[name])
+            require_alike(name, sensor.stated_type(), declared[name])
+        others[name] = sensor
+    return replace(sensors, others=others)
 
 
 def _usual_mode(gripper: GripperController | None) -> Any:

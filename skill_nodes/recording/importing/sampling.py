@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 from skill_nodes.options.spec import Array
 from skill_nodes.recording.importing.series import Mask, Series
 
-_MISSED_PERIODS = 2
-
 
 class Sampled(NamedTuple):
     """For each tick, the reading, its stamp in s since the first tick, and whether it is stale."""
@@ -26,13 +24,13 @@ def sample(
 
     Args:
         rate: The sensor's declared one. None is that of the ticks.
-        patience: How old a reading may be, in s. A slow sensor's may be two of its periods old.
+        patience: How old a reading may be, in s.
     """
     rate = rate or tick_rate
     # Without the margin, rounding could put a period's first tick into the one before.
     periods = np.floor(np.arange(len(times)) * rate / tick_rate + 1e-9)
     _, due, period_of = np.unique(periods, return_index=True, return_inverse=True)
     readings = list(series.held(times[due]))
-    stale = series.age(times[due]) > max(patience, _MISSED_PERIODS / rate)
+    stale = series.age(times[due]) > patience
     stamps = (due[period_of] / tick_rate).tolist()
     return Sampled([readings[period] for period in period_of], stamps, stale[period_of])

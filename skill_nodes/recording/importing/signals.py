@@ -8,6 +8,7 @@ import numpy as np
 from skill_nodes.options.spec import Array
 from skill_nodes.recording.importing.series import Series
 from skill_nodes.recording.importing.trajectories import CommandedTrajectory
+from skill_nodes.robots.hardware.frames import FrameTree
 
 
 class Transform(NamedTuple):
@@ -33,7 +34,8 @@ class Signals:
         arm: Twists or lists of joint values, before the mapping's `scale` and `order`.
         trajectories: The arm's commands in `mode: trajectory`.
         gripper: Its commands: one value, or one for each finger.
-        sensors: The readings of the task's declared sensors, by name, each in its declared type.
+        sensors: The readings of the declared sensors, by name, each in its declared type.
+        wrench_frame: That of `tool_wrench` among them. `static_frames` may join it to the tool.
         active, success: The marks of episodes, as 0 or 1.
         holes: When the recording itself stopped. An episode may have ended there unseen.
         warnings: What the source left out or put right.
@@ -46,6 +48,8 @@ class Signals:
     trajectories: list[CommandedTrajectory] = field(default_factory=list)
     gripper: Series | None = None
     sensors: dict[str, Series] = field(default_factory=dict)
+    wrench_frame: str = ""
+    static_frames: FrameTree = field(default_factory=FrameTree)
     active: Series | None = None
     success: Series | None = None
     holes: Array = field(default_factory=lambda: np.empty(0))

@@ -8,7 +8,9 @@ import numpy as np
 from skill_nodes.errors import InputError
 from skill_nodes.options.cartesian import Cartesian
 from skill_nodes.options.poses import inverse, rotate
+from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.options.spec import Array, Command, Observation, Stamps
+from skill_nodes.recording.importing import wrenches
 from skill_nodes.recording.importing.commands import ArmCommands
 from skill_nodes.recording.importing.mapping import TopicMapping
 from skill_nodes.recording.importing.sampling import Sampled, sample
@@ -59,14 +61,17 @@ class Timeline:
         self.notes: list[str] = []
         self.followed: list[Mask] = []
         self._mapping, self._hardware = mapping, mapping.hardware
-        self._groups, self._world = groups, mapping.world_spec()
+        self._groups, self._world = groups, mapping.hardware.world_spec()
         self._period, self._frames = 1 / self._world.rate, signals.objects
         self._arm = arm.check_arm(signals.joints, mapping, self.notes)
         self._objects = {
             name: check_object(name, frame, signals.transforms, mapping, self.notes)
             for name, frame in signals.objects.items()
         }
-        self._sensors = signals.sensors
+        self._sensors = dict(signals.sensors)
+        if source := self._hardware.sensors.tool_wrench:
+            joints = self._arm.positions
+            self._sensors[TOOL_WRENCH] = wrenches.loads(signals, joints, self._hardware, source)
         self._gripper = self._commands = None
         if self._hardware.gripper:
             self._gripper = gripper.check_gripper(signals, mapping, self._arm.unit, self.notes)
@@ -92,7 +97,9 @@ class Timeline:
         noted = len(self.notes)
         missing, seen = self._unknown(times), self._sensed(times)
         sampled = self._sampled(times)
-        missing |= {self._mapping.sensors[name]: each.stale for name, each in sampled.items()}
+        for name, each in sampled.items():
+            topic = self._hardware.sensors.topics.get(name, name)
+            missing[topic] = each.stale | missing.get(topic, False)
         commanded: dict[str, Array] = {}
         is_twist = False
         if "arm" in self._groups:
@@ -124,11 +131,15 @@ class Timeline:
         )
 
     def _sampled(self, times: Array) -> dict[str, Sampled]:
-        world, patience = self._world, self._hardware.stale_after.objects
-        return {
-            name: sample(series, times, world.rate, world.types[name].rate, patience)
+        world, oldest = self._world, self._hardware.sensors.oldest(self._hardware.stale_after.arm)
+        sampled = {
+            name: sample(series, times, world.rate, world.types[name].rate, oldest[name])
             for name, series in self._sensors.items()
         }
+        if loads := sampled.get(TOOL_WRENCH):
+            readings = wrenches.observed(loads.readings, self._mapping.tared)
+            sampled[TOOL_WRENCH] = loads._replace(readings=readings)
+        return sampled
 
     def _unknown(self, times: Array) -> dict[str, Mask]:
         stale = self._hardware.stale_after

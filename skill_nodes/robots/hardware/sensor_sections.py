@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from dataclasses import field as made_by
 from functools import cached_property
 from typing import ClassVar
 
 from skill_nodes.errors import InputError
-from skill_nodes.options.observation_spec import Types
+from skill_nodes.options.observation_spec import ObservationSpec, Types
 from skill_nodes.options.poses import Vector
 from skill_nodes.options.requests import JOINT_EFFORTS, ON_REQUEST, TOOL_WRENCH
 from skill_nodes.options.sensor import Sensor, require_sensor_name
@@ -55,6 +55,19 @@ class TopicSensor(Sensor):
             raise InputError(problem, ("type",))
         _require_scale(self.scale, self.stated_type().shape[-1])
         _require_staleness(self.oldest)
+
+    def completed(self, simulated: ObservationSpec) -> "TopicSensor":
+        """With what it leaves out taken from its `simulated` namesake."""
+        unit = simulated.units if isinstance(simulated.unit, tuple) else (simulated.unit,)
+        return replace(
+            self,
+            shape=self.shape or simulated.shape,
+            dtype=simulated.dtype if self.dtype == Sensor.dtype else self.dtype,
+            rate=self.rate or simulated.rate,
+            unit=self.unit or unit,
+            frame=self.frame or simulated.frame,
+            names=self.names or simulated.names,
+        )
 
     @property
     def message_type(self) -> str:
@@ -163,6 +176,12 @@ class CellSensors:
         """By sensor, for those that have one of their own."""
         wrench = {TOOL_WRENCH: self.tool_wrench.topic} if self.tool_wrench else {}
         return wrench | {name: sensor.topic for name, sensor in self.on_topics.items()}
+
+    def oldest(self, arm: float) -> dict[str, float]:
+        """How old each sensor's reading may be, in s, if the joint states may be `arm` s old."""
+        oldest = {name: sensor.oldest for name, sensor in self.on_topics.items()}
+        oldest |= {TOOL_WRENCH: self.tool_wrench.stale_after} if self.tool_wrench else {}
+        return oldest | ({JOINT_EFFORTS: arm} if self.joint_efforts else {})
 
     def types(self, arm: Profile) -> Types:
         if self.joint_efforts:

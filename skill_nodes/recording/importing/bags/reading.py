@@ -12,11 +12,12 @@ from skill_nodes.errors import InputError
 from skill_nodes.recording.importing.bags.clocks import StreamBuilder
 from skill_nodes.recording.importing.bags.joint_states import JointStates
 from skill_nodes.recording.importing.bags.poses import POSE_TYPES, Poses
-from skill_nodes.recording.importing.bags.sensors import SensorTopic
+from skill_nodes.recording.importing.bags.sensors import SensorTopics, static_frames
 from skill_nodes.recording.importing.bags.topics import Heard, Source, Topics
 from skill_nodes.recording.importing.mapping import TopicMapping
 from skill_nodes.recording.importing.signals import Signals
 from skill_nodes.recording.importing.trajectories import CommandedTrajectory
+from skill_nodes.robots.hardware.frames import FrameTree
 
 _ARRAY = ("std_msgs/msg/Float64MultiArray",)
 _BOOL = ("std_msgs/msg/Bool",)
@@ -46,9 +47,7 @@ class _Reading:
         self._path, self._mapping, self._hardware = path, mapping, mapping.hardware
         self._joint_states, self._poses = JointStates(mapping), Poses(mapping.hardware)
         self._arm, self._gripper = StreamBuilder(), StreamBuilder()
-        self._sensors = {
-            name: SensorTopic(name, mapping.declared[name]) for name in mapping.sensors
-        }
+        self._sensors = SensorTopics(mapping.hardware)
         self._trajectories: list[CommandedTrajectory] = []
         self._marks: dict[str, StreamBuilder] = defaultdict(StreamBuilder)
         self._unusable: Counter[tuple[str, str]] = Counter()
@@ -64,11 +63,12 @@ class _Reading:
         objects, transforms = self._poses.frames(clock)
         joints, times = self._joint_states.joints(clock), clock.of(times)
         arrivals = clock.of(np.array([trajectory.arrival for trajectory in self._trajectories]))
-        unusable = sum((each.unusable for each in self._sensors.values()), self._unusable)
+        unusable = self._unusable + self._sensors.unusable
         notes = [*clock.notes, *self._joint_states.notes] + [
             f"left out {count} values of {topic}: {reason}"
             for (topic, reason), count in (unusable + self._poses.unusable).items()
         ]
+        wrench_frame = self._sensors.wrench_frame
         return Signals(
             joints=joints,
             objects=objects,
@@ -79,7 +79,9 @@ class _Reading:
                 for trajectory, arrival in zip(self._trajectories, arrivals.tolist(), strict=True)
             ],
             gripper=clock.events(self._gripper),
-            sensors={name: each.series(clock.of) for name, each in self._sensors.items()},
+            sensors=self._sensors.series(clock.of),
+            wrench_frame=wrench_frame or "",
+            static_frames=static_frames(topics) if wrench_frame else FrameTree(),
             active=clock.events(self._marks["active"]),
             success=clock.events(self._marks["success"]),
             holes=times[:-1][np.diff(times) > max(_HOLE, self._hardware.stale_after.arm)],
@@ -102,15 +104,14 @@ class _Reading:
         if hardware.gripper and mode != "measured" and ("gripper" in groups or mode == "binary"):
             types = _GRIPPER_TYPES[mode]
             sources[hardware.gripper.topic] = Source("gripper", types, self._take_gripper, True)
-        further = [(mapping.sensors[name], each.source) for name, each in self._sensors.items()]
         for mark in ("active", "success"):
             if topic := getattr(mapping.episodes, mark):
+                if topic in sources:
+                    raise InputError(f"the mapping gives the topic {topic} twice; keep one")
                 take = partial(self._take_mark, mark)
-                further.append((topic, Source("episodes", _BOOL, take, optional=mark == "success")))
-        for topic, source in further:
-            if topic in sources:
-                raise InputError(f"the mapping gives the topic {topic} twice; keep one")
-            sources[topic] = source
+                sources[topic] = Source("episodes", _BOOL, take, optional=mark == "success")
+        for topic, source in self._sensors.sources:
+            sources[topic] = sources[topic].joined(source) if topic in sources else source
         return sources
 
     def _take_twist(self, heard: Heard) -> None:

@@ -1,5 +1,6 @@
-"""The readings of a task's declared sensors, from the standard messages that fit their types."""
+"""The readings of the sensors that a mapping or its hardware profile declares."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -8,86 +9,97 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skill_nodes.errors import InputError
-from skill_nodes.options.observation_spec import ObservationSpec
+from skill_nodes.options.requests import JOINT_EFFORTS, TOOL_WRENCH
+from skill_nodes.options.sensor import as_reading
 from skill_nodes.options.spec import Array
-from skill_nodes.recording.importing.bags.topics import Heard, Source
+from skill_nodes.recording.importing.bags.topics import Heard, Source, Topics
 from skill_nodes.recording.importing.series import Series
-from skill_nodes.recording.world_topics import array_type, image_encoding, observation_codec
+from skill_nodes.recording.sensor_messages import MessageReader
+from skill_nodes.robots.hardware import Hardware
+from skill_nodes.robots.hardware.field_paths import numbers_at
+from skill_nodes.robots.hardware.frames import FrameTree
+from skill_nodes.robots.hardware.sensor_sections import WRENCH_STAMPED
 
 MAX_BYTES = 2 << 30
 """Of one sensor's readings in one bag, which are all held in memory."""
-_SWAPPED = {"bgr8": ("rgb8", [2, 1, 0]), "bgra8": ("rgba8", [2, 1, 0, 3])}
-_SYNONYMS = {"8UC1": "mono8", "mono16": "16UC1"}
+_TF = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 
 
-class SensorTopic:
-    """Takes the type in which this package records the sensor, or a plain array of its values.
+class SensorTopics:
+    """Collects them from one bag. The wrench stays as its driver gave it.
 
     Attributes:
+        sources: Each with its topic, which several may share.
         unusable: How many messages were left out, by topic and reason.
+        wrench_frame: That of the wrench's messages.
     """
 
-    def __init__(self, name: str, kind: ObservationSpec) -> None:
+    def __init__(self, hardware: Hardware) -> None:
         self.unusable: Counter[tuple[str, str]] = Counter()
-        self._name, self._kind = name, kind
-        self._codec = observation_codec(name, name, kind)
-        types = tuple(dict.fromkeys([self._codec.topic.type, array_type(kind.dtype)]))
-        self.source = Source("sensors", types, self._take)
-        self._times: list[float] = []
-        self._readings: list[NDArray[Any]] = []
+        self.sources: list[tuple[str, Source]] = []
+        self.wrench_frame: str | None = None
+        self._declared = declared = hardware.sensors
+        self._heard: dict[str, list[tuple[float, NDArray[Any]]]] = {
+            name: [] for name in (*declared.built_in, *declared.others)
+        }
+        self._efforts = dict.fromkeys(hardware.arm.joints, math.nan)
+        for name, sensor in declared.on_topics.items():
+            types = (sensor.message_type,) if sensor.type else ()
+            take = self._taking(name, MessageReader(name, sensor))
+            self.sources.append((sensor.topic, Source("sensors", types, take)))
+        if wrench := declared.tool_wrench:
+            self.sources.append((wrench.topic, Source("sensors", (WRENCH_STAMPED,), self._wrench)))
+        for topic in hardware.joint_states if declared.joint_efforts else ():
+            self.sources.append((topic, Source("sensors", (), self._joint_state)))
 
-    def series(self, clock: Callable[[Array], Array]) -> Series:
+    def series(self, clock: Callable[[Array], Array]) -> dict[str, Series]:
         """A reading counts from when it was recorded, which is when a skill could have seen it."""
-        if not self._times:
-            raise InputError(f"every reading of the sensor {self._name!r} holds NaN or infinity")
-        order = np.argsort(self._times, kind="stable")
-        readings = np.array([self._readings[index] for index in order])
-        return Series(clock(np.array(self._times)[order]), readings)
+        found = {}
+        for name, heard in self._heard.items():
+            if not heard:
+                raise InputError(f"every reading of the sensor {name!r} is empty, NaN or infinite")
+            times, readings = zip(*sorted(heard, key=lambda each: each[0]), strict=True)
+            found[name] = Series(clock(np.array(times)), np.array(readings))
+        return found
 
-    def _take(self, heard: Heard) -> None:
-        kind, values = self._kind, self._values(heard.message)
-        if values.size != kind.size:
-            raise self._unlike(f"it has {values.size} values")
-        if values.nbytes * len(self._readings) >= MAX_BYTES:
+    def _taking(self, name: str, reader: MessageReader) -> Callable[[Heard], None]:
+        def take(heard: Heard) -> None:
+            values = reader.read(heard.message)
+            is_finite = np.isfinite(values).all()
+            self._keep(name, heard, as_reading(values, reader.kind) if is_finite else values)
+
+        return take
+
+    def _wrench(self, heard: Heard) -> None:
+        frame = heard.message.header.frame_id
+        if self.wrench_frame not in (None, frame):
+            raise InputError(f"its frame changes from {self.wrench_frame!r} to {frame!r}")
+        self.wrench_frame = frame
+        self._keep(TOOL_WRENCH, heard, numbers_at(heard.message, ()))
+
+    def _joint_state(self, heard: Heard) -> None:
+        state, source = heard.message, self._declared.joint_efforts
+        if source and len(state.effort) == len(state.name) and self._efforts.keys() & state.name:
+            given = zip(state.name, state.effort, strict=True)
+            self._efforts |= {name: effort for name, effort in given if name in self._efforts}
+            self._keep(JOINT_EFFORTS, heard, np.multiply([*self._efforts.values()], source.scale))
+
+    def _keep(self, name: str, heard: Heard, values: NDArray[Any]) -> None:
+        if values.nbytes * len(self._heard[name]) >= MAX_BYTES:
             raise InputError(f"it has over {MAX_BYTES >> 30} GiB of readings to import; split it")
         if np.isfinite(values).all():
-            self._times.append(heard.time)
-            self._readings.append(values.astype(kind.dtype).reshape(kind.shape))
+            self._heard[name].append((heard.time, values))
         else:
             self.unusable[heard.topic, "it holds NaN or infinity"] += 1
 
-    def _values(self, message: Any) -> NDArray[Any]:
-        if not hasattr(message, "header"):
-            axes = tuple(axis.size for axis in message.layout.dim)
-            if len(axes) > 1 and axes != self._kind.shape:
-                raise self._unlike(f"it has the shape {list(axes)}")
-            return np.asarray(message.data)
-        frame, declared = message.header.frame_id.lstrip("/"), self._kind.frame.lstrip("/")
-        if frame and declared and frame != declared:
-            raise InputError(
-                f"it is in the frame {frame!r}, but the sensor {self._name!r} is in {declared!r}; "
-                "transform the topic, or correct the sensor's `frame`"
-            )
-        if hasattr(message, "encoding"):
-            return self._pixels(message)
-        assert self._codec.parts is not None
-        return np.array(*self._codec.parts(message))
 
-    def _pixels(self, image: Any) -> NDArray[Any]:
-        kind = self._kind
-        encoding, channels = _SWAPPED.get(image.encoding, (image.encoding, slice(None)))
-        fits = _SYNONYMS.get(encoding, encoding) == image_encoding(kind)
-        if not fits or (image.height, image.width) != kind.shape[:2]:
-            raise self._unlike(
-                f"it is {image.height} high and {image.width} wide, {image.encoding}"
-            )
-        dtype = np.dtype(kind.dtype).newbyteorder(">" if image.is_bigendian else "<")
-        width = kind.size // image.height * dtype.itemsize  # Rows may be padded.
-        rows = np.reshape(image.data, (image.height, image.step))[:, :width]
-        return np.ascontiguousarray(rows).view(dtype).reshape(kind.shape)[..., channels]
+def static_frames(topics: Topics) -> FrameTree:
+    frames = FrameTree()
 
-    def _unlike(self, found: str) -> InputError:
-        return InputError(
-            f"{found}, but the sensor {self._name!r} is {self._kind}; "
-            "convert the topic, or declare the sensor as it was recorded"
-        )
+    def take(heard: Heard) -> None:
+        for edge in heard.message.transforms:
+            pose = tuple(numbers_at(edge, ["transform"]).tolist())
+            frames.add(edge.header.frame_id, edge.child_frame_id, pose)
+
+    topics.deliver({"tf_static": Source("sensors", _TF, take, optional=True, shared=True)})
+    return frames

@@ -13,9 +13,11 @@ from rosbags.typesys.store import Typestore
 
 from skill_nodes.errors import InputError, describe
 from skill_nodes.options.spec import Array
+from skill_nodes.recording.decoding import stored_types
 from skill_nodes.recording.importing.bags.ros1 import Ros1Reader, is_ros1_bag
 from skill_nodes.recording.reader import BagReader, find_bags
 from skill_nodes.recording.storage.folder import by_number, storage_format
+from skill_nodes.recording.storage.records import RawMessage
 
 MAX_MESSAGES = 5_000_000
 """On the mapped topics of one bag, whose values are all held in memory."""
@@ -57,6 +59,7 @@ class Source(NamedTuple):
 
     Attributes:
         setting: Where the mapping names it.
+        types: Those that it takes. Any, if there are none.
         optional: It may have no messages.
         shared: It takes that topic of every namespace.
     """
@@ -66,6 +69,15 @@ class Source(NamedTuple):
     take: Callable[[Heard], None]
     optional: bool = False
     shared: bool = False
+
+    def joined(self, other: "Source") -> "Source":
+        """For a topic that both take."""
+
+        def take(heard: Heard) -> None:
+            self.take(heard)
+            other.take(heard)
+
+        return self._replace(types=self.types or other.types, take=take)
 
 
 def find_recordings(paths: Iterable[Path]) -> list[Path]:
@@ -100,7 +112,7 @@ class Topics:
             if len(times) >= MAX_MESSAGES:
                 raise InputError(f"it has over {MAX_MESSAGES:,} messages to import; split it")
             source = sources[name_of(raw.topic)]
-            if raw.type not in source.types:
+            if source.types and raw.type not in source.types:
                 raise InputError(_wrong_type(raw.topic, raw.type, source))
             first = self._first = raw.time if self._first is None else self._first
             times.append(time := (raw.time - first) / 1e9)
@@ -108,7 +120,7 @@ class Topics:
                 if isinstance(reader, Ros1Reader):
                     message, sender = reader.decode(raw), reader.sender
                 else:
-                    message, sender = _standard_types().deserialize_cdr(raw.data, raw.type), ""
+                    message, sender = _decoded(raw), ""
                 source.take(Heard(raw.topic, time, first / 1e9, message, sender))
             except Exception as error:
                 raise InputError(f"{raw.topic} at {time:.2f} s: {describe(error)}") from error
@@ -127,7 +139,9 @@ class Topics:
         return any(_names(name, topic) for topic in self.reader.types)
 
     def absent(self, name: str, setting: str, types: tuple[str, ...]) -> InputError:
-        fitting = sorted(t for t in +self.reader.counts if self.reader.types[t] in types)
+        fitting = sorted(
+            t for t in +self.reader.counts if self.reader.types[t] in types or not types
+        )
         return InputError(
             f"it has no message on {name}; set `{setting}` in the mapping; topics of the "
             f"right type: {', '.join(fitting) or 'none'}"
@@ -145,6 +159,15 @@ def _names(name: str, topic: str) -> bool:
     """An absolute `name` must match whole. A relative one matches under any namespace."""
     topic = f"/{topic.lstrip('/')}"
     return topic == name if name.startswith("/") else topic.endswith(f"/{name}")
+
+
+def _decoded(raw: RawMessage) -> Any:
+    types = _standard_types()
+    if raw.type not in types.fielddefs:
+        if raw.schema is None:
+            raise InputError(f"the bag holds no definition of {raw.type}; convert it to MCAP")
+        types = stored_types(raw.type, raw.schema)
+    return types.deserialize_cdr(raw.data, raw.type)
 
 
 @cache
