@@ -20,6 +20,11 @@ from tests.released.conftest import FILES
 
 SAWYER = load_hardware("sawyer")
 PROFILE = (Path(robots.__file__).with_name("hardware_profiles") / "sawyer.yaml").read_text()
+SENSORS = """
+sensors:
+  tool_wrench: {topic: ft, mass: 2, center_of_mass: [0, 0, 0.1], stale_after: 5}
+  joint_efforts: {scale: 1}
+"""
 TRAJECTORY, POSE = "trajectory_msgs/msg/JointTrajectory", "geometry_msgs/msg/PoseStamped"
 STATE = "sensor_msgs/msg/JointState"
 ARM = "/arm_controller/joint_trajectory"
@@ -59,8 +64,9 @@ def block(**fields):
 
 
 @pytest.fixture(scope="module")
-def driver():
-    plan = NodePlan("stand_in_driver", "stand_in", {})
+def driver(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("driver") / "cell.yaml").write_text(PROFILE + SENSORS)
+    plan = NodePlan("stand_in_driver", "stand_in", {"hardware": str(path)})
     with (
         private_domain() as domain,
         NodeStack([plan], domain, "cell") as stack,
@@ -76,12 +82,12 @@ def driver():
 def listen(driver, monkeypatch, tmp_path):
     monkeypatch.setenv("ROS_DOMAIN_ID", str(driver[1]))
 
-    def check(profile):
+    def check(profile, sensors=SENSORS):
         # A loaded machine must not make the driver look slow.
         lenient = (
             profile.partition("stale_after")[0] + "stale_after: {arm: 5, gripper: 5, objects: 5}"
         )
-        (tmp_path / "cell.yaml").write_text(lenient)
+        (tmp_path / "cell.yaml").write_text(lenient + sensors)
         return concerns(on_hardware=True, profile=tmp_path / "cell.yaml", namespace="cell")
 
     return check
@@ -103,18 +109,21 @@ def test_a_running_driver_passes_and_is_only_listened_to(driver, listen):
     assert seen - {(0, 0)} == {(1, 0)}
     assert not [finding for finding in findings.values() if finding.status == "error"]
     assert "Hz" in findings["arm joints"].text
-    assert "Hz" in findings["block pose"].text
+    for check in ("block pose", "sensor tool_wrench", "sensor joint_efforts"):
+        assert "Hz" in findings[check].text
     assert findings["arm controller"].text.endswith(f"listens on /cell{ARM}")
 
 
 def test_a_running_driver_fails_a_profile_that_is_not_its_own(listen):
     profile = PROFILE.replace("base_frame: base", "base_frame: world").replace("right_j3", "elbow")
+    profile = profile.replace("gripper:\n  mode: trajectory", "gripper:\n  mode: position")
 
-    findings = listen(profile.replace("gripper:\n  mode: trajectory", "gripper:\n  mode: position"))
+    findings = listen(profile, "\nsensors: {pad: {topic: ft, field: wrench.forse}}")
 
     assert "elbow not among right_gripper_l_finger_joint, right_j0" in findings["arm joints"].text
     assert "no way from its frame 'base' to 'world'" in findings["block pose"].text
     assert "not a std_msgs/msg/Float64MultiArray" in findings["gripper controller"].text
+    assert "unknown field 'forse' (did you mean 'force'?)" in findings["sensor pad"].text
     assert findings["gripper joints"].status != "error"
 
 

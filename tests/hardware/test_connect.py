@@ -135,10 +135,10 @@ def test_a_file_that_exists_is_left_alone(tmp_path):
 
 
 def test_the_stand_in_gives_the_shipped_profile(tmp_path, monkeypatch):
-    shipped, plan = (
-        load_hardware("jaco"),
-        NodePlan("stand_in_driver", "stand_in", {"robot": "jaco"}),
-    )
+    sensors = "sensors: {tool_wrench: {topic: ft/wrench, compensated: true}}"
+    (path := tmp_path / "driver.yaml").write_text((SHIPPED / "jaco.yaml").read_text() + sensors)
+    shipped = load_hardware(path=path)
+    plan = NodePlan("stand_in_driver", "stand_in", {"hardware": str(path)})
     with private_domain() as domain, NodeStack([plan], domain, "cell") as stack:
         with StackClient(stack) as client:
             client.wait_until(lambda: client.node.count_services("/cell/stand_in/judge"), "it", 90)

@@ -33,8 +33,14 @@ skills:
     learnable: true
     observe: [{keep: camera}, {rename: {camera: film}}, {stack: {name: film, depth: 3}}]
     action: {actuators: arm}
+  press:
+    option: {constant: {action: [0, 0, -0.3, 0, 0, 0]}}
+    action: cartesian
+    succeed_when: {threshold: {of: tool_wrench, above: 1}}
+  zero: {option: tare, action: {actuators: tare}, sensors: joint_efforts, learnable: true}
+force_limit: {force: 2000, torque: 200}
 procedure:
-  sequence: [look, {if: {condition: {holds: tests.sensing:is_bright}, then: recall}}]
+  sequence: [look, {if: {condition: {holds: tests.sensing:is_bright}, then: recall}}, press, zero]
 """
 
 
@@ -42,7 +48,7 @@ def world_of(task):
     return Procedure(Skill("idle", Constant()), task).make_world()
 
 
-def test_an_image_at_10_hz_reaches_skills_and_bags_alike_in_both_runtimes(tmp_path, monkeypatch):
+def test_an_image_at_10_hz_and_force_reach_skills_and_bags_alike_in_both_runtimes(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(REPOSITORY), prepend=":")
     (path := tmp_path / "every_way.yaml").write_text(EVERY_WAY)
     for runtime in ("local", "ros"):
@@ -50,7 +56,8 @@ def test_an_image_at_10_hz_reaches_skills_and_bags_alike_in_both_runtimes(tmp_pa
     local, ros = Bag(tmp_path / "local"), Bag(tmp_path / "ros")
 
     assert without_episode_ids(local.folder) == without_episode_ids(ros.folder)
-    assert local.topics["/observations/camera"] == 2 * 5
+    assert local.topics["/observations/camera"] < local.topics["/observations/tool_wrench"] / 4
+    assert all(run.outcome.succeeded for run in ros.runs("zero")) and local.topics["/commands/tare"]
     camera = ros.specs["look"].types["camera"]
     assert camera == ObservationSpec(
         SHAPE, "uint8", frame="camera_optical", rate=10, source="camera", origin=camera.origin

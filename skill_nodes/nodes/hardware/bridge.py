@@ -8,6 +8,7 @@ from sensor_msgs.msg import JointState
 from skill_interfaces import msg
 from std_srvs.srv import Trigger
 
+from skill_nodes.nodes.protocol.world_publisher import WorldPublisher
 from skill_nodes.errors import FaultError, describe
 from skill_nodes.nodes.hardware.diagnostics import Diagnostics
 from skill_nodes.nodes.hardware.judge import ServiceJudge
@@ -31,6 +32,7 @@ class RealBridge(Bridge):
         self._arm = arm
         judge = arm.hardware.judge
         self._judge = ServiceJudge(node, judge.service) if judge and judge.service else None
+        self._publisher = WorldPublisher(node, arm.spec, real=True)
         self._diagnostics = Diagnostics(node, arm)
         self._setpoint = node.create_publisher(JointState, SETPOINT, 10)
         node.create_service(Trigger, STOP, self._on_stop)
@@ -47,6 +49,8 @@ class RealBridge(Bridge):
 
     def after_tick(self, moved: bool) -> None:
         self._diagnostics.update()
+        if moved and self._arm.spec.sensors and not self._arm.sensors.problem(time.monotonic()):
+            self._publisher.show({}, self.observation, self._arm.stamps, self.tick, self.clock)
         if self._judge:
             self._judge.poll()
         if self._setpoint.get_subscription_count():

@@ -59,7 +59,7 @@ class StandInSensors:
         for name, sensor in sensors.items():
             values = self._arm.world.measure(name) / np.array(sensor.scale)
             try:
-                message = _filled(message, name, sensor, values)
+                message = filled(message, name, sensor, values)
             except InputError as error:
                 raise within(f"the stand-in cannot publish the sensor {name!r}", error) from error
             if hasattr(message, "header"):
@@ -68,7 +68,7 @@ class StandInSensors:
         return message
 
 
-def _filled(message: Any, name: str, sensor: TopicSensor, values: NDArray[Any]) -> Any:
+def filled(message: Any, name: str, sensor: TopicSensor, values: NDArray[Any]) -> Any:
     """`message`, or a new one, from which the bridge will read `values`."""
     reader = MessageReader(name, sensor)
     if not sensor.field and sensor.message_type in ("", _IMAGE):

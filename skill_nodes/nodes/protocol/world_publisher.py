@@ -1,5 +1,6 @@
-"""Publishes a simulated world on the standard topics that its bags have."""
+"""Publishes a world on the standard topics that its bags have."""
 
+import math
 import time
 from importlib import import_module
 from importlib.util import find_spec
@@ -13,12 +14,18 @@ _DEPTH = 10
 
 
 class WorldPublisher:
-    """Only a topic that has subscribers is encoded. Every name is relative, `tf` too."""
+    """Only a topic that has subscribers is encoded. Every name is relative, `tf` too.
 
-    def __init__(self, node: StackNode, world: WorldSpec) -> None:
+    Args:
+        real: Its driver publishes the joints and the poses, so only the other sensors are.
+    """
+
+    def __init__(self, node: StackNode, world: WorldSpec, real: bool = False) -> None:
         self._topics = WorldTopics(world)
         self._outlets: list[tuple[Codec, Any]] = []
         for codec in *self._topics.observations, *self._topics.commands.values():
+            if real and (codec not in self._topics.observations or codec.arrays.keys() - world.sensors):
+                continue
             package, _, name = codec.topic.type.split("/")
             if find_spec(package):  # A minimal system ROS 2 lacks tf2_msgs, and so its listeners.
                 message_type = getattr(import_module(f"{package}.msg"), name)
@@ -49,7 +56,7 @@ class WorldPublisher:
 
     def _encoded(self, codec: Codec) -> bytes:
         observation, stamps, tick, stamp = self._state
-        if (name := self._topics.stamped_by(codec)) and name in stamps:
+        if (name := self._topics.stamped_by(codec)) and math.isfinite(stamps.get(name, math.nan)):
             stamp += round(stamps[name] * 1e9) - tick * self._topics.period
         return codec.encode(stamp, [observation[name] for name in codec.arrays])
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skill_nodes.recording.world_topics import TF
 from skill_nodes.errors import InputError
 from skill_nodes.options.requests import JOINT_EFFORTS, TOOL_WRENCH
 from skill_nodes.options.sensor import as_reading
@@ -22,7 +23,6 @@ from skill_nodes.robots.hardware.sensor_sections import WRENCH_STAMPED
 
 MAX_BYTES = 2 << 30
 """Of one sensor's readings in one bag, which are all held in memory."""
-_TF = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 
 
 class SensorTopics:
@@ -101,5 +101,5 @@ def static_frames(topics: Topics) -> FrameTree:
             pose = tuple(numbers_at(edge, ["transform"]).tolist())
             frames.add(edge.header.frame_id, edge.child_frame_id, pose)
 
-    topics.deliver({"tf_static": Source("sensors", _TF, take, optional=True, shared=True)})
+    topics.deliver({"tf_static": Source("sensors", (TF.type,), take, optional=True, shared=True)})
     return frames
