@@ -11,7 +11,6 @@ from sensor_msgs.msg import Imu, Temperature
 from std_msgs.msg import Float32
 
 from skill_nodes import InputError
-from skill_nodes.doctor.examination import Concerns, check_concerns
 from skill_nodes.nodes.hardware.stand_in_sensors import filled
 from skill_nodes.recording.episodes import Bag
 from skill_nodes.recording.sensor_messages import MessageReader

@@ -48,7 +48,9 @@ def world_of(task):
     return Procedure(Skill("idle", Constant()), task).make_world()
 
 
-def test_an_image_at_10_hz_and_force_reach_skills_and_bags_alike_in_both_runtimes(tmp_path, monkeypatch):
+def test_an_image_at_10_hz_and_force_reach_skills_and_bags_alike_in_both_runtimes(
+    tmp_path, monkeypatch
+):
     monkeypatch.setenv("PYTHONPATH", str(REPOSITORY), prepend=":")
     (path := tmp_path / "every_way.yaml").write_text(EVERY_WAY)
     for runtime in ("local", "ros"):

@@ -8,13 +8,13 @@ from sensor_msgs.msg import JointState
 from skill_interfaces import msg
 from std_srvs.srv import Trigger
 
-from skill_nodes.nodes.protocol.world_publisher import WorldPublisher
 from skill_nodes.errors import FaultError, describe
 from skill_nodes.nodes.hardware.diagnostics import Diagnostics
 from skill_nodes.nodes.hardware.judge import ServiceJudge
 from skill_nodes.nodes.process.node import StackNode
 from skill_nodes.nodes.protocol.bridge import Bridge
 from skill_nodes.nodes.protocol.goals import error_message
+from skill_nodes.nodes.protocol.world_publisher import WorldPublisher
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.world import Verdict
 from skill_nodes.robots.hardware.real_arm import RealArm

@@ -24,7 +24,9 @@ class WorldPublisher:
         self._topics = WorldTopics(world)
         self._outlets: list[tuple[Codec, Any]] = []
         for codec in *self._topics.observations, *self._topics.commands.values():
-            if real and (codec not in self._topics.observations or codec.arrays.keys() - world.sensors):
+            if real and (
+                codec not in self._topics.observations or codec.arrays.keys() - world.sensors
+            ):
                 continue
             package, _, name = codec.topic.type.split("/")
             if find_spec(package):  # A minimal system ROS 2 lacks tf2_msgs, and so its listeners.

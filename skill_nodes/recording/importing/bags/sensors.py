@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skill_nodes.recording.world_topics import TF
 from skill_nodes.errors import InputError
 from skill_nodes.options.requests import JOINT_EFFORTS, TOOL_WRENCH
 from skill_nodes.options.sensor import as_reading
@@ -16,6 +15,7 @@ from skill_nodes.options.spec import Array
 from skill_nodes.recording.importing.bags.topics import Heard, Source, Topics
 from skill_nodes.recording.importing.series import Series
 from skill_nodes.recording.sensor_messages import MessageReader
+from skill_nodes.recording.world_topics import TF
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.field_paths import numbers_at
 from skill_nodes.robots.hardware.frames import FrameTree
