@@ -21,6 +21,7 @@ REAL_TIME_LANES = (
         "nodes/test_actions.py",
         "nodes/test_hot_swap.py",
         "nodes/test_punctuality.py",
+        "touch/test_real_time.py",
         "viewing/test_page.py",
     ),
 )

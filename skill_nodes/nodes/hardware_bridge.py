@@ -32,6 +32,7 @@ class HardwareBridge(HardwareNode):
             urdfs = self.listen_for_urdf(topic)
             self.wait_for(lambda: urdfs, f"the arm's URDF on {self.resolve_topic_name(topic)}")
             hardware = hardware.described_by(urdfs[-1])
+        hardware = hardware.limited_by(procedure.force_limit)
         procedure.prepare(hardware.world_spec(), real=True)
         dry_run = self.setting("dry_run", False, "Compute every command, and send none")
         make_driver = ListeningDriver if dry_run else CommandingDriver

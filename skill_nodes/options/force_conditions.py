@@ -11,7 +11,8 @@ from skill_nodes.options.poses import POSE_SIZE, Vector, rotate
 from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.options.spec import Observation, Sizes, WorldSpec, size_of
 
-Direction: TypeAlias = Literal["x", "y", "z", "-x", "-y", "-z"] | tuple[float, float, float]
+Direction: TypeAlias = str | tuple[float, ...]
+"""An axis such as `x` or `-z`, or three numbers."""
 _AXES: dict[str, Vector] = {
     f"{sign}{name}": (one * (name == "x"), one * (name == "y"), one * (name == "z"))
     for sign, one in (("", 1.0), ("-", -1.0))

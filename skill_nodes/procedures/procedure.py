@@ -71,6 +71,8 @@ class Procedure:
             raise InputError(f"a procedure needs a Skill or a Sequence of them, not {self.root!r}")
         if self.environment and (self.task or self.robot):
             raise InputError("give either `environment` or `task` and `robot`", ("environment",))
+        if self.environment and self.force_limit:
+            raise InputError("`force_limit` needs an arm, not an `environment`", ("force_limit",))
         require_seconds("max_seconds", self.max_seconds)
         if self.max_ticks is None and self.max_seconds is None:
             self.max_ticks = DEFAULT_MAX_TICKS

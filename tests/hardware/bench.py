@@ -60,7 +60,9 @@ class Bench(World):
     def step(self, command):
         self.coast(1 / self.spec.rate)
         self.arm.sense()
-        return self.arm.step(command)
+        observation = self.arm.step(command)
+        self.trip = self.arm.trip
+        return observation
 
     def run(self, command, ticks):
         return [self.step(command) for _ in range(ticks)][-1]

@@ -7,6 +7,7 @@ from typing import Any
 from std_msgs.msg import String
 
 from skill_nodes.errors import InputError
+from skill_nodes.nodes.hardware.admittance_link import AdmittanceLink
 from skill_nodes.nodes.hardware.controller_state import ControllerStateReader
 from skill_nodes.nodes.hardware.discovery import controllers_of
 from skill_nodes.nodes.hardware.manager import ControllerManager
@@ -14,6 +15,7 @@ from skill_nodes.nodes.hardware.outlets import INTERFACES, CommandTopic, Gripper
 from skill_nodes.nodes.hardware.readings import Readings
 from skill_nodes.nodes.hardware.rivals import Rivals
 from skill_nodes.nodes.process.node import LATCHED, StackNode
+from skill_nodes.options.compliant import Gains
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.limits import Waypoint
@@ -40,6 +42,9 @@ class ListeningDriver:
         managers = {at: ControllerManager(node, at) for at in {at for at, _ in places.values()}}
         self._managers = list(managers.values())
         self._controllers = {group: (managers[at], name) for group, (at, name) in places.items()}
+        self._admittance = None
+        if hardware.admittance_controller:
+            self._admittance = AdmittanceLink(node, hardware, self._controllers["arm"][0])
         self._graph_due = 0.0
         self._hardware = hardware
         self._misfit: str | None = None
@@ -53,6 +58,8 @@ class ListeningDriver:
         now = time.monotonic()
         for manager in self._managers:
             manager.poll(now)
+        if self._admittance:
+            self._admittance.poll()
         if now >= self._graph_due:
             self._graph_due = now + _GRAPH_PERIOD
             self._follow_graph()
@@ -62,6 +69,7 @@ class ListeningDriver:
         """Why the controller of `arm` or `gripper` is not ready, for each that is not."""
         problems = {group: at.problem(name) for group, (at, name) in self._controllers.items()}
         unread = self._state.problem() or self._readings.problem()
+        unread = unread or (self._admittance.problem() if self._admittance else None)
         problems["arm"] = self._misfit or problems["arm"] or unread
         return {group: problem for group, problem in problems.items() if problem}
 
@@ -75,6 +83,9 @@ class ListeningDriver:
         return True
 
     def forward(self, velocities: Array, deadline: float) -> bool:
+        return True
+
+    def comply(self, gains: Gains) -> bool:
         return True
 
     def grip(self, position: float) -> None:
@@ -135,6 +146,10 @@ class CommandingDriver(ListeningDriver):
 
     def forward(self, velocities: Array, deadline: float) -> bool:
         return self._arm.forward(velocities, deadline)
+
+    def comply(self, gains: Gains) -> bool:
+        assert self._admittance
+        return self._admittance.comply(gains)
 
     def grip(self, position: float) -> None:
         self._gripper.grip(position)

@@ -10,6 +10,7 @@ import numpy as np
 
 from skill_nodes.errors import InputError, within
 from skill_nodes.options import Skill
+from skill_nodes.options.compliant import COMPLIANCE
 from skill_nodes.options.context import Episode
 from skill_nodes.options.requests import JOINT_EFFORTS
 from skill_nodes.options.result import conclude
@@ -103,7 +104,7 @@ def _replay_of(skill: Skill, mapping: TopicMapping) -> SkillReplay:
             "mapping, or to its hardware profile"
         )
     try:
-        return SkillReplay(skill, world)
+        replay = SkillReplay(skill, world)
     except InputError as error:
         unmapped = (name for name in mapping.declared if name not in world.types)
         needed = [name for name in unmapped if repr(name) in str(error)]
@@ -113,6 +114,12 @@ def _replay_of(skill: Skill, mapping: TopicMapping) -> SkillReplay:
             f"skill {skill} needs the task's sensor {needed[0]!r}; name its topic in the mapping, "
             f"with `sensors: {{{needed[0]}: TOPIC}}`"
         ) from error
+    if COMPLIANCE in skill.groups and mapping.arm.mode == "measured":
+        raise InputError(
+            f"skill {skill} is compliant, and a measured motion does not show how hard the tool "
+            "was told to press; name the topic of the commands under `arm` in the mapping"
+        )
+    return replay
 
 
 class _Importer:

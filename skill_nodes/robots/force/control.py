@@ -50,12 +50,15 @@ class ForceControl:
         self._age = 0.0
         self._idle_for = math.inf
         self._trip: Outcome | None = None
+        self._commanded = np.zeros(len(self._speeds))
+        self._tripped_by: Array | None = None
 
     def feel(self, wrench: Spatial, load: Spatial, age: float = 0.0) -> None:
         """Take a reading that is `age` s old. `wrench` is tared, and `load` is not."""
         self._wrench, self._age = wrench, age
         if self._guard.feel(load, driven=self._idle_for < _HAND_OVER):
             self._fail(self._guard.excess(), Cause.FORCE_LIMIT)
+            self._tripped_by = self._commanded
 
     def steer(self, command: Command, observation: Observation, pace: float = 1.0) -> Array | None:
         """The joint velocities to follow, or None to stop.
@@ -66,6 +69,7 @@ class ForceControl:
         """
         guard, velocities = self._guard, None if self._trip else command.get("arm")
         self._idle_for = self._idle_for + self._period if velocities is None else 0.0
+        self._commanded = self._commanded if velocities is None else velocities
         compliant = velocities is not None and COMPLIANCE in command
         if not compliant:
             self._pause(observation)
@@ -74,11 +78,19 @@ class ForceControl:
 
         jacobian = observation["tool_jacobian"].reshape(6, -1)
         rotation = observation["tool_pose"].tolist()[3:]
+
+        def pressing_speed(joints: Array) -> float:
+            return guard.pressing_speed(turned(inverse(rotation), jacobian.dot(joints)))
+
+        # With a sensor of the wrong sign, the arm seems to have been pulled, and must not follow.
+        if self._tripped_by is not None and pressing_speed(self._tripped_by) < -_CREEP:
+            guard.stop_yielding()
+        self._tripped_by = None
         if velocities is not None and compliant:
             self._gains = gains = Gains.of(command[COMPLIANCE])
             velocities = self._comply(velocities, gains, jacobian, rotation, pace)
         if velocities is not None and guard.level > 1:
-            speed = guard.pressing_speed(turned(inverse(rotation), jacobian.dot(velocities)))
+            speed = pressing_speed(velocities)
             if speed > _CREEP:
                 self._fail(f"{guard.excess()}, so the arm may only back away", Cause.FORCE_LIMIT)
             velocities = None if speed > 0 else velocities
@@ -91,7 +103,7 @@ class ForceControl:
     def halt(self) -> None:
         """The arm must not move, even to yield."""
         self._guard.stop_yielding()
-        self._idle_for = math.inf
+        self._idle_for, self._tripped_by = math.inf, None
 
     def take_trip(self) -> Outcome | None:
         """How the skill that drives the arm must end, if anything has tripped since last asked."""

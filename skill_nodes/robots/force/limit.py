@@ -35,7 +35,7 @@ class ForceLimit:
 
     force: float = 50.0
     torque: float = 10.0
-    reaction: Literal["stop", "yield"] = "stop"
+    reaction: Literal["stop", "yield"] = "yield"
 
     def __post_init__(self) -> None:
         require_choice("reaction", self.reaction, ("stop", "yield"))
@@ -45,11 +45,11 @@ class ForceLimit:
                 raise InputError(f"{problem}, not {value:g}", (name,))
 
     def tightened(self, other: "ForceLimit") -> "ForceLimit":
-        """The lower of each bound. It yields if either does."""
+        """The lower of each bound. It yields only if both do."""
         return ForceLimit(
             force=min(self.force, other.force),
             torque=min(self.torque, other.torque),
-            reaction="yield" if "yield" in (self.reaction, other.reaction) else "stop",
+            reaction="stop" if "stop" in (self.reaction, other.reaction) else "yield",
         )
 
 

@@ -12,7 +12,10 @@ from skill_nodes.errors import InputError, unknown
 from skill_nodes.options.conditions import OBSERVED_CONDITIONS, Condition
 from skill_nodes.options.sensor import require_alike
 from skill_nodes.options.spec import WorldSpec
+from skill_nodes.robots.force.control import with_compliance
+from skill_nodes.robots.force.limit import ForceLimit
 from skill_nodes.robots.hardware.sections import (
+    AdmittanceController,
     ArmController,
     DescribedRobot,
     GripperController,
@@ -59,6 +62,8 @@ class Hardware:
         joint_states: The JointState topics that between them hold every joint.
         objects: The PoseStamped topic or the TF frame of each object, seen as `<name>_pose`.
         sensors: Every other observation.
+        force_limit: In place of the usual one, which holds wherever there is a `tool_wrench`.
+        admittance_controller: It applies a skill's compliance, in place of the bridge.
     """
 
     robot: RobotName | DescribedRobot
@@ -69,12 +74,15 @@ class Hardware:
     objects: Mapping[str, str | TfFrame] = field(default_factory=dict)
     sensors: CellSensors = field(default_factory=CellSensors)
     limits: Limits
+    force_limit: ForceLimit | None = None
+    admittance_controller: AdmittanceController | None = None
     stale_after: Staleness = field(default_factory=Staleness)
     judge: Judge | None = None
 
     def __post_init__(self) -> None:
         _require_distinct("joint", [*self.arm.joints, *self.finger_joints])
         self._check_objects()
+        self._check_touch()
         if not self.awaited_description:
             self._check_against_robot()
         self._check_limits()
@@ -132,7 +140,16 @@ class Hardware:
             if sensor.privileged and name not in self.sensors.others
         }
         spec = bare.with_sensors(self.sensors.types(self.profile))
+        if self.sensors.tool_wrench:
+            frame = self.admittance_controller.frame if self.admittance_controller else None
+            spec = with_compliance(spec, self.force_limit or ForceLimit(), frame)
         return msgspec.structs.replace(spec, withheld=withheld)
+
+    def limited_by(self, limit: ForceLimit | None) -> "Hardware":
+        """With a procedure's `limit` too, if this cell can feel. It can only lower the cell's."""
+        if limit is None or not self.sensors.tool_wrench:
+            return self
+        return replace(self, force_limit=limit.tightened(self.force_limit or ForceLimit()))
 
     def joint_ranges(self) -> list[tuple[float, float]]:
         """The part of each joint's own range that `limits` leaves, in rad."""
@@ -168,6 +185,14 @@ class Hardware:
             if name not in self.arm.joints:
                 raise unknown("joint", name, self.arm.joints)
 
+    def _check_touch(self) -> None:
+        for name in ("force_limit", "admittance_controller"):
+            if getattr(self, name) and not self.sensors.tool_wrench:
+                raise InputError(f"`{name}` needs a `tool_wrench` under `sensors`", (name,))
+        if self.admittance_controller and self.arm.mode != "trajectory":
+            problem = "`admittance_controller` needs the arm's `mode: trajectory`"
+            raise InputError(problem, ("admittance_controller",))
+
     def _check_objects(self) -> None:
         if len(self.objects) > MAX_OBJECTS:
             raise InputError(f"there may be {MAX_OBJECTS} objects at most", ("objects",))
@@ -180,6 +205,7 @@ class Hardware:
         if not self.joint_states:
             raise InputError("name at least one topic of joint states", ("joint_states",))
         names = [*self.joint_states, self.arm.topic, *self.pose_topics.values()]
+        names += [self.admittance_controller.name] if self.admittance_controller else []
         names += [self.gripper.address] if self.gripper else []
         names += [self.judge.service] if self.judge and self.judge.service else []
         names += [self.robot.description] if isinstance(self.robot, DescribedRobot) else []

@@ -9,9 +9,13 @@ from typing import Protocol
 import numpy as np
 
 from skill_nodes.errors import FaultError
+from skill_nodes.options.compliant import COMPLIANCE, Gains
 from skill_nodes.options.context import Context, Episode
+from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.options.spec import Array, Command, Observation
 from skill_nodes.options.world import Verdict, World
+from skill_nodes.robots.force.control import ForceControl
+from skill_nodes.robots.force.limit import ForceLimit
 from skill_nodes.robots.hardware.latch import Latch
 from skill_nodes.robots.hardware.limits import Waypoint
 from skill_nodes.robots.hardware.live_sensors import LiveSensors
@@ -49,6 +53,9 @@ class Driver(Protocol):
 
     def forward(self, velocities: Array, deadline: float) -> bool:
         """Send the arm joint velocities, with a `deadline` as for `follow`."""
+
+    def comply(self, gains: Gains) -> bool:
+        """Give `gains` to the arm's admittance controller. False until it has taken some."""
 
     def grip(self, position: float) -> None:
         """Send the fingers a position, in the driver's units."""
@@ -88,6 +95,10 @@ class RealArm(World):
             self.stream = VelocityStream(hardware, sensors, clock, driver.forward)
         else:
             self.stream = TrajectoryStream(hardware, sensors, clock, driver.follow)
+        self._touch = None
+        if sensors.wrench:
+            limit, external = hardware.force_limit or ForceLimit(), hardware.admittance_controller
+            self._touch = ForceControl(self.spec, limit, external is not None)
         self.stopped = latch.reason
         self.obstacle = sensors.problem(clock())
         self._latch = latch
@@ -95,6 +106,7 @@ class RealArm(World):
         self._clock = clock
         self._sensed = clock()
         self._let_go_for: str | None = None
+        self._seen: Observation = {}
         self._idle_positions: deque[Array] = deque(maxlen=1 + round(_STILL_FOR * self.spec.rate))
 
     def sense(self, in_use: bool = True) -> None:
@@ -138,22 +150,23 @@ class RealArm(World):
 
     def step(self, command: Command) -> Observation:
         # If this process was held up since `sense`, anything may have happened to the arm.
-        if self.hindrance or self._clock() - self._sensed > self.hardware.stale_after.arm:
+        late = self._clock() - self._sensed > self.hardware.stale_after.arm
+        if hindered := late or self.hindrance is not None:
             command = {}
             self._driver.withhold_grip()
+        scaling = 0 if self._scaling_problem() else self.sensors.speed_scaling
+        velocities = self._steer(command, hindered, self.speed_scale * scaling)
         if self._let_go_for:
             self.stream.let_go()
         else:
-            self.stream.step(command.get("arm"), self.speed_scale)
+            self.stream.step(velocities, self.speed_scale)
         # With no command the gripper's controller keeps its last one, so nothing held is dropped.
         if "gripper" in command and self.hardware.gripper and not self.dry_run:
             self._driver.grip(self.hardware.gripper.position(command["gripper"].item()))
         if self.sensors.wrench:
             self.sensors.wrench.obey(command)
         self._tick += 1
-        self.lag += 1 - self.speed_scale * (
-            0 if self._scaling_problem() else self.sensors.speed_scaling
-        )
+        self.lag += 1 - self.speed_scale * scaling
         return self._observe()
 
     def verdict(self) -> Verdict:
@@ -175,6 +188,26 @@ class RealArm(World):
     def qpos(self) -> list[float]:
         return list(self.sensors.arm()[0].tolist())
 
+    def _steer(self, command: Command, hindered: bool, pace: float) -> Array | None:
+        """The arm's velocities after compliance and the force limit, which may set `trip`."""
+        touch, wrench = self._touch, self.sensors.wrench
+        if not (touch and wrench):
+            return command.get("arm")
+        if hindered or not self._seen:
+            touch.halt()
+            self.trip = None
+            return None
+        external = self.hardware.admittance_controller and COMPLIANCE in command
+        if external and not self._driver.comply(Gains.of(command[COMPLIANCE])):
+            command = {}
+        touch.feel(wrench.value, wrench.load, self.sensors.ages(self._clock())[TOOL_WRENCH])
+        # At the edge of the workspace the tool cannot give way, so no spring is stretched.
+        velocities = touch.steer(
+            command, self._seen, 0 if self.stream.motion.held_back_by else pace
+        )
+        self.trip = touch.take_trip()
+        return velocities
+
     def _observe(self) -> Observation:
         """Everything is as measured, but the Jacobian is for where the next command will act.
 
@@ -187,11 +220,12 @@ class RealArm(World):
         self.stamps = {**{name: now - age for name, age in ages.items()}, **self._samples.stamps}
         ahead = self.stream.motion.at(1 / self.spec.rate).position
         _, jacobian = tool_state(self.hardware.profile, ahead.tolist())
-        return {
+        self._seen = {
             **self.sensors.observation(),
             "tool_jacobian": jacobian.ravel(),
             **self._samples.readings,
         }
+        return self._seen
 
     def _stop_if_straying(self) -> str | None:
         errors = self.stream.following_errors()

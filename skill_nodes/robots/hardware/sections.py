@@ -122,6 +122,19 @@ class GripperController:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AdmittanceController:
+    """ros2_control's admittance_controller, chained behind the arm's trajectory controller.
+
+    Attributes:
+        name: Of its node.
+        frame: Whose axes its `control.frame.id` has.
+    """
+
+    name: str = "admittance_controller"
+    frame: Literal["base", "tool"]
+
+
+@dataclass(frozen=True, kw_only=True)
 class TfFrame:
     """An object whose pose is that of a TF frame."""
 
