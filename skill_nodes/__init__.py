@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from skill_nodes.api.training import load_runs, train
     from skill_nodes.environments.factories import make_env, make_vector_env
     from skill_nodes.errors import DivergenceError, FaultError, InputError, SkillNodesError
+    from skill_nodes.evaluation.sweep import SweepResult
     from skill_nodes.options import Context, Observation, Option, Outcome
     from skill_nodes.options.result import EpisodeResult
     from skill_nodes.options.sensor import sensor
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from skill_nodes.procedures.procedure import Procedure
     from skill_nodes.recording.episodes import RecordedRun
     from skill_nodes.sim import register_environments
+    from skill_nodes.worlds.imperfections import Imperfections
     from skill_nodes.worlds.task import Task
 
 # These libraries report to their makers unless told otherwise before they are imported. Every
@@ -37,6 +39,7 @@ _HOMES = {
     "DivergenceError": "errors",
     "EpisodeResult": "options.result",
     "FaultError": "errors",
+    "Imperfections": "worlds.imperfections",
     "InputError": "errors",
     "Observation": "options",
     "Option": "options",
@@ -45,6 +48,7 @@ _HOMES = {
     "RecordedRun": "recording.episodes",
     "RunResult": "api.results",
     "SkillNodesError": "errors",
+    "SweepResult": "evaluation.sweep",
     "Task": "worlds.task",
     "TrainingResult": "api.results",
     "Verdict": "options.world",
@@ -65,6 +69,7 @@ __all__ = [
     "DivergenceError",
     "EpisodeResult",
     "FaultError",
+    "Imperfections",
     "InputError",
     "Observation",
     "Option",
@@ -73,6 +78,7 @@ __all__ = [
     "RecordedRun",
     "RunResult",
     "SkillNodesError",
+    "SweepResult",
     "Task",
     "TrainingResult",
     "Verdict",

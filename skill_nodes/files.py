@@ -65,6 +65,15 @@ def overwriting(path: Path) -> Iterator[Path]:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
+def require_writable_folder(folder: Path) -> None:
+    """Stop before long work, not after it, if its result could not be saved there."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+
+
 def set_aside(*paths: Path) -> Path | None:
     """Keep those of `paths` that exist together in a new folder, and say so. They are siblings.
 

@@ -101,6 +101,19 @@ def seeds(seed: object, episodes: object, fewest: int = 1) -> range:
     return range(first, first + whole_number("episodes", episodes, fewest))
 
 
+def sweep(value: object) -> tuple[str, list[Any]]:
+    """The setting's name and its values."""
+    from skill_nodes.procedures.overrides import as_plain
+
+    example = "{'noise.block_pose': [0, 0.002, 0.005]}"
+    if len(named := mapping("sweep", value, example)) == 1:
+        ((name, values),) = named.items()
+        several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+        if several and (listed := as_plain(list(values))):
+            return name, listed
+    raise misfit("sweep", f"one setting with its values, such as {example}", value)
+
+
 def workers(count: object, ray: object) -> tuple[int | None, str | None]:
     from skill_nodes.runtime.workers.pool import MAX_WORKERS
 

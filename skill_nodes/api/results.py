@@ -6,7 +6,7 @@ from typing import Any
 
 from skill_nodes.evaluation import tally
 from skill_nodes.evaluation.intervals import Estimate
-from skill_nodes.evaluation.metrics import MetricSummary, summaries
+from skill_nodes.evaluation.metrics import MetricChange, MetricSummary, summaries
 from skill_nodes.evaluation.replay import Replay
 from skill_nodes.options.result import EpisodeResult, counted
 
@@ -77,6 +77,7 @@ class ComparisonResult:
         tolerated_loss: The largest loss that still counts as no worse, in the measure's units.
         better_seeds: Those on which the candidate did better, the largest difference first.
         worse_seeds: Those on which it did worse, likewise.
+        metrics: Each that the task reports, with its `baseline`, `candidate` and `change`.
         replay: What it takes to run one of the candidate's episodes again.
     """
 
@@ -91,4 +92,5 @@ class ComparisonResult:
     tolerated_loss: float
     better_seeds: list[int]
     worse_seeds: list[int]
+    metrics: dict[str, MetricChange]
     replay: Replay = field(repr=False)

@@ -1,21 +1,25 @@
 """`skill-nodes compare`: two versions of a skill on the same seeds."""
 
 import argparse
-from dataclasses import fields
+from dataclasses import is_dataclass
 from typing import TYPE_CHECKING, Any
 
 import skill_nodes
 from skill_nodes.api import arguments as usual
 from skill_nodes.cli import arguments
 from skill_nodes.cli.output import Output, table
+from skill_nodes.errors import InputError
 
 if TYPE_CHECKING:
     from skill_nodes.api.results import ComparisonResult
     from skill_nodes.evaluation.intervals import Estimate
+    from skill_nodes.evaluation.metrics import MetricChange
 
 NOT_PROMOTED = 3
 """The exit status unless the candidate is shown to be no worse."""
 _SEEDS_SHOWN = 12
+_INTERVAL = "95% interval"
+_METRIC_COLUMNS = ["baseline mean", "max", "candidate mean", "max", "change", _INTERVAL]
 
 
 def register(commands: arguments.Commands) -> None:
@@ -27,8 +31,11 @@ def register(commands: arguments.Commands) -> None:
     )
     arguments.add_procedure(parser)
     arguments.add_override(parser)
-    parser.add_argument("skill", metavar="SKILL", help="the skill that has two versions")
-    parser.add_argument("model", type=arguments.path, metavar="FILE.onnx", help="the candidate")
+    skill = parser.add_argument("skill", metavar="SKILL", help="the skill that has two versions")
+    model = parser.add_argument(
+        "model", type=arguments.path, metavar="FILE.onnx", help="the candidate"
+    )
+    skill.required = model.required = False  # With nargs="?", no flag could come before them.
     parser.add_argument(
         "--against",
         type=arguments.path,
@@ -49,6 +56,16 @@ def register(commands: arguments.Commands) -> None:
         help="the loss to rule out, as a share of the episodes or the score (default: %(default)s)",
     )
     parser.add_argument(
+        "--sweep",
+        action="append",
+        metavar="NAME=VALUES",
+        help="compare at each value of a setting, as in noise.block_pose=0,0.002,0.005; "
+        "SKILL and FILE.onnx may then be left out",
+    )
+    parser.add_argument(
+        "--plot", type=arguments.path, metavar="FILE.svg", help="draw the sweep into this picture"
+    )
+    parser.add_argument(
         "--episodes",
         type=arguments.whole_number(usual.FEWEST_COMPARED_EPISODES),
         default=usual.COMPARED_EPISODES,
@@ -66,26 +83,73 @@ def register(commands: arguments.Commands) -> None:
 
 
 def _compare(request: argparse.Namespace) -> Output:
-    comparison = skill_nodes.compare(**arguments.keywords(request))
+    keywords = arguments.keywords(request)
+    if keywords.pop("sweep"):
+        return _sweep(request, keywords)
+    comparison = skill_nodes.compare(**keywords)
     lines = _lines(request, comparison)
     if lost := comparison.worse_seeds:
         lines.insert(-1, f"replay the first: {comparison.replay.command(lost[0])}")
     return Output("\n".join(lines), _data(comparison), 0 if comparison.promote else NOT_PROMOTED)
 
 
-def _lines(request: argparse.Namespace, comparison: "ComparisonResult") -> list[str]:
-    form = ".1%" if comparison.by == "success" else ".4g"
+def _sweep(request: argparse.Namespace, keywords: dict[str, Any]) -> Output:
+    from skill_nodes.procedures.overrides import parse_sweep
 
-    def cells(estimate: "Estimate", sign: str = "") -> tuple[str, str]:
-        value, low, high = (f"{number:{sign}{form}}" for number in estimate)
-        return value, f"{low} to {high}"
-
+    if len(request.sweep) > 1:
+        raise InputError("--sweep takes one setting; fix the others with --override")
+    sweep = skill_nodes.compare(sweep=parse_sweep("--sweep", *request.sweep), **keywords)
+    form, alone = _form(sweep.by), sweep.promote is None
     rows = [
-        (f"baseline: {request.against or 'the own option'}", *cells(comparison.baseline)),
-        (f"candidate: {request.model}", *cells(comparison.candidate)),
-        ("change", *cells(comparison.change, "+")),
+        (point.value, *_cells(point.baseline, form))
+        + (() if alone else (*_cells(point.candidate, form), point.verdict))
+        for point in sweep.points
     ]
-    header = (f"{request.skill}, {request.episodes} seeds", comparison.by, "95% interval")
+    columns = [sweep.by, _INTERVAL] if alone else ["baseline", _INTERVAL, "candidate", _INTERVAL]
+    lines = [
+        f"{sweep.by} on {sweep.episodes} seeds",
+        table([sweep.setting, *columns, *["verdict"] * (not alone)], rows),
+    ]
+    measured = [
+        (point.value, name, *_metric_cells(each, alone))
+        for point in sweep.points
+        for name, each in point.metrics.items()
+    ]
+    if measured:
+        header = ["mean", "max"] if alone else _METRIC_COLUMNS
+        lines += ["", table([sweep.setting, "metric", *header], measured)]
+    if request.plot:
+        lines.append(f"drawn to {request.plot}")
+    return Output("\n".join(lines), _data(sweep), 0 if alone or sweep.promote else NOT_PROMOTED)
+
+
+def _form(measure: str) -> str:
+    return ".1%" if measure == "success" else ".4g"
+
+
+def _cells(estimate: "Estimate | None", form: str) -> tuple[str, str]:
+    if estimate is None:
+        return "-", "-"
+    value, low, high = (f"{number:{form}}" for number in estimate)
+    return value, f"{low} to {high}"
+
+
+def _metric_cells(metric: "MetricChange", alone: bool = False) -> list[str]:
+    cells = []
+    for summary in [metric.baseline] if alone else [metric.baseline, metric.candidate]:
+        cells += [f"{summary.mean:.4g}", f"{summary.max:.4g}"] if summary else ["-", "-"]
+    return cells if alone else [*cells, *_cells(metric.change, "+.4g")]
+
+
+def _lines(request: argparse.Namespace, comparison: "ComparisonResult") -> list[str]:
+    form = _form(comparison.by)
+    rows = [
+        (f"baseline: {request.against or 'the own option'}", *_cells(comparison.baseline, form)),
+        (f"candidate: {request.model}", *_cells(comparison.candidate, form)),
+        ("change", *_cells(comparison.change, f"+{form}")),
+    ]
+    header = (f"{request.skill}, {request.episodes} seeds", comparison.by, _INTERVAL)
+    measured = [(name, *_metric_cells(each)) for name, each in comparison.metrics.items()]
     loss = f"a loss of more than {comparison.tolerated_loss:{form}}"
     reasons = {
         "better": "the whole interval is above zero",
@@ -96,6 +160,7 @@ def _lines(request: argparse.Namespace, comparison: "ComparisonResult") -> list[
     return [
         table(header, rows),
         "",
+        *([table(["metric", *_METRIC_COLUMNS], measured), ""] if measured else []),
         f"better on {_listed(comparison.better_seeds)}",
         f"worse on {_listed(comparison.worse_seeds)}",
         f"{comparison.verdict}: {reasons[comparison.verdict]}",
@@ -109,7 +174,12 @@ def _listed(seeds: list[int]) -> str:
     return f"{len(seeds)}: {shown}{', ...' * (len(seeds) > _SEEDS_SHOWN)}"
 
 
-def _data(comparison: "ComparisonResult") -> dict[str, Any]:
-    data = {field.name: getattr(comparison, field.name) for field in fields(comparison)}
-    del data["replay"]
-    return data | {name: data[name]._asdict() for name in ("baseline", "candidate", "change")}
+def _data(result: Any) -> Any:
+    """For JSON, with every field by its name."""
+    if is_dataclass(result):
+        result = {name: value for name, value in vars(result).items() if name != "replay"}
+    elif hasattr(result, "_asdict"):
+        result = result._asdict()
+    if isinstance(result, dict):
+        return {name: _data(value) for name, value in result.items()}
+    return list(map(_data, result)) if isinstance(result, list) else result

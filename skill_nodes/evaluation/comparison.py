@@ -14,6 +14,7 @@ from skill_nodes.options.skill import Skill
 from skill_nodes.options.world import Verdict
 
 Measure = Literal["success", "score"]
+PROMOTED = ("better", "no worse")
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Comparison:
     @property
     def promote(self) -> bool:
         """The burden of proof is the candidate's, so too few episodes never promote it."""
-        return self.verdict in ("better", "no worse")
+        return self.verdict in PROMOTED
 
 
 def usual_measure(skill: Skill, verdict: Verdict) -> Measure:
@@ -76,6 +77,14 @@ def fitting_measure(usual: Measure, results: Sequence[EpisodeResult]) -> Measure
     hopeless = not any(result.success for result in results)
     scores = any(result.score != result.success for result in results)
     return "score" if unjudged or (hopeless and scores) else usual
+
+
+def estimate(results: Sequence[EpisodeResult], measure: Measure) -> Estimate:
+    values = [float(getattr(each, measure)) for each in results]
+    shares = {*values} <= {0, 1}
+    return (
+        intervals.of_share(int(sum(values)), len(values)) if shares else intervals.of_mean(values)
+    )
 
 
 def compare(

@@ -46,12 +46,12 @@ def summaries(results: Iterable[EpisodeResult]) -> dict[str, MetricSummary]:
 def changes(
     baseline: Sequence[EpisodeResult], candidate: Sequence[EpisodeResult]
 ) -> dict[str, MetricChange]:
-    """For the episodes of the same seeds."""
+    """For the episodes of the same seeds. `candidate` may have none."""
     before, after, found = summaries(baseline), summaries(candidate), {}
     for name in before | after:
         differences = [
             new.metrics[name] - old.metrics[name]
-            for old, new in zip(baseline, candidate, strict=True)
+            for old, new in zip(baseline, candidate, strict=False)
             if name in old.metrics and name in new.metrics
         ]
         change = intervals.of_mean(differences) if len(differences) > 1 else None

@@ -43,10 +43,15 @@ class StandInDriver(HardwareNode):
     def work(self) -> None:
         override = parse_overrides("override", self.override_setting())
         procedure = load_procedure(self.procedure_setting(), override=override)
+        for name in override:
+            if not name.startswith("task."):
+                raise InputError(
+                    f"the stand-in has flaws of its own; leave out the override {name}"
+                )
         self._hardware = hardware = self.hardware_setting(procedure.robot)
         hardware.profile  # noqa: B018  It refuses an arm that only a running driver describes.
         # This also says how to install MuJoCo, so the imports that need it come after.
-        world = procedure.make_world(str(hardware.robot), hardware.sensors.built_in)
+        world = procedure.make_world(str(hardware.robot), hardware.sensors.built_in, perfect=True)
         from skill_nodes.nodes.hardware.stand_in_controllers import StandInControllers
         from skill_nodes.nodes.hardware.stand_in_sensors import StandInSensors
         from skill_nodes.worlds.arm_world import ArmWorld

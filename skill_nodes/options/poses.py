@@ -86,6 +86,19 @@ def invert(pose: Sequence[float]) -> Pose:
     return position + rotation
 
 
+def displaced(pose: Sequence[float], motion: Sequence[float]) -> Pose:
+    """`pose`, shifted and turned about its own origin, along the axes that it is given in.
+
+    Args:
+        motion: The shift in m, then the turn as an axis times its rad.
+    """
+    x, y, z, *turn = motion
+    angle = math.hypot(*turn)
+    scale = math.sin(angle / 2) / angle if angle else 0.0
+    rotation = multiply((math.cos(angle / 2), *(part * scale for part in turn)), pose[3:])
+    return pose[0] + x, pose[1] + y, pose[2] + z, *rotation
+
+
 def rotation_between(start: Sequence[float], end: Sequence[float]) -> Vector:
     """The shortest turn from `start` to `end`, as an axis in the base frame times its rad."""
     w, x, y, z = multiply(end, inverse(start))

@@ -30,6 +30,8 @@ from skill_nodes.robots.force.limit import ForceLimit
 from skill_nodes.robots.hardware.sensor_sections import EXAMPLES
 from skill_nodes.robots.profile import DEFAULT_ROBOT, load_profile
 from skill_nodes.skills.taring import Tare
+from skill_nodes.worlds.imperfect_world import ImperfectWorld
+from skill_nodes.worlds.imperfections import Imperfections
 from skill_nodes.yaml_files.document import LocatedError
 
 DEFAULT_MAX_TICKS = 10_000
@@ -49,6 +51,7 @@ class Procedure:
         max_ticks: An episode is preempted after this many ticks. 10,000 if no limit is given.
         max_seconds: Likewise, in s at full speed.
         force_limit: It asks for `tool_wrench`. On hardware it can only lower the cell's own limit.
+        imperfections: Of its simulation. Hardware and the stand-in ignore them.
         overrides: Those that `load_procedure` has applied, as they were typed.
     """
 
@@ -59,6 +62,7 @@ class Procedure:
     max_ticks: int | None = None
     max_seconds: float | None = None
     force_limit: ForceLimit | None = None
+    imperfections: Imperfections | None = None
     overrides: dict[str, str] = field(default_factory=dict, init=False)
     # Adds the line to a mistake, for a procedure that came from a YAML file.
     _locating: Callable[[], AbstractContextManager[None]] = field(
@@ -73,6 +77,8 @@ class Procedure:
             raise InputError("give either `environment` or `task` and `robot`", ("environment",))
         if self.environment and self.force_limit:
             raise InputError("`force_limit` needs an arm, not an `environment`", ("force_limit",))
+        if not isinstance(self.imperfections, Imperfections | None):
+            raise InputError(f"expected Imperfections(...), not {self.imperfections!r}")
         require_seconds("max_seconds", self.max_seconds)
         if self.max_ticks is None and self.max_seconds is None:
             self.max_ticks = DEFAULT_MAX_TICKS
@@ -127,24 +133,44 @@ class Procedure:
             raise InputError("there is nothing to record; give a skill `learnable: true`")
         return learnable
 
-    def make_world(self, robot: str | None = None, requested: Collection[str] = ()) -> World:
-        """The simulation to run in, with the sensors `requested` as well as those it needs."""
+    def make_world(
+        self, robot: str | None = None, requested: Collection[str] = (), *, perfect: bool = False
+    ) -> World:
+        """The simulation to run in, with the sensors `requested` as well as those it needs.
+
+        Args:
+            perfect: Leave the imperfections out.
+        """
         require_extra("sim")
+        imperfections = (None if perfect else self.imperfections) or Imperfections()
+        world: World
         if self.environment:
             if robot:
                 raise InputError("this procedure runs in an environment, so it takes no robot")
             from skill_nodes.worlds.gymnasium_world import GymnasiumWorld
 
+            with self._locating_settings("imperfections"):
+                for kind in imperfections.of_physics:
+                    problem = f"{kind} is for a task; an environment randomises its own physics"
+                    raise InputError(problem, (kind, *getattr(imperfections, kind))[:2])
             resolve_name("skill_nodes.sim:register_environments")()
             with self._locating():
-                return GymnasiumWorld(self.environment)
+                world, profile = GymnasiumWorld(self.environment), None
+        else:
+            from skill_nodes.worlds.arm_world import ArmWorld
 
-        from skill_nodes.worlds.arm_world import ArmWorld
-
-        with self._locating_settings():
-            task = make_task(self.task)
-        profile = load_profile(robot or self.robot or DEFAULT_ROBOT)
-        return ArmWorld(profile, task, self.requested_sensors().union(requested), self.force_limit)
+            with self._locating_settings():
+                task = make_task(self.task)
+            profile = load_profile(robot or self.robot or DEFAULT_ROBOT)
+            sensors = self.requested_sensors().union(requested)
+            world = ArmWorld(profile, task, sensors, self.force_limit)
+            if imperfections.of_physics:
+                with self._locating_settings("imperfections"):
+                    world.randomise(imperfections)
+        if not imperfections.of_signals:
+            return world
+        with self._locating_settings("imperfections"):
+            return ImperfectWorld(world, imperfections, profile)
 
     def requested_sensors(self) -> set[str]:
         """Those of the sensors that an arm has on request which some phase needs."""
@@ -206,7 +232,7 @@ class Procedure:
                 if sensor.shape or sensor.privileged:
                     types[name] = replace(sensor.stated_type(), privileged=sensor.privileged)
             if any(sensor.mujoco for sensor in declared.values()):
-                with closing(self.make_world()) as world:
+                with closing(self.make_world(perfect=True)) as world:
                     types = {name: world.spec.types[name] for name in declared}
         return types
 
@@ -239,14 +265,16 @@ class Procedure:
         return InputError(f"{error}; {cure}", error.trail)
 
     @contextmanager
-    def _locating_settings(self) -> Iterator[None]:
+    def _locating_settings(self, *section: str) -> Iterator[None]:
         """As `_locating`, unless the mistake is in a setting that an override has replaced."""
         with self._locating():
             try:
                 yield
             except InputError as error:
-                setting = ".".join(error.trail[:2]).lower()
+                setting = [word.lower() for word in error.trail[:2]]
                 for name in self.overrides:
-                    if "." in setting and f"{name}.".lower().startswith(f"{setting}."):
-                        raise LocatedError(f"the override {name}: {error}") from error
-                raise
+                    words = name.lower().split(".")[:2]
+                    if words in (setting, setting[:1], list(section)):
+                        problem = str(error).removeprefix(f"{name}: ")
+                        raise LocatedError(f"the override {name}: {problem}") from error
+                raise InputError(str(error), (*section, *error.trail)) from error

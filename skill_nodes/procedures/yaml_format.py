@@ -20,6 +20,7 @@ from skill_nodes.procedures.task_settings import TaskChoice, read_task
 from skill_nodes.procedures.vocabulary import CONTROL_FLOW, OPTIONS, SUBTASK_PARTS
 from skill_nodes.robots.force.limit import ForceLimit
 from skill_nodes.robots.profile import RobotName, locate_robot
+from skill_nodes.worlds.imperfections import Imperfections
 from skill_nodes.yaml_files.builder import Builder, Family, ReadBy, settings_of
 from skill_nodes.yaml_files.document import Document
 
@@ -34,6 +35,7 @@ def make_procedure(
     max_ticks: int | None = None,
     max_seconds: float | None = None,
     force_limit: ForceLimit | None = None,
+    imperfections: Imperfections | None = None,
 ) -> Procedure:
     """The top level of a file, apart from its skills.
 
@@ -47,9 +49,12 @@ def make_procedure(
         max_ticks: An episode is preempted after this many ticks. 10,000 if no limit is given.
         max_seconds: Likewise, in s at full speed.
         force_limit: The load on the tool at which the skill that drives the arm fails.
+        imperfections: Noise, delays and randomised physics, for the simulation alone.
     """
     base = None if environment is None else environment_from(environment)
-    return Procedure(procedure, task, robot, base, max_ticks, max_seconds, force_limit)
+    return Procedure(
+        procedure, task, robot, base, max_ticks, max_seconds, force_limit, imperfections
+    )
 
 
 def make_skill(

@@ -106,7 +106,7 @@ class ToolWrench:
         The part that points down is taken for the weight of what the tool holds, level with the
         tool point, and so stays out as the tool turns. The rest turns with the tool.
         """
-        if TARE not in command or command[TARE].item() < 0.5:
+        if not asks_to_tare(command):
             self._tare_ticks = 0
             return
         self._tare_ticks = min(self._tare_ticks + 1, _TARE_TICKS)
@@ -118,6 +118,10 @@ class ToolWrench:
             x, y, z = (part / pull for part in cross(gravity, gained[3:]))
             self._held = Payload(pull / math.hypot(*gravity) ** 2, (x, y, z))
         self._bias = minus(self._tared, self._held.weight(gravity))
+
+
+def asks_to_tare(command: Command) -> bool:
+    return TARE in command and command[TARE].item() >= 0.5
 
 
 def transformed(wrench: Sequence[float], position: Vector, rotation: Sequence[float]) -> Wrench:

@@ -21,7 +21,9 @@ from skill_nodes.robots.sampler import NO_SAMPLES, Sampler, Samples
 from skill_nodes.robots.wrench import ToolWrench, WrenchSettings
 from skill_nodes.worlds.couplings import arm_coupling, hand_coupling
 from skill_nodes.worlds.divergence import Watchdog, fatal, misplaced
+from skill_nodes.worlds.imperfections import Imperfections
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
+from skill_nodes.worlds.randomisation import Friction, Randomisation
 from skill_nodes.worlds.scene import build_scene
 from skill_nodes.worlds.sensor_sources import sensor_sources
 from skill_nodes.worlds.task import Task, judge
@@ -135,6 +137,7 @@ class ArmWorld(World):
         self._tool = model.site("tool").id
         self.arm_dofs = model.jnt_dofadr[self._arm.joints]
         self._arm_entries = np.arange(6 * model.nv).reshape(6, -1)[:, self.arm_dofs].ravel()
+        self._randomisation: Randomisation | None = None
         self._set_up(task, WatchedData(model))
 
     def _set_up(self, task: Task, data: WatchedData) -> None:
@@ -151,6 +154,7 @@ class ArmWorld(World):
         self._jacobian = np.zeros((6, data.current.nv))
         self._linear, self._angular = np.split(self._jacobian, 2)
         self._hooks: list[Callable[[mujoco.MjData], None]] = []
+        self._frictions: list[Friction] = []
         self._task_as_built: TaskState | None = None
         if type(task).after_physics_step is not Task.after_physics_step:
             own_class_containers(task)
@@ -175,7 +179,7 @@ class ArmWorld(World):
     @property
     def batchable(self) -> bool:
         """Whether a tick is nothing but `mj_step` on the model as it was built."""
-        stepwise = self._wrist or self._hooks
+        stepwise = self._wrist or self._hooks or self._frictions
         return not (self._data.lent or self._always_solved or self._problem or stepwise)
 
     def after_physics_step(self, hook: Callable[[mujoco.MjData], None]) -> None:
@@ -184,6 +188,11 @@ class ArmWorld(World):
         It finds that step's poses, contacts and forces. `qpos`, `qvel` and `time` are the new ones.
         """
         self._hooks.append(hook)
+
+    def randomise(self, imperfections: Imperfections) -> None:
+        """Have each episode of this new world draw its friction, masses, gains and placements."""
+        groups = {"arm": self.arm_controls, "gripper": self.finger_controls}
+        self._randomisation = Randomisation(imperfections, self._data.current, groups)
 
     def fingerprint(self) -> dict[str, float]:
         model = self._data.current
@@ -228,14 +237,14 @@ class ArmWorld(World):
         data = self.data
         model = data.current
         try:
-            if steps and (self._wrist or self._hooks):
+            if steps and (self._wrist or self._hooks or self._frictions):
                 self._advance_stepwise(steps)
             else:
                 if steps:
                     # The last call ran the first half of this step.
                     mujoco.mj_step2(model, data)
                     mujoco.mj_step(model, data, steps - 1)
-                mujoco.mj_step1(model, data)
+                self._begin_step()
             if self._always_solved:
                 self._solve()
         except mujoco.FatalError as error:
@@ -253,7 +262,14 @@ class ArmWorld(World):
                 wrist.measure(model, timestep)
             for hook in self._hooks:
                 hook(data)
-            mujoco.mj_step1(model, data)
+            self._begin_step()
+
+    def _begin_step(self) -> None:
+        """The first half of a physics step, which finds the contacts."""
+        data = self._data
+        mujoco.mj_step1(data.current, data)
+        for friction in self._frictions:
+            friction.apply(data)
 
     def keep_solved(self) -> None:
         """From now on keep forces up to date too, for a reader of `data`. It costs a tenth."""
@@ -279,7 +295,7 @@ class ArmWorld(World):
         data = self.data
         values = np.empty(mujoco.mj_stateSize(data.current, WHOLE_STATE))
         mujoco.mj_getState(data.current, data, values, WHOLE_STATE)
-        partial = data.lent or bool(vars(self.task))
+        partial = data.lent or bool(vars(self.task) or self._frictions)
         wrench, touch = copy.copy(self.wrench), copy.deepcopy(self._touch)
         task = self._task_as_built and TaskState(self.task)
         return ArmState(self._seed, values, self._samples, partial, wrench, touch, task)
@@ -348,6 +364,8 @@ class ArmWorld(World):
 
     def _reset_task(self, seed: int) -> np.random.Generator:
         rng, data = np.random.default_rng(seed), self._data
+        if self._randomisation:
+            self._randomisation.undo(data)
         mujoco.mj_resetData(data.current, data)
         self._place_arm(self._home)
         mujoco.mj_kinematics(data.current, data)  # The task may read where its bodies are.
@@ -357,6 +375,8 @@ class ArmWorld(World):
             self.task.reset(data, rng)
         except Exception as error:
             raise self._blame(error) from error
+        if self._randomisation:
+            self._frictions = self._randomisation.draw(data, seed)
         return rng
 
     def _call_task(self, data: mujoco.MjData) -> None:
@@ -379,7 +399,11 @@ class ArmWorld(World):
     def _solve(self) -> None:
         """Forces, accelerations and their sensors. The steps that follow stay the same."""
         data = self.data
-        mujoco.mj_forward(data.current, data)
+        if self._frictions:
+            self._begin_step()
+            mujoco.mj_forwardSkip(data.current, data, mujoco.mjtStage.mjSTAGE_VEL, False)
+        else:
+            mujoco.mj_forward(data.current, data)
         mujoco.mj_rnePostConstraint(data.current, data)
         mujoco.mj_subtreeVel(data.current, data)
 

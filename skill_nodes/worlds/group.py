@@ -39,15 +39,9 @@ class Worlds:
 
     def step(self, command: Command, slots: Sequence[int]) -> Ticked:
         """Advance `slots`, which are in rising order and have a row of `command` each."""
-        rows, diverged = [], {}
-        for row, slot in enumerate(slots):
-            seen = _step(self.members[slot], row_of(command, row))
-            if isinstance(seen, DivergenceError):
-                diverged[slot], seen = seen, self._blank()
-            rows.append(seen)
-        sound = ((slot, self.members[slot]) for slot in slots if slot not in diverged)
-        ended = [slot for slot, world in sound if world.ending or world.trip]
-        return Ticked(stacked(rows), diverged, ended)
+        members = self.members
+        arrivals = [_step(members[slot], row_of(command, row)) for row, slot in enumerate(slots)]
+        return self._ticked(slots, arrivals)
 
     def step_each(self, commands: Mapping[int, Command]) -> list[Observation | DivergenceError]:
         """Advance the slots that have a command. Each may drive other groups."""
@@ -56,6 +50,18 @@ class Worlds:
     def close(self) -> None:
         for world in self.members:
             world.close()
+
+    def _ticked(
+        self, slots: Sequence[int], arrivals: Sequence[Observation | DivergenceError]
+    ) -> Ticked:
+        rows, diverged = [], {}
+        for slot, seen in zip(slots, arrivals, strict=True):
+            if isinstance(seen, DivergenceError):
+                diverged[slot] = seen
+            rows.append(self._blank() if isinstance(seen, DivergenceError) else seen)
+        sound = ((slot, self.members[slot]) for slot in slots if slot not in diverged)
+        ended = [slot for slot, world in sound if world.ending or world.trip]
+        return Ticked(stacked(rows), diverged, ended)
 
     def _blank(self) -> Observation:
         types = self.members[0].spec.types

@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from skill_nodes.errors import InputError, unknown
-from skill_nodes.options.poses import Pose, invert, multiply
+from skill_nodes.options.poses import Pose, displaced, invert
 from skill_nodes.options.sensor import require_alike
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.hardware import Hardware
@@ -216,8 +216,7 @@ class StandIn:
         seen = self._states[0]
         true = seen.objects[list(self._hardware.objects).index(name)]
         shift, tilt = self._rng.normal(0, self._flaws.pose_noise, (2, 3))
-        turn = np.array(multiply([1.0, *(10 * tilt / 2)], true[3:].tolist()))
-        return seen.arm.time, (*(true[:3] + shift).tolist(), *(turn / math.hypot(*turn)).tolist())
+        return seen.arm.time, displaced(true.tolist(), [*shift.tolist(), *(10 * tilt).tolist()])
 
     def wrench(self) -> tuple[float, str, list[float]]:
         """A WrenchStamped's stamp, frame and values, as the profile's sensor would give them."""

@@ -39,7 +39,7 @@ class Bench(World):
         self.hardware, self.flaws, self.dry_run = hardware, flaws or Flaws(), dry_run
         procedure = load_procedure("pick_place")
         procedure.task = task or procedure.task
-        self.world = procedure.make_world(hardware.robot, hardware.sensors.built_in)
+        self.world = procedure.make_world(hardware.robot, hardware.sensors.built_in, perfect=True)
         self.deaf = self.mute = self.numb = self.wraps = False
         self.hold_up = 0
         self.tells_state, self.offset, self.pace, self.rival_is = True, 1.8e9, 1.0, None

@@ -1,7 +1,6 @@
 """Turns a trained network into an ONNX skill, and proves that the file acts as the network does."""
 
 import io
-import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -15,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from skill_nodes.errors import FaultError, InputError
-from skill_nodes.files import replacing
+from skill_nodes.files import replacing, require_writable_folder
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.policies import onnx_file
 from skill_nodes.policies.onnx_file import ModelInfo, OnnxOption
@@ -41,11 +40,7 @@ def require_writable(path: Path) -> None:
     """Stop before training, not after it, if the model could not be saved at `path`."""
     if path.is_dir() or path.suffix.lower() != ".onnx":
         raise InputError(f"{path} cannot be the model; name a file that ends in .onnx")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise InputError(f"cannot write to {path.parent}: {error.strerror}") from error
+    require_writable_folder(path.parent)
 
 
 def export_skill(
