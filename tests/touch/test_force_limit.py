@@ -1,10 +1,11 @@
+from contextlib import closing
 from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
 import pytest
 
-from skill_nodes import InputError, make_env
+from skill_nodes import InputError, make_vector_env
 from skill_nodes.options import Cartesian, Status
 from skill_nodes.options.outcome import Cause
 from skill_nodes.robots.force.limit import ForceGuard, ForceLimit
@@ -56,6 +57,7 @@ def test_a_stopped_arm_may_hold_still_but_not_press_further():
 
     assert causes(result)[1:] == [("rest", Cause.NONE)] + [("again", Cause.FORCE_LIMIT)] * 20
     assert "may only back away" in result.outcome.text
+    assert bench.arm.overloaded
     assert 50 < bench.world.forces[-1] < bench.world.forces[-80] + 0.5
 
 
@@ -146,16 +148,17 @@ def test_only_the_skill_that_drives_the_arm_fails():
     assert [run.outcome.succeeded for run in result.skills] == [False, True, True]
 
 
-def test_a_trip_terminates_an_environment(tmp_path):
+def test_a_trip_terminates_its_own_environment_alone(tmp_path):
     path = tmp_path / "ram.yaml"
     path.write_text(text_of(moving("ram", 0, 5), top="force_limit: {force: 20}"))
-    env = make_env(str(path), "ram")
-    env.reset(seed=0)
+    actions = np.array([[0, 0, -0.3, 0, 0, 0], [0] * 6], np.float32)
 
-    while not any(ends := env.step(np.array([0, 0, -0.3, 0, 0, 0], np.float32))[2:4]):
-        pass
+    with closing(make_vector_env(str(path), "ram", num_envs=2)) as envs:
+        envs.reset(seed=0)
+        while not np.any(ends := envs.step(actions)[2:4]):
+            pass
 
-    assert ends == (True, False)
+    assert np.array_equal(ends, [[True, False], [False, False]])
 
 
 def test_a_procedure_can_only_lower_the_limit_of_a_cell():

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
-from skill_nodes import InputError
+from skill_nodes import InputError, load_procedure
 from skill_nodes.options import Force, Status, Torque
+from skill_nodes.runtime.local import LocalRuntime
+from tests.test_manual import blocks
 from tests.touch.support import (
     TOUCHES_AT,
     bridged,
@@ -79,6 +81,19 @@ def test_conditions_test_a_magnitude_or_an_axis(condition, holds):
     condition.prepare(SPEC.observations, SPEC)
 
     assert condition(POINTING_DOWN, None) is holds
+
+
+def test_the_example_in_the_guide_presses_with_ten_newtons(tmp_path):
+    path = tmp_path / "example.yaml"
+    path.write_text(blocks("guides/touch.md", "yaml")[0])
+    procedure = load_procedure(str(path))
+    world = procedure.make_world()
+    procedure.prepare(world.spec)
+
+    result = LocalRuntime(procedure, world).run(0)
+
+    assert [run.name for run in result.skills] == ["hover", "find", "press"]
+    assert world.wrench.value[2] == pytest.approx(-10, abs=0.3)
 
 
 def until(condition):

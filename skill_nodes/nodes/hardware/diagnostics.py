@@ -64,6 +64,8 @@ class Diagnostics:
 def _summarize(arm: RealArm) -> tuple[bytes, str]:
     if arm.hindrance:
         return DiagnosticStatus.ERROR, arm.hindrance
+    if arm.overloaded:
+        return DiagnosticStatus.WARN, "over the force limit: the arm may only back away"
     if arm.stream.motion.held_back_by:
         return DiagnosticStatus.WARN, f"held back by {arm.stream.motion.held_back_by}"
     if arm.dry_run:

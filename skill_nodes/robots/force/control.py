@@ -53,6 +53,11 @@ class ForceControl:
         self._commanded = np.zeros(len(self._speeds))
         self._tripped_by: Array | None = None
 
+    @property
+    def overloaded(self) -> bool:
+        """Whether the last load was over the limit."""
+        return self._guard.level > 1
+
     def feel(self, wrench: Spatial, load: Spatial, age: float = 0.0) -> None:
         """Take a reading that is `age` s old. `wrench` is tared, and `load` is not."""
         self._wrench, self._age = wrench, age
@@ -73,7 +78,7 @@ class ForceControl:
         compliant = velocities is not None and COMPLIANCE in command
         if not compliant:
             self._pause(observation)
-        if not (compliant or guard.yielding or guard.level > 1):
+        if not (compliant or guard.yielding or self.overloaded):
             return velocities
 
         jacobian = observation["tool_jacobian"].reshape(6, -1)
@@ -89,7 +94,7 @@ class ForceControl:
         if velocities is not None and compliant:
             self._gains = gains = Gains.of(command[COMPLIANCE])
             velocities = self._comply(velocities, gains, jacobian, rotation, pace)
-        if velocities is not None and guard.level > 1:
+        if velocities is not None and self.overloaded:
             speed = pressing_speed(velocities)
             if speed > _CREEP:
                 self._fail(f"{guard.excess()}, so the arm may only back away", Cause.FORCE_LIMIT)

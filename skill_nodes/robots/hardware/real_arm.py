@@ -132,6 +132,11 @@ class RealArm(World):
         """Why no skill may drive."""
         return self.stopped or self.obstacle
 
+    @property
+    def overloaded(self) -> bool:
+        """Whether the load on the tool is over the force limit."""
+        return self._touch is not None and self._touch.overloaded
+
     def stop(self, reason: str) -> None:
         """Latch a stop."""
         self._driver.withhold_grip()
