@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from skill_nodes.errors import InputError
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.recording.world_topics import image_encoding
-from skill_nodes.robots.hardware.field_paths import numbers_at
+from skill_nodes.robots.hardware.field_paths import header_of, numbers_at
 from skill_nodes.robots.hardware.sensor_sections import TopicSensor
 
 _SWAPPED = {"bgr8": ("rgb8", [2, 1, 0]), "bgra8": ("rgba8", [2, 1, 0, 3])}
@@ -25,17 +25,17 @@ class MessageReader:
     def read(self, message: Any) -> NDArray[Any]:
         """In the sensor's shape and unit, but in any dtype and with NaN left in."""
         sensor, kind = self._sensor, self.kind
-        frame = message.header.frame_id.lstrip("/") if hasattr(message, "header") else ""
+        frame = header.frame_id.lstrip("/") if (header := header_of(message)) else ""
         if frame and kind.frame and frame != kind.frame.lstrip("/"):
             raise InputError(
                 f"it is in the frame {frame!r}, but the sensor {self._name!r} is in "
                 f"{kind.frame!r}; transform the topic, or correct the sensor's `frame`"
             )
-        if not sensor.field and hasattr(message, "encoding"):
+        if not sensor.field and type(message).__name__ in ("Image", "sensor_msgs__msg__Image"):
             values = self._pixels(message)
         else:
             values = numbers_at(message, sensor.field)
-        if not sensor.field and hasattr(message, "layout"):
+        if not sensor.field and hasattr(getattr(message, "layout", None), "dim"):
             axes = tuple(axis.size for axis in message.layout.dim)
             if len(axes) > 1 and axes != kind.shape:
                 raise self._unlike(f"it has the shape {list(axes)}")

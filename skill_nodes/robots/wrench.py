@@ -91,7 +91,8 @@ class ToolWrench:
         """
         if self._tool.mass:
             measured = minus(measured, self._tool.weight(gravity))
-        self._gravity, self.unfiltered = gravity, minus(measured, self.offset)
+        self._gravity = gravity
+        self.unfiltered = measured if self.offset is NO_WRENCH else minus(measured, self.offset)
         share = -math.expm1(-elapsed / self._filter) if self._filter else 1.0
         self.load = blend(self.load, self.unfiltered, share)
 

@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.errors import InputError, unknown
 from skill_nodes.options.poses import Pose, displaced, invert
 from skill_nodes.options.sensor import require_alike
@@ -93,6 +94,7 @@ class StandIn:
 
     Attributes:
         now: The driver's time at the last step, in s.
+        namesakes: The profile's sensors that are simulated, and are no part of its other reports.
     """
 
     def __init__(
@@ -120,7 +122,11 @@ class StandIn:
             if name not in present:
                 raise unknown("simulated object", name, present)
         self._bodies = [model.body(name).id for name in hardware.objects]
-        for name, sensor in hardware.sensors.on_topics.items():
+        wrench = hardware.sensors.topics.get(TOOL_WRENCH)
+        taken = {wrench, *hardware.joint_states, *hardware.pose_topics.values()}
+        on_topics = hardware.sensors.on_topics.items()
+        self.namesakes = {name: each for name, each in on_topics if each.topic not in taken}
+        for name, sensor in self.namesakes.items():
             if name not in world.sensors:
                 raise unknown("simulated sensor", name, world.sensors)
             require_alike(name, sensor.stated_type(), world.spec.types[name])

@@ -3,9 +3,9 @@
 import mujoco
 import numpy as np
 
-from skill_nodes.options.poses import IDENTITY, relative, rotate
+from skill_nodes.options.poses import inverse, rotate
 from skill_nodes.options.spec import Array
-from skill_nodes.robots.wrench import ToolWrench, WrenchSettings, transformed
+from skill_nodes.robots.wrench import ToolWrench, WrenchSettings, cross
 
 
 class Wrist:
@@ -29,7 +29,8 @@ class Wrist:
         end = first + 1
         while end < model.nbody and model.body_parentid[end] >= first:
             end += 1
-        self._forces = data.cfrc_ext[first:end]
+        self._model, self._gravity = model, model.opt.gravity
+        self._forces, self._ones = data.cfrc_ext[first:end], np.ones(end - first)
         self._centre = data.subtree_com[model.body_rootid[first]]
         carried = range(first, end)
         self._loads = [body for body in carried if model.body_gravcomp[body] != 1]
@@ -37,12 +38,16 @@ class Wrist:
     def measure(self, model: mujoco.MjModel, elapsed: float) -> None:
         """While `data` holds solved forces, with the poses that they were solved for."""
         mujoco.mj_rnePostConstraint(model, self._data)
-        option = model.opt
-        total, gravity = np.add.reduce(self._forces), option.gravity
+        if model is not self._model:  # A world of a batch gets its own once a task asks for it.
+            self._model, self._gravity = model, model.opt.gravity
+        total = self._ones.dot(self._forces)
         for body in self._loads:
-            weight = (1 - model.body_gravcomp[body]) * model.body_mass[body] * gravity
+            weight = (1 - model.body_gravcomp[body]) * model.body_mass[body] * self._gravity
             total += (*np.cross(self._data.xipos[body] - self._centre, weight), *weight)
-        tx, ty, tz, fx, fy, fz = total.tolist()
-        origin, turn = relative((*self._centre.tolist(), *IDENTITY[3:]), self._tool_pose.tolist())
-        measured = transformed((fx, fy, fz, tx, ty, tz), origin, turn)
-        self.wrench.update(measured, rotate(turn, gravity.tolist()), elapsed)
+        # MuJoCo's torques are about the arm's centre of mass, and come first.
+        tx, ty, tz, *force = total.tolist()
+        (x, y, z, *rotation), (cx, cy, cz) = self._tool_pose.tolist(), self._centre.tolist()
+        dx, dy, dz = cross((cx - x, cy - y, cz - z), force)
+        turn = inverse(rotation)
+        measured = rotate(turn, force) + rotate(turn, (tx + dx, ty + dy, tz + dz))
+        self.wrench.update(measured, rotate(turn, self._gravity.tolist()), elapsed)

@@ -5,6 +5,12 @@ from types import SimpleNamespace as Message
 import numpy as np
 import pytest
 
+from rosbags.rosbag2 import Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from skill_nodes.recording.importing import wrenches
+from skill_nodes.recording.importing.bags.topics import Source, Topics
+from skill_nodes.recording.sensor_messages import MessageReader
+from skill_nodes.robots.hardware.sensor_sections import TopicSensor
 from skill_nodes import Task, sensor
 from skill_nodes.recording.episodes import Bag
 from tests.recording import teleoperation
@@ -153,3 +159,25 @@ sensors:
     np.testing.assert_allclose(seen["tool_wrench"][0], 0, atol=0.2)
     np.testing.assert_allclose(seen["tool_wrench"][-1], [8, 0, 0, 0, -0.8, 0], atol=0.2)
     assert seen["shear"][[0, -1], 0].tolist() == [0, 8000]
+
+
+def test_a_type_of_ones_own_is_read_by_the_definition_in_the_bag(tmp_path):
+    types, kind = get_typestore(Stores.EMPTY), "skin_msgs/msg/Pad"
+    types.register(get_types_from_msg("uint8 OK=0\nuint8 status\nfloat32[3] cells", kind))
+    with Writer(tmp_path / "bag", version=9) as writer:
+        data = types.serialize_cdr(Message(status=0, cells=np.float32([1, 2, 3])), kind)
+        writer.write(writer.add_connection("/pad", kind, typestore=types), 1, data)
+    reader, read = MessageReader("pad", TopicSensor(topic="pad", field=("cells[1]",))), []
+
+    source = Source("sensors", (), lambda heard: read.append(reader.read(heard.message)))
+    Topics(tmp_path / "bag").deliver({"pad": source})
+
+    assert read == [2]
+
+
+def test_an_episode_after_a_tare_begins_at_zero_and_the_weight_stays_out():
+    upright, sideways = [0, 0, 2, 0, 0, 0, 0, 0, 9.81], [2, 0, 0, 0, 0, 0, 9.81, 0, 0]
+
+    seen = wrenches.observed([*np.array([upright, sideways])], tared=True)
+
+    np.testing.assert_allclose(seen, 0, atol=1e-12)

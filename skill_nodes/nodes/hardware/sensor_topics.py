@@ -5,6 +5,7 @@ from typing import Any
 
 from geometry_msgs.msg import WrenchStamped
 
+from skill_nodes.robots.hardware.field_paths import header_of
 from skill_nodes.errors import InputError
 from skill_nodes.nodes.hardware.listening import listen, message_class, stamped
 from skill_nodes.nodes.process.node import StackNode
@@ -60,8 +61,8 @@ class SensorTopics:
         except InputError as error:
             self._sensors.declared[name].complaint = str(error)
             return
-        if hasattr(message, "header"):
-            envelope = stamped(envelope, message.header)
+        if header := header_of(message):
+            envelope = stamped(envelope, header)
         self._sensors.receive_reading(name, values, envelope)
 
     def _on_wrench(self, message: Any, envelope: Envelope) -> None:

@@ -12,6 +12,7 @@ from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header
 
+from skill_nodes.robots.hardware.field_paths import header_of
 from skill_nodes.errors import InputError, require_choice, within
 from skill_nodes.nodes.hardware.listening import message_class, time_message
 from skill_nodes.recording.sensor_messages import MessageReader
@@ -30,7 +31,7 @@ class StandInSensors:
     def __init__(self, node: Node, hardware: Hardware, arm: StandIn) -> None:
         self._arm, self._rate = arm, hardware.profile.rate
         self._topics: defaultdict[str, dict[str, TopicSensor]] = defaultdict(dict)
-        for name, sensor in hardware.sensors.on_topics.items():
+        for name, sensor in arm.namesakes.items():
             self._topics[sensor.topic][name] = sensor
         self._publishers = {
             topic: node.create_publisher(type(self._message(sensors)), topic, 10)
@@ -62,9 +63,9 @@ class StandInSensors:
                 message = filled(message, name, sensor, values)
             except InputError as error:
                 raise within(f"the stand-in cannot publish the sensor {name!r}", error) from error
-            if hasattr(message, "header"):
-                message.header.stamp = time_message(self._arm.now)
-                message.header.frame_id = sensor.frame or message.header.frame_id
+            if header := header_of(message):
+                header.stamp = time_message(self._arm.now)
+                header.frame_id = sensor.frame or header.frame_id
         return message
 
 

@@ -47,6 +47,12 @@ def fields_of(message: Any) -> list[str]:
     return list("wxyz") if names == list("xyzw") else names
 
 
+def header_of(message: Any) -> Any:
+    """None unless it has a standard one."""
+    header = getattr(message, "header", None)
+    return header if hasattr(header, "stamp") and hasattr(header, "frame_id") else None
+
+
 def paths_in(message: Any, paths: Sequence[str]) -> Sequence[str]:
     """`paths` or, without any, the only field that `message` has."""
     if not paths and len(paths := fields_of(message)) != 1:
