@@ -9,9 +9,9 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.errors import InputError, unknown
 from skill_nodes.options.poses import Pose, displaced, invert
+from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.options.sensor import require_alike
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.hardware import Hardware

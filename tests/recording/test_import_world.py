@@ -4,15 +4,15 @@ from types import SimpleNamespace as Message
 
 import numpy as np
 import pytest
-
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from skill_nodes import Task, sensor
+from skill_nodes.recording.episodes import Bag
 from skill_nodes.recording.importing import wrenches
 from skill_nodes.recording.importing.bags.topics import Source, Topics
 from skill_nodes.recording.sensor_messages import MessageReader
 from skill_nodes.robots.hardware.sensor_sections import TopicSensor
-from skill_nodes import Task, sensor
-from skill_nodes.recording.episodes import Bag
 from tests.recording import teleoperation
 from tests.recording.rosbag2_forms import write_bag
 from tests.recording.teleoperation import TYPES, mapping, nanoseconds

@@ -5,7 +5,6 @@ from typing import Any
 
 from geometry_msgs.msg import WrenchStamped
 
-from skill_nodes.robots.hardware.field_paths import header_of
 from skill_nodes.errors import InputError
 from skill_nodes.nodes.hardware.listening import listen, message_class, stamped
 from skill_nodes.nodes.process.node import StackNode
@@ -13,6 +12,7 @@ from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.options.sensor import as_reading
 from skill_nodes.recording.sensor_messages import MessageReader
 from skill_nodes.robots.hardware.clocks import Envelope
+from skill_nodes.robots.hardware.field_paths import header_of
 from skill_nodes.robots.hardware.live_sensors import WAITING_WRENCHES, LiveSensors
 from skill_nodes.robots.hardware.sensor_sections import WRENCH_STAMPED, CellSensors
 

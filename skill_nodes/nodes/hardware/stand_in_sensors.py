@@ -12,13 +12,18 @@ from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header
 
-from skill_nodes.robots.hardware.field_paths import header_of
 from skill_nodes.errors import InputError, require_choice, within
 from skill_nodes.nodes.hardware.listening import message_class, time_message
 from skill_nodes.recording.sensor_messages import MessageReader
 from skill_nodes.recording.world_topics import observation_codec
 from skill_nodes.robots.hardware import Hardware
-from skill_nodes.robots.hardware.field_paths import FieldStep, fields_of, parse_path, paths_in
+from skill_nodes.robots.hardware.field_paths import (
+    FieldStep,
+    fields_of,
+    header_of,
+    parse_path,
+    paths_in,
+)
 from skill_nodes.robots.hardware.sensor_sections import TopicSensor
 from skill_nodes.worlds.stand_in import StandIn
 

@@ -12,7 +12,7 @@ from skill_nodes.errors import InputError
 from skill_nodes.recording.importing.bags.clocks import StreamBuilder
 from skill_nodes.recording.importing.bags.joint_states import JointStates
 from skill_nodes.recording.importing.bags.poses import POSE_TYPES, Poses
-from skill_nodes.recording.importing.bags.sensors import SensorTopics, static_frames
+from skill_nodes.recording.importing.bags.sensors import RecordedSensors, static_frames
 from skill_nodes.recording.importing.bags.topics import Heard, Source, Topics
 from skill_nodes.recording.importing.mapping import TopicMapping
 from skill_nodes.recording.importing.signals import Signals
@@ -47,7 +47,7 @@ class _Reading:
         self._path, self._mapping, self._hardware = path, mapping, mapping.hardware
         self._joint_states, self._poses = JointStates(mapping), Poses(mapping.hardware)
         self._arm, self._gripper = StreamBuilder(), StreamBuilder()
-        self._sensors = SensorTopics(mapping.hardware)
+        self._sensors = RecordedSensors(mapping.hardware)
         self._trajectories: list[CommandedTrajectory] = []
         self._marks: dict[str, StreamBuilder] = defaultdict(StreamBuilder)
         self._unusable: Counter[tuple[str, str]] = Counter()

@@ -25,7 +25,7 @@ MAX_BYTES = 2 << 30
 """Of one sensor's readings in one bag, which are all held in memory."""
 
 
-class SensorTopics:
+class RecordedSensors:
     """Collects them from one bag. The wrench stays as its driver gave it.
 
     Attributes:
