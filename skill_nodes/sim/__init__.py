@@ -4,6 +4,7 @@ TASKS = {
     "table": "skill_nodes:Task",
     "pick_place": "skill_nodes.sim.pick_place:PickPlace",
     "push": "skill_nodes.sim.push:Push",
+    "plug": "skill_nodes.sim.plug:Plug",
 }
 """The words that a procedure's `task` takes."""
 _BATCHED = {

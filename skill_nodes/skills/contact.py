@@ -11,9 +11,8 @@ from skill_nodes.options.force_conditions import Direction, unit_vector
 from skill_nodes.options.poses import inverse, rotate
 from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.options.spec import size_of
-from skill_nodes.skills.motion import TWIST, require
+from skill_nodes.skills.motion import TOOL_TWIST, TWIST, require
 
-_TOOL_TWIST = tuple(f"tool_{name}" for name in TWIST)
 _LONGEST = 2.0
 """In m. A longer distance is most likely in mm."""
 _USUAL_LAG = 0.3
@@ -55,8 +54,8 @@ class MoveUntilContact(Option):
             raise InputError(problem, ("distance",))
 
     def prepare(self, spec: SkillSpec) -> None:
-        self._acts_in_tool_frame = spec.action.names == _TOOL_TWIST
-        require(spec, ["tool_pose"], _TOOL_TWIST if self._acts_in_tool_frame else TWIST)
+        self._acts_in_tool_frame = spec.action.names == TOOL_TWIST
+        require(spec, ["tool_pose"], TOOL_TWIST if self._acts_in_tool_frame else TWIST)
         size_of(TOOL_WRENCH, spec.observations, 6)
         self._fastest = spec.action.high[0]
         if not 0 < self.speed <= self._fastest:

@@ -12,6 +12,7 @@ from skill_nodes.options.poses import POSE_SIZE, Quaternion, atan2, rotate, rota
 from skill_nodes.options.spec import size_of
 
 TWIST = ("vx", "vy", "vz", "wx", "wy", "wz")
+TOOL_TWIST = tuple(f"tool_{name}" for name in TWIST)
 _GAIN = 6.0
 """In 1/s: errors shrink by a factor of e in a sixth of a second."""
 _CRUISE_SPEED = 0.3
