@@ -1,6 +1,7 @@
 """Brings a procedure to the moment at which one skill starts."""
 
 from contextlib import closing
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from skill_nodes.options.skill import Skill
 from skill_nodes.options.traced import is_built_in
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.runtime.local import LocalRuntime, Snapshot
+
+if TYPE_CHECKING:
+    from skill_nodes.worlds.arm_world import ArmWorld
 
 _MAX_ATTEMPTS = 200
 _MAX_EPISODE_LENGTHS = 3
@@ -86,18 +90,24 @@ class HandOvers:
 def is_worth_banking(procedure: Procedure, skill: str, robot: str | None) -> bool:
     """Whether other skills may run before `skill`, and a stored state surely holds all they left.
 
-    It may not if a skill is in mid-run beside it, or if the task keeps anything outside MuJoCo.
+    It may not if a skill is in mid-run beside it, or if a task without a hook keeps more than
+    its settings outside MuJoCo's data.
     """
     phases = list(procedure.root.walk())
     serial = all(is_built_in(phase) and not isinstance(phase, Concurrent) for phase in phases)
     if procedure.environment or not serial or next(iter(procedure.skills)) == skill:
         return False
-    with closing(procedure.make_world(robot)) as world:
+    from skill_nodes.worlds.task_state import TaskState  # It imports MuJoCo.
+
+    with closing(cast("ArmWorld", procedure.make_world(robot, perfect=True))) as world:
+        as_built = TaskState(world.task)
         try:
             world.reset(0)
         except DivergenceError:
             return False
-        return not world.save().partial
+        return bool(world.save().task) or (
+            not world.data.lent and TaskState(world.task) == as_built
+        )
 
 
 def _drawn(*entropy: int) -> int:

@@ -81,10 +81,11 @@ class NoisyChannel:
     def _with_error(self, values: NDArray[Any]) -> NDArray[Any]:
         error, noise = self._bias, self._noise
         if noise is not None:
-            shape = noise.shape if values.ndim == 1 else values.shape
+            shape = noise.shape if len(self._kind.shape) == 1 else self._kind.shape
             error = self._noises.standard_normal(shape) * noise + (0 if error is None else error)
         if error is None:
             return values
+        values = np.asarray(values)
         if self._is_pose:
             wrong = np.array(displaced(values.tolist(), error.tolist()))
         elif self._is_rotation:

@@ -42,6 +42,12 @@ class TaskState:
         pickler.dump(_attributes(task))
         self._copied = buffer.getvalue()
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TaskState) and self._copied == other._copied
+
+    def __hash__(self) -> int:
+        return hash(self._copied)
+
     def put_into(self, task: Task) -> None:
         unpickler = pickle.Unpickler(io.BytesIO(self._copied))
         shared = [*self._shared, task]

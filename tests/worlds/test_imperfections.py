@@ -16,6 +16,7 @@ from skill_nodes import (
     run,
     sensor,
 )
+from skill_nodes.environments.hand_overs import is_worth_banking
 from skill_nodes.evaluation.replay import Replay
 from skill_nodes.options import Skill
 from skill_nodes.options.poses import rotation_between
@@ -185,6 +186,20 @@ def test_commands_arrive_late(perfect):
         assert late.qpos() == perfect.qpos()
 
 
+def test_a_trip_comes_at_once_and_drops_the_commands_on_their_way():
+    late, prompt = (world_with(Task, ["tool_wrench"], command_delay=delay) for delay in (0.04, 0))
+    for world, commands in ((late, [TURN] * 4), (prompt, [{}, {}, TURN, TURN])):
+        world.reset(0)
+        for tick, command in enumerate(commands):
+            world.data.body("hand").xfrc_applied[2] = 90 * (tick == 3)
+            world.step(command)
+        assert world.trip
+        world.step({})
+        world.step({})
+
+    assert late.qpos() == prompt.qpos()
+
+
 @pytest.mark.parametrize("name", ["block", "table", "world"])
 @pytest.mark.parametrize("factor", [0.3, 1.5])
 def test_friction_scales_whichever_side_of_a_contact_is_named(name, factor):
@@ -279,6 +294,17 @@ def test_a_vector_environment_equals_single_ones(imperfect_file):
     for _ in range(2):  # The second time from the bank.
         alone = [env.reset(seed=3)[0], *(env.step(np.full(4, 0.05))[0] for _ in range(6))]
         np.testing.assert_equal(alone, together)
+
+
+def test_training_keeps_its_bank_with_imperfections_settings_and_a_hook(imperfect_file):
+    class Sized(PickPlace):
+        def __init__(self, size=1):
+            self.size = size
+
+    procedure = load_procedure(imperfect_file)
+    assert is_worth_banking(procedure, "align", None)
+    procedure.task = partial(Sized, 2)
+    assert is_worth_banking(procedure, "align", None)
 
 
 def test_both_runtimes_give_one_bag_with_the_settings_and_what_skills_saw(imperfect_file, tmp_path):
