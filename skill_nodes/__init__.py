@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from skill_nodes.evaluation.sweep import SweepResult
     from skill_nodes.options import Context, Observation, Option, Outcome
     from skill_nodes.options.result import EpisodeResult
-    from skill_nodes.options.sensor import sensor
+    from skill_nodes.options.sensor import camera, sensor
     from skill_nodes.options.world import Verdict
     from skill_nodes.procedures.loading import load_procedure
     from skill_nodes.procedures.procedure import Procedure
@@ -52,6 +52,7 @@ _HOMES = {
     "Task": "worlds.task",
     "TrainingResult": "api.results",
     "Verdict": "options.world",
+    "camera": "options.sensor",
     "compare": "api.comparing",
     "load_procedure": "procedures.loading",
     "load_runs": "api.training",
@@ -82,6 +83,7 @@ __all__ = [
     "Task",
     "TrainingResult",
     "Verdict",
+    "camera",
     "compare",
     "load_procedure",
     "load_runs",

@@ -22,6 +22,7 @@ from skill_nodes.options.conditions import (
 from skill_nodes.options.context import Context
 from skill_nodes.options.flow import Fallback, If, Repeat, Retry, Sequence, Timeout, While, With
 from skill_nodes.options.force_conditions import Force, Torque
+from skill_nodes.options.images import Crop, Resize
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.option import Chunk, Option
 from skill_nodes.options.outcome import Outcome, Status
@@ -70,6 +71,7 @@ __all__ = [
     "Condition",
     "ConditionReward",
     "Context",
+    "Crop",
     "DistanceReward",
     "Drop",
     "Fallback",
@@ -94,6 +96,7 @@ __all__ = [
     "RelativePose",
     "Rename",
     "Repeat",
+    "Resize",
     "Retry",
     "Reward",
     "Scale",

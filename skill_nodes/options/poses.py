@@ -55,6 +55,20 @@ def axes(rotation: Sequence[float]) -> tuple[float, ...]:
     return 1 - yy - zz, xy + wz, 2 * (x * z - w * y), xy - wz, 1 - xx - zz, 2 * (y * z + w * x)
 
 
+def from_axes(x: Sequence[float], y: Sequence[float], z: Sequence[float]) -> Quaternion:
+    """The rotation of a frame with these axes. Not for a batch."""
+    # Each row is the quaternion times four of one of its parts, and so may be zero.
+    rows = [
+        (1 + x[0] + y[1] + z[2], y[2] - z[1], z[0] - x[2], x[1] - y[0]),
+        (y[2] - z[1], 1 + x[0] - y[1] - z[2], x[1] + y[0], z[0] + x[2]),
+        (z[0] - x[2], x[1] + y[0], 1 - x[0] + y[1] - z[2], y[2] + z[1]),
+        (x[1] - y[0], z[0] + x[2], y[2] + z[1], 1 - x[0] - y[1] + z[2]),
+    ]
+    qw, qx, qy, qz = max(rows, key=lambda row: math.hypot(*row))
+    length = math.hypot(qw, qx, qy, qz)
+    return qw / length, qx / length, qy / length, qz / length
+
+
 def nearest_equivalent(rotation: Quaternion, symmetry: int) -> Quaternion:
     """Of the rotations that look alike, the one whose x axis is nearest to the frame's."""
     x_axis, _, _, y_axis, _, _ = axes(rotation)

@@ -53,6 +53,10 @@ class Preprocessor(Traced, ABC):
     @abstractmethod
     def __call__(self, observation: Observation) -> Observation: ...
 
+    def _prepare_for(self, given: Types) -> Sizes:
+        """For a built-in step that needs more than sizes to `prepare`."""
+        return self.prepare(sizes_of(given))
+
     def _trace(self, given: Traces) -> Traces:
         """How a built-in step makes what it adds or changes, from how its inputs are made."""
         return {}
@@ -68,7 +72,7 @@ def prepare_all(
     """Prepare a chain that is given `types`. Returns what it gives, and how each is made."""
     traces = from_world(types, tool)
     for preprocessor in preprocessors:
-        sizes = preprocessor.prepare(sizes_of(types))
+        sizes = preprocessor._prepare_for(types)
         stated = preprocessor.output_types(dict(types))
         if not is_built_in(preprocessor):
             stated = {name: _inheriting(kind, name, types) for name, kind in stated.items()}

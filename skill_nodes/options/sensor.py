@@ -1,19 +1,22 @@
 """Declares an observation beyond those that every arm has."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from skill_nodes.errors import InputError
+from skill_nodes.options.calibration import CameraSettings
 from skill_nodes.options.observation_spec import Dtype, ObservationSpec, one_unit
-from skill_nodes.options.requests import ON_REQUEST
+from skill_nodes.options.poses import Vector
+from skill_nodes.options.requests import DEPTH, IMAGE, ON_REQUEST
 
 # Its name becomes part of a ROS topic's.
 _NAME = re.compile(r"[A-Za-z](_?[A-Za-z0-9]){0,59}")
+_CAMERA_RATE = 10.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,12 +50,14 @@ class SimulatedSensor(Sensor):
     Attributes:
         mujoco: The name of a MuJoCo sensor in the scene or in the arm's model.
         function: `module:function`, which is given MuJoCo's data. Or a task's method.
+        camera: Gives the observations `<name>_image` and `<name>_depth`, by default at 10 Hz.
         privileged: No real robot could know it.
         code_version: Stands in models for the digest of how it is simulated.
     """
 
     mujoco: str = ""
     function: str | Callable[[Any, Any], ArrayLike] | None = None
+    camera: CameraSettings | None = None
     privileged: bool = False
     code_version: str = ""
 
@@ -60,8 +65,10 @@ class SimulatedSensor(Sensor):
         return replace(self, function=method)
 
     def require_source(self) -> None:
-        if bool(self.mujoco) == bool(self.function):
-            raise InputError("give it either `mujoco`, the name of a MuJoCo sensor, or a function")
+        if sum(map(bool, (self.mujoco, self.function, self.camera))) != 1:
+            raise InputError(
+                "give it either `mujoco`, the name of a MuJoCo sensor, or a function, or a `camera`"
+            )
         if self.function and not self.shape:
             raise InputError("a function needs the `shape` of its result, such as 3")
 
@@ -114,13 +121,73 @@ def sensor(
         raise InputError(f"{problem}: {error}") from error
 
 
+def camera(
+    *,
+    parent: Literal["base", "tool"] = "base",
+    position: Vector | None = None,
+    look_at: Vector | None = None,
+    up: Vector | None = None,
+    fovy: float | None = None,
+    mujoco: str = "",
+    width: int = 64,
+    height: int = 64,
+    rate: float = _CAMERA_RATE,
+    privileged: bool = False,
+    code_version: str = "",
+) -> SimulatedSensor:
+    """`name = camera(...)` gives a `Task` the observations `name_image` and `name_depth`.
+
+    Args:
+        parent: What carries it, and the frame of `position`, `look_at` and `up`, which are in m.
+        up: A direction that is upward in the image. By default the base's z, or the tool's -z.
+        fovy: The vertical field of view, in degrees. By default 45.
+        mujoco: The name of a camera in the scene or in the arm's model, in place of all those.
+        rate: Frames per second, at most the robot's rate.
+        privileged: No real robot could have it.
+        code_version: Keeps models valid after the camera was moved.
+    """
+    settings = CameraSettings(
+        parent=parent,
+        position=position,
+        look_at=look_at,
+        up=up,
+        fovy=fovy,
+        mujoco=mujoco,
+        width=width,
+        height=height,
+    )
+    return SimulatedSensor(
+        camera=settings, rate=rate, privileged=privileged, code_version=code_version
+    )
+
+
+def by_observation(declared: Mapping[str, SimulatedSensor]) -> dict[str, SimulatedSensor]:
+    """`declared`, with each camera's colour and depth as sensors of their own."""
+    sensors = {name: each for name, each in declared.items() if not each.camera}
+    for name, each in declared.items():
+        if not each.camera:
+            continue
+        if each.stated_type() != Sensor(rate=each.rate).stated_type():
+            problem = f"camera {name!r} has its own shape and type; give it `width` and `height`"
+            raise InputError(problem, (name,))
+        if name.endswith((IMAGE, DEPTH)):
+            problem = f"camera {name!r} would give {name + IMAGE!r}; leave off that ending"
+            raise InputError(problem, (name,))
+        if taken := sensors.keys() & {name + IMAGE, name + DEPTH}:
+            raise InputError(f"camera {name!r} gives {min(taken)!r}; rename that sensor", (name,))
+        size, rate = (each.camera.height, each.camera.width), each.rate or _CAMERA_RATE
+        sensors[name + IMAGE] = replace(each, shape=(*size, 3), dtype="uint8", rate=rate)
+        sensors[name + DEPTH] = replace(each, shape=size, dtype="float32", unit=("m",), rate=rate)
+    return sensors
+
+
 def sensors_of(task: type) -> dict[str, SimulatedSensor]:
-    """Those that it and its base classes declare."""
+    """Those that it and its base classes declare, by observation."""
     members = {name: member for base in task.__mro__[::-1] for name, member in vars(base).items()}
     found = {name: each for name, each in members.items() if isinstance(each, SimulatedSensor)}
     for name in found:
         require_sensor_name(name)
-    return found
+    return by_observation(found)
 
 
 def require_sensor_name(name: str) -> None:

@@ -21,7 +21,7 @@ from skill_nodes.options.outcome import Cause, Outcome, Status
 from skill_nodes.options.payload import as_payload
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.replacement import in_place_of, reports
-from skill_nodes.options.requests import requested_by
+from skill_nodes.options.requests import ON_REQUEST, requested_by
 from skill_nodes.options.spec import Array, Command, Observation, SkillSpec, WorldSpec
 from skill_nodes.options.step import Observer, Step
 from skill_nodes.options.subtask import Subtask
@@ -74,7 +74,8 @@ class Skill(Phase):
         # Preprocessors keep state, so two skills must not share them.
         self.subtask = copy.deepcopy(subtask) if subtask else Subtask()
         # They belong to the subtask, so that a model in the option's place sees the same.
-        if wanted := requested_by(option):
+        listed = requested_by(getattr(option, "sensors", ()))
+        if wanted := requested_by(option).intersection(ON_REQUEST) | listed:
             self.subtask.sensors = (*self.subtask.sensors, *sorted(wanted))
         self.learnable = learnable
         self.chunks = chunks or Chunking()

@@ -10,9 +10,10 @@ from msgspec.structs import force_setattr, replace
 from numpy.typing import NDArray
 
 from skill_nodes.errors import InputError, unknown
+from skill_nodes.options.calibration import Calibration
 from skill_nodes.options.meaning import Meaning
 from skill_nodes.options.observation_spec import ObservationSpec, Types, sizes_of
-from skill_nodes.options.requests import ON_REQUEST, TARE, TOOL_WRENCH
+from skill_nodes.options.requests import ON_REQUEST, TARE, TOOL_WRENCH, is_camera_reading
 
 Array: TypeAlias = NDArray[np.float64]
 Observation: TypeAlias = Mapping[str, NDArray[Any]]
@@ -83,6 +84,7 @@ class WorldSpec(msgspec.Struct, frozen=True):
         tool: The `tool_pose` of an arm whose joints are all at zero. Empty if it is not known.
         sensors: The observations that were declared or requested.
         on_request: The observations and groups that a skill gets only by asking for them.
+        cameras: By observation, the calibration of each that a simulated camera gives.
     """
 
     robot: str
@@ -95,6 +97,7 @@ class WorldSpec(msgspec.Struct, frozen=True):
     tool: tuple[float, ...] = ()
     sensors: tuple[str, ...] = ()
     on_request: tuple[str, ...] = ()
+    cameras: dict[str, Calibration] = {}
 
     def __post_init__(self) -> None:
         types = _completed(self.types, self.observations)
@@ -113,7 +116,9 @@ class WorldSpec(msgspec.Struct, frozen=True):
                 )
         types = self.types | dict(sorted(sensors.items()))
         tare = {TARE: ActionSpec((TARE,), (0.0,), (1.0,))} if TOOL_WRENCH in sensors else {}
-        on_request = *self.on_request, *(name for name in ON_REQUEST if name in sensors), *tare
+        built_in = (name for name in ON_REQUEST if name in sensors)
+        seen = (name for name in sorted(sensors) if is_camera_reading(name, sensors[name]))
+        on_request = *self.on_request, *built_in, *seen, *tare
         return replace(
             self,
             observations=sizes_of(types),

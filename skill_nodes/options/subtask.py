@@ -53,6 +53,7 @@ class Subtask:
     max_seconds: float | None = None
     _blanks: Observation = field(default_factory=dict, init=False, repr=False)
     _unseen: tuple[str, ...] = field(default=(), init=False, repr=False)
+    _images: tuple[str, ...] = field(default=(), init=False, repr=False)
     _shapes: dict[str, tuple[int]] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -67,7 +68,7 @@ class Subtask:
         )
 
     def requested_sensors(self) -> set[str]:
-        """Those of `ON_REQUEST` that the world must have."""
+        """Those of `ON_REQUEST` that the world must have, and the cameras that it may need."""
         made = {step.name for step in self.observe if isinstance(step, Compute | Argument)}
         return (requested_by(self) - made) | requested_by(self.sensors)
 
@@ -82,6 +83,7 @@ class Subtask:
         # What another skill, or a condition, asks for must not change this skill's spec.
         seen = requested_by(self.sensors, self.observe)
         self._unseen = tuple(n for n in world.on_request if n in world.types and n not in seen)
+        self._images = tuple(name for name in world.cameras if name in seen)
         offered = {name: kind for name, kind in world.types.items() if name not in self._unseen}
         types, traces = prepare_all(self.observe, offered | world.withheld, world.tool)
         if world.withheld:
@@ -110,6 +112,8 @@ class Subtask:
         """The skill's view of the world's `observation`. Call it once per tick."""
         if self._unseen:
             observation = {n: each for n, each in observation.items() if n not in self._unseen}
+        if self._images:  # A simulation draws them only now.
+            observation = {**observation, **{n: np.asarray(observation[n]) for n in self._images}}
         if self._blanks:
             observation = {**observation, **self._blanks}
         for preprocessor in self.observe:

@@ -153,6 +153,8 @@ class Procedure:
                 for kind in imperfections.of_physics:
                     problem = f"{kind} is for a task; an environment randomises its own physics"
                     raise InputError(problem, (kind, *getattr(imperfections, kind))[:2])
+                for kind in imperfections.of_looks:
+                    raise InputError(f"{kind} is for the cameras of a task or an arm", (kind,))
             resolve_name("skill_nodes.sim:register_environments")()
             with self._locating():
                 world, profile = GymnasiumWorld(self.environment), None
@@ -167,6 +169,9 @@ class Procedure:
             if imperfections.of_physics:
                 with self._locating_settings("imperfections"):
                     world.randomise(imperfections)
+            if imperfections.of_looks:
+                with self._locating_settings("imperfections"):
+                    world.vary_looks(imperfections)
         if not imperfections.of_signals:
             return world
         with self._locating_settings("imperfections"):
@@ -233,12 +238,12 @@ class Procedure:
                     types[name] = replace(sensor.stated_type(), privileged=sensor.privileged)
             if any(sensor.mujoco for sensor in declared.values()):
                 with closing(self.make_world(perfect=True)) as world:
-                    types = {name: world.spec.types[name] for name in declared}
+                    types |= {n: kind for n, kind in world.spec.types.items() if n in declared}
         return types
 
     def _on_hardware(self, world: WorldSpec, simulated: Types) -> WorldSpec:
         """`world`, which must have the sensors that are needed, and what only a simulation has."""
-        for name in sorted(self.requested_sensors() - world.types.keys()):
+        for name in sorted(self.requested_sensors().intersection(ON_REQUEST) - world.types.keys()):
             raise InputError(
                 f"the procedure needs {name!r}; add `sensors: {{{name}: {EXAMPLES[name]}}}` to the "
                 "hardware profile"

@@ -45,6 +45,8 @@ SUBTASK_PARTS: dict[type, Family] = {
             "rename": options.Rename,
             "merge": options.Merge,
             "stack": options.Stack,
+            "crop": options.Crop,
+            "resize": options.Resize,
             "relative_pose": options.RelativePose,
             "offset": Offset,
             "compute": options.Compute,

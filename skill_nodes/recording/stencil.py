@@ -41,7 +41,7 @@ class Stencil:
                 sources = numbered[changed].view(zero.dtype).astype(int) * _WORD
                 self._copies.append(_joined(np.flatnonzero(changed)[::_WORD], sources))
             else:
-                self._copies.append([(int(changed.argmax()), 0, zero.nbytes)])
+                self._copies.append([(int(changed.argmax()), 0, zero.nbytes)] * bool(changed.any()))
         self._fixed = np.ones(len(self._blank), bool)
         for target, _, size in chain(*self._copies, ((at, 0, _WORD) for at in self._stamps)):
             self._fixed[target : target + size] = False

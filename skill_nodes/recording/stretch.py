@@ -38,7 +38,9 @@ class Stretch:
         readings: dict[str, Any] = {}
         for name, kind in world.types.items():
             arrays = list(map(itemgetter(name), observations))
-            readings[name] = arrays if kind.rate else np.array(arrays, kind.dtype)
+            readings[name] = (
+                [*map(np.asarray, arrays)] if kind.rate else np.array(arrays, kind.dtype)
+            )
         table = None
         if any(stamps) or any(lags):
             columns = ([each.get(name, math.nan) for each in stamps] for name in world.types)

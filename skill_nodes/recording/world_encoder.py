@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from skill_nodes.options.spec import Array, WorldSpec
 from skill_nodes.recording.mcap_writer import Times
+from skill_nodes.recording.messages import Topic
 from skill_nodes.recording.stencil import Stencil
 from skill_nodes.recording.stretch import Stretch
 from skill_nodes.recording.world_topics import Codec, WorldTopics
@@ -29,8 +30,8 @@ class WorldEncoder:
         codecs = *topics.observations, *topics.commands.values(), topics.tick, topics.stamps
         self._stencils = {codec.topic: Stencil(codec) for codec in codecs}
         self._columns = {name: column for column, name in enumerate(world.types, start=1)}
-        self._last_stamps: dict[str, int] = {}
-        self._last_readings: dict[str, tuple[int, NDArray[Any]]] = {}
+        self._last_stamps: dict[Topic, int] = {}
+        self._last_readings: dict[Topic, tuple[int, NDArray[Any]]] = {}
         self._begun = self._stamped = False
 
     def begin(self, tick: int, clock: int = 0) -> None:
@@ -74,28 +75,29 @@ class WorldEncoder:
         for codec in self._topics.observations:
             stamps, columns = times, [stretch.readings[name] for name in codec.arrays]
             if (name := self._topics.stamped_by(codec)) and stretch.stamps is not None:
-                stamps = self._header_stamps(name, stretch.stamps[:, self._columns[name]], times)
+                seconds = stretch.stamps[:, self._columns[name]]
+                stamps = self._header_stamps(codec.topic, seconds, times)
             if not (name and self._topics.is_slow(codec)):
                 yield Batch(codec.topic, times, self._stencils[codec.topic].fill(stamps, columns))
-            elif rows := self._new_rows(name, columns[0], stamps):
+            elif rows := self._new_rows(codec.topic, columns[0], stamps):
                 values = np.array([columns[0][row] for row in rows], codec.arrays[name][1])
                 encoded = self._stencils[codec.topic].fill(stamps[rows], [values])
                 yield Batch(codec.topic, times[rows], encoded)
 
-    def _header_stamps(self, name: str, seconds: Array, times: Times) -> Times:
+    def _header_stamps(self, topic: Topic, seconds: Array, times: Times) -> Times:
         measured = self.origin + np.rint(np.nan_to_num(seconds) * 1e9).astype(np.int64)
         stamps = np.where(np.isnan(seconds), times, measured)
         # On a real arm an episode's first reading is older than its reset.
-        stamps = np.maximum.accumulate(stamps.clip(min=self._last_stamps.get(name, 1)))
-        self._last_stamps[name] = int(stamps[-1])
+        stamps = np.maximum.accumulate(stamps.clip(min=self._last_stamps.get(topic, 1)))
+        self._last_stamps[topic] = int(stamps[-1])
         return stamps
 
-    def _new_rows(self, name: str, readings: list[NDArray[Any]], stamps: Times) -> list[int]:
-        rows, last = [], self._last_readings.get(name)
+    def _new_rows(self, topic: Topic, readings: list[NDArray[Any]], stamps: Times) -> list[int]:
+        rows, last = [], self._last_readings.get(topic)
         for row, (stamp, values) in enumerate(zip(stamps.tolist(), readings, strict=True)):
             if last is None or stamp != last[0] or not _same(values, last[1]):
                 rows.append(row)
-            last = self._last_readings[name] = stamp, values
+            last = self._last_readings[topic] = stamp, values
         return rows
 
     def _batch(self, codec: Codec, times: Times, values: NDArray[Any]) -> Batch:

@@ -9,10 +9,13 @@ from types import SimpleNamespace as Fields
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from skill_nodes.options.calibration import Calibration
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.poses import POSE_NAMES, POSE_SIZE
+from skill_nodes.options.requests import is_camera_reading
 from skill_nodes.options.spec import Array, WorldSpec
 from skill_nodes.recording.messages import Topic, standard_types, store_of
 
@@ -77,7 +80,8 @@ class WorldTopics:
 
     Attributes:
         period: Of a tick, in ns.
-        observations: Between them they hold every observation once, and `tf` the poses again.
+        observations: Between them they hold every observation once. `tf` has the poses again, and
+            each camera's calibration comes with its frames.
         commands: By actuator group.
         tick: The episode, the tick, whether it has a message of `stamps`, and how many groups were
             driven during the tick before. The last two show when another topic is lost.
@@ -98,7 +102,7 @@ class WorldTopics:
 
     def stamped_by(self, codec: Codec) -> str | None:
         """The observation whose stamp is in the header. None for the tick's own time."""
-        return next(iter(codec.arrays)) if codec.parts else None
+        return None if codec.topic == TF else next(iter(codec.arrays))
 
     def is_slow(self, codec: Codec) -> bool:
         """Whether it has a rate of its own, and so a message only for each new reading."""
@@ -112,10 +116,20 @@ def _observations(world: WorldSpec) -> list[Codec]:
     if joints and "joint_positions" in states:
         codecs.append(_joint_states(joints, states))
         types = {name: kind for name, kind in types.items() if name not in states}
+    cameras: dict[str, Calibration] = {}
     for name, leaf in _topic_leaves(types).items():
-        codecs.append(observation_codec(f"observations/{leaf}", name, types[name]))
+        topic, kind = f"observations/{leaf}", types[name]
+        if is_camera_reading(name, kind):  # ROS tools look for `camera_info` beside an image.
+            topic = "/".join(topic.rsplit("_", 1))
+        if camera := world.cameras.get(name):
+            kind = replace(kind, frame=camera.frame)
+            if camera.frame not in cameras:
+                codecs.append(_camera_info(topic.rpartition("/")[0], name, kind, camera))
+            cameras[camera.frame] = camera
+        codecs.append(observation_codec(topic, name, kind))
     frames = _frames({name: kind for name, kind in types.items() if _is_pose(kind)})
-    return [*codecs, _transforms(frames)] if frames else codecs
+    mounted = [camera for camera in cameras.values() if camera.parent]
+    return [*codecs, _transforms(frames, mounted)] if frames else codecs
 
 
 def _topic_leaves(names: Iterable[str]) -> dict[str, str]:
@@ -235,7 +249,33 @@ def _joint_states(joints: Sequence[str], names: Sequence[str]) -> Codec:
     return Codec(JOINT_STATES, {**arrays}, build, lambda m: [getattr(m, each) for each in fields])
 
 
-def _transforms(frames: dict[str, tuple[str, str]]) -> Codec:
+def _camera_info(folder: str, name: str, kind: ObservationSpec, camera: Calibration) -> Codec:
+    """One comes with each reading of the observation `name`."""
+    matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
+
+    def build(stamp: Any, _: NDArray[Any]) -> Any:
+        return Fields(
+            header=Fields(stamp=stamp, frame_id=camera.frame),
+            height=camera.height,
+            width=camera.width,
+            distortion_model="plumb_bob",
+            d=np.zeros(5),
+            k=matrix.ravel(),
+            r=np.eye(3).ravel(),
+            p=(matrix @ np.eye(3, 4)).ravel(),
+            binning_x=0,
+            binning_y=0,
+            roi=Fields(x_offset=0, y_offset=0, height=0, width=0, do_rectify=False),
+        )
+
+    topic = Topic(f"{folder}/camera_info", "sensor_msgs/msg/CameraInfo")
+    return Codec(topic, {name: (kind.shape, kind.dtype)}, build)
+
+
+def _transforms(frames: dict[str, tuple[str, str]], cameras: Sequence[Calibration]) -> Codec:
+    links = [*frames.values(), *((camera.parent, camera.frame) for camera in cameras)]
+    mounts = [np.array(camera.pose) for camera in cameras]
+
     def build(stamp: Any, *poses: Array) -> Any:
         transforms = [
             Fields(
@@ -243,7 +283,7 @@ def _transforms(frames: dict[str, tuple[str, str]]) -> Codec:
                 child_frame_id=child,
                 transform=Fields(translation=_vector(pose[:3]), rotation=_quaternion(pose[3:])),
             )
-            for (parent, child), pose in zip(frames.values(), poses, strict=True)
+            for (parent, child), pose in zip(links, [*poses, *mounts], strict=True)
         ]
         return Fields(transforms=transforms)
 

@@ -11,7 +11,7 @@ from skill_nodes.errors import InputError, choose, require_choice, within
 from skill_nodes.options.observation_spec import ObservationSpec, Types, one_unit, sizes_of
 from skill_nodes.options.poses import POSE_NAMES, POSE_SIZE, POSE_UNITS
 from skill_nodes.options.requests import JOINT_EFFORTS, TOOL_WRENCH
-from skill_nodes.options.sensor import SimulatedSensor, require_sensor_name
+from skill_nodes.options.sensor import SimulatedSensor, by_observation, require_sensor_name
 from skill_nodes.options.spec import ActionSpec, WorldSpec
 from skill_nodes.robots.kinematics import tool_pose
 from skill_nodes.robots.model_xml import read_xml
@@ -59,6 +59,12 @@ class ArmSensors:
                 sensor.require_source()
             except InputError as error:
                 raise within(f"sensor {name!r}", error, name) from error
+        by_observation(self.others)
+
+    @property
+    def declared(self) -> dict[str, SimulatedSensor]:
+        """`others`, by observation."""
+        return by_observation(self.others)
 
 
 @dataclass(frozen=True, kw_only=True)

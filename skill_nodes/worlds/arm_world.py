@@ -3,10 +3,11 @@
 import copy
 import math
 from collections.abc import Callable, Collection
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import mujoco
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from skill_nodes.errors import DivergenceError, InputError, within
@@ -19,9 +20,12 @@ from skill_nodes.robots.force.limit import ForceLimit
 from skill_nodes.robots.profile import Profile
 from skill_nodes.robots.sampler import NO_SAMPLES, Sampler, Samples
 from skill_nodes.robots.wrench import ToolWrench, WrenchSettings
+from skill_nodes.worlds.camera_rig import CameraRig
 from skill_nodes.worlds.couplings import arm_coupling, hand_coupling
 from skill_nodes.worlds.divergence import Watchdog, fatal, misplaced
 from skill_nodes.worlds.imperfections import Imperfections
+from skill_nodes.worlds.lens import Lens
+from skill_nodes.worlds.looks import Looks
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
 from skill_nodes.worlds.randomisation import Friction, Randomisation
 from skill_nodes.worlds.scene import build_scene
@@ -90,7 +94,8 @@ class ArmWorld(World):
     """Velocity-controlled joints and a position-controlled gripper, with real contacts.
 
     Args:
-        requested: The built-in sensors to simulate, besides those that the task or the arm lists.
+        requested: The built-in sensors and the cameras' observations to simulate, besides those
+            that the task or the arm lists.
         force_limit: In place of the usual one, which holds wherever there is a `tool_wrench`.
 
     Attributes:
@@ -115,11 +120,17 @@ class ArmWorld(World):
         self.arm_controls, self.finger_controls = slice(joints), slice(joints, joints + fingers)
         bare = profile.world_spec(task.objects)
         self._sources = sensor_sources(model, profile, task)
-        built_in = {*requested, *requested_by(task)}
+        asked = {*requested, *requested_by(task)}
         if profile.sensors.tool_wrench:
-            built_in.add(TOOL_WRENCH)
-        declared = {name: source.type for name, source in self._sources.items()}
-        self.spec = bare.with_sensors(declared | profile.built_in_types(built_in))
+            asked.add(TOOL_WRENCH)
+        cameras = {n: each.read for n, each in self._sources.items() if isinstance(each.read, Lens)}
+        self._camera_names = {lens.name for lens in cameras.values()}
+        lenses = {name: lens for name, lens in cameras.items() if name in asked}
+        self._cameras = CameraRig(model, lenses) if lenses else None
+        unused = cameras.keys() - lenses.keys()
+        declared = {name: each.type for name, each in self._sources.items() if name not in unused}
+        bare = replace(bare, cameras={name: lens.calibration for name, lens in lenses.items()})
+        self.spec = bare.with_sensors(declared | profile.built_in_types(asked))
         self._force_limit = force_limit or ForceLimit()
         if TOOL_WRENCH in self.spec.types:
             self.spec = with_compliance(self.spec, self._force_limit)
@@ -143,7 +154,7 @@ class ArmWorld(World):
     def _set_up(self, task: Task, data: WatchedData) -> None:
         """All that the worlds of a batch do not share."""
         self.task, self._data = task, data
-        self._samples = NO_SAMPLES
+        self._samples, self._cameras = NO_SAMPLES, copy.copy(self._cameras)
         self._watchdog = Watchdog(data.current, data)
         self._seed: int | None = None
         self._problem: str | None = None
@@ -193,6 +204,12 @@ class ArmWorld(World):
         """Have each episode of this new world draw its friction, masses, gains and placements."""
         groups = {"arm": self.arm_controls, "gripper": self.finger_controls}
         self._randomisation = Randomisation(imperfections, self._data.current, groups)
+
+    def vary_looks(self, imperfections: Imperfections) -> None:
+        """Have each episode of this new world draw how it looks to its cameras."""
+        looks = Looks(imperfections, self._data.current, sorted(self._camera_names))
+        if self._cameras:
+            self._cameras.looks = looks
 
     def fingerprint(self) -> dict[str, float]:
         model = self._data.current
@@ -336,7 +353,7 @@ class ArmWorld(World):
     def sample(self) -> Observation:
         """The readings of `sensors`. Call it once per tick."""
         due = self._sampler.due(self._samples.tick + 1)
-        if due not in ([], [TOOL_WRENCH]) and not self._always_solved:
+        if due and not self._always_solved and set(due) - {TOOL_WRENCH, *self.spec.cameras}:
             self._solve()  # A sensor may read forces.
         self._samples = self._sampler.following(self._samples, self._read)
         self.stamps = self._samples.stamps
@@ -344,8 +361,9 @@ class ArmWorld(World):
 
     def measure(self, name: str) -> NDArray[Any]:
         """The present reading of one of `sensors`, whatever its rate."""
-        self._solve()
-        return self._read(name)[0]
+        if name not in self.spec.cameras:
+            self._solve()
+        return np.asarray(self._read(name)[0])
 
     def efforts(self) -> Array:
         """What the arm's drives apply, gravity compensation included, as last solved."""
@@ -357,6 +375,10 @@ class ArmWorld(World):
         if name == TOOL_WRENCH and self.wrench:
             return np.array(self.wrench.value), 0.0
         title, kind, read = self._sources[name]
+        if isinstance(read, Lens):
+            assert self._cameras
+            data = self.data
+            return cast(NDArray[Any], self._cameras.take(name, data.current, data, self._seed)), 0.0
         try:
             return as_reading(read(self.task, self._data), kind), 0.0
         except Exception as error:

@@ -1,9 +1,5 @@
 """Pictures of a world, with or without a screen."""
 
-import os
-import sys
-from ctypes.util import find_library
-from importlib import import_module
 from typing import Any
 
 import mujoco
@@ -13,6 +9,7 @@ from PIL import Image, ImageOps
 
 from skill_nodes.errors import InputError, describe
 from skill_nodes.options.world import World
+from skill_nodes.worlds.opengl import graphics
 from skill_nodes.worlds.physics import (
     TRACKING_CAMERA,
     Physics,
@@ -62,7 +59,7 @@ class SceneCamera:
     """Draws MuJoCo simulations, `size` pixels wide and high."""
 
     def __init__(self, size: tuple[int, int]) -> None:
-        self._size, self._graphics = size, _open_graphics(size)
+        self._size, self._graphics = size, graphics()
         self._model: Any = None
         self._context: Any = None
 
@@ -70,7 +67,6 @@ class SceneCamera:
         if self._context is not None:
             self._graphics.make_current()
             self._context.free()
-        self._graphics.free()
 
     def draw(self, physics: Physics) -> NDArray[np.uint8]:
         self._graphics.make_current()  # Another camera may have drawn since.
@@ -81,6 +77,7 @@ class SceneCamera:
             *physics, mujoco.MjvOption(), None, self._view, everything, self._scene
         )
         pixels = np.empty((*self._size[::-1], 3), np.uint8)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         mujoco.mjr_render(viewport, self._scene, self._context)
         mujoco.mjr_readPixels(pixels, None, viewport, self._context)
         return pixels[::-1].copy()
@@ -92,7 +89,6 @@ class SceneCamera:
         if self._context is not None:
             self._context.free()
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self._scene = mujoco.MjvScene(model, _MAX_GEOMS)
         self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
 
@@ -103,20 +99,3 @@ class SceneCamera:
         else:
             view.lookat, view.distance = framing(physics)
             view.azimuth, view.elevation = 135, -22
-
-
-def _open_graphics(size: tuple[int, int]) -> Any:
-    """MuJoCo's own choice is made when it is imported, and needs a screen unless told otherwise."""
-    backend = os.environ.get("MUJOCO_GL", "").strip().lower()
-    if not backend and sys.platform == "linux" and not os.environ.get("DISPLAY"):
-        backend = "osmesa" if find_library("OSMesa") else "egl"
-    try:
-        module = import_module(f"mujoco.{backend}") if backend in ("egl", "osmesa") else mujoco
-        graphics = module.GLContext(*size)
-        graphics.make_current()
-    except Exception as error:  # The backends' errors share no narrower base.
-        raise InputError(
-            f"OpenGL did not start ({describe(error)}); without a screen, install libosmesa6 "
-            "and set MUJOCO_GL=osmesa"
-        ) from error
-    return graphics

@@ -53,6 +53,11 @@ class Imperfections:
         mass: By body, a factor on its mass and inertia.
         gains: A factor on the servo gains of `arm`, `gripper` or one actuator.
         placement: By body, how far at most it starts from where the task puts it.
+        camera_pose: By camera, how far at most it is from where it was declared.
+        light: As cameras see it: a factor on its `brightness`, the largest turn of its `direction`
+            in rad, and the largest share by which a `tint` changes red, green or blue.
+        color: By body or geom, the largest change of its red, green and blue, from 0 to 1.
+        background: The contrast of a random pattern on the table and behind it, from 0 to 1.
     """
 
     noise: Mapping[str, Spread] = field(default_factory=dict)
@@ -64,15 +69,23 @@ class Imperfections:
     mass: Mapping[str, Amounts] = field(default_factory=dict)
     gains: Mapping[str, Amounts] = field(default_factory=dict)
     placement: Mapping[str, Spread] = field(default_factory=dict)
+    camera_pose: Mapping[str, Spread] = field(default_factory=dict)
+    light: Mapping[str, Amounts] = field(default_factory=dict)
+    color: Mapping[str, float] = field(default_factory=dict)
+    background: float = 0.0
 
     def __post_init__(self) -> None:
         with about("command_delay"):
             _delay(self.command_delay)
+        with about("background"):
+            _share(self.background)
         checks: dict[str, Callable[[Any], object]] = {
-            **dict.fromkeys(("noise", "bias", "placement"), _spread),
+            **dict.fromkeys(("noise", "bias", "placement", "camera_pose"), _spread),
             **{kind: partial(_factor, *bounds) for kind, bounds in _FACTORS.items()},
             "delay": _delay,
             "dropout": _share,
+            "color": _share,
+            "light": _numbers,
         }
         for kind, check in checks.items():
             if not isinstance(entries := getattr(self, kind), Mapping):
@@ -82,6 +95,9 @@ class Imperfections:
                 with about(kind, name):
                     checked[name] = check(value)
             setattr(self, kind, checked)
+        for name, value in self.light.items():
+            with about("light", name):
+                _check_light(name, value)
 
     @property
     def of_signals(self) -> bool:
@@ -91,6 +107,12 @@ class Imperfections:
     def of_physics(self) -> list[str]:
         """Those kinds that are set."""
         return [kind for kind in (*_FACTORS, "placement") if getattr(self, kind)]
+
+    @property
+    def of_looks(self) -> list[str]:
+        """Those kinds that are set."""
+        kinds = "camera_pose", "light", "color", "background"
+        return [kind for kind in kinds if getattr(self, kind)]
 
 
 @contextmanager
@@ -164,6 +186,17 @@ def _share(value: Any) -> float:
     if (share := _number(value)) > 1:
         raise InputError(f"it is a share from 0 to 1, not {share:g}; for 20% write 0.2")
     return share
+
+
+def _check_light(name: str, value: Any) -> None:
+    require_choice("setting", name, ("brightness", "direction", "tint"))
+    if name == "brightness":
+        _factor(0.0, 10.0, value)
+    elif name == "tint":
+        _share(value)
+    elif (turn := _number(value)) > math.pi / 2:
+        problem = f"it is in rad and at most a quarter turn, not {turn:g}"
+        raise InputError(f"{problem}; for {turn:g} degrees write {math.radians(turn):.3g}")
 
 
 def _factor(lowest: float, highest: float, value: Any) -> Amounts:

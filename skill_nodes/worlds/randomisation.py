@@ -119,7 +119,7 @@ class Randomisation:
 def _choices(model: mujoco.MjModel, groups: Mapping[str, slice]) -> dict[str, dict[str, Any]]:
     """For each kind, the names on which it has an effect, with their rows in the model."""
     bodies = {model.body(body).name: body for body in range(model.nbody)}
-    carried = {name: _subtree(model, body) for name, body in bodies.items()}
+    carried = {name: subtree(model, body) for name, body in bodies.items()}
     solid = (model.geom_contype | model.geom_conaffinity) > 0
     solid[model.pair_geom1] = solid[model.pair_geom2] = True
     geoms, moves = np.flatnonzero(solid), model.body_dofnum[model.body_weldid] > 0
@@ -157,7 +157,7 @@ def _find(
     return found
 
 
-def _subtree(model: mujoco.MjModel, body: int) -> _Rows:
+def subtree(model: mujoco.MjModel, body: int) -> _Rows:
     """Bodies are numbered depth first."""
     end = body + 1
     while end < model.nbody and model.body_parentid[end] >= body:

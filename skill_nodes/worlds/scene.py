@@ -11,6 +11,7 @@ from skill_nodes.robots.parts import UNLIMITED
 from skill_nodes.robots.profile import Profile
 from skill_nodes.worlds.arm_models import shipped_arm
 from skill_nodes.worlds.couplings import hand_coupling, require_free_joints
+from skill_nodes.worlds.looks import PATTERN, SKY
 from skill_nodes.worlds.mujoco_sensors import carry_over
 from skill_nodes.worlds.own_arm import attaching, finger_servo, own_arm
 from skill_nodes.worlds.physics_options import open_options, settle_options
@@ -105,7 +106,16 @@ def _add_table(scene: mujoco.MjSpec) -> None:
     )
     scene.worldbody.add_light(pos=(1.2, -0.6, 2), dir=(-0.4, 0.3, -1), diffuse=(0.6, 0.6, 0.6))
     scene.add_texture(
-        name="sky",
+        name=PATTERN,
+        type=mujoco.mjtTexture.mjTEXTURE_2D,
+        builtin=mujoco.mjtBuiltin.mjBUILTIN_FLAT,
+        rgb1=(1, 1, 1),
+        rgb2=(1, 1, 1),
+        width=8,
+        height=8,
+    )
+    scene.add_texture(
+        name=SKY,
         type=mujoco.mjtTexture.mjTEXTURE_SKYBOX,
         builtin=mujoco.mjtBuiltin.mjBUILTIN_FLAT,
         rgb1=(0.93, 0.95, 0.97),

@@ -17,6 +17,7 @@ from skill_nodes.options.own_code import Code
 from skill_nodes.options.sensor import SimulatedSensor, sensors_of
 from skill_nodes.options.syntax import FIRST_ARGUMENT, source_of
 from skill_nodes.robots.profile import BASE_FRAME, Profile
+from skill_nodes.worlds.lens import Lens
 from skill_nodes.worlds.mujoco_sensors import native_type
 from skill_nodes.worlds.task import Task
 from skill_nodes.yaml_files.builder import import_named
@@ -27,16 +28,16 @@ class SensorSource(NamedTuple):
 
     Attributes:
         title: Names it in errors.
-        read: Is given the task and MuJoCo's data.
+        read: Is given the task and MuJoCo's data. For a camera, what its frames are taken with.
     """
 
     title: str
     type: ObservationSpec
-    read: Callable[[Any, mujoco.MjData], ArrayLike]
+    read: Callable[[Any, mujoco.MjData], ArrayLike] | Lens
 
 
 def declared_sensors(profile: Profile, task: Task) -> dict[str, SimulatedSensor]:
-    own, tasks = profile.sensors.others, sensors_of(type(task))
+    own, tasks = profile.sensors.declared, sensors_of(type(task))
     if both := own.keys() & tasks.keys():
         raise InputError(f"the {profile.name} and the task both have a sensor {min(both)!r}")
     return {**own, **tasks}
@@ -45,11 +46,17 @@ def declared_sensors(profile: Profile, task: Task) -> dict[str, SimulatedSensor]
 def sensor_sources(model: mujoco.MjModel, profile: Profile, task: Task) -> dict[str, SensorSource]:
     sources = {}
     for name, sensor in declared_sensors(profile, task).items():
-        owner = profile.name if name in profile.sensors.others else f"task {type(task).__name__}"
+        owner = profile.name if name in profile.sensors.declared else f"task {type(task).__name__}"
         title = f"{owner}: sensor {name!r}"
         try:
             sensor.require_source()
-            kind, read = _native(sensor, model) if sensor.mujoco else _computed(sensor, type(task))
+            if sensor.camera:
+                read = Lens(name.rpartition("_")[0], sensor.camera, model, task.objects)
+                kind = replace(sensor.stated_type(), origin=read.origin)
+            elif sensor.mujoco:
+                kind, read = _native(sensor, model)
+            else:
+                kind, read = _computed(sensor, type(task))
         except InputError as error:
             raise within(title, error) from error
         origin = sensor.code_version or kind.origin

@@ -136,7 +136,7 @@ class Hardware:
         bare = replace(self.profile, gripper=fitted or NO_GRIPPER).world_spec(tuple(self.objects))
         withheld = {
             name: msgspec.structs.replace(sensor.stated_type(), privileged=True)
-            for name, sensor in self.profile.sensors.others.items()
+            for name, sensor in self.profile.sensors.declared.items()
             if sensor.privileged and name not in self.sensors.others
         }
         spec = bare.with_sensors(self.sensors.types(self.profile))
@@ -169,7 +169,7 @@ class Hardware:
                 problem = f"the range of {name} leaves it no room; write [low, high] in rad"
                 raise InputError(problem, ("range", name))
         spec = self.world_spec()
-        for name, simulated in self.profile.sensors.others.items():
+        for name, simulated in self.profile.sensors.declared.items():
             if name in self.sensors.others and simulated.shape:
                 require_alike(name, spec.types[name], simulated.stated_type())
         if self.judge and self.judge.condition:

@@ -2,6 +2,14 @@
 version: 1
 task: plug
 
+imperfections:
+  camera_pose:
+    left: {linear: 0.002, angular: 0.015}
+    right: {linear: 0.002, angular: 0.015}
+  light: {brightness: [0.6, 1.2], direction: 0.5, tint: 0.1}
+  color: {world: 0.15}
+  background: 0.6
+
 skills:
   pick:
     option: skill_nodes.skills.plug:PickPlug

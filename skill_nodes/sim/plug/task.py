@@ -11,11 +11,11 @@ import numpy as np
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.poses import POSE_NAMES, POSE_SIZE, POSE_UNITS, Pose, compose, relative
-from skill_nodes.options.sensor import sensor
+from skill_nodes.options.sensor import SimulatedSensor, camera, sensor
 from skill_nodes.options.world import Verdict
 from skill_nodes.sim.plug.scene import FLOOR, add_plug, add_receptacle
 from skill_nodes.skills.motion import pointing_down
-from skill_nodes.skills.plug.dimensions import DEPTH
+from skill_nodes.skills.plug.dimensions import DEPTH, REACH
 from skill_nodes.worlds.task import Task, add_camera
 
 if TYPE_CHECKING:
@@ -31,7 +31,21 @@ _LARGEST = {
     "yaw_error": (0.5, "rad"),
     "grasp_error": (0.005, "m"),
 }
+_TIP = (0.0, -0.002, REACH)
+"""In the tool's frame, halfway between where the Sawyer and the Jaco hold it."""
 _true_pose = sensor(POSE_SIZE, unit=POSE_UNITS, frame="base", names=POSE_NAMES, privileged=True)
+
+
+def _wrist_camera(azimuth: float) -> SimulatedSensor:
+    """It looks at the plug's tip from 10 cm, at 45 degrees to the tool's axis.
+
+    It sees 46 mm across there, which holds the whole hole when that is 7 mm off. `azimuth` is in
+    degrees from the tool's x, since the fingers are on its y.
+    """
+    (x, y, z), aside = _TIP, 0.1 * math.sqrt(0.5)
+    turn = math.radians(azimuth)
+    position = x + aside * math.cos(turn), y + aside * math.sin(turn), z - aside
+    return camera(parent="tool", position=position, look_at=_TIP, fovy=26)
 
 
 @dataclass
@@ -55,6 +69,8 @@ class Plug(Task):
     yaw_error: float = math.radians(5)
     grasp_error: float = 0.002
     objects = ("holder", "socket")
+    left = _wrist_camera(55)
+    right = _wrist_camera(-55)
 
     def __post_init__(self) -> None:
         for name, (largest, unit) in _LARGEST.items():

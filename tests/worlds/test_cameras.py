@@ -1,0 +1,251 @@
+"""Simulated cameras: what they show, when they draw, and how their looks vary."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import mujoco
+import numpy as np
+import pytest
+
+import skill_nodes.robots
+from skill_nodes import (
+    Imperfections,
+    InputError,
+    Procedure,
+    Task,
+    camera,
+    load_procedure,
+    make_env,
+    make_vector_env,
+    run,
+    sensor,
+)
+from skill_nodes.options import Keep, Resize, Sequence, Skill, Steps, Subtask
+from skill_nodes.options.poses import compose, relative
+from skill_nodes.skills.motion import Constant
+from skill_nodes.worlds import opengl
+from skill_nodes.worlds.lens import Lens
+
+BALL, RADIUS = (0.5, 0.25, 0.1), 0.02
+TURN = {"arm": np.full(7, 0.5)}
+LOOKS = {
+    "camera_pose": {"fixed": {"linear": 0.01, "angular": 0.02}},
+    "light": {"brightness": [0.5, 0.9], "direction": 0.5, "tint": 0.1},
+    "color": {"ball": 0.3},
+    "background": 0.8,
+}
+
+
+class Filmed(Task):
+    """Two green balls: one in the air, and one beside the tool."""
+
+    fixed = camera(position=(0.9, 0.3, 0.3), look_at=(0.5, 0.2, 0.12), width=80, height=48)
+    wrist = camera(parent="tool", position=(0.1, 0, -0.1), look_at=(0.1, 0.02, 0.1), rate=25)
+    native = camera(mujoco="above", width=48)
+    wide = camera(position=(1.4, 0.5, 0.6), look_at=(0.3, 0, 0.3), fovy=30)
+
+    def build(self, scene):
+        ball = scene.worldbody.add_body(name="ball", pos=BALL)
+        tool = scene.site("tool")
+        near = compose((*tool.pos, *tool.quat), (0.12, -0.01, 0.1, 1, 0, 0, 0))[:3]
+        for body, place in (ball, (0, 0, 0)), (tool.parent, near):
+            green = body.add_geom(size=(RADIUS,) * 3, pos=place, rgba=(0, 1, 0, 1), mass=0)
+            green.type, green.group, green.contype, green.conaffinity = (
+                mujoco.mjtGeom.mjGEOM_SPHERE,
+                0,
+                0,
+                0,
+            )
+        scene.worldbody.add_camera(name="above", pos=(0.53, 0.3, 0.4), euler=(0, 0, 0.5), fovy=50)
+
+
+def procedure(*seen, **looks):
+    arm = Subtask(observe=[Keep(["joint_positions", *seen])], max_steps=11)
+    skill = Skill("turn", Constant([0.5] * 7 + [0]), arm, learnable=True)
+    return Procedure(skill, task=Filmed, imperfections=Imperfections(**looks))
+
+
+@cache
+def world():
+    names = "fixed", "wrist", "native", "wide"
+    return procedure(*(f"{n}_{kind}" for n in names for kind in ("image", "depth"))).make_world()
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The shape of each picture that OpenGL has drawn."""
+    shapes, draw = [], opengl.Canvas.draw
+
+    def noting(self, scene, depth):
+        shapes.append((pixels := draw(self, scene, depth)).shape)
+        return pixels
+
+    monkeypatch.setattr(opengl.Canvas, "draw", noting)
+    return shapes
+
+
+def middle_of_green(image):
+    """Column and row."""
+    red, green, _ = np.asarray(image, float).transpose(2, 0, 1)
+    rows, columns = np.nonzero(green > 2 * red + 10)
+    return columns.mean(), rows.mean()
+
+
+@pytest.mark.parametrize("name", ["fixed", "wrist", "native"])
+def test_a_known_point_is_where_the_calibration_projects_it(name):
+    observation, lens = world().reset(0), world().spec.cameras[f"{name}_image"]
+    point = (0.12, -0.01, 0.1) if name == "wrist" else BALL
+    (x, y, z), _ = relative((*point, 1, 0, 0, 0), lens.pose)
+    column, row = lens.fx * x / z + lens.cx, lens.fy * y / z + lens.cy
+
+    assert lens.parent == ("tool" if name == "wrist" else "base")
+    assert abs(column - lens.cx) > 2 and abs(row - lens.cy) > 2
+    assert middle_of_green(observation[f"{name}_image"]) == pytest.approx((column, row), abs=0.3)
+
+    column, row = round(column), round(row)
+    ray = np.array([(column - lens.cx) / lens.fx, (row - lens.cy) / lens.fy, 1])
+    surface = ray * observation[f"{name}_depth"][row, column]
+    assert np.linalg.norm(surface - (x, y, z)) == pytest.approx(RADIUS, abs=3e-4)
+
+
+def test_the_image_is_upright_and_the_sky_has_no_depth():
+    observation = world().reset(0)
+
+    assert not observation["wide_depth"][0, 0] and observation["wide_depth"][-1].all()
+    assert observation["wide_image"][0, 0].min() > 200
+
+
+def test_leaving_out_what_is_out_of_view_changes_no_pixel(monkeypatch):
+    def film():
+        frames = [world().reset(1), *(world().step(TURN) for _ in range(60))][::30]
+        return [np.asarray(each[name]) for each in frames for name in world().spec.cameras]
+
+    culled = film()
+    monkeypatch.setattr(Lens, "out_of_view", lambda _, model, *__: np.zeros(model.ngeom, bool))
+    monkeypatch.setattr(Lens, "sees_only_table", lambda *_: False)
+
+    assert all(map(np.array_equal, culled, film()))
+
+
+def test_a_frame_is_drawn_only_when_read_and_shows_the_time_of_its_stamp(drawn):
+    world().reset(0)
+    for _ in range(20):
+        late = world().step(TURN)["wide_image"]
+    assert not drawn
+
+    at_once = world().measure("wide_image")
+    for _ in range(4):
+        assert world().step(TURN)["wide_image"] is late
+    following = world().step(TURN)["wide_image"]
+    world().reset(1)
+
+    assert np.array_equal(late, at_once) and (following != late).any()
+    assert type(pickle.loads(pickle.dumps(late))) is np.ndarray
+    assert len(drawn) == 3
+
+
+def test_only_the_skill_that_names_a_camera_sees_it_or_pays_for_it(drawn):
+    blind = Skill("blind", Constant([0] * 8), Subtask(succeed_when=Steps(50)))
+    seeing = Procedure(Sequence([blind, procedure("fixed_image").root]), task=Filmed)
+
+    run(seeing, runtime="local")
+
+    assert drawn == [(48, 80, 3)] * 3
+    assert not procedure().make_world().spec.sensors
+
+
+def test_environments_give_the_same_images_alone_and_in_a_batch():
+    made = procedure("wide_image", "wrist_depth", **LOOKS)
+    made.skill("turn").subtask.observe.append(Resize("wide_image", 32, 32))
+    alone, batch = make_env(made, "turn"), make_vector_env(made, "turn", num_envs=6)
+    alone.reset(seed=5), batch.reset(seed=3)
+    for _ in range(5):
+        one, many = alone.step(np.ones(8) / 2)[0], batch.step(np.ones((6, 8)) / 2)[0]
+
+    assert alone.observation_space.contains(one) and many["wide_image"].shape == (6, 32, 32, 3)
+    assert all(np.array_equal(one[name], many[name][2]) for name in one)
+
+
+@pytest.mark.parametrize("kind", LOOKS)
+def test_a_look_depends_on_the_seed_alone_and_leaves_the_physics(kind):
+    varied = procedure("fixed_image", **{kind: LOOKS[kind]}).make_world()
+    first, second, again = (np.asarray(varied.reset(seed)["fixed_image"]) for seed in (1, 2, 1))
+    plain = world().reset(1)["fixed_image"]
+
+    assert np.array_equal(first, again)
+    assert np.abs(first.astype(int) - second).max() > 20 and (first != plain).any()
+    assert varied.qpos() == world().qpos()
+
+
+def test_another_world_in_another_thread_restores_the_look():
+    first, second = (procedure("fixed_image", **LOOKS).make_world() for _ in range(2))
+    seen = first.reset(4)["fixed_image"]
+    second.restore(first.save())
+
+    with ThreadPoolExecutor(1) as thread:
+        assert np.array_equal(thread.submit(second.measure, "fixed_image").result(), seen)
+
+
+def test_a_profile_declares_a_camera_for_every_task(tmp_path):
+    shipped = Path(skill_nodes.robots.__file__).with_name("profiles") / "jaco.yaml"
+    lens = "{parent: tool, position: [0.1, 0, -0.1], look_at: [0, 0, 0], width: 32}"
+    (tmp_path / "arm.yaml").write_text(
+        f"{shipped.read_text()}sensors: {{hand: {{camera: {lens}, rate: 5}}}}"
+    )
+    arm = load_procedure("pick_place").make_world(str(tmp_path / "arm.yaml"), ["hand_image"])
+
+    assert arm.spec.types["hand_image"].rate == 5
+    assert arm.reset(0)["hand_image"].shape == (64, 32, 3)
+
+
+def test_a_model_is_refused_once_its_camera_has_moved():
+    class Moved(Filmed):
+        wide = camera(position=(1.4, 0.51, 0.6), look_at=(0.3, 0, 0.3), fovy=30)
+
+    subtask = Subtask(observe=[Keep(["wide_image"])])
+    moved = Procedure(Skill("turn", Constant([0] * 8), subtask), task=Moved).make_world()
+
+    with pytest.raises(InputError, match="`wide_image` has changed"):
+        subtask.prepare("a", moved.spec).require_match(subtask.prepare("a", world().spec), "it")
+
+
+def mistaken(looks=None, **members):
+    made = procedure("wide_image", **looks or {})
+    made.task = type("Wrong", (Filmed,), members)
+    made.make_world()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "problem"),
+    [
+        (lambda: camera(position=(0, 0, 1)), "a point to `look_at`"),
+        (lambda: camera(position=(0, 0, 100), look_at=BALL), "`position` is x, y and z in m"),
+        (lambda: camera(position=BALL, look_at=BALL), "must differ"),
+        (lambda: camera(position=(0, 0, 1), look_at=(0, 0, 0), up=(0, 0, 1)), "line of sight"),
+        (lambda: camera(position=(0, 0, 1), look_at=BALL, fovy=0.8), "`fovy` is in degrees"),
+        (lambda: camera(mujoco="above", fovy=30), "leave those out"),
+        (lambda: camera(mujoco="above", width=0), "`width` is from 1"),
+        (lambda: mistaken(side=camera(mujoco="abov")), "unknown MuJoCo camera 'abov'"),
+        (lambda: mistaken(side_image=camera(mujoco="above")), "leave off that ending"),
+        (lambda: mistaken(wide_depth=sensor(1)(len)), "gives 'wide_depth'; rename"),
+        (lambda: mistaken({"camera_pose": {"wide_image": 0.001}}), "unknown camera"),
+        (lambda: mistaken({"camera_pose": {"wide": 2}}), "for 2 mm write 0.002"),
+        (lambda: mistaken({"color": {"bal": 0.1}}), "unknown body or geom 'bal'"),
+        (lambda: Imperfections(light={"direction": 30}), "for 30 degrees write 0.524"),
+        (lambda: Imperfections(background=50), "from 0 to 1"),
+        (lambda: run("push", runtime="local", override={"background": 1}), "none is declared"),
+    ],
+)
+def test_mistakes_are_named(mistake, problem):
+    with pytest.raises(InputError, match=problem):
+        mistake()
+
+
+def test_without_opengl_the_cure_is_named(monkeypatch):
+    monkeypatch.setenv("MUJOCO_GL", "disable")
+    monkeypatch.delattr(mujoco, "GLContext", raising=False)
+
+    with pytest.raises(InputError, match="sudo apt install libosmesa6"):
+        opengl.Graphics()
