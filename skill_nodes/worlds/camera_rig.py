@@ -51,6 +51,7 @@ class CameraRig:
         self._assets = hashlib.sha256(saved.data).hexdigest()
         self._table, self._half_side = model.geom("table").id, model.geom("table").size[:2].min()
         self._sky, self._pattern = model.texture(SKY).id, model.texture(PATTERN).id
+        self._patterned = model.material(PATTERN).id
         self._by_material = np.flatnonzero(
             (model.geom_matid >= 0) & (model.geom_rgba == _UNPAINTED).all(1)
         )
@@ -118,7 +119,8 @@ class CameraRig:
             canvas.use_texture(model, self._pattern, look.textures[self._pattern])
             for geom in scene.geoms[: min(self._table + 1, scene.ngeom)]:
                 if geom.objid == self._table and geom.objtype == mujoco.mjtObj.mjOBJ_GEOM:
-                    geom.texid, geom.texuniform, geom.texrepeat = self._pattern, 1, 2 * look.tiles
+                    geom.matid, geom.texid = self._patterned, self._pattern
+                    geom.texuniform, geom.texrepeat = 1, 2 * look.tiles
         return canvas.draw(scene, depth=False)
 
 

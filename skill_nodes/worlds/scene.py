@@ -114,6 +114,7 @@ def _add_table(scene: mujoco.MjSpec) -> None:
         width=8,
         height=8,
     )
+    scene.add_material(name=PATTERN).textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = PATTERN
     scene.add_texture(
         name=SKY,
         type=mujoco.mjtTexture.mjTEXTURE_SKYBOX,
