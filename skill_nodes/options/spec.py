@@ -181,8 +181,8 @@ class SkillSpec(msgspec.Struct, frozen=True):
                 )
         for name, kind in self.arrays.items():
             raise InputError(
-                f"{learner} learns from vectors of float64 alone, but skill {self.skill!r} sees "
-                f"{name!r}, which is {kind}; declare it so, drop it from `observe`, or train on "
+                f"skill {self.skill!r} sees {name!r}, which is {kind}, and {learner} cannot learn "
+                "from that; declare it as a vector of float64, drop it from `observe`, or train on "
                 "`make_env` with another library and `wrap` the policy"
             )
 

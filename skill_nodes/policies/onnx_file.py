@@ -10,6 +10,7 @@ A transition's graph also gives its predictor's `proximity` [batch].
 
 import hashlib
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -178,16 +179,16 @@ class OnnxOption(ChunkModel):
         return list(self._session.run(OUTPUTS, blank))
 
     def run(self, observations: Any) -> list[Any]:
-        """The outputs for a batch of joined observations, of a graph that takes vectors alone.
+        """The outputs for a batch of joined observations, or of all the graph's inputs by name.
 
         One that samples gives its likeliest chunks.
         """
-        batch = np.asarray(observations, np.float32)
-        if self._one_by_one and len(batch) > 1:
-            return [
-                np.concatenate(rows) for rows in zip(*map(self.run, batch[:, None]), strict=True)
-            ]
-        return list(self._session.run(OUTPUTS, {INPUT: batch}))
+        named = observations if isinstance(observations, Mapping) else {INPUT: observations}
+        batch = {name: np.asarray(named[name], t.dtype) for name, t in self._inputs.types.items()}
+        if self._one_by_one and (count := len(next(iter(batch.values())))) > 1:
+            ones = ({name: rows[[row]] for name, rows in batch.items()} for row in range(count))
+            return [np.concatenate(rows) for rows in zip(*map(self.run, ones), strict=True)]
+        return list(self._session.run(OUTPUTS, batch))
 
     @property
     def predicts(self) -> bool:

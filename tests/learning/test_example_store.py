@@ -6,19 +6,24 @@ import numpy as np
 import pytest
 import torch
 
-from skill_nodes.learning.cloning.example_store import store_examples
+from skill_nodes.learning.cloning.example_store import ExampleStore
 from skill_nodes.learning.cloning.examples import Examples
 from skill_nodes.learning.common import tables
 
 
-def run(episode, steps, width=1):
+def run(episode, steps, width=1, **images):
     """Each row holds its episode, and its last is a stop."""
     seen, stops = torch.full((steps, width), float(episode)), torch.arange(steps) == steps - 1
-    return episode, Examples(seen, -seen[:, None], stops[:, None].float(), ~stops[:, None])
+    actions, stops = -seen[:, None], stops[:, None]
+    return episode, Examples(seen, seen, actions, stops.float(), ~stops, seen[:, :0], images)
 
 
 def stored(runs, folder, validation_share=0.25):
-    return store_examples(runs, folder, validation_share, np.random.default_rng(0))
+    store = ExampleStore(folder)
+    for each in runs:
+        store.add(*each)
+    store.hold_out(validation_share, np.random.default_rng(0))
+    return store.training, store.validation
 
 
 @pytest.fixture(params=["held", "read by rows"])

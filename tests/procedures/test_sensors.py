@@ -197,10 +197,8 @@ def test_a_policy_for_another_image_layout_is_refused(tmp_path):
     assert "transpose" in refusal(*wrap(tmp_path, inputs, "actions = Identity(state)"))
 
 
-@pytest.mark.parametrize("algo", ["bc", "sac"])
-def test_learners_refuse_an_image(tmp_path, algo):
-    bags = ("--bags", tmp_path) * (algo == "bc")
-    words = write_procedure(tmp_path), "look", "--algo", algo, *bags, "--out", tmp_path / "m.onnx"
+def test_practice_refuses_an_image(tmp_path):
+    words = write_procedure(tmp_path), "look", "--algo", "sac", "--out", tmp_path / "m.onnx"
 
     assert "sees 'camera', which is uint8[120, 160, 3]" in refusal("train", *words)
 

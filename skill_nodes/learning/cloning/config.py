@@ -17,6 +17,9 @@ class CloningConfig(TrainingConfig):
         updates: Gradient steps. By default more for more data. Zero gives an untrained network.
         horizon: Actions per chunk, all of which are played. By default the data decide.
         modes: How many ways of going on from one state are kept apart.
+        image_shift: How far training shifts an image at most, as a share of its side. The model
+            does not see a border that wide.
+        color_jitter: How much training changes an image's brightness at most, as a share.
         validation_share: Of the episodes.
         keep_failures: Learn from failed episodes too.
         successes_only: Learn only from the runs that succeeded in episodes that did.
@@ -29,6 +32,9 @@ class CloningConfig(TrainingConfig):
     batch_size: BatchSize = 128
     learning_rate: Rate = 3e-3
     evaluate_every: Positive = 1000
+
+    image_shift: Annotated[float, Meta(ge=0, le=0.25)] = 0.0625
+    color_jitter: Annotated[float, Meta(ge=0, le=0.9)] = 0.2
 
     validation_share: Share = 0.1
     keep_failures: bool = False

@@ -19,6 +19,14 @@ _NEAR = 0.06
 """In m. Offsets between poses are magnified up to about this length."""
 _MOST_POSES = 8
 _MOST_CATEGORIES = 100
+_ROUNDING = 1e-6
+_FINEST = 0.02
+"""In standard deviations. Errors below this count no more for being small."""
+
+
+def spread_of(rows: Tensor) -> Tensor:
+    """The standard deviation of each column, of which there may be none."""
+    return rows.std(0, correction=0) if rows.shape[1] else rows.sum(0)
 
 
 class VectorEncoder(nn.Module):
@@ -40,7 +48,7 @@ class VectorEncoder(nn.Module):
     def __init__(self, spec: SkillSpec, examples: Examples) -> None:
         super().__init__()
         seen = examples.observations
-        spread = seen.std(0, correction=0)
+        spread = spread_of(seen)
         # Noise changes from one step to the next by as much as it ever does.
         jitter = examples.changes.square().mean(0).sqrt()
         scale = torch.maximum(spread, _JITTER_SCALE * jitter).clamp_min(_SMALLEST_SCALE)
@@ -73,6 +81,32 @@ def _offsets(spec: SkillSpec) -> Tensor:
     return torch.from_numpy(np.hstack([identity[:, :0], *parts])).float()
 
 
+class PrivilegedTarget(nn.Module):
+    """What a teacher knows and the student must see: an auxiliary target for an image encoder.
+
+    It teaches the encoder far sooner than the actions alone would.
+    """
+
+    mean: Tensor
+    weights: Tensor
+
+    def __init__(self, privileged: Tensor) -> None:
+        super().__init__()
+        spread = spread_of(privileged)
+        self.register_buffer("mean", privileged.mean(0))
+        self.register_buffer("weights", torch.where(spread > _ROUNDING, 1 / spread, 0))
+
+    def loss(self, features: Tensor, privileged: Tensor) -> Tensor:
+        """Of the estimates with which `features` begin.
+
+        A value's error counts in proportion to its own size. So one that the images do not show,
+        and whose error stays large, does not drown out one that they show finely.
+        """
+        targets = (privileged - self.mean) * self.weights
+        errors = (features[:, : len(self.mean)] - targets).abs().mean(0) * (self.weights > 0)
+        return (errors / _FINEST).log1p().sum() / self.weights.count_nonzero().clamp_min(1)
+
+
 class ActionCoding(nn.Module):
     """Standardises continuous values, and gives each category of a discrete one a score.
 
@@ -86,7 +120,9 @@ class ActionCoding(nn.Module):
     def __init__(self, spec: ActionSpec, actions: Tensor) -> None:
         super().__init__()
         self.register_buffer("mean", actions.mean(0))
-        self.register_buffer("scale", actions.std(0, correction=0).clamp_min(_SMALLEST_SCALE))
+        # Fine motions, in m/s, are all below the usual smallest scale.
+        ranges = (torch.tensor(spec.high) - torch.tensor(spec.low)).clamp(_SMALLEST_SCALE, 1)
+        self.register_buffer("scale", spread_of(actions).clamp_min(_SMALLEST_SCALE * ranges))
         self.clip = Clip(spec)
         self._categories: dict[int, tuple[float, float]] = {}  # The first, and the step.
         self._widths = [1] * len(spec.names)

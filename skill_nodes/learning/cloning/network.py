@@ -6,12 +6,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from skill_nodes.learning.cloning.encoding import ActionCoding, VectorEncoder
+from skill_nodes.learning.cloning.encoding import ActionCoding, PrivilegedTarget, VectorEncoder
 from skill_nodes.learning.cloning.examples import Examples
 from skill_nodes.learning.cloning.mixture import MixtureHead
 from skill_nodes.learning.cloning.nudges import Nudges
 from skill_nodes.learning.common.export import SamplingNetwork
 from skill_nodes.learning.common.networks import mlp
+from skill_nodes.learning.vision.encoder import ImageEncoder
+from skill_nodes.learning.vision.images import Images
 from skill_nodes.options.spec import SkillSpec
 
 # A run has one stop among many steps. Weighing it up widens the region in which the clone stops,
@@ -36,6 +38,9 @@ _CLEAR_MARGIN = 1e-3
 class ClonedSkill(SamplingNetwork):
     """Raw observations and noise in; a chunk of bounded actions and stop probabilities out.
 
+    Args:
+        sight: The encoder of the skill's images, if it sees any.
+
     Attributes:
         residual: The running loss of the actions: how much of them the observations do not explain.
             It is next to nothing for a script. A network could lower a person's only by learning
@@ -46,23 +51,42 @@ class ClonedSkill(SamplingNetwork):
     step_weights: Tensor
 
     def __init__(
-        self, spec: SkillSpec, examples: Examples, hidden: Sequence[int], modes: int
+        self,
+        spec: SkillSpec,
+        examples: Examples,
+        hidden: Sequence[int],
+        modes: int,
+        sight: ImageEncoder | None = None,
     ) -> None:
         super().__init__()
         self._horizon = horizon = examples.actions.shape[1]
         self.encoder = VectorEncoder(spec, examples)
-        self.nudges = Nudges(spec, examples)
+        self.sight, size = sight, self.encoder.size + (sight.size if sight else 0)
+        # A nudge could not move what an image shows.
+        self.nudges = None if sight else Nudges(spec, examples)
+        self.target = PrivilegedTarget(examples.privileged) if sight else None
         self.coding = ActionCoding(spec.action, examples.actions[:, 0])
-        self.head = MixtureHead(self.encoder.size, hidden, horizon, self.coding.size, modes)
+        self.head = MixtureHead(size, hidden, horizon, self.coding.size, modes)
         self.noise_size = self.head.noise_size
         # Never shown a stop, it would still keep a small chance of one on every step.
-        self.termination = mlp(self.encoder.size, hidden, horizon) if examples.stops.any() else None
+        self.termination = mlp(size, hidden, horizon) if examples.stops.any() else None
         weights = 1 / torch.arange(1, horizon + 1)  # The first actions are played most often.
         self.register_buffer("step_weights", weights / weights.sum())
         self.register_buffer("residual", torch.zeros(()))
 
-    def forward(self, observation: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.encoder(observation)
+    def forward(
+        self, observation: Tensor, noise: Tensor, **images: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        return self.decide(observation, self.see(images), noise)
+
+    def see(self, images: Images) -> Tensor | None:
+        """The dear half of acting, whose result holds until there is a new frame."""
+        return self.sight(images) if self.sight else None
+
+    def decide(
+        self, observation: Tensor, seen: Tensor | None, noise: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        features = self._features(observation, seen)
         actions = self.coding.decode(self.head.sample(features, noise)[:, : self._horizon])
         if self.termination is None:
             return actions, torch.zeros_like(actions[:, :, 0])
@@ -70,23 +94,23 @@ class ClonedSkill(SamplingNetwork):
 
     def loss(self, examples: Examples) -> Tensor:
         shown, blur = examples, self.residual * _BLUR * torch.is_grad_enabled()
-        if torch.is_grad_enabled():
+        if self.nudges and torch.is_grad_enabled():
             shown = self.nudges(examples, self.residual * _NUDGE)
-        features = self.encoder(shown.observations)
-        targets = self.coding.encode(shown.actions)
-        losses = self.head.loss(
-            features + blur * torch.randn_like(features), targets, shown.acted * self.step_weights
-        )
+        seen, targets = self.see(examples.images), self.coding.encode(shown.actions)
+        features = self._features(shown.observations, seen, blur)
+        losses = self.head.loss(features, targets, shown.acted * self.step_weights)
         weights = torch.ones_like(losses)
         for scores in self.coding.scores(targets[:, : self._horizon // 2]):
             weights = weights.masked_fill(scores.diff(dim=1).flatten(1).any(1), _SWITCH_WEIGHT)
         loss = (weights * losses).sum() / weights.sum()
         if torch.is_grad_enabled():
             self.residual.lerp_(loss.detach().clamp_max(_MOST_RESIDUAL), _RESIDUAL_RATE)
+        if self.target and seen is not None:
+            loss = loss + self.target.loss(seen, examples.privileged)
         if self.termination is None:
             return loss
         return loss + _STOP_LOSS_SHARE * functional.binary_cross_entropy_with_logits(
-            self.termination(self.encoder(examples.observations)),
+            self.termination(self._features(examples.observations, seen)),
             examples.stops,
             weight=examples.acted + _STOP_WEIGHT * examples.stops,
         )
@@ -99,7 +123,7 @@ class ClonedSkill(SamplingNetwork):
         better guess. A script answers each observation afresh, and its clone gives single actions.
         """
         whole = examples.take(examples.acted.bool().all(1))
-        features = self.encoder(whole.observations)
+        features = self._features(whole.observations, self.see(whole.images))
         targets = self.coding.encode(whole.actions)
         generator = torch.Generator().manual_seed(0)
         draws = torch.randn(_DRAWS, len(features), self.noise_size, generator=generator)
@@ -115,12 +139,22 @@ class ClonedSkill(SamplingNetwork):
             self._horizon = 1
 
     @torch.no_grad()
-    def decisive(self, observations: Tensor) -> Tensor:
-        """Those of `observations` at which no rounding error could change a mode or a category."""
-        features = self.encoder(observations)
+    def decisive(self, examples: Examples) -> Examples:
+        """Those of `examples` at which no rounding error could change a mode or a category."""
+        features = self._features(examples.observations, self.see(examples.images))
         likeliest = self.head.sample(features, torch.zeros(1, self.noise_size))
-        margins = torch.ones(len(observations))
+        margins = torch.ones(len(features))
         for scores in (*self.head.scores(features), *self.coding.scores(likeliest)):
             gaps = -scores.topk(2).values.diff()
             margins = torch.minimum(margins, gaps.flatten(1).amin(1))
-        return observations[margins >= margins.max().clamp_max(_CLEAR_MARGIN)]
+        return examples.take(margins >= margins.max().clamp_max(_CLEAR_MARGIN))
+
+    def _features(
+        self, observations: Tensor, seen: Tensor | None, blur: Tensor | None = None
+    ) -> Tensor:
+        if seen is not None and not self.encoder.size:
+            return seen
+        features: Tensor = self.encoder(observations)
+        if blur is not None:
+            features = features + blur * torch.randn_like(features)
+        return features if seen is None else torch.cat((features, seen), 1)

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.files import replacing, require_writable_folder
+from skill_nodes.options.model_inputs import ModelInputs
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.policies import onnx_file
 from skill_nodes.policies.onnx_file import ModelInfo, OnnxOption
@@ -47,14 +48,15 @@ def export_skill(
     network: nn.Module,
     spec: SkillSpec,
     path: Path,
-    samples: Tensor,
+    samples: Tensor | Mapping[str, Tensor],
     provenance: Mapping[str, Any],
 ) -> float:
     """Write `network` to `path`. A file already there is replaced only by a checked one.
 
     Args:
         network: Maps raw observations to actions and termination, as `onnx_file` describes.
-        samples: Observations on which the file must match the network.
+            It takes any images as keywords.
+        samples: Joined observations, or all inputs by name, on which the file must match it.
 
     Returns:
         The largest difference between the outputs of the file and of the network.
@@ -63,9 +65,13 @@ def export_skill(
     noise_size, replan_after = 0, None
     if isinstance(network, SamplingNetwork):
         noise_size, replan_after = network.noise_size, network.replan_after
-    noise = [torch.zeros(1, noise_size)] if noise_size else []
+    given = samples if isinstance(samples, Mapping) else {onnx_file.INPUT: samples}
+    given = {name: given[name] for name in ModelInputs(spec).types}
+    inputs = given | ({onnx_file.NOISE: torch.zeros(1, noise_size)} if noise_size else {})
+    if spec.arrays:
+        network = _InputsInOrder(network, list(inputs)).eval()
     with torch.no_grad():
-        expected = [output.numpy() for output in network(samples, *noise)]
+        expected = [output.numpy() for output in network(*inputs.values())]
     made = {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "skill_nodes": version("skill-nodes"),
@@ -79,18 +85,38 @@ def export_skill(
         replan_after=replan_after,
         noise_size=noise_size,
     )
-    model = _trace(network, [samples, *noise], expected)
+    model = _trace(network, inputs, expected)
 
     with replacing(path) as draft:
         draft.write_bytes(onnx_file.serialize(model, info))
-        pairs = list(zip(OnnxOption(draft).run(samples.numpy()), expected, strict=False))
+        outputs = OnnxOption(draft).run({name: rows.numpy() for name, rows in given.items()})
+        pairs = list(zip(outputs, expected, strict=False))
         if not all(np.allclose(*pair, _PARITY_TOLERANCE, _PARITY_TOLERANCE) for pair in pairs):
             raise FaultError("the exported model does not act as the trained one; nothing is saved")
     return max(float(np.abs(exported - trained).max()) for exported, trained in pairs)
 
 
-def _trace(network: nn.Module, inputs: Sequence[Tensor], outputs: Sequence[Any]) -> onnx.ModelProto:
-    input_names = [onnx_file.INPUT, onnx_file.NOISE][: len(inputs)]
+class _InputsInOrder(nn.Module):
+    """The exporter passes no keywords."""
+
+    def __init__(self, network: nn.Module, names: Sequence[str]) -> None:
+        super().__init__()
+        self.network, self._names = network, names
+
+    def forward(self, *inputs: Tensor) -> Any:
+        images = dict(zip(self._names, inputs, strict=True))
+        vectors = images.pop(onnx_file.INPUT, torch.empty(1, 0))
+        noise = [images.pop(onnx_file.NOISE)] if onnx_file.NOISE in images else []
+        return self.network(vectors, *noise, **images)
+
+
+def _trace(
+    network: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[Any]
+) -> onnx.ModelProto:
+    input_names = list(inputs)
+    # The exporter has no uint16. The graph only rearranges such an input until it makes it float.
+    widened = [name for name, rows in inputs.items() if rows.dtype == torch.uint16]
+    examples = [rows[:1].int() if name in widened else rows[:1] for name, rows in inputs.items()]
     output_names = [*onnx_file.OUTPUTS, onnx_file.PROXIMITY][: len(outputs)]
     file: Any = io.BytesIO()
     # The TorchScript exporter warns that it is the older one. It takes 0.1 s where the newer takes
@@ -98,7 +124,7 @@ def _trace(network: nn.Module, inputs: Sequence[Tensor], outputs: Sequence[Any])
     with warnings.catch_warnings(action="ignore"), network.register_state_dict_post_hook(_tensors):
         torch.onnx.export(
             network,
-            tuple(rows[:1].repeat(2, 1) for rows in inputs),
+            tuple(torch.cat((row, row)) for row in examples),
             file,
             input_names=input_names,
             output_names=output_names,
@@ -115,7 +141,10 @@ def _trace(network: nn.Module, inputs: Sequence[Tensor], outputs: Sequence[Any])
         dimensions = value.type.tensor_type.shape.dim[1:]
         for dimension, size in zip(dimensions, output.shape[1:], strict=True):
             dimension.dim_value = size
-    for noise in inputs[1:]:  # An input that has an initializer may be left out.
+    for value in model.graph.input:
+        if value.name in widened:
+            value.type.tensor_type.elem_type = onnx.TensorProto.UINT16
+    if (noise := inputs.get(onnx_file.NOISE)) is not None:  # With this, it may be left out.
         model.graph.initializer.append(onnx.numpy_helper.from_array(noise.numpy(), onnx_file.NOISE))
     return model
 

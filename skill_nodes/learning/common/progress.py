@@ -74,13 +74,13 @@ class Product(NamedTuple):
     """What a finished training hands over for export.
 
     Attributes:
-        samples: Observations on which the file must match `network`.
+        samples: The inputs on which the file must match `network`.
         figures: For the user, and for the model's provenance.
         notes: For the provenance alone.
     """
 
     network: nn.Module
-    samples: Tensor
+    samples: Tensor | Mapping[str, Tensor]
     figures: Mapping[str, Any]
     notes: Mapping[str, Any]
 

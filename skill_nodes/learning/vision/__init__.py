@@ -1,0 +1,1 @@
+"""Image encoders, for every method that learns from cameras."""
