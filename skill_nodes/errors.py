@@ -16,10 +16,10 @@ _LIBRARY_FOLDERS = (
 )
 _EXTRA_MODULES = {
     "sim": ("mujoco", "metaworld", "dm_control", "gymnasium"),
-    "train": ("torch", "onnx", "onnxscript", "PIL"),
-    "view": ("av", "jinja2", "mjviser", "PIL", "tensorboardX", "viser"),
+    "train": ("torch", "onnx", "onnxscript"),
+    "view": ("av", "jinja2", "mjviser", "tensorboardX", "viser"),
     "ros": ("rclpy", "skill_interfaces"),
-    "lerobot": ("av", "PIL", "pyarrow"),
+    "lerobot": ("av", "pyarrow"),
     "ray": ("ray",),
     "wandb": ("wandb",),
 }

@@ -18,6 +18,7 @@ REAL_TIME_LANES = (
         "doctor/test_robot.py",
         "hardware/test_ros2_control.py",
         "hardware/test_sensors.py",
+        "hardware/test_cameras.py",
         "nodes/test_actions.py",
         "nodes/test_hot_swap.py",
         "nodes/test_punctuality.py",

@@ -2,9 +2,9 @@
 
 import math
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, overload
 
 from skill_nodes.api import arguments as check
 from skill_nodes.api.arguments import StrPath
@@ -129,18 +129,38 @@ def train(
     return TrainingResult(model, {**figures, "evaluation": evaluation})
 
 
+@overload
 def load_runs(
     procedure: StrPath | Procedure | None = None,
     skill: str | None = None,
     *,
     bags: StrPath | Iterable[StrPath],
     robot: StrPath | None = None,
-) -> list[RecordedRun]:
+    stream: Literal[False] = False,
+) -> list[RecordedRun]: ...
+@overload
+def load_runs(
+    procedure: StrPath | Procedure | None = None,
+    skill: str | None = None,
+    *,
+    bags: StrPath | Iterable[StrPath],
+    robot: StrPath | None = None,
+    stream: Literal[True],
+) -> Iterator[RecordedRun]: ...
+def load_runs(
+    procedure: StrPath | Procedure | None = None,
+    skill: str | None = None,
+    *,
+    bags: StrPath | Iterable[StrPath],
+    robot: StrPath | None = None,
+    stream: bool = False,
+) -> Iterable[RecordedRun]:
     """The complete runs of `skill` in `bags`, which are those that `train` chooses from.
 
     Each has `observations`, `actions` and `rewards` as arrays, with a row per step. They are
     derived from the recorded world by `procedure` as it now stands. Without `procedure` they are
-    as recorded, and `skill` is needed only if the bags hold several.
+    as recorded, and `skill` is needed only if the bags hold several. With `stream` they
+    are read one at a time, as they are asked for, which suits recordings with images.
 
     Raises:
         InputError: A bag is damaged, holds no run of the skill, or lacks what the skill needs.
@@ -151,9 +171,11 @@ def load_runs(
         if robot is not None:
             raise InputError("robot takes the place of a procedure's own, so name the procedure")
         name = None if skill is None else check.text("skill", skill)
-        return list(read_runs(folders, recorded_spec(folders, name)))
-    job, skill = check.job(procedure, robot), check.text("skill", skill)
-    return list(derive_runs(folders, job.skill_to_learn(skill)))
+        runs = read_runs(folders, recorded_spec(folders, name))
+    else:
+        job, skill = check.job(procedure, robot), check.text("skill", skill)
+        runs = derive_runs(folders, job.skill_to_learn(skill))
+    return runs if stream else list(runs)
 
 
 def _evaluate(job: Job, episodes: int, most_ticks: float) -> dict[str, Any] | None:

@@ -24,6 +24,9 @@ def register(actions: arguments.Commands) -> None:
     export.add_argument(
         "--task", metavar="TEXT", help="says in words what the skill does (default: its name)"
     )
+    export.add_argument(
+        "--lossy", action="store_true", help="write far smaller videos, which lose some detail"
+    )
     arguments.add_out(export, "DIR", "the new data set to write")
     arguments.add_json(export)
     export.set_defaults(handler=_export)
@@ -70,7 +73,7 @@ def _export(request: argparse.Namespace) -> Output:
 
     job = _job(request)
     skill = job.skill_to_learn(request.skill) if job else None
-    summary = export_dataset(request.bags, request.out, skill, request.task)
+    summary = export_dataset(request.bags, request.out, skill, request.task, request.lossy)
     failed = f"; {len(summary.failed)} failed ones, which --json lists" if summary.failed else ""
     text = (
         f"{summary.episodes} episodes of skill {summary.skill!r} with {summary.frames} frames "

@@ -16,7 +16,7 @@ from skill_nodes.robots.hardware.inspection import (
 )
 from skill_nodes.robots.hardware.plausibility import require_drivable
 from skill_nodes.robots.hardware.sections import COMMAND_TYPES, ArmController, GripperController
-from skill_nodes.robots.hardware.sensor_sections import WRENCH_STAMPED
+from skill_nodes.robots.hardware.sensor_sections import WRENCH_STAMPED, TopicSensor
 from skill_nodes.robots.kinematics import tool_state
 from skill_nodes.robots.sensors import Sensors
 
@@ -43,6 +43,8 @@ def examine(survey: Survey, hardware: Hardware) -> Iterator[Finding]:
         yield from _object(survey, hardware, name)
     for name, reading in Sensors(hardware).declared.items():
         yield _sensor(survey, hardware, name, reading.stale_after)
+    for name, camera in hardware.sensors.cameras.items():
+        yield from _camera(survey, name, camera)
     yield from _controller("arm", survey, hardware.arm, hardware.arm.topic)
     if gripper := hardware.gripper:
         yield from _controller("gripper", survey, gripper, gripper.address)
@@ -138,6 +140,16 @@ def _sensor(survey: Survey, hardware: Hardware, name: str, limit: float) -> Find
     # The wrench closes a control loop, and a slower sensor would repeat its readings.
     needed = (sensor.rate or 0) if sensor else hardware.profile.rate * (name == TOOL_WRENCH)
     return _rate(check, {name: stream}, staleness, limit, needed)
+
+
+def _camera(survey: Survey, name: str, camera: TopicSensor) -> Iterator[Finding]:
+    check, told = f"camera {name}", survey.calibrations.get(name)
+    if name in survey.unchanging and survey.sensors[name].rate and camera.freeze_check == "auto":
+        text = "its pictures are all the same, so unless it is simulated it is frozen"
+        yield warning(check, text, "restart its driver")
+    if told and camera.calibration and not camera.calibration.agrees_with(told):
+        fix = f"set the camera as it was, or correct `sensors.{name}.calibration`"
+        yield error(check, f"its CameraInfo has another calibration, {told}", fix)
 
 
 def _rate(

@@ -13,11 +13,13 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 
 from skill_nodes.nodes.hardware import require_driver_types
+from skill_nodes.nodes.hardware.camera_survey import CameraListener
 from skill_nodes.nodes.hardware.discovery import DISCOVERY_TIME, JOINT_STATE, endpoints, sources_of
 from skill_nodes.nodes.hardware.node import HardwareNode
 from skill_nodes.nodes.process.node import run_node
 from skill_nodes.robots.hardware.scan import Controller, Scan, Sighting, WrenchSighting
 from skill_nodes.robots.hardware.sensor_sections import WRENCH_STAMPED
+from skill_nodes.robots.images import IMAGE_TYPES
 
 _LISTENING_TIME = 2.0
 _LIST = "/controller_manager/list_controllers"
@@ -71,6 +73,7 @@ class DriverScanner(HardwareNode):
                 WrenchSighting(topic, len(heard) / seconds, *heard[-1])
                 for topic, heard in sorted(self._wrenches.items())
             ],
+            cameras=[camera.sighting(seconds) for camera in self._cameras],
         )
         report.write_bytes(msgspec.json.encode(scan))
 
@@ -93,6 +96,12 @@ class DriverScanner(HardwareNode):
             self.create_subscription(PoseStamped, topic, partial(self._on_pose, topic), qos)
         for topic in topics(WRENCH_STAMPED, self._inside):
             self.create_subscription(WrenchStamped, topic, partial(self._on_wrench, topic), qos)
+        self._cameras = [
+            CameraListener(self, topic, kind)
+            for kind in IMAGE_TYPES
+            for topic in sorted(topics(kind, "/"))
+            if "/observations/" not in topic  # Those are a bridge's own.
+        ]
         self.create_subscription(TFMessage, "/tf", self._on_tf, qos)
         self._urdfs = {
             topic: self.listen_for_urdf(topic)

@@ -15,7 +15,13 @@ from skill_nodes.evaluation import replay
 from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode, run_node
 from skill_nodes.nodes.protocol.collation import Collator
 from skill_nodes.nodes.protocol.lease import DESCRIPTION, Description
-from skill_nodes.nodes.protocol.recording import ACTIVE_SKILL, RECORDING_QOS, STATUS, TICKS
+from skill_nodes.nodes.protocol.recording import (
+    ACTIVE_SKILL,
+    RECORDER,
+    RECORDING_QOS,
+    STATUS,
+    TICKS,
+)
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.recording import messages
 from skill_nodes.recording.messages import Topic
@@ -31,7 +37,7 @@ class Recorder(StackNode):
     """Takes messages in batches, so that it costs the stack little."""
 
     def __init__(self) -> None:
-        super().__init__("recorder")
+        super().__init__(RECORDER)
 
     def work(self) -> None:
         procedure = load_procedure(self.procedure_setting(), self.transitions_setting())

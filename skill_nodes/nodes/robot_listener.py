@@ -41,10 +41,13 @@ class RobotListener(HardwareNode):
         report.write_bytes(msgspec.json.encode(msgspec.structs.replace(survey, urdf=urdf)))
 
     def _hear(self, hardware: Hardware) -> Survey:
+        from skill_nodes.nodes.hardware.camera_survey import CalibrationListener
         from skill_nodes.nodes.hardware.driver import ListeningDriver
 
         sensors = TimedSensors(hardware)
         driver = ListeningDriver(self, hardware, sensors)
+        cameras = hardware.sensors.cameras.items()
+        infos = {name: CalibrationListener(self, camera.topic) for name, camera in cameras}
 
         def listen(seconds: float, until: Callable[[], bool] = lambda: False) -> float:
             """Returns the time up to which every message has been read."""
@@ -80,6 +83,8 @@ class RobotListener(HardwareNode):
             objects={name: sensors.stream(it, start, end) for name, it in sensors.objects.items()},
             sensors={name: sensors.stream(it, start, end) for name, it in sensors.declared.items()},
             unready=unready,
+            calibrations={name: it.calibration for name, it in infos.items() if it.calibration},
+            unchanging=[name for name, it in sensors.cameras.items() if not it.check.has_changed],
             contradiction=sensors.contradiction(end),
             stopped=self.latch_of(hardware).reason,
             triggers=[name for name, types in services if "std_srvs/srv/Trigger" in types],

@@ -7,7 +7,9 @@ whoever would set a real table and look at it afterwards.
 import math
 import time
 from collections import deque
+from contextlib import closing
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,12 +24,14 @@ from skill_nodes.errors import InputError
 from skill_nodes.nodes.hardware.listening import time_message
 from skill_nodes.nodes.hardware.node import HardwareNode
 from skill_nodes.nodes.process.node import run_node
+from skill_nodes.options.payload import encode_payload
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.overrides import parse_overrides
 from skill_nodes.robots.hardware.sections import TfFrame
 
 _STEPS_PER_JOINT_STATE = 2
 _STEPS_PER_POSE = 6
+_IMAGE_RATE = 30.0
 _MAX_CATCH_UP = 0.5
 """After a longer stall the physics skips the rest, in s."""
 _SETTLING = 0.4
@@ -51,7 +55,10 @@ class StandInDriver(HardwareNode):
         self._hardware = hardware = self.hardware_setting(procedure.robot)
         hardware.profile  # noqa: B018  It refuses an arm that only a running driver describes.
         # This also says how to install MuJoCo, so the imports that need it come after.
-        world = procedure.make_world(str(hardware.robot), hardware.sensors.built_in, perfect=True)
+        requested = [*hardware.sensors.built_in, *hardware.sensors.cameras]
+        make_world = partial(procedure.make_world, str(hardware.robot), requested, perfect=True)
+        world = make_world()
+        from skill_nodes.nodes.hardware.stand_in_cameras import StandInCameras
         from skill_nodes.nodes.hardware.stand_in_controllers import StandInControllers
         from skill_nodes.nodes.hardware.stand_in_sensors import StandInSensors
         from skill_nodes.worlds.arm_world import ArmWorld
@@ -68,10 +75,13 @@ class StandInDriver(HardwareNode):
         inward = DelayLine[tuple[str, Any]](0, flaws.jitter, rng)
         self._outward = DelayLine[list[tuple[Any, Any]]](0, flaws.jitter, rng)
         self._controllers = StandInControllers(self, hardware, self._arm, inward)
-        self._sensors = StandInSensors(self, hardware, self._arm)
+        rate = self.setting("image_rate", _IMAGE_RATE, "Frames per second of each camera")
+        self._cameras = StandInCameras(self, hardware, self._arm, make_world, flaws, rate)
+        self._sensors = StandInSensors(self, hardware, self._arm, self._cameras.names)
         self._resets: deque[tuple[float, Future]] = deque()
         self._connect()
-        self._run(PHYSICS_STEP)
+        with closing(self._cameras):
+            self._run(PHYSICS_STEP)
 
     def _connect(self) -> None:
         from tf2_msgs.msg import TFMessage
@@ -104,6 +114,7 @@ class StandInDriver(HardwareNode):
                 now += period
                 self._controllers.obey(now)
                 self._arm.step(self._epoch + now)
+                self._cameras.expose()
                 steps += 1
             if steps >= joints_due:
                 joints_due = steps + _STEPS_PER_JOINT_STATE
@@ -114,6 +125,7 @@ class StandInDriver(HardwareNode):
             for reports in self._outward.due(present):
                 for publisher, report in reports:
                     publisher.publish(report)
+            self._cameras.publish(self._epoch + present)
             while self._resets and self._resets[0][0] < now:
                 self._resets.popleft()[1].set_result(None)
 
@@ -153,11 +165,11 @@ class StandInDriver(HardwareNode):
         return response
 
     def _on_judge(self, request: Any, response: Any) -> Any:
-        world = self._arm.world
-        success = world.verdict().success
-        return srv.Judge.Response(
-            judged=success is not None, success=bool(success), score=math.nan, qpos=world.qpos()
-        )
+        verdict = self._arm.world.verdict()
+        response.judged, response.success = verdict.success is not None, bool(verdict.success)
+        response.score, response.metrics = math.nan, encode_payload(verdict.metrics)
+        response.qpos = self._arm.world.qpos()
+        return response
 
     def _on_users_judge(self, request: Any, response: Any) -> Any:
         return Trigger.Response(success=bool(self._arm.world.verdict().success))

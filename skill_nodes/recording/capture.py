@@ -30,7 +30,7 @@ def spec_messages(skills: Iterable[Skill]) -> Messages:
 
 
 class Capture:
-    """Observes prepared `skills` and encodes their steps."""
+    """Observes prepared `skills` and encodes their steps, for a bag that has the world too."""
 
     def __init__(self, skills: Iterable[Skill]) -> None:
         self._pending: list[tuple[_StepEncoder, Step | bytes]] = []
@@ -60,7 +60,7 @@ class _StepEncoder:
 
     def __init__(self, spec: SkillSpec) -> None:
         self.topic = messages.steps_topic(spec.skill)
-        self._spec, self._packer = spec, StepPacker(spec)
+        self._spec, self._packer = spec, StepPacker(spec, beside_world=True)
         self._only_vectors = not spec.arrays
 
     def hold(self, step: Step) -> Step | bytes:

@@ -21,6 +21,7 @@ from skill_nodes.options.outcome import Cause
 from skill_nodes.options.plain import words_in
 from skill_nodes.options.spec import Array, Layout, WorldSpec, listed
 from skill_nodes.options.traced import is_built_in, world_term
+from skill_nodes.recording.columns import before_and_after
 from skill_nodes.recording.episodes import Bag, RecordedRun, complete_runs, read_runs
 from skill_nodes.recording.importing.inversion import Inverse
 from skill_nodes.recording.messages import RunContext
@@ -129,7 +130,8 @@ class _Derivation:
         known = self._known(world.ticks, given.started)
         known = known[rows] & known[rows + 1]
         lacking = self._needed - set(held)
-        if self._same_view and (lacking or not known.all()):
+        has_view = self._same_view and run.arrays.keys() == self._spec.arrays.keys()
+        if has_view and (lacking or not known.all()):
             views, known = self._recorded_views(run), np.ones_like(known)
         elif lacking:
             raise self._lacks(sorted(lacking), "view")
@@ -200,13 +202,14 @@ class _Derivation:
         self, run: RecordedRun, views: _Views, world: RecordedWorld, rows: NDArray[np.intp]
     ) -> RecordedRun:
         spec, layout = self._spec, Layout(self._spec.vectors)
-        columns: dict[str, Any] = {}
+        columns: dict[str, Any] = {"arrays": {}, "next_arrays": {}}
+        for name, kind in spec.arrays.items():
+            before, after = ([view[name] for view in seen] for seen in views)
+            pair = before_and_after(before, after, kind)
+            columns["arrays"][name], columns["next_arrays"][name] = pair
         for prefix, seen, at in zip(("", "next_"), views, (rows, rows + 1), strict=True):
             times = [(world.stamps[row], world.ticks[row] / spec.rate) for row in at]
             columns[f"{prefix}observations"] = np.array(list(map(layout.join, seen)), np.float64)
-            columns[f"{prefix}arrays"] = {
-                name: np.array([view[name] for view in seen]) for name in spec.arrays
-            }
             columns[f"{prefix}stamps"] = {
                 name: np.array([stamps.get(kind.source, now) for stamps, now in times])
                 for name, kind in spec.types.items()
@@ -312,8 +315,10 @@ def _move_to(episode: Episode, world: RecordedWorld, row: int) -> None:
 
 def _only(run: RecordedRun, steps: NDArray[np.intp]) -> RecordedRun:
     columns = ("ticks", "observations", "actions", "rewards", "next_observations")
-    kept: dict[str, Any] = {name: getattr(run, name)[steps] for name in columns}
+    # A slice copies no image.
+    rows = slice(steps[0], steps[-1] + 1) if steps[-1] - steps[0] < len(steps) else steps
+    kept: dict[str, Any] = {name: getattr(run, name)[rows] for name in columns}
     for name in ("arrays", "next_arrays", "stamps", "next_stamps"):
-        kept[name] = {key: values[steps] for key, values in getattr(run, name).items()}
+        kept[name] = {key: values[rows] for key, values in getattr(run, name).items()}
     ends = steps[-1] == len(run.ticks) - 1
     return replace(run, **kept, outcome=run.outcome if ends else _BROKEN_OFF, world=None)

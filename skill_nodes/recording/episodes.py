@@ -22,7 +22,7 @@ from skill_nodes.recording.decoding import decode
 from skill_nodes.recording.first_release import infer_judged
 from skill_nodes.recording.outlines import RunEnd, RunFollower, RunOutline
 from skill_nodes.recording.reader import BagReader
-from skill_nodes.recording.steps import unpack_arrays, unpack_stamps
+from skill_nodes.recording.steps import refer_to_world, unpack_arrays, unpack_stamps
 from skill_nodes.recording.storage.records import Channel, RawMessage
 from skill_nodes.recording.world_reader import RecordedWorld, WorldReader
 
@@ -63,7 +63,7 @@ class RecordedRun(RunOutline):
     Attributes:
         observations: The vectors, joined.
         bag: Where it was read from.
-        arrays: The other observations, such as images, by name. Empty if steps are lost.
+        arrays: The other observations, such as images, by name, read-only. Empty if steps are lost.
         stamps: When each observation of the spec was measured, in s since the reset.
         world: If it was asked for, the bag holds one and the run is complete.
         context: What the run was given, if the bag says.
@@ -119,13 +119,14 @@ class Bag:
         Args:
             world: Read the world of each too.
         """
-        if not (world and self.world):
-            yield from self._runs(skill, None)
+        has_arrays = skill in self.specs and self.specs[skill].arrays
+        if not (self.world and (world or has_arrays)):
+            yield from self._runs(skill, None, world)
             return
         with closing(WorldReader(self.folder, self.world)) as worlds:
-            yield from self._runs(skill, worlds)
+            yield from self._runs(skill, worlds, world)
 
-    def _runs(self, skill: str, worlds: WorldReader | None) -> Iterator[RecordedRun]:
+    def _runs(self, skill: str, worlds: WorldReader | None, keep: bool) -> Iterator[RecordedRun]:
         def wanted(channel: Channel) -> bool:
             return channel.type == messages.STEP_TYPE and _skill_of(channel, "steps") == skill
 
@@ -142,7 +143,7 @@ class Bag:
                     yield self._run(skill, unfinished.pop(key))
                 unfinished.setdefault(key, {})[step.index] = step
                 if _is_complete(unfinished[key]):
-                    yield self._run(skill, unfinished.pop(key), worlds)
+                    yield self._run(skill, unfinished.pop(key), worlds, keep)
         for steps in unfinished.values():
             yield self._run(skill, steps)
 
@@ -211,7 +212,11 @@ class Bag:
                 self._judged_unstated.add(decoded.id)
 
     def _run(
-        self, skill: str, by_index: dict[int, Any], worlds: WorldReader | None = None
+        self,
+        skill: str,
+        by_index: dict[int, Any],
+        worlds: WorldReader | None = None,
+        keep_world: bool = False,
     ) -> RecordedRun:
         steps = [by_index[index] for index in sorted(by_index)]
 
@@ -223,15 +228,16 @@ class Bag:
             return unpack_stamps(spec, stated, ticks) if spec else {}
 
         spec, last = self.specs.get(skill), steps[-1]
-        # A reading is written only when it changes, so one lost step may hide a change.
-        arrays = unpack_arrays(spec, steps) if spec and last.index == len(steps) - 1 else {}
         outcome, ended = messages.outcome_from(last.outcome), _is_complete(by_index)
         outline = self._outline(skill, RunEnd(last.episode, last.run, len(steps), outcome, ended))
         world = None
-        if worlds and outline.complete:
+        if worlds and outline.complete and (keep_world or (spec and refer_to_world(spec, steps))):
             times = [step.log_time for step in steps]
             world = worlds.read(last.episode, [step.tick for step in steps], times)
             outline = replace(outline, complete=world is not None)
+        # A reading is written only when it changes, so one lost step may hide a change.
+        held = (world.observations, world.ticks.tolist()) if world else ({}, [])
+        arrays = unpack_arrays(spec, steps, *held) if spec and last.index == len(steps) - 1 else {}
         return RecordedRun(
             **vars(outline),
             ticks=column("tick"),
@@ -240,11 +246,11 @@ class Bag:
             rewards=column("reward"),
             next_observations=column("next_observation"),
             bag=self.identity,
-            arrays={name: values[:, 0] for name, values in arrays.items()},
-            next_arrays={name: values[:, 1] for name, values in arrays.items()},
+            arrays={name: before for name, (before, _) in arrays.items()},
+            next_arrays={name: after for name, (_, after) in arrays.items()},
             stamps=stamps("stamps", column("tick")),
             next_stamps=stamps("next_stamps", column("tick") + 1),
-            world=world,
+            world=world if keep_world else None,
             context=messages.context_from(steps[0]),
         )
 
@@ -292,7 +298,7 @@ def read_runs(
                     spec.require_match(bag.specs[spec.skill], f"the bag {folder}")
                 for run in fit(bag) if fit else complete_runs(bag, spec.skill):
                     fruitful[folder.resolve()] = True
-                    yield _finite(run, folder)
+                    yield _sound(run, spec, folder)
         if not any(fruitful[folder.resolve()] for folder in folders):
             bags = [opened[folder.resolve()] for folder in folders]
             if any(bag.identity.data_sets and spec.skill in bag.specs for bag in bags):
@@ -363,7 +369,9 @@ def complete_runs(bag: Bag, skill: str, world: bool = True) -> Iterator[Recorded
         if run.complete:
             yield run
     if partial:
-        lack = "steps or their world" if world and bag.world else "steps"
+        lack = (
+            "steps or their world" if bag.world and (world or bag.specs[skill].arrays) else "steps"
+        )
         _warn(f"left out {partial} runs of {skill!r} in {bag.folder}, because they lack {lack}")
 
 
@@ -388,7 +396,12 @@ def _is_complete(by_index: dict[int, Any]) -> bool:
     return bool(ended) and max(by_index) < len(by_index)
 
 
-def _finite(run: RecordedRun, folder: Path) -> RecordedRun:
+def _sound(run: RecordedRun, spec: SkillSpec, folder: Path) -> RecordedRun:
+    if lacking := spec.arrays.keys() - run.arrays.keys():
+        raise InputError(
+            f"the bag {folder} lacks the topic of {spec.types[min(lacking)].source!r}, which "
+            f"skill {spec.skill!r} saw; copy the bag with all of its topics"
+        )
     columns = run.observations, run.actions, run.rewards, run.next_observations
     if not all(np.isfinite(column).all() for column in columns):
         raise InputError(

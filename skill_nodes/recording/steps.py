@@ -1,6 +1,6 @@
 """How the observations of a skill's steps lie in Step messages."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,14 +8,22 @@ from numpy.typing import NDArray
 
 from skill_nodes.options.spec import Array, Layout, Observation, SkillSpec, Stamps
 from skill_nodes.options.step import Step
+from skill_nodes.recording.columns import before_and_after
 
 _NO_STAMPS = np.empty(0)
+_AS_IN_THE_WORLD = b""
+"""The data of a reading that is its source, unchanged, from now on. The world holds that."""
 
 
 class StepPacker:
-    """Vectors are joined. Each other array is written only when it has changed during a run."""
+    """Vectors are joined. Each other array is written only when it has changed during a run.
 
-    def __init__(self, spec: SkillSpec) -> None:
+    Attributes:
+        beside_world: The world is recorded too, so an array that it holds is not written again.
+    """
+
+    def __init__(self, spec: SkillSpec, beside_world: bool = False) -> None:
+        self.beside_world = beside_world
         self._spec = spec
         self._layout = Layout(spec.vectors)
         self._apart = list(spec.arrays)
@@ -36,18 +44,27 @@ class StepPacker:
         if first:
             self._written.clear()
         return {
-            "readings": self._changed(step.observation),
-            "next_readings": self._changed(step.next_observation),
+            "readings": self._changed(step.observation, step.parent_observation),
+            "next_readings": self._changed(step.next_observation, step.next_parent_observation),
         }
 
-    def _changed(self, observation: Observation) -> dict[str, bytes]:
+    def _changed(self, view: Observation, world: Observation) -> dict[str, bytes]:
         changed = {
             name: data
             for name in self._apart
-            if (data := observation[name].tobytes()) != self._written.get(name)
+            if (data := self._data(name, view[name], world)) != self._written.get(name)
         }
         self._written |= changed
         return changed
+
+    def _data(self, name: str, values: NDArray[Any], world: Observation) -> bytes:
+        source = self._spec.types[name].source
+        if not (self.beside_world and source in world):
+            return values.tobytes()
+        if (raw := np.asarray(world[source])) is values:
+            return _AS_IN_THE_WORLD
+        data, alike = values.tobytes(), (raw.shape, raw.dtype) == (values.shape, values.dtype)
+        return _AS_IN_THE_WORLD if alike and raw.tobytes() == data else data
 
     def _stamps(self, stamps: Stamps, tick: int) -> Array:
         if not stamps:
@@ -56,16 +73,39 @@ class StepPacker:
         return np.array([stamps.get(kind.source, now) for kind in self._spec.types.values()])
 
 
-def unpack_arrays(spec: SkillSpec, steps: Iterable[Any]) -> dict[str, NDArray[Any]]:
-    """From all messages of a run, each array that is no vector: [steps, before or after, ...]."""
-    types, held = spec.arrays, dict[str, NDArray[Any]]()
-    rows: dict[str, list[NDArray[Any]]] = {name: [] for name in types}
-    for step in steps if types else ():
-        for readings in (step.readings, step.next_readings):
-            held |= {each.name: types[each.name].from_bytes(each.data) for each in readings}
-            for name, column in rows.items():
-                column.append(held[name])
-    return {name: np.reshape(rows[name], (-1, 2, *kind.shape)) for name, kind in types.items()}
+def refer_to_world(spec: SkillSpec, steps: Sequence[Any]) -> bool:
+    """Whether these messages leave out an array, because the world holds it."""
+    readings = (each for step in steps for each in (*step.readings, *step.next_readings))
+    return bool(spec.arrays) and any(
+        not len(each.data) and spec.types[each.name].size for each in readings
+    )
+
+
+def unpack_arrays(
+    spec: SkillSpec, steps: Sequence[Any], world: Observation, ticks: Sequence[int]
+) -> dict[str, tuple[NDArray[Any], NDArray[Any]]]:
+    """From all messages of a run, each array that is no vector, before and after each step.
+
+    One that they leave to the `world`, which has a row for each of `ticks`, is absent if that is.
+    """
+    columns = {}
+    for name, kind in spec.arrays.items():
+        held, seen = None, []
+        for step in steps:
+            for tick, readings in enumerate((step.readings, step.next_readings), step.tick):
+                for data in (each.data for each in readings if each.name == name):
+                    held = kind.from_bytes(data) if len(data) or not kind.size else None
+                seen.append((tick, held))
+        source, left_out = world.get(kind.source), [values is None for _, values in seen]
+        if source is None and any(left_out):
+            continue
+        if source is not None and all(left_out) and len(source) == len(steps) + 1:
+            columns[name] = source[:-1], source[1:]
+        else:
+            at = {} if source is None else dict(zip(ticks, source, strict=True))
+            rows = [at[tick] if values is None else values for tick, values in seen]
+            columns[name] = before_and_after(rows[::2], rows[1::2], kind)
+    return columns
 
 
 def unpack_stamps(spec: SkillSpec, stamps: Sequence[Array], ticks: Array) -> dict[str, Array]:

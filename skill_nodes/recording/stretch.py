@@ -1,7 +1,7 @@
 """Ticks of a world on their way into a bag."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any, Self, TypeAlias
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skill_nodes.options.spec import Array, Command, Observation, Stamps, WorldSpec
+from skill_nodes.robots.images import image_encoding
 
 Moment: TypeAlias = tuple[Command, Observation, Stamps, float]
 """One tick: the command that led to it, and its observation, stamps and lag."""
@@ -38,9 +39,8 @@ class Stretch:
         readings: dict[str, Any] = {}
         for name, kind in world.types.items():
             arrays = list(map(itemgetter(name), observations))
-            readings[name] = (
-                [*map(np.asarray, arrays)] if kind.rate else np.array(arrays, kind.dtype)
-            )
+            repeats = kind.rate or image_encoding(kind)
+            readings[name] = [*map(np.asarray, arrays)] if repeats else np.array(arrays, kind.dtype)
         table = None
         if any(stamps) or any(lags):
             columns = ([each.get(name, math.nan) for each in stamps] for name in world.types)
@@ -51,6 +51,22 @@ class Stretch:
                 values = np.array([commands[row][group] for row in rows], np.float64)
                 driven[group] = np.array(rows), values
         return cls(first, len(moments), readings, table, driven)
+
+    def pieces(self, length: int) -> Iterator[Self]:
+        """Of `length` ticks at most."""
+        for start in range(0, self.length, length):
+            rows, commands = slice(start, start + length), {}
+            for group, (led_to, values) in self.commands.items():
+                within = (start <= led_to) & (led_to < start + length)
+                commands[group] = led_to[within] - start, values[within]
+            yield replace(
+                self,
+                first=self.first + start,
+                length=min(length, self.length - start),
+                readings={name: values[rows] for name, values in self.readings.items()},
+                stamps=None if self.stamps is None else self.stamps[rows],
+                commands=commands,
+            )
 
     def clipped(self, world: WorldSpec) -> Self:
         """With its commands as a bridge takes them. Rounding can put one just beyond a bound."""

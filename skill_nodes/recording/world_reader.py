@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skill_nodes.options.spec import Array, Command, Observation, Stamps, WorldSpec
+from skill_nodes.recording.columns import GrowingColumn
 from skill_nodes.recording.messages import Topic
 from skill_nodes.recording.reader import BagReader
 from skill_nodes.recording.stencil import Stencil
 from skill_nodes.recording.storage.records import Channel
 from skill_nodes.recording.world_topics import Codec, WorldTopics
+from skill_nodes.robots.images import IMAGE
 
 _Logged: TypeAlias = dict[str, list[bytes]]
 """The messages of one log time, by topic."""
@@ -45,6 +47,32 @@ class RecordedWorld:
         return {name: values[row] for name, values in self.observations.items()}
 
 
+class _Film:
+    """The images of one observation, a row per tick. No message is kept once it is decoded."""
+
+    def __init__(self, codec: Codec, world: WorldSpec) -> None:
+        (self.name,) = codec.arrays
+        self.frames, self.length = GrowingColumn(world.types[self.name]), 0
+        self._codec = codec
+        self._message: bytes | None = None
+        self._repeats: list[bool] = []
+
+    def add(self, messages: Sequence[bytes]) -> None:
+        """Those of the next tick."""
+        if len(messages) == 1:
+            self._repeats.append(messages[0] is self._message)
+            if not self._repeats[-1]:
+                self._message, self._frame = messages[0], self._codec.decode(messages[0])[self.name]
+            self.frames.append(self._frame)
+            self.length += 1
+
+    def is_whole(self, stamps: Sequence[Stamps], seconds: Sequence[float]) -> bool:
+        """Or wholly absent. A frame that was taken at its tick cannot be an earlier message."""
+        ticks = zip(self._repeats, stamps, seconds, strict=False)
+        lost = any(repeats and each.get(self.name, now) >= now for repeats, each, now in ticks)
+        return self.length in (0, len(stamps)) and not lost
+
+
 class WorldReader:
     """Goes through the world of `bag` once, so runs must be asked for in the order of time."""
 
@@ -62,7 +90,14 @@ class WorldReader:
         period = self._topics.period
         steps = dict(zip(ticks, times, strict=True))
         wanted = dict(sorted(({k + 1: time + period for k, time in steps.items()} | steps).items()))
-        rows = list(map(self._at, wanted.values()))
+        films = {_name(c): _Film(c, self._spec) for c in self._observed if c.topic.type == IMAGE}
+        rows = []
+        for logged in map(self._at, wanted.values()):
+            for topic, film in films.items():
+                film.add(logged.get(topic, []))
+            rows.append(
+                {t: each for t, each in logged.items() if t not in films} if films else logged
+            )
         marks = self._decoded(self._topics.tick, rows)
         stated = self._decoded(self._topics.stamps, rows)
         driven = {group: self._decoded(c, rows) for group, c in self._topics.commands.items()}
@@ -78,11 +113,15 @@ class WorldReader:
                 return None
             if tick in steps:
                 commands.append({name: one for name, each in driven.items() for one in each[row]})
-            lag, *seconds = stated[row][0].tolist() if stated[row] else [0.0]
-            named = zip(self._spec.types, seconds, strict=False)
+            lag, *measured = stated[row][0].tolist() if stated[row] else [0.0]
+            named = zip(self._spec.types, measured, strict=False)
             stamps.append({name: stamp for name, stamp in named if not math.isnan(stamp)})
             lags.append(lag)
-        if (observations := self._observations(rows)) is None:
+        seconds = [tick / self._spec.rate for tick in wanted]
+        if not all(film.is_whole(stamps, seconds) for film in films.values()):
+            return None
+        images = {film.name: film.frames.finish() for film in films.values() if film.length}
+        if (observations := self._observations(rows, images)) is None:
             return None
         ticked = np.array(list(wanted), np.int64)
         return RecordedWorld(self._spec, ticked, observations, stamps, np.array(lags), commands)
@@ -100,8 +139,10 @@ class WorldReader:
         values = iter(column)
         return [[next(values) for _ in each] for each in found]
 
-    def _observations(self, rows: Sequence[_Logged]) -> dict[str, NDArray[Any]] | None:
-        columns: dict[str, NDArray[Any]] = {}
+    def _observations(
+        self, rows: Sequence[_Logged], images: Observation
+    ) -> dict[str, NDArray[Any]] | None:
+        columns = dict(images)
         for codec in self._observed:
             if any(found := _messages(codec, rows)):
                 if any(len(each) != 1 for each in found):

@@ -18,6 +18,7 @@ from skill_nodes.options.poses import POSE_NAMES, POSE_SIZE
 from skill_nodes.options.requests import is_camera_reading
 from skill_nodes.options.spec import Array, WorldSpec
 from skill_nodes.recording.messages import Topic, standard_types, store_of
+from skill_nodes.robots.images import IMAGE, image_encoding, image_fields, info_fields
 
 JOINT_STATES = Topic("joint_states", "sensor_msgs/msg/JointState")
 TF = Topic("tf", "tf2_msgs/msg/TFMessage")
@@ -34,13 +35,6 @@ _ARRAYS = {
     "uint16": "UInt16",
     "uint8": "UInt8",
     "uint64": "UInt64",
-}
-_ENCODINGS = {
-    ("uint8", 1): "mono8",
-    ("uint8", 3): "rgb8",
-    ("uint8", 4): "rgba8",
-    ("uint16", 1): "16UC1",
-    ("float32", 1): "32FC1",
 }
 
 
@@ -105,8 +99,9 @@ class WorldTopics:
         return None if codec.topic == TF else next(iter(codec.arrays))
 
     def is_slow(self, codec: Codec) -> bool:
-        """Whether it has a rate of its own, and so a message only for each new reading."""
-        return any(self.world.types[name].rate for name in codec.arrays)
+        """Whether it has a message only for each new reading, as images do, and all with a rate."""
+        kinds = (self.world.types[name] for name in codec.arrays)
+        return any(kind.rate or image_encoding(kind) for kind in kinds)
 
 
 def _observations(world: WorldSpec) -> list[Codec]:
@@ -190,33 +185,9 @@ def observation_codec(topic: str, name: str, kind: ObservationSpec) -> Codec:
             lambda v: {"vector": _vector(v)},
             lambda m: _xyz(m.vector),
         )
-    if kind.size and (encoding := image_encoding(kind)):
-        return codec(
-            "sensor_msgs/msg/Image",
-            partial(_image, encoding, kind.shape[0], kind.shape[1]),
-            lambda m: kind.from_bytes(m.data),
-        )
+    if image_encoding(kind):
+        return codec(IMAGE, partial(image_fields, kind), lambda m: kind.from_bytes(m.data))
     return _array(topic, name, kind.shape, kind.dtype)
-
-
-def image_encoding(kind: ObservationSpec) -> str | None:
-    match kind.shape:
-        case (_, _):
-            return _ENCODINGS.get((kind.dtype, 1))
-        case (_, _, channels):
-            return _ENCODINGS.get((kind.dtype, channels))
-    return None
-
-
-def _image(encoding: str, height: int, width: int, values: NDArray[Any]) -> dict[str, Any]:
-    return {
-        "height": height,
-        "width": width,
-        "encoding": encoding,
-        "is_bigendian": 0,
-        "step": values.nbytes // height,
-        "data": values.view(np.uint8),
-    }
 
 
 def array_type(dtype: str) -> str:
@@ -251,22 +222,11 @@ def _joint_states(joints: Sequence[str], names: Sequence[str]) -> Codec:
 
 def _camera_info(folder: str, name: str, kind: ObservationSpec, camera: Calibration) -> Codec:
     """One comes with each reading of the observation `name`."""
-    matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
+    roi = Fields(x_offset=0, y_offset=0, height=0, width=0, do_rectify=False)
+    fields = info_fields(camera)
 
     def build(stamp: Any, _: NDArray[Any]) -> Any:
-        return Fields(
-            header=Fields(stamp=stamp, frame_id=camera.frame),
-            height=camera.height,
-            width=camera.width,
-            distortion_model="plumb_bob",
-            d=np.zeros(5),
-            k=matrix.ravel(),
-            r=np.eye(3).ravel(),
-            p=(matrix @ np.eye(3, 4)).ravel(),
-            binning_x=0,
-            binning_y=0,
-            roi=Fields(x_offset=0, y_offset=0, height=0, width=0, do_rectify=False),
-        )
+        return Fields(header=Fields(stamp=stamp, frame_id=camera.frame), roi=roi, **fields)
 
     topic = Topic(f"{folder}/camera_info", "sensor_msgs/msg/CameraInfo")
     return Codec(topic, {name: (kind.shape, kind.dtype)}, build)

@@ -1,7 +1,7 @@
 """Reads the declared sensors of a simulated or a real arm, each at its own rate."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -22,10 +22,15 @@ NO_SAMPLES = Samples(-1, {}, {})
 
 
 class Sampler:
-    """A sensor is read on the first tick of each of its periods, and holds its value between."""
+    """A sensor is read on the first tick of each of its periods, and holds its value between.
 
-    def __init__(self, world: WorldSpec) -> None:
-        self._types, self._rate = {name: world.types[name] for name in world.sensors}, world.rate
+    Args:
+        self_paced: Sensors that are read when they have something new instead.
+    """
+
+    def __init__(self, world: WorldSpec, self_paced: Collection[str] = ()) -> None:
+        self._types = {name: world.types[name] for name in world.sensors if name not in self_paced}
+        self._rate = world.rate
 
     def due(self, tick: int) -> list[str]:
         return [
@@ -35,11 +40,14 @@ class Sampler:
         ]
 
     def following(
-        self, last: Samples, read: Callable[[str], tuple[NDArray[Any], float]]
+        self,
+        last: Samples,
+        read: Callable[[str], tuple[NDArray[Any], float]],
+        new: Collection[str] = (),
     ) -> Samples:
         """The samples of the tick after `last`. `read` gives a reading, and its age in s."""
         tick, readings, stamps = last.tick + 1, dict(last.readings), dict(last.stamps)
-        for name in self.due(tick):
+        for name in (*self.due(tick), *new):
             readings[name], age = read(name)
             stamps[name] = tick / self._rate - age
         return Samples(tick, readings, stamps)

@@ -57,9 +57,19 @@ class Reading:
                 f"{self.source} is stale: it comes {self.lateness:.2g} s off its stamp, and may be "
                 f"{self.stale_after:g} s old; is it late, or is its clock not synchronised?"
             )
+        return self._silence()
+
+    def _silence(self) -> str:
         if self.heard == -math.inf:
             return f"nothing has been heard of {self.source}"
         return f"{self.source} is stale: silent for over {self.stale_after:g} s"
+
+
+class CameraReading(Reading):
+    def _silence(self) -> str:
+        if self.heard == -math.inf:
+            return f"{self.source} is missing: no frame has come; is its driver running?"
+        return f"{self.source} is stale: frames are missing for over {self.stale_after:g} s"
 
 
 class Sensors:
@@ -87,6 +97,9 @@ class Sensors:
             name: Reading(f"the sensor {name} on {cell.topics.get(name, topics)}", limit, ())
             for name, limit in cell.oldest(stale_after.arm).items()
         }
+        for name, camera in cell.cameras.items():
+            source = f"the image {name} on {camera.topic}"
+            self.declared[name] = CameraReading(source, camera.oldest, ())
 
     def hear_joints(
         self,

@@ -42,6 +42,8 @@ class Flaws:
         pose_noise: In m along each axis, and ten times that in rad about each.
         force_noise: Of the force sensor, in N, and a fiftieth of that in N m.
         force_offset: Likewise, but drawn only once.
+        image_delay: From a frame's capture until it is published, in s.
+        image_noise: Of each pixel, as a share of white. For depth, a tenth of that share of it.
         speed_scaling: How fast the arm's trajectories are played, as by a UR's speed slider.
     """
 
@@ -52,6 +54,8 @@ class Flaws:
     pose_noise: float = 5e-4
     force_noise: float = 0.05
     force_offset: float = 0.5
+    image_delay: float = 0.06
+    image_noise: float = 0.008
     speed_scaling: float = 1.0
 
     def __post_init__(self) -> None:

@@ -1,5 +1,7 @@
 """`connect` on scans like those of the stock drivers, and on the stand-in."""
 
+import re
+
 import pytest
 from msgspec.structs import replace
 
@@ -135,17 +137,21 @@ def test_a_file_that_exists_is_left_alone(tmp_path):
 
 
 def test_the_stand_in_gives_the_shipped_profile(tmp_path, monkeypatch):
-    sensors = "sensors: {tool_wrench: {topic: ft/wrench, compensated: true}}"
-    (path := tmp_path / "driver.yaml").write_text((SHIPPED / "jaco.yaml").read_text() + sensors)
+    plug = (SHIPPED / "sawyer_plug.yaml").read_text()
+    cell = plug[plug.index("objects:") : plug.index("limits:")].replace("rate: 10", "rate: 30")
+    text = re.sub(r"objects:.*(?=limits:)", cell, (SHIPPED / "jaco.yaml").read_text(), flags=re.S)
+    (path := tmp_path / "driver.yaml").write_text(text.replace("_raw", "_raw/compressed", 1))
     shipped = load_hardware(path=path)
-    plan = NodePlan("stand_in_driver", "stand_in", {"hardware": str(path)})
+    plan = NodePlan("stand_in_driver", "stand_in", {"hardware": str(path), "procedure": "plug"})
     with private_domain() as domain, NodeStack([plan], domain, "cell") as stack:
         with StackClient(stack) as client:
             client.wait_until(lambda: client.node.count_services("/cell/stand_in/judge"), "it", 90)
         monkeypatch.setenv("ROS_DOMAIN_ID", str(domain))
-        cli_json("connect", "--out", tmp_path / "cell.yaml")
+        cli_json("connect", "--out", written := tmp_path / "cell.yaml")
 
-    found = load_hardware(path=tmp_path / "cell.yaml")
+    assert written.read_text().count("freeze_check: strict") == 2
+    written.write_text(re.sub(r"    rate: \d+", "    rate: 30", written.read_text()))
+    found = load_hardware(path=written)
     assert found.world_spec() == shipped.world_spec()
     assert (found.arm.topic, found.limits) == (f"/cell/{shipped.arm.topic}", shipped.limits)
     assert found.gripper.joints == shipped.gripper.joints

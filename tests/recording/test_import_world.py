@@ -117,7 +117,7 @@ def test_a_silent_sensor_is_a_gap_with_a_world_on_either_side(words, tmp_path):
             "has the frame 'head' in the hardware",
         ),
         ({"frame": "head"}, SENSORS, "it is in the frame 'head'"),
-        ({"width": 4}, SENSORS, "4 wide, bgr8, but the sensor 'camera' is uint8[2, 3, 3]"),
+        ({"width": 4}, SENSORS, "4 wide, bgr8, and should be uint8[2, 3, 3]"),
         ({"encoding": "yuv422"}, SENSORS, "yuv422"),
     ],
 )

@@ -156,9 +156,12 @@ def test_the_data_set_says_what_lerobot_needs(exported):
     states = np.concatenate([run.observations for run in runs])
 
     assert (info["codebase_version"], info["fps"], info["total_frames"]) == ("v3.0", 12.5, 10)
-    assert list(info["features"]) == list(data) == list(stats)
+    assert list(info["features"]) == list(stats)
+    assert list(data) == [key for key, each in info["features"].items() if each["dtype"] != "video"]
     assert info["features"]["observation.state"]["names"] == ["pose.x", "pose.y"]
-    assert info["features"]["observation.images.wrist"]["dtype"] == "image"
+    assert info["features"]["observation.images.wrist"]["dtype"] == "video"
+    starts = episodes["videos/observation.images.wrist/from_timestamp"]
+    assert starts == pytest.approx(np.array([0, 4, 6, 9]) / 12.5)
     assert data["observation.state"] == states.tolist()
     assert data["timestamp"] == pytest.approx(np.array(data["frame_index"]) / 12.5)
     assert np.flatnonzero(data["next.success"]).tolist() == [3, 9]
@@ -182,6 +185,19 @@ def test_without_its_supplement_an_export_reads_like_any_data_set(exported, tmp_
     assert np.array_equal(back.arrays["wrist_image"], ours.arrays["wrist_image"])
     assert np.array_equal(back.rewards, ours.rewards)
     assert back.succeeded
+
+
+def test_lossy_videos_are_smaller_and_nearly_right(tmp_path):
+    skill_nodes.run(write_procedure(tmp_path), runtime="local", record=(bag := tmp_path / "bag"))
+
+    cli_json(*export(bag, tmp_path / "set", "--lossy"))
+    cli_json(*import_(tmp_path / "set", tmp_path / "back"))
+
+    ours, back = (
+        skill_nodes.load_runs(bags=b)[0].arrays["camera"] for b in (bag, tmp_path / "back")
+    )
+    assert 0 < np.median(np.abs(ours.astype(int) - back)) < 5
+    assert next(tmp_path.glob("set/videos/*/*/*.mp4")).stat().st_size < ours.nbytes / 10
 
 
 def test_the_supplement_of_earlier_exports_still_reads():

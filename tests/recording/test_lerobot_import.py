@@ -283,7 +283,11 @@ def test_damage_is_refused_and_leaves_nothing(sound, root, cause):
 
 @pytest.mark.parametrize(
     ("stored", "cause"),
-    [(png(0, (900, 900)), "900x900"), (png(0)[:50], "damaged"), (b"GIF89a", "PNG or JPEG")],
+    [
+        (png(0, (900, 900)), "900 high and 900 wide"),
+        (png(0)[:50], "damaged"),
+        (b"GIF89a", "PNG or JPEG"),
+    ],
     ids=["vast", "cut", "other"],
 )
 def test_a_damaged_image_is_refused(root, stored, cause):

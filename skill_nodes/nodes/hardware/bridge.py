@@ -48,7 +48,7 @@ class RealBridge(Bridge):
                 time.sleep(self._period)
 
     def after_tick(self, moved: bool) -> None:
-        self._diagnostics.update()
+        self._diagnostics.update(in_use=bool(self._ownership.leases))
         if moved and self._arm.spec.sensors and not self._arm.sensors.problem(time.monotonic()):
             self._publisher.show({}, self.observation, self._arm.stamps, self.tick, self.clock)
         if self._judge:

@@ -20,8 +20,10 @@ class Diagnostics:
         self._summary = ""
         self._logged = ""
         self._due = self._log_due = 0.0
+        self._lost = {name: feed.lost for name, feed in arm.sensors.cameras.items()}
 
-    def update(self) -> None:
+    def update(self, in_use: bool) -> None:
+        """`in_use` says whether a goal holds the arm."""
         arm, now = self._arm, time.monotonic()
         level, summary = _summarize(arm)
         self._log(summary, now)
@@ -35,6 +37,14 @@ class Diagnostics:
             "speed_scale": f"{arm.speed_scale:g}",
             **{f"age of {name} (s)": f"{age:.3f}" for name, age in arm.sensors.ages(now).items()},
         }
+        for name, feed in arm.sensors.cameras.items():
+            values[f"lost frames of {name}"] = str(feed.lost)
+            if (lost := feed.lost - self._lost[name]) and in_use:
+                self._node.get_logger().warning(
+                    f"lost {lost} frames of {name}; take load off the machine or the network, "
+                    "raise net.core.rmem_max, or use the compressed topic"
+                )
+            self._lost[name] = feed.lost
         if (lag := arm.stream.lag()) is not None:
             values["lag (s)"] = f"{lag:.2f}"
         if controller := arm.sensors.controller:

@@ -9,8 +9,8 @@ from skill_nodes.errors import InputError
 from skill_nodes.nodes.hardware.listening import listen, message_class, stamped
 from skill_nodes.nodes.process.node import StackNode
 from skill_nodes.options.requests import TOOL_WRENCH
-from skill_nodes.options.sensor import as_reading
 from skill_nodes.recording.sensor_messages import MessageReader
+from skill_nodes.robots.hardware.camera_feed import WAITING_FRAMES
 from skill_nodes.robots.hardware.clocks import Envelope
 from skill_nodes.robots.hardware.field_paths import header_of
 from skill_nodes.robots.hardware.live_sensors import WAITING_WRENCHES, LiveSensors
@@ -47,7 +47,8 @@ class SensorTopics:
             )
         if sensor:
             take = partial(self._on_message, name, MessageReader(name, sensor))
-            self.subscriptions[name] = listen(self._node, message_class(wanted), topic, 1, take)
+            depth = WAITING_FRAMES if name in self._declared.cameras else 1
+            self.subscriptions[name] = listen(self._node, message_class(wanted), topic, depth, take)
         else:
             self.subscriptions[TOOL_WRENCH] = listen(
                 self._node, WrenchStamped, topic, WAITING_WRENCHES, self._on_wrench
@@ -56,14 +57,15 @@ class SensorTopics:
     def _on_message(
         self, name: str, reader: MessageReader, message: Any, envelope: Envelope
     ) -> None:
-        try:
-            values = as_reading(reader.read(message), reader.kind)
-        except InputError as error:
-            self._sensors.declared[name].complaint = str(error)
-            return
         if header := header_of(message):
             envelope = stamped(envelope, header)
-        self._sensors.receive_reading(name, values, envelope)
+        if name in self._declared.cameras:
+            self._sensors.receive_frame(name, partial(reader.reading, message), envelope)
+            return
+        try:
+            self._sensors.receive_reading(name, reader.reading(message), envelope)
+        except InputError as error:
+            self._sensors.declared[name].complaint = str(error)
 
     def _on_wrench(self, message: Any, envelope: Envelope) -> None:
         header, force, torque = message.header, message.wrench.force, message.wrench.torque

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,19 +25,25 @@ from skill_nodes.robots.hardware.field_paths import (
     paths_in,
 )
 from skill_nodes.robots.hardware.sensor_sections import TopicSensor
+from skill_nodes.robots.images import IMAGE
 from skill_nodes.worlds.stand_in import StandIn
-
-_IMAGE = "sensor_msgs/msg/Image"
 
 
 class StandInSensors:
-    """Sensors that share a topic share its messages, which come at the highest of their rates."""
+    """Sensors that share a topic share its messages, which come at the highest of their rates.
 
-    def __init__(self, node: Node, hardware: Hardware, arm: StandIn) -> None:
+    Args:
+        filmed: The cameras, which are published elsewhere.
+    """
+
+    def __init__(
+        self, node: Node, hardware: Hardware, arm: StandIn, filmed: Container[str]
+    ) -> None:
         self._arm, self._rate = arm, hardware.profile.rate
         self._topics: defaultdict[str, dict[str, TopicSensor]] = defaultdict(dict)
         for name, sensor in arm.namesakes.items():
-            self._topics[sensor.topic][name] = sensor
+            if name not in filmed:
+                self._topics[sensor.topic][name] = sensor
         self._publishers = {
             topic: node.create_publisher(type(self._message(sensors)), topic, 10)
             for topic, sensors in self._topics.items()
@@ -77,7 +83,7 @@ class StandInSensors:
 def filled(message: Any, name: str, sensor: TopicSensor, values: NDArray[Any]) -> Any:
     """`message`, or a new one, from which the bridge will read `values`."""
     reader = MessageReader(name, sensor)
-    if not sensor.field and sensor.message_type in ("", _IMAGE):
+    if not sensor.field and sensor.message_type in ("", IMAGE):
         codec = observation_codec(sensor.topic, name, reader.kind)
         encoded = codec.encode(0, [values.astype(reader.kind.dtype)])
         return deserialize_message(encoded, message_class(codec.topic.type))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from skill_interfaces import msg
 
 from skill_nodes.nodes.process.node import StackNode
-from skill_nodes.nodes.protocol.recording import RECORDING_QOS
+from skill_nodes.nodes.protocol.recording import RECORDER, RECORDING_QOS
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.options.step import Step
@@ -26,6 +26,7 @@ class StepPublisher:
 
     def __init__(self, node: StackNode, spec: SkillSpec) -> None:
         self.late: set[int] = set()
+        self._node, self._has_arrays = node, bool(spec.arrays)
         self._packer = StepPacker(spec)
         self._held: Step | None = None
         self._message = msg.Step()
@@ -67,6 +68,8 @@ class StepPublisher:
         for field, values in self._packer.vectors(step).items():
             if len(values):  # A field that is empty is so for the whole run.
                 setattr(message, field, array("d", values.tobytes()))
+        if self._has_arrays and not message.index:
+            self._packer.beside_world = self._only_the_recorder_listens()
         for field, changed in self._packer.readings(step, first=not message.index).items():
             if changed or getattr(message, field):
                 readings = [msg.Reading(name=k, data=array("B", v)) for k, v in changed.items()]
@@ -77,3 +80,8 @@ class StepPublisher:
             message.outcome = messages.outcome_fields(step.outcome, msg.Outcome)
         self._publisher.publish(message)
         message.index += 1
+
+    def _only_the_recorder_listens(self) -> bool:
+        """Any other, such as `ros2 bag record`, may not have the world."""
+        ends = self._node.get_subscriptions_info_by_topic(self._publisher.topic_name)
+        return {end.node_name for end in ends} == {RECORDER}

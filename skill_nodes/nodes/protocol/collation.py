@@ -115,7 +115,7 @@ class Collator:
         moments, self._moments = self._moments, []
         if moments:
             stretch = Stretch.of(self.world, self._last.tick + 1 - len(moments), moments)
-            self._bag.write_batches(self._encoder.encode(stretch, self._episodes))
+            self._bag.write_world(stretch, self._episodes)
 
     def _time_of(self, topic: Topic, data: bytes) -> int | None:
         period = self._encoder.period

@@ -2,7 +2,8 @@
 
 from rclpy.qos import QoSProfile
 
-STATUS = "recorder/status"
+RECORDER = "recorder"
+STATUS = f"{RECORDER}/status"
 TICKS = "bridge/ticks"
 SEQUENCER = "sequencer"
 ACTIVE_SKILL = f"{SEQUENCER}/active_skill"

@@ -1,5 +1,6 @@
 """A recorded sensor, read as a simulation reads a declared one."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,5 +33,8 @@ def sample(
     _, due, period_of = np.unique(periods, return_index=True, return_inverse=True)
     readings = list(series.held(times[due]))
     stale = series.age(times[due]) > patience
-    stamps = (due[period_of] / tick_rate).tolist()
+    # A camera that is slower than its rate repeats a frame, which is then no new reading.
+    is_new = [True, *(one is not other for one, other in pairwise(readings))]
+    taken = np.maximum.accumulate(np.where(is_new, due, 0))
+    stamps = (taken[period_of] / tick_rate).tolist()
     return Sampled([readings[period] for period in period_of], stamps, stale[period_of])

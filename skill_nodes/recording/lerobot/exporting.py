@@ -42,7 +42,11 @@ class ExportSummary:
 
 
 def export_dataset(
-    bags: Sequence[Path], out: Path, skill: Skill | None = None, task: str | None = None
+    bags: Sequence[Path],
+    out: Path,
+    skill: Skill | None = None,
+    task: str | None = None,
+    lossy: bool = False,
 ) -> ExportSummary:
     """Write the runs of a skill to the new folder `out`, which appears only once whole.
 
@@ -50,6 +54,7 @@ def export_dataset(
         skill: A prepared one, whose present view is derived. By default the bags' only skill,
             as it was recorded.
         task: Says in words what the skill does. By default a run's argument `task`, or its name.
+        lossy: Makes the videos far smaller, and changes their pixels a little.
     """
     if task is not None and not 0 < len(task) <= MAX_TASK_CHARACTERS:
         raise InputError(f"--task takes 1 to {MAX_TASK_CHARACTERS:,} characters")
@@ -62,7 +67,7 @@ def export_dataset(
     features = _all_features(spec, seen)
     with (
         new_folder(out) as root,
-        DatasetWriter(root, spec.robot, spec.rate, features) as dataset,
+        DatasetWriter(root, spec.robot, spec.rate, features, lossy) as dataset,
         closing(SupplementWriter(root, spec, seen.features)) as supplement,
     ):
         for run in runs:
@@ -103,10 +108,11 @@ def _unbroken(run: RecordedRun) -> Iterator[slice]:
     """The stretches in which each step begins where the last ended, as a data set's frames do."""
     joined = np.diff(run.ticks) == 1
     pairs = [(run.observations, run.next_observations)]
-    pairs += [(run.arrays[name], run.next_arrays[name]) for name in run.arrays]
     pairs += [(run.stamps[name], run.next_stamps[name]) for name in run.stamps]
     for before, after in pairs:
         joined &= (before[1:] == after[:-1]).all(axis=tuple(range(1, before.ndim)))
+    for name, before in run.arrays.items():  # Row by row, as images may not fit into memory.
+        joined &= np.fromiter(map(np.array_equal, before[1:], run.next_arrays[name]), bool)
     breaks = (np.flatnonzero(~joined) + 1).tolist()
     return (slice(*ends) for ends in pairwise([0, *breaks, len(run.ticks)]))
 

@@ -61,7 +61,7 @@ def _feature(name: str, kind: ObservationSpec) -> Feature:
             "not empty; reshape it in `observe`"
         )
     if _is_picture(kind):
-        return Feature("image", kind.shape, ["height", "width", "channels"])
+        return Feature("video", kind.shape, ["height", "width", "channels"])
     return Feature(kind.dtype, kind.shape, None)
 
 

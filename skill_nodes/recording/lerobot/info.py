@@ -17,6 +17,7 @@ STATS = "meta/stats.json"
 TASKS = "meta/tasks.parquet"
 EPISODES = "meta/episodes"
 NUMBERED_FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
+VIDEO_PATH = f"videos/{{video_key}}/{NUMBERED_FILE}.mp4"
 
 ACTION = "action"
 STATE = "observation.state"

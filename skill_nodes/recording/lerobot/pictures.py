@@ -1,42 +1,69 @@
-"""A data set's images and videos, as arrays of height, width and RGB."""
+"""A data set's videos, as arrays of height, width and RGB."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from io import BytesIO
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
 from numpy.typing import NDArray
-from PIL import JpegImagePlugin, PngImagePlugin
-from PIL.Image import fromarray
 
 from skill_nodes.recording.lerobot.info import damaged, existing
 
 _PADDING = 128
 """How many pixels a codec may add to a frame's height and width."""
+_LOSSLESS, _LOSSY = ("libx264rgb", "rgb24", "0"), ("libx264", "yuv420p", "20")
+"""The encoder, the pixels that it takes, and its constant rate factor."""
+_KEY_FRAME_INTERVAL = 2
+"""As LeRobot's own, since training reads single frames from anywhere."""
 
 
-def encode_png(image: NDArray[Any]) -> bytes:
-    file = BytesIO()
-    fromarray(image).save(file, "PNG", compress_level=1)
-    return file.getvalue()
+def video_info(shape: tuple[int, ...], fps: float, lossy: bool) -> dict[str, Any]:
+    """The `info` of a feature that `GrowingVideo` writes."""
+    return {
+        "video.height": shape[0],
+        "video.width": shape[1],
+        "video.codec": "h264",
+        "video.pix_fmt": "yuv420p" if lossy else "gbrp",
+        "video.fps": int(fps) if fps == int(fps) else fps,
+        "video.channels": shape[2],
+        "has_audio": False,
+        "is_depth_map": False,
+    }
 
 
-def decode_image(data: bytes, shape: tuple[int, ...]) -> NDArray[Any]:
-    """Raises ValueError, before any pixel is unpacked, unless it is a PNG or JPEG of `shape`."""
-    is_png = data.startswith(b"\x89PNG")
-    kind = PngImagePlugin.PngImageFile if is_png else JpegImagePlugin.JpegImageFile
-    try:
-        with kind(BytesIO(data)) as image:
-            _require_size(image.height, image.width, shape)
-            if image.mode not in ("RGB", "L", "P"):
-                raise ValueError(f"an image has the mode {image.mode}, and not RGB")
-            return np.asarray(image.convert("RGB"))
-    except SyntaxError as error:
-        raise ValueError(f"an image is no sound PNG or JPEG: {error}") from error
+class GrowingVideo:
+    """A new MP4 file in H.264. Unless it is `lossy`, every pixel comes back as it was.
+
+    Attributes:
+        frames: How many it has.
+    """
+
+    def __init__(self, path: Path, shape: tuple[int, ...], fps: float, lossy: bool) -> None:
+        self.path, self.frames = path, 0
+        path.parent.mkdir(parents=True, exist_ok=True)
+        encoder, pixels, factor = _LOSSY if lossy else _LOSSLESS
+        options = {"crf": factor, "g": str(_KEY_FRAME_INTERVAL), "preset": "veryfast", "bf": "0"}
+        self._container = av.open(str(path), "w", format="mp4")
+        rate = Fraction(fps).limit_denominator(10_000)
+        stream: Any = self._container.add_stream(encoder, rate, options)
+        stream.height, stream.width, stream.pix_fmt = shape[0], shape[1], pixels
+        self._stream = stream
+
+    def append(self, images: Iterable[NDArray[Any]]) -> None:
+        for image in images:
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")
+            frame.pts, self.frames = self.frames, self.frames + 1
+            self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        if self._stream is not None:
+            stream, self._stream = self._stream, None
+            with self._container:
+                self._container.mux(stream.encode())
 
 
 class Footage:

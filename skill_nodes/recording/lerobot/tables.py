@@ -11,9 +11,10 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from skill_nodes.errors import InputError
+from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.recording.lerobot.info import Feature, damaged, existing
-from skill_nodes.recording.lerobot.pictures import decode_image, encode_png
 from skill_nodes.recording.storage.records import MAX_RECORD_BYTES
+from skill_nodes.robots.images import decode_file, encode_file
 
 Row = dict[str, NDArray[Any]]
 BATCH_BYTES = 16 << 20
@@ -71,7 +72,7 @@ def rows_of(batch: Any, features: Mapping[str, Feature]) -> Iterator[Row]:
 def to_arrow(values: Sequence[Any] | NDArray[Any], feature: Feature) -> Any:
     """A column with a row for each of `values`, typed as Hugging Face's `datasets` expects."""
     if feature.is_picture:
-        return pa.array([{"bytes": encode_png(image)} for image in values], _IMAGE)
+        return pa.array([{"bytes": encode_file(image, "png")} for image in values], _IMAGE)
     column = pa.array(np.asarray(values, feature.dtype).reshape(-1))
     if len(feature.shape) == 1:
         size = feature.shape[0]
@@ -93,11 +94,15 @@ def _require_bounded(chunk: Any) -> None:
 
 
 def _images(key: str, column: Any, feature: Feature) -> Iterator[NDArray[Any]]:
+    kind = ObservationSpec(feature.array_shape, "uint8")
     for cell in column:
         stored = cell.as_py()
         if not (isinstance(stored, dict) and isinstance(stored.get("bytes"), bytes)):
             raise ValueError(f"a row of {key} holds no image")
-        yield decode_image(stored["bytes"], feature.array_shape)
+        try:
+            yield decode_file(stored["bytes"], kind)
+        except InputError as error:  # Its advice is for a camera.
+            raise ValueError(f"an image of {key}: {str(error).partition(';')[0]}") from error
 
 
 def _numbers(key: str, column: Any, feature: Feature) -> NDArray[Any]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from skill_nodes.errors import InputError
 from skill_nodes.recording.lerobot import tables
 from skill_nodes.recording.lerobot.info import (
     EPISODES,
@@ -20,11 +21,13 @@ from skill_nodes.recording.lerobot.info import (
     STATS,
     TASKS,
     TIMESTAMP,
+    VIDEO_PATH,
     DatasetInfo,
     Feature,
     located,
     require_within_limits,
 )
+from skill_nodes.recording.lerobot.pictures import GrowingVideo, video_info
 from skill_nodes.recording.lerobot.statistics import FeatureStatistics
 
 FILE_MEGABYTES = 100
@@ -61,12 +64,26 @@ class GrowingTable:
 
 
 class DatasetWriter:
-    """The data set in the new folder `root` is whole once `finish` has been called."""
+    """The data set in the new folder `root` is whole once `finish` has been called.
 
-    def __init__(self, root: Path, robot: str, fps: float, features: Mapping[str, Feature]) -> None:
+    Args:
+        lossy: Whether its videos may lose detail.
+    """
+
+    def __init__(
+        self, root: Path, robot: str, fps: float, features: Mapping[str, Feature], lossy: bool
+    ) -> None:
         self.episodes = self.frames = 0
         self._root, self._robot, self._fps = root, robot, fps
         self._features = {**features, **_BOOKKEEPING}
+        self._lossy = lossy
+        self._filmed = {key: each for key, each in features.items() if each.dtype == "video"}
+        self._videos: dict[str, GrowingVideo] = {}
+        for key, feature in self._filmed.items():
+            if lossy and (feature.shape[0] % 2 or feature.shape[1] % 2):
+                raise InputError(f"{key} has an odd height or width; crop it, or leave out --lossy")
+            info = video_info(feature.shape, fps, lossy)
+            self._features[key] = msgspec.structs.replace(feature, info=info)
         self._frame_bytes = sum(feature.nbytes for feature in features.values())
         self._batch_rows = max(tables.BATCH_BYTES // self._frame_bytes, 1)
         self._statistics = self._new_statistics()
@@ -80,15 +97,17 @@ class DatasetWriter:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._data.close()
+        self._close_files()
         self._list.close()
 
     def add(self, columns: Mapping[str, NDArray[Any]], task: str) -> None:
         """One episode: each feature with a row per frame."""
         length = len(next(iter(columns.values())))
         require_within_limits(self.episodes + 1, self.frames + length, self._frame_bytes)
-        if self.frames and self._data.path.stat().st_size >= FILE_MEGABYTES << 20:
-            self._data.close()
+        paths = [self._data.path, *(video.path for video in self._videos.values())]
+        sizes = (path.stat().st_size if path.exists() else 0 for path in paths)
+        if self.frames and max(sizes) >= FILE_MEGABYTES << 20:
+            self._close_files()
             self._begin_file(self._file + 1)
         counted = np.arange(length)
         columns = {
@@ -102,8 +121,14 @@ class DatasetWriter:
         statistics = self._new_statistics()
         for start in range(0, length, self._batch_rows):
             batch = {key: columns[key][start : start + self._batch_rows] for key in self._features}
-            arrays = {key: tables.to_arrow(batch[key], f) for key, f in self._features.items()}
+            arrays = {
+                key: tables.to_arrow(batch[key], feature)
+                for key, feature in self._features.items()
+                if key not in self._videos
+            }
             self._data.append(pa.table(arrays))
+            for key, video in self._videos.items():
+                video.append(batch[key])
             for key, values in batch.items():
                 statistics[key].add(values)
                 self._statistics[key].add(values)
@@ -126,6 +151,7 @@ class DatasetWriter:
             data_files_size_in_mb=FILE_MEGABYTES,
             fps=int(self._fps) if self._fps == int(self._fps) else self._fps,
             splits={"train": f"0:{self.episodes}"},
+            video_path=VIDEO_PATH if self._filmed else None,
             features=self._features,
         )
         self._write_json(INFO, info)
@@ -134,6 +160,16 @@ class DatasetWriter:
         chunk, file = divmod(number, _FILES_PER_CHUNK)
         name = located(NUMBERED_FILE, chunk_index=chunk, file_index=file)
         self._file, self._data = number, GrowingTable(self._root / "data" / f"{name}.parquet")
+        for key, feature in self._filmed.items():
+            path = self._root / located(
+                VIDEO_PATH, chunk_index=chunk, file_index=file, video_key=key
+            )
+            self._videos[key] = GrowingVideo(path, feature.shape, self._fps, self._lossy)
+
+    def _close_files(self) -> None:
+        self._data.close()
+        for video in self._videos.values():
+            video.close()
 
     def _new_statistics(self) -> dict[str, FeatureStatistics]:
         return {key: FeatureStatistics(feature) for key, feature in self._features.items()}
@@ -151,6 +187,14 @@ class DatasetWriter:
             "meta/episodes/chunk_index": 0,
             "meta/episodes/file_index": 0,
         }
+        for key, video in self._videos.items():
+            place = {
+                "chunk_index": chunk,
+                "file_index": file,
+                "from_timestamp": (video.frames - length) / self._fps,
+                "to_timestamp": video.frames / self._fps,
+            }
+            row |= {f"videos/{key}/{name}": value for name, value in place.items()}
         for key, each in stats.items():
             row |= {f"stats/{key}/{name}": values for name, values in each.figures().items()}
         self._listed.append(row)

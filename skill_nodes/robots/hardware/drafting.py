@@ -14,7 +14,7 @@ from skill_nodes.robots.hardware import recognition
 from skill_nodes.robots.hardware.plausibility import SAME_ARM, disagreement, fitting_base
 from skill_nodes.robots.hardware.profile import HARDWARE_VERSION, MAX_OBJECTS
 from skill_nodes.robots.hardware.recognition import Found
-from skill_nodes.robots.hardware.scan import Scan, Sighting
+from skill_nodes.robots.hardware.scan import CameraSighting, Scan, Sighting, WrenchSighting
 from skill_nodes.robots.hardware.sections import DescribedRobot, Staleness
 from skill_nodes.robots.hardware.sensor_sections import WrenchSource
 from skill_nodes.robots.kinematics import tool_pose
@@ -202,10 +202,40 @@ class Draft:
         return list(objects.values())
 
     def _write_sensors(self, profile: Profile) -> None:
-        if not (found := recognition.find_wrenches(self._scan)):
+        wrenches, cameras = (
+            recognition.find_wrenches(self._scan),
+            recognition.find_cameras(self._scan),
+        )
+        if wrenches or any(camera.kind for camera in cameras.values()):
+            self._add("sensors:")
+        if wrenches:
+            self._write_wrench(profile, *wrenches)
+        for name, camera in cameras.items():
+            self._write_camera(name, camera)
+
+    def _write_camera(self, name: str, camera: CameraSighting) -> None:
+        if (kind := camera.kind) is None:
+            self._decide(f"{camera.topic} is left out, because {camera.complaint}.", indent=2)
             return
-        wrench, *others = found
-        self._add("sensors:", "  tool_wrench:")
+        self._decide(
+            "remove this camera if no skill needs it. Otherwise give it the name and the `rate` "
+            "that it has in the simulation.",
+            indent=2,
+        )
+        self._add(f"  {name}:", f"    topic: {camera.topic}", f"    shape: {list(kind.shape)}")
+        self._add(f"    dtype: {kind.dtype}", *[f"    unit: {kind.unit}"] * bool(kind.unit))
+        self._add(f"    rate: {min(max(round(camera.rate), 1), DescribedRobot.rate):g}")
+        if camera.noisy:  # So it never repeats a picture unless it is frozen.
+            self._add("    freeze_check: strict")
+        if camera.distorted:
+            self._decide("its images are distorted. Name the rectified topic, if any.", indent=4)
+        elif camera.calibration:
+            self._add(f"    calibration: {camera.calibration}")
+
+    def _write_wrench(
+        self, profile: Profile, wrench: WrenchSighting, *others: WrenchSighting
+    ) -> None:
+        self._add("  tool_wrench:")
         also = f" There is also {', '.join(each.topic for each in others)}." * bool(others)
         self._decide(f"remove this if it is not the force sensor at the tool.{also}", indent=4)
         self._add(f"    topic: {wrench.topic}")

@@ -9,6 +9,7 @@ import msgspec
 from skill_nodes.robots.hardware.clocks import Envelope
 from skill_nodes.robots.hardware.live_sensors import LiveSensors
 from skill_nodes.robots.hardware.profile import Hardware
+from skill_nodes.robots.hardware.sensor_sections import CameraCalibration
 from skill_nodes.robots.sensors import Reading
 
 
@@ -50,6 +51,8 @@ class Survey(msgspec.Struct, frozen=True):
         stopped: The reason of a latched stop.
         triggers: Every std_srvs/Trigger service.
         urdf: For a profile that takes its arm from the driver.
+        unchanging: The cameras whose pictures were all the same.
+        calibrations: By camera, as its CameraInfo has it.
     """
 
     topics: dict[str, str]
@@ -63,6 +66,8 @@ class Survey(msgspec.Struct, frozen=True):
     triggers: list[str] = []
     urdf: str | None = None
     sensors: dict[str, StreamStatistics] = {}
+    unchanging: list[str] = []
+    calibrations: dict[str, CameraCalibration] = {}
 
 
 def listeners(endpoints: Sequence[Endpoint]) -> list[Endpoint]:
@@ -129,6 +134,9 @@ class TimedSensors(LiveSensors):
         )
         rate = len(arrivals) / (end - start)
         return StreamStatistics(rate, silence, reading.values, complaint, reading.lateness)
+
+    def _needs_frame(self, name: str, now: float) -> bool:
+        return True
 
     def _note(self, reading: Reading) -> None:
         if reading.complaint:

@@ -2,15 +2,17 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from skill_nodes.errors import InputError
 from skill_nodes.options.poses import Pose, compose
 from skill_nodes.options.requests import JOINT_EFFORTS, TOOL_WRENCH
 from skill_nodes.options.spec import Array
+from skill_nodes.robots.hardware.camera_feed import CameraFeed, CameraFrame
 from skill_nodes.robots.hardware.clocks import DriverClock, Envelope
 from skill_nodes.robots.hardware.force_sensor import ForceSensor
 from skill_nodes.robots.hardware.frames import FrameError, FrameTree
@@ -24,6 +26,7 @@ _WAITING_POSES = 30
 """How many of an object's poses may wait for the transforms of their time."""
 WAITING_WRENCHES = 100
 """How many wrenches may wait for the next tick."""
+_NEARLY_STALE = 0.85
 
 
 class ControllerState(NamedTuple):
@@ -81,6 +84,8 @@ class LiveSensors(Sensors):
         self._efforts = dict.fromkeys(hardware.arm.joints, (0.0, -math.inf))
         types = hardware.sensors.types(profile).items()
         self._arrays = {name: np.zeros(kind.shape, kind.dtype) for name, kind in types}
+        cameras = hardware.sensors.cameras.items()
+        self.cameras = {name: CameraFeed(sensor, profile.rate) for name, sensor in cameras}
 
     def receive_joints(
         self,
@@ -110,6 +115,22 @@ class LiveSensors(Sensors):
         self.declared[name].lateness = lateness = self.clock.lateness(envelope)
         if self.hear_sensor(name, (), envelope.stamp, envelope.departed - lateness):
             self._arrays[name] = values
+
+    def receive_frame(
+        self, name: str, unpack: Callable[[], NDArray[Any]], envelope: Envelope
+    ) -> None:
+        """Take a camera's message. It counts once it has been unpacked, and found sound."""
+        self.declared[name].lateness = lateness = self.clock.lateness(envelope)
+        frame = CameraFrame(unpack, envelope.stamp, envelope.departed - lateness)
+        urgent = self._needs_frame(name, envelope.departed)
+        self.cameras[name].receive(frame, envelope.sequence, urgent)
+
+    def next_frames(self) -> dict[str, NDArray[Any]]:
+        """Each camera's picture for the next tick. One that has no new frame repeats its array."""
+        for name, feed in self.cameras.items():
+            if feed.waiting:
+                self._look(name, feed.take())
+        return {name: self._arrays[name] for name in self.cameras}
 
     def receive_wrench(self, frame: str, values: Sequence[float], envelope: Envelope) -> None:
         """Take a WrenchStamped. It counts from the next `process`."""
@@ -156,7 +177,10 @@ class LiveSensors(Sensors):
             self._frames.add(parent, child, unit, measured)
 
     def process(self, now: float) -> None:
-        """Bring the objects' poses and the wrench up to date at `now`, in monotonic s."""
+        """Bring the poses, the wrench and failing cameras up to date at `now`, in monotonic s."""
+        for name, feed in self.cameras.items():
+            if feed.waiting and self._needs_frame(name, now):
+                self._look(name, feed.take(newest=True))
         if self.force_sensor and self._wrenches:
             self._feel(self.force_sensor, now)
         for name, source in self._hardware.objects.items():
@@ -214,6 +238,20 @@ class LiveSensors(Sensors):
         if not problem and self.force_sensor and (unready := self.force_sensor.unready):
             return f"{self.declared[TOOL_WRENCH].source} is unusable: {unready}"
         return problem
+
+    def _needs_frame(self, name: str, now: float) -> bool:
+        reading = self.declared[name]
+        return bool(reading.complaint) or now - reading.heard > _NEARLY_STALE * reading.stale_after
+
+    def _look(self, name: str, frame: CameraFrame) -> None:
+        known = all(self.joints[joint].heard > -math.inf for joint in self._trackers)
+        try:
+            pixels = self.cameras[name].unpack(frame, self.arm()[0] if known else None)
+        except InputError as error:
+            self.declared[name].complaint = str(error)
+            return
+        if self.hear_sensor(name, (), frame.stamp, frame.captured):
+            self._arrays[name] = pixels
 
     def _hear_efforts(
         self, names: Sequence[str], efforts: Sequence[float], scale: Sequence[float], heard: float

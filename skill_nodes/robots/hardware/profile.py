@@ -143,7 +143,7 @@ class Hardware:
         if self.sensors.tool_wrench:
             frame = self.admittance_controller.frame if self.admittance_controller else None
             spec = with_compliance(spec, self.force_limit or ForceLimit(), frame)
-        return msgspec.structs.replace(spec, withheld=withheld)
+        return msgspec.structs.replace(spec, withheld=withheld, cameras=self.sensors.calibrations)
 
     def limited_by(self, limit: ForceLimit | None) -> "Hardware":
         """With a procedure's `limit` too, if this cell can feel. It can only lower the cell's."""

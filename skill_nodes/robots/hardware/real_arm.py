@@ -86,7 +86,7 @@ class RealArm(World):
         self.dry_run = dry_run
         self.speed_scale = 1.0
         self._tick = 0
-        self._sampler, self._samples = Sampler(self.spec), NO_SAMPLES
+        self._sampler, self._samples = Sampler(self.spec, hardware.sensors.cameras), NO_SAMPLES
         self.sensors = sensors = driver.sensors
         self.stream: Stream
         if dry_run:
@@ -220,8 +220,10 @@ class RealArm(World):
         """
         now, ages = self._tick / self.spec.rate, self.sensors.observation_ages(self._clock())
         while self._samples.tick < self._tick:
+            frames, last = self.sensors.next_frames(), self._samples
+            new = [name for name, frame in frames.items() if frame is not last.readings.get(name)]
             read = partial(self.sensors.read, now=self._clock())
-            self._samples = self._sampler.following(self._samples, read)
+            self._samples = self._sampler.following(last, read, new)
         self.stamps = {**{name: now - age for name, age in ages.items()}, **self._samples.stamps}
         ahead = self.stream.motion.at(1 / self.spec.rate).position
         _, jacobian = tool_state(self.hardware.profile, ahead.tolist())

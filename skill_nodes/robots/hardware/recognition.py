@@ -1,17 +1,22 @@
 """Tells the arm, its gripper and its frames apart in what a driver was found to offer."""
 
+import posixpath
 import re
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple
 
 from skill_nodes.errors import InputError
+from skill_nodes.options.requests import DEPTH, IMAGE
 from skill_nodes.robots.hardware.inspection import action_servers, listeners
 from skill_nodes.robots.hardware.profile import SHIPPED, Hardware, load_hardware
-from skill_nodes.robots.hardware.scan import Controller, Scan, WrenchSighting
+from skill_nodes.robots.hardware.scan import CameraSighting, Controller, Scan, WrenchSighting
 from skill_nodes.robots.hardware.sections import COMMAND_TYPES, DescribedRobot
+from skill_nodes.robots.images import is_depth, raw_topic
 from skill_nodes.robots.urdf import Urdf
 
 _FINGER = re.compile("grip|finger|jaw|knuckle", re.IGNORECASE)
+_NOT_CAMERAS = {"camera", "image", "raw", "rect", "color", "rgb", "depth"}
 _NOT_MEASURED = re.compile("command|reference|target|desired|/observations/")
 _TOOL_WORDS = ("tcp", "grasp", "gripper_frame", "tool0", "end_effector", "eef", "hand", "flange")
 """In the names of links, the likeliest grasp point first."""
@@ -92,6 +97,27 @@ def find_wrenches(scan: Scan) -> list[WrenchSighting]:
     """Those that could be measured at the tool, the fittest first. We filter it ourselves."""
     measured = [each for each in scan.wrenches if not _NOT_MEASURED.search(each.topic)]
     return sorted(measured, key=lambda each: ("filtered" in each.topic, -round(each.rate, -1)))
+
+
+def find_cameras(scan: Scan) -> dict[str, CameraSighting]:
+    """One topic of each stream that has frames, raw if that can be read, by a name for it."""
+    streams: dict[str, CameraSighting] = {}
+    for each in sorted(scan.cameras, key=lambda each: (not each.kind, len(each.topic))):
+        if each.rate:
+            streams.setdefault(raw_topic(each.topic), each)
+    found: dict[str, CameraSighting] = {}
+    # A namespace that the arm has too tells no camera from another.
+    others = (each.topic for sightings in scan.joints.values() for each in sightings)
+    shared = posixpath.commonpath([*streams, *others] or ["/"])
+    for topic, each in sorted(streams.items()):
+        words = dict.fromkeys(re.findall("[a-z][a-z0-9]*", topic[len(shared) :].lower()))
+        camera = "_".join(word for word in words if word not in _NOT_CAMERAS)[:40].rstrip("_")
+        suffix = DEPTH if each.kind and is_depth(each.kind) else IMAGE
+        names = (
+            f"{camera or 'camera'}{number if number > 1 else ''}{suffix}" for number in count(1)
+        )
+        found[next(name for name in names if name not in found)] = each
+    return found
 
 
 def find_shipped(joints: Sequence[str], urdf: Urdf | None) -> Hardware | None:

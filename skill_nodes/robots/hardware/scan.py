@@ -2,7 +2,9 @@
 
 import msgspec
 
+from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.robots.hardware.inspection import Endpoint
+from skill_nodes.robots.hardware.sensor_sections import CameraCalibration
 
 
 class Controller(msgspec.Struct, frozen=True):
@@ -39,6 +41,23 @@ class WrenchSighting(msgspec.Struct, frozen=True):
     force: float
 
 
+class CameraSighting(msgspec.Struct, frozen=True):
+    """How often an image came, in Hz, and what it held.
+
+    Attributes:
+        kind: Of a sensor that takes it. None if it cannot be read, and `complaint` says why.
+        distorted: Its lens bends lines, which `calibration` does not describe.
+    """
+
+    topic: str
+    rate: float
+    kind: ObservationSpec | None
+    complaint: str = ""
+    noisy: bool = False
+    calibration: CameraCalibration | None = None
+    distorted: bool = False
+
+
 class Scan(msgspec.Struct, frozen=True):
     """Every name is fully qualified.
 
@@ -55,3 +74,4 @@ class Scan(msgspec.Struct, frozen=True):
     urdfs: dict[str, str] = {}
     moving_frames: list[str] = []
     wrenches: list[WrenchSighting] = []
+    cameras: list[CameraSighting] = []

@@ -1,19 +1,22 @@
 """The section `sensors` of a hardware profile, and of a mapping for `bag import`."""
 
+import json
 import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from dataclasses import field as made_by
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from skill_nodes.errors import InputError
+from skill_nodes.options.calibration import Calibration
 from skill_nodes.options.observation_spec import ObservationSpec, Types
 from skill_nodes.options.poses import Vector
-from skill_nodes.options.requests import JOINT_EFFORTS, ON_REQUEST, TOOL_WRENCH
+from skill_nodes.options.requests import JOINT_EFFORTS, ON_REQUEST, TOOL_WRENCH, is_camera_reading
 from skill_nodes.options.sensor import Sensor, require_sensor_name
 from skill_nodes.robots.hardware.field_paths import parse_path
+from skill_nodes.robots.images import image_encoding
 from skill_nodes.robots.profile import Profile
 from skill_nodes.robots.wrench import WrenchSettings
 
@@ -30,6 +33,32 @@ _HEAVIEST_TOOL, _FURTHEST_POINT = 100.0, 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
+class CameraCalibration:
+    """A camera's optical frame, and its focal lengths and principal point in pixels."""
+
+    frame: str
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    def __post_init__(self) -> None:
+        if not (
+            self.fx > 0 and self.fy > 0 and math.isfinite(self.fx + self.fy + self.cx + self.cy)
+        ):
+            raise InputError("`fx` and `fy` are focal lengths in pixels, above zero")
+
+    def __str__(self) -> str:
+        numbers = (f"{name}: {getattr(self, name):.6g}" for name in ("fx", "fy", "cx", "cy"))
+        return f"{{frame: {json.dumps(self.frame)}, {', '.join(numbers)}}}"
+
+    def agrees_with(self, other: "CameraCalibration") -> bool:
+        """To a fiftieth of the focal length, which is about a degree."""
+        gaps = (getattr(self, name) - getattr(other, name) for name in ("fx", "fy", "cx", "cy"))
+        return bool(max(map(abs, gaps)) <= self.fy / 50)
+
+
+@dataclass(frozen=True, kw_only=True)
 class TopicSensor(Sensor):
     """A sensor whose readings are numbers in the messages of a topic.
 
@@ -38,6 +67,10 @@ class TopicSensor(Sensor):
         field: Paths such as `wrench.force.z`, whose numbers are joined. By default the only field.
         scale: Turns them into the sensor's `unit`: one factor, or one for each value.
         stale_after: How old a reading may be, in s.
+        black_below: A camera's picture is black if nothing in it is this bright. 0 lets any pass.
+        freeze_check: When a camera that repeats a picture is frozen: if the picture should have
+            changed, in any case, or never.
+        calibration: A camera's, for the CameraInfo in its bags.
     """
 
     topic: str
@@ -45,6 +78,9 @@ class TopicSensor(Sensor):
     field: tuple[str, ...] = ()
     scale: tuple[float, ...] = (1.0,)
     stale_after: float | None = None
+    black_below: int = 20
+    freeze_check: Literal["auto", "strict", "none"] = "auto"
+    calibration: CameraCalibration | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -55,6 +91,8 @@ class TopicSensor(Sensor):
             raise InputError(problem, ("type",))
         _require_scale(self.scale, self.stated_type().shape[-1])
         _require_staleness(self.oldest)
+        if not 0 <= self.black_below <= 255:
+            raise InputError("`black_below` is from 0 to 255", ("black_below",))
 
     def completed(self, simulated: ObservationSpec) -> "TopicSensor":
         """With what it leaves out taken from its `simulated` namesake."""
@@ -165,6 +203,25 @@ class CellSensors:
         return {
             name: TopicSensor(topic=each) if isinstance(each, str) else each
             for name, each in self.others.items()
+        }
+
+    @cached_property
+    def cameras(self) -> dict[str, TopicSensor]:
+        """Any other array, such as a tactile one, may well be all zeros or stay the same."""
+        return {
+            name: sensor
+            for name, sensor in self.on_topics.items()
+            if (encoding := image_encoding(sensor.stated_type()))
+            and (encoding == "rgb8" or is_camera_reading(name, sensor.stated_type()))
+        }
+
+    @property
+    def calibrations(self) -> dict[str, Calibration]:
+        """Of the cameras that state one."""
+        return {
+            name: Calibration(width=each.shape[1], height=each.shape[0], **vars(each.calibration))
+            for name, each in self.cameras.items()
+            if each.calibration
         }
 
     @property

@@ -12,6 +12,7 @@ from skill_nodes.errors import InputError
 from skill_nodes.options.requests import JOINT_EFFORTS, TOOL_WRENCH
 from skill_nodes.options.sensor import as_reading
 from skill_nodes.options.spec import Array
+from skill_nodes.recording.columns import GrowingColumn
 from skill_nodes.recording.importing.bags.topics import Heard, Source, Topics
 from skill_nodes.recording.importing.series import Series
 from skill_nodes.recording.sensor_messages import MessageReader
@@ -19,10 +20,40 @@ from skill_nodes.recording.world_topics import TF
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.field_paths import numbers_at
 from skill_nodes.robots.hardware.frames import FrameTree
-from skill_nodes.robots.hardware.sensor_sections import WRENCH_STAMPED
+from skill_nodes.robots.hardware.picture_check import PictureCheck
+from skill_nodes.robots.hardware.sensor_sections import WRENCH_STAMPED, TopicSensor
 
 MAX_BYTES = 2 << 30
-"""Of one sensor's readings in one bag, which are all held in memory."""
+"""Of one sensor's readings in one bag, which are all held in memory. Cameras are exempt."""
+
+
+class _RecordedCamera:
+    """Black and frozen frames are left out, as the hardware bridge would leave them."""
+
+    def __init__(self, name: str, sensor: TopicSensor, unusable: Counter[tuple[str, str]]) -> None:
+        self._name, self._unusable = name, unusable
+        self._reader, self._check = MessageReader(name, sensor), PictureCheck(sensor)
+        self._frames, self._times = GrowingColumn(self._reader.kind), list[float]()
+        self._complaint = ""
+
+    def take(self, heard: Heard) -> None:
+        pixels = self._reader.reading(heard.message)
+        try:
+            self._check.require_live(pixels)
+        except InputError as error:
+            self._complaint = str(error)
+            self._unusable[heard.topic, self._complaint.partition(";")[0]] += 1
+        else:
+            self._frames.append(pixels)
+            self._times.append(heard.time)
+
+    def series(self, clock: Callable[[Array], Array]) -> Series:
+        """Its values are objects, so that to pick some of them copies no pixel."""
+        if not self._times:
+            raise InputError(f"every image of {self._name!r} is unusable: {self._complaint}")
+        order = np.argsort(self._times, kind="stable")
+        frames = np.fromiter(self._frames.finish(), object)
+        return Series(clock(np.array(self._times)[order]), frames[order])
 
 
 class RecordedSensors:
@@ -39,13 +70,18 @@ class RecordedSensors:
         self.sources: list[tuple[str, Source]] = []
         self.wrench_frame: str | None = None
         self._declared = declared = hardware.sensors
+        self._cameras = {
+            name: _RecordedCamera(name, sensor, self.unusable)
+            for name, sensor in declared.cameras.items()
+        }
         self._heard: dict[str, list[tuple[float, NDArray[Any]]]] = {
-            name: [] for name in (*declared.built_in, *declared.others)
+            name: [] for name in (*declared.built_in, *declared.others) if name not in self._cameras
         }
         self._efforts = dict.fromkeys(hardware.arm.joints, math.nan)
         for name, sensor in declared.on_topics.items():
             types = (sensor.message_type,) if sensor.type else ()
-            take = self._taking(name, MessageReader(name, sensor))
+            camera = self._cameras.get(name)
+            take = camera.take if camera else self._taking(name, MessageReader(name, sensor))
             self.sources.append((sensor.topic, Source("sensors", types, take)))
         if wrench := declared.tool_wrench:
             self.sources.append((wrench.topic, Source("sensors", (WRENCH_STAMPED,), self._wrench)))
@@ -54,7 +90,7 @@ class RecordedSensors:
 
     def series(self, clock: Callable[[Array], Array]) -> dict[str, Series]:
         """A reading counts from when it was recorded, which is when a skill could have seen it."""
-        found = {}
+        found = {name: camera.series(clock) for name, camera in self._cameras.items()}
         for name, heard in self._heard.items():
             if not heard:
                 raise InputError(f"every reading of the sensor {name!r} is empty, NaN or infinite")
