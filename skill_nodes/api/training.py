@@ -90,7 +90,8 @@ def train(
         "device": device,
     }
     given = {name: value for name, value in flags.items() if value is not None}
-    texts = {name: _as_typed(value) for name, value in {**given, **others}.items()}
+    texts = {name: _as_typed(value) for name, value in given.items()}
+    settings = {name: _as_typed(value) for name, value in others.items()}
 
     require_extra("train")
     from skill_nodes.learning.common.checkpoint import (
@@ -100,10 +101,11 @@ def train(
     )
     from skill_nodes.learning.common.config import TrainingConfig
     from skill_nodes.learning.common.isolation import isolated_torch
-    from skill_nodes.learning.common.settings import setting_name
-    from skill_nodes.learning.methods import make_config
+    from skill_nodes.learning.common.settings import merged
+    from skill_nodes.learning.methods import make_config, refuse_unused
     from skill_nodes.learning.train import train as learn
 
+    texts = merged(texts, settings)
     with isolated_torch():
         config = make_config(texts, stored_settings(model, TrainingConfig) if resume else {}, given)
         if resume:
@@ -112,6 +114,8 @@ def train(
                 robot=job.robot or stored_robot(model, TrainingConfig),
                 override={**stored_overrides(model, TrainingConfig), **job.override},
             )
+        else:
+            refuse_unused(config, texts, bool(folders), teacher is not None)
         figures = learn(
             job.load(),
             skill,
@@ -124,7 +128,7 @@ def train(
             workers=workers,
             ray=ray,
         )
-    most_ticks = math.inf if "evaluation_episodes" in map(setting_name, texts) else _BRIEF_TICKS
+    most_ticks = math.inf if "evaluation_episodes" in texts else _BRIEF_TICKS
     evaluation = _evaluate(replace(job, use={skill: model}), config.evaluation_episodes, most_ticks)
     return TrainingResult(model, {**figures, "evaluation": evaluation})
 

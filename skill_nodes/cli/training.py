@@ -32,11 +32,11 @@ def add_training(parser: argparse.ArgumentParser, steps_meaning: str) -> None:
 def config(kind: type[Config], request: argparse.Namespace, out: Path, *flags: str) -> Config:
     """What `--set` and `flags` say, over the settings of the run that `--resume` goes on with."""
     from skill_nodes.learning.common.checkpoint import stored_settings
-    from skill_nodes.learning.common.settings import from_text
+    from skill_nodes.learning.common.settings import from_text, merged
 
     given = {name: str(value) for name in flags if (value := getattr(request, name)) is not None}
     stored = stored_settings(out, kind) if request.resume else None
-    return from_text(kind, given | settings(request), stored)
+    return from_text(kind, merged(given, settings(request)), stored)
 
 
 def settings(request: argparse.Namespace) -> dict[str, str]:

@@ -12,6 +12,7 @@ from skill_nodes.learning.reinforcement.config import (
     DdpgConfig,
     DqnConfig,
     IqlConfig,
+    OffPolicyConfig,
     PpoConfig,
     ReinforcementConfig,
     SacConfig,
@@ -53,6 +54,28 @@ def refuse_for_cloning(flags: Mapping[str, object]) -> None:
     for flag, value in flags.items():
         if value is not None:
             raise InputError(_unfit(f"--{flag}", CloningConfig.algo, takers))
+
+
+def refuse_unused(config: TrainingConfig, given: Iterable[str], bags: bool, teacher: bool) -> None:
+    """Stop if a setting in `given` would have no effect, for lack of another."""
+    if not isinstance(config, ReinforcementConfig):
+        return
+    needs = {
+        "updates": (bags or teacher or not config.updates, "--bags or --start-from"),
+        "warmup": (teacher or isinstance(config, OffPolicyConfig), "--start-from"),
+        "noise": (teacher or isinstance(config, Td3Config | DdpgConfig), "--start-from"),
+        "hindsight_share": (getattr(config, "hindsight", "none") != "none", "--hindsight"),
+        "target_success": (
+            config.evaluation_episodes or not isinstance(config.target_success, float),
+            "evaluation_episodes above 0",
+        ),
+    }
+    for name in given:
+        used, needed = needs.get(name, (True, ""))
+        if not used:
+            raise InputError(
+                f"{config.algo} uses {name} only with {needed}; give that too, or leave {name} out"
+            )
 
 
 def _unfit(what: str, algo: str, takers: Iterable[str]) -> str:

@@ -196,6 +196,12 @@ def test_hindsight_refuses_what_it_could_not_relabel(parts, complaint, out):
         ("--algo sac --set hidden=64,0", "hidden cannot be"),
         ("--algo sac --set noise", "NAME=VALUE"),
         ("--steps 10", "--steps does not apply to bc"),
+        ("--algo ppo --set Algo=sac", "--algo is ppo, but --set makes it sac"),
+        ("--algo sac --updates 500", "sac uses updates only with --bags or --start-from"),
+        ("--algo sac --set noise=0.5", "sac uses noise only with --start-from"),
+        ("--algo ppo --set warmup=5", "ppo uses warmup only with --start-from"),
+        ("--algo td3 --set hindsight_share=0.5", "only with --hindsight"),
+        ("--algo ppo --set target_success=0.9 --set evaluation_episodes=0", "above 0"),
     ],
 )
 def test_the_command_says_what_is_wrong(words, complaint, out):
@@ -213,6 +219,20 @@ def test_settings_are_read_as_people_type_them():
 
 def test_a_method_that_never_practises_grants_no_steps_and_auto_is_the_default():
     assert make_config({"algo": "iql", "steps": "0", "reward": "auto"}, {}) == IqlConfig()
+
+
+def test_null_is_no_target_and_auto_leaves_a_clones_horizon_to_its_data():
+    assert make_config({"algo": "sac", "target_success": "null"}, {}).target_success is None
+    assert make_config({"algo": "sac", "stop": "null"}, {}) == SacConfig()
+    assert make_config({"horizon": "auto"}, {}).horizon is None
+
+
+def test_resuming_a_run_that_has_reached_its_target_says_how_to_go_on(out, caplog):
+    config = brief(steps=10_000, evaluate_every=8, target_success=0.0)
+    first = train(whole(Parking), "act", out, config)
+
+    assert train(whole(Parking), "act", out, config, resume=True)["steps"] == first["steps"]
+    assert "target_success=null" in caplog.text
 
 
 def test_a_derived_setting_is_stored_and_reported_as_its_value(out):

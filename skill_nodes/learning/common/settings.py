@@ -23,8 +23,6 @@ BatchSize = Annotated[int, Meta(ge=2, le=65536)]
 Widths = Annotated[
     tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(min_length=1, max_length=8)
 ]
-_UNSET = ("auto", "null")
-"""How users leave a derived setting to its rule."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +43,15 @@ def setting_name(typed: str) -> str:
     return typed.strip().lower().replace("-", "_")
 
 
+def merged(flags: Mapping[str, str], settings: Mapping[str, str]) -> dict[str, str]:
+    """The texts of `flags` and of `--set`, by name. Neither may overrule the other."""
+    texts = {setting_name(name): text for name, text in settings.items()}
+    for name, text in flags.items():
+        if texts.setdefault(name, text).strip().lower() != text.lower():
+            raise InputError(f"--{name} is {text}, but --set makes it {texts[name]}; give only one")
+    return texts
+
+
 def from_text(
     kind: type[Config], texts: Mapping[str, str], defaults: Mapping[str, Any] | None = None
 ) -> Config:
@@ -58,7 +65,7 @@ def from_text(
     for key, text in texts.items():
         name = choose("setting", setting_name(key), hints)
         hint, word = hints[name], text.strip().lower()
-        if word in _UNSET and isinstance(getattr(kind, name), Derived):
+        if _asks_for_default(word, hint, getattr(kind, name, "")):
             values.pop(name, None)
             continue
         if typing.get_origin(hint) is Literal:
@@ -81,6 +88,12 @@ def use_device(name: str) -> torch.device:
     # At these sizes a second thread gains nothing, and one thread gives repeatable results.
     torch.set_num_threads(1)
     return device
+
+
+def _asks_for_default(word: str, hint: Any, default: object) -> bool:
+    """`auto` leaves a setting to its rule. So does `null`, unless None is one of its values."""
+    words = ("auto",) if type(None) in typing.get_args(hint) else ("auto", "null")
+    return word in words and (default is None or isinstance(default, Derived))
 
 
 def _hints(kind: Any) -> dict[str, Any]:

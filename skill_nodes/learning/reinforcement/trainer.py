@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import logging
 import math
 import time
 from collections import deque
@@ -37,6 +38,7 @@ EVALUATION_SEEDS = 2**40
 TRAINING_SEEDS = 2**41, 2**42
 _UPDATES_PER_ROUND = 50
 _RECENT_EPISODES = 100
+_LOG = logging.getLogger(__name__)
 
 
 @dataclass
@@ -163,6 +165,8 @@ class Trainer:
                 name: value for name, value in self.progress.best.items() if name != "success"
             }
             self.progress.best = others | score
+        if self.progress.reached(self._config.target_success) and self.progress.steps < self._steps:
+            _LOG.warning("the run has reached its target; to go on, add --set target_success=null")
         self.learner.load_state_dict(state["learner"])
         self.best_policy.load_state_dict(state["best_policy"])
         self._experience.restore(state["experience"])
