@@ -6,6 +6,7 @@ import sysconfig
 import traceback
 from collections.abc import Collection, Iterable
 from importlib.util import find_spec
+from numbers import Integral
 from pathlib import Path
 from types import FrameType
 
@@ -79,6 +80,11 @@ def choose(kind: str, name: str, choices: Iterable[str]) -> str:
 def require_choice(kind: str, name: object, choices: Collection[str]) -> None:
     if name not in choices:
         raise unknown(kind, name, choices)
+
+
+def require_count(name: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
 
 
 def within(what: str, error: Exception, *trail: str) -> InputError:

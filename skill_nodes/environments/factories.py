@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from skill_nodes.errors import InputError, require_extra
+from skill_nodes.errors import require_count, require_extra
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.runtime.workers.pool import open_cluster
@@ -81,10 +81,10 @@ def make_vector_env(
     from skill_nodes.environments.skill_fleet import SkillFleet
     from skill_nodes.environments.vector_env import GroupVectorEnv
 
-    if action_repeat < 1:
-        raise InputError(f"action_repeat must be at least 1, not {action_repeat}")
-    if threads is not None and threads < 1:
-        raise InputError(f"threads must be at least 1, not {threads}")
+    counts = {"action_repeat": action_repeat, "threads": threads, "workers": workers}
+    for name, count in counts.items():
+        if count is not None:
+            require_count(name, count)
     # Loaded here, so that workers need none of the files.
     loaded = _loaded(procedure, skill, use, override)
     make = partial(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from skill_nodes.errors import DivergenceError, InputError
+from skill_nodes.errors import DivergenceError, InputError, require_count
 from skill_nodes.options.concurrent import Concurrent
 from skill_nodes.options.skill import Skill
 from skill_nodes.options.traced import is_built_in
@@ -31,8 +31,8 @@ class HandOvers:
     """
 
     def __init__(self, runtime: LocalRuntime, skill: Skill, bank: int, refresh: int) -> None:
-        if bank < 0 or refresh < 1:
-            raise InputError(f"bank must be 0 or more and refresh 1 or more, not {bank}, {refresh}")
+        require_count("bank", bank, 0)
+        require_count("refresh", refresh)
         self._runtime = runtime
         self._skill = skill
         self._bank = bank

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from skill_nodes.environments.env_group import EnvGroup, GroupStep, Slots
 from skill_nodes.environments.vector_env import GroupVectorEnv
+from skill_nodes.errors import require_choice, require_count
 from skill_nodes.options.batches import rows_of
 from skill_nodes.worlds.batched import BatchedTask
 from skill_nodes.worlds.batched_envs import TaskEnv, checked_actions
@@ -71,6 +72,10 @@ def make_task_vector_env(
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
 ) -> GroupVectorEnv:
     """Environment i behaves as a `TaskEnv`. By default there is one thread per core."""
+    if threads is not None:
+        require_count("threads", threads)
+    if render_mode is not None:
+        require_choice("render mode", render_mode, TaskEnv.metadata["render_modes"])
     return GroupVectorEnv(
         lambda: TaskGroup(TaskEnv(task, render_mode), num_envs, threads),
         num_envs,

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.error import ResetNeeded
+from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from skill_nodes.environments.env_group import Columns, EnvGroup, GroupStep, Slots
-from skill_nodes.errors import DivergenceError, InputError, choose
+from skill_nodes.errors import DivergenceError, InputError, choose, require_count
 
 Info = dict[str, Any]
 
@@ -42,13 +42,13 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
         autoreset_mode: AutoresetMode | str,
         max_episode_steps: int | None,
     ) -> None:
-        if num_envs < 1:
-            raise InputError(f"num_envs must be at least 1, not {num_envs}")
-        if max_episode_steps not in (None, -1) and max_episode_steps < 1:
-            raise InputError(f"max_episode_steps must be at least 1, not {max_episode_steps}")
+        require_count("num_envs", num_envs)
+        self._step_limit = None if max_episode_steps == -1 else max_episode_steps
+        if self._step_limit is not None:
+            require_count("max_episode_steps", self._step_limit)
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = [mode.value for mode in AutoresetMode]
-            autoreset_mode = AutoresetMode(choose("autoreset mode", autoreset_mode, modes))
+            autoreset_mode = AutoresetMode(choose("autoreset mode", str(autoreset_mode), modes))
         self.group = make_group()
         example = self.group.example
         self.num_envs, self.autoreset_mode = num_envs, autoreset_mode
@@ -60,7 +60,6 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(example.action_space, num_envs)
         self.on_divergence: Callable[[DivergenceError], None] = _raise
 
-        self._step_limit = None if max_episode_steps == -1 else max_episode_steps
         self._steps = np.zeros(num_envs, int)
         self._running = np.zeros(num_envs, bool)
         self._observations: Columns = {}
@@ -70,6 +69,7 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
         """Environment i is seeded with `seed + i`, or with `seed[i]`."""
+        self._require_open()
         slots = np.flatnonzero(self._reset_mask(options or {}))
         seeds = self._seeds(seed, slots)
         if not self._ready:
@@ -82,6 +82,7 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
         return self._observed(slice(None)), info
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
+        self._require_open()
         mode, slots = self.autoreset_mode, np.flatnonzero(self._running)
         if not self._ready or (mode is AutoresetMode.DISABLED and not len(slots)):
             raise ResetNeeded("no environment is running; call reset() first, and after an error")
@@ -112,10 +113,16 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
         return self._observed(slice(None)), rewards, terminated, truncated, info
 
     def render(self) -> tuple[Any, ...] | None:
+        self._require_open()
         return tuple(self.group.render()) if self.render_mode else None
 
     def close_extras(self, **details: Any) -> None:
         self.group.close()
+
+    def _require_open(self) -> None:
+        """A closed worker would be taken for a lost one, and replaced by one that nobody closes."""
+        if self.closed:
+            raise ClosedEnvironmentError("these environments have been closed; make new ones")
 
     def _count_step(self, slots: Slots) -> NDArray[np.bool_] | bool:
         """Returns whose time is up."""

@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import psutil
 import pytest
-from gymnasium.error import ResetNeeded
+from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 from gymnasium.vector import SyncVectorEnv
 from gymnasium.wrappers import TimeLimit
 from gymnasium.wrappers import vector as wrappers
@@ -44,6 +44,11 @@ def plain(value):
 
 def make(**settings):
     return make_vector_env(PROCEDURE, "learn", num_envs=5, bank=2, refresh=3, **settings)
+
+
+def walkers(**settings):
+    register_environments()
+    return gymnasium.make_vec("skill_nodes/WalkerBalance-v0", **settings)
 
 
 def pair(procedure, name="learn", count=12, mode="SameStep", **settings):
@@ -169,6 +174,12 @@ def test_an_unjudged_episode_is_no_failure_beside_a_judged_one():
         (lambda: make(autoreset_mode="never"), "NextStep"),
         (lambda: make(max_episode_steps=0), "max_episode_steps"),
         (lambda: make(render_mode="ascii"), "rgb_array"),
+        (lambda: make(action_repeat=1.5), "action_repeat must be a whole number"),
+        (lambda: make(workers=1.5), "workers must be a whole number"),
+        (lambda: make_env(PROCEDURE, "learn", bank=True), "bank must be a whole number"),
+        (lambda: make_vector_env(PROCEDURE, "learn", num_envs="2"), "num_envs must be"),
+        (lambda: walkers(threads=-1), "threads must be"),
+        (lambda: walkers(render_mode="ascii"), "rgb_array"),
         (lambda: make().reset(seed=[1, 2]), "each of 5"),
         (lambda: make().reset(seed=[1, 2, 3, 4, -1]), "not -1"),
         (lambda: make().reset(options={"reset_mask": [0, 1]}), "5 booleans"),
@@ -191,10 +202,9 @@ def test_a_bad_action_in_a_batch_names_the_skill(bad):
 
 @pytest.mark.parametrize("built_in", [False, True])
 def test_gymnasiums_wrappers_work(built_in):
-    register_environments()
     limits = {"num_envs": 2, "max_episode_steps": 3}
     if built_in:
-        envs = gymnasium.make_vec("skill_nodes/WalkerBalance-v0", **limits)
+        envs = walkers(**limits)
     else:
         envs = make_vector_env(
             PROCEDURE, "learn", flatten=False, autoreset_mode="NextStep", **limits
@@ -222,10 +232,9 @@ def test_make_vec_takes_the_spec_of_a_skill():
 
 @pytest.mark.parametrize("built_in", [False, True])
 def test_each_environment_is_rendered(built_in):
-    register_environments()
     settings = {"num_envs": 3, "render_mode": "rgb_array"}
     if built_in:
-        envs = gymnasium.make_vec("skill_nodes/WalkerBalance-v0", **settings)
+        envs = walkers(**settings)
     else:
         envs = make_vector_env("pick_place", "approach", **settings)
     with closing(envs):
@@ -266,6 +275,8 @@ def test_workers_recover_from_an_error_and_from_ctrl_c(monkeypatch):
         envs.step(np.ones((5, 1)))
 
     assert rollout(envs) == rollout(make(flatten=False))
+    with pytest.raises(ClosedEnvironmentError):
+        envs.reset(seed=0)
 
 
 def test_a_chunked_policy_drives_it_with_a_queue_per_environment():
