@@ -2,7 +2,7 @@
 
 import copy
 import pickle
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -15,7 +15,7 @@ from skill_nodes.options.batches import stacked
 from skill_nodes.options.spec import Array, Command, Observation
 from skill_nodes.worlds.arm_world import WHOLE_STATE, ArmState, ArmWorld, WatchedData
 from skill_nodes.worlds.divergence import RUNAWAY_SPEED, fatal
-from skill_nodes.worlds.group import BatchedWorlds, Ticked
+from skill_nodes.worlds.group import BatchedWorlds, Ticked, Worlds
 from skill_nodes.worlds.task import Task
 
 _FEWEST = 6
@@ -55,9 +55,9 @@ class ArmBatch(BatchedWorlds):
         super().__init__([_ArmSlot(first, sims, slot) for slot in range(count)])
 
     def step(self, command: Command, slots: Sequence[int]) -> Ticked:
-        moving = [self.members[slot] for slot in slots]
-        if len(slots) < _FEWEST or _has_callbacks() or not all(world.batchable for world in moving):
+        if not self._can_batch(slots):
             return super().step(command, slots)
+        moving = [self.members[slot] for slot in slots]
         for world in moving:
             if not world.in_batch:
                 world.enter_batch()
@@ -85,6 +85,17 @@ class ArmBatch(BatchedWorlds):
             ]
             observation.update(stacked(samples))
         return Ticked(observation, diverged, [])
+
+    def step_each(self, commands: Mapping[int, Command]) -> list[Observation | DivergenceError]:
+        if self._can_batch(commands):
+            return super().step_each(commands)
+        # Stacking their observations would only cost time, and draw every camera's frame.
+        return Worlds.step_each(self, commands)
+
+    def _can_batch(self, slots: Collection[int]) -> bool:
+        if len(slots) < _FEWEST or _has_callbacks():
+            return False
+        return all(self.members[slot].batchable for slot in slots)
 
     def _find_diverged(self, slots: Sequence[int], rows: Any) -> dict[int, DivergenceError]:
         """A slot that is in doubt leaves the batch, and is examined as a single world is."""

@@ -15,6 +15,7 @@ from skill_nodes.worlds.arm_world import ArmWorld
 from skill_nodes.worlds.batching import make_worlds
 from skill_nodes.worlds.group import Worlds
 from skill_nodes.worlds.gymnasium_world import GymnasiumWorld
+from skill_nodes.worlds.lazy_image import LazyImage
 from skill_nodes.worlds.task_batch import TaskBatch
 from tests.options.test_batches import bits
 
@@ -247,3 +248,14 @@ def test_a_slot_says_why_it_diverged(field, value, named):
         raise diverged[4]
     worlds.members[4].reset(0)
     assert not worlds.step({}, EVERY).diverged
+
+
+def test_worlds_that_step_in_a_loop_draw_no_frame_unasked():
+    worlds = make_worlds(lambda: load_procedure("plug").make_world(None, ["left_image"]), 2)
+    for seed, world in enumerate(worlds.members):
+        world.reset(seed)
+
+    seen = worlds.step_each({0: {}, 1: {}})
+
+    assert all(isinstance(each["left_image"], LazyImage) for each in seen)
+    worlds.close()
