@@ -29,7 +29,7 @@ class Fleet(Generic[MemberT]):
     A member's place in `members` and in `worlds` is its *slot*.
 
     Args:
-        enlist: Makes a member from a fresh copy of the procedure, and its world.
+        make_member: Makes a member from a fresh copy of the procedure, and its world.
         threads: That step the physics. None is one per core.
     """
 
@@ -38,11 +38,13 @@ class Fleet(Generic[MemberT]):
         procedure: Procedure,
         robot: str | None,
         count: int,
-        enlist: Callable[[Procedure, World], MemberT],
+        make_member: Callable[[Procedure, World], MemberT],
         threads: int | None,
     ) -> None:
         self.worlds = make_worlds(partial(procedure.make_world, robot), count, threads)
-        self.members = [enlist(load_procedure(procedure), world) for world in self.worlds.members]
+        self.members = [
+            make_member(load_procedure(procedure), world) for world in self.worlds.members
+        ]
 
     def tick(
         self, slots: Iterable[int], stepped: Arrivals | None = None

@@ -24,7 +24,7 @@ Driver: TypeAlias = Callable[[Sequence["Member"], NDArray[np.float32]], tuple[An
 """From members and their joined observations to actions and probabilities of stopping first."""
 
 
-class _Puppet(ExternalPolicy):
+class _DrivenPolicy(ExternalPolicy):
     """Stands in for the option of `skill`, which is `model` unless a learner drives it."""
 
     def __init__(self, skill: Skill, model: OnnxOption | None) -> None:
@@ -37,15 +37,15 @@ class _Puppet(ExternalPolicy):
         # The run ends on this tick, before the next call for all members.
         return float(np.ravel(self.model.act(observation).termination)[0])
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "_Puppet":
-        return self  # A skill that is restored in mid-run must stay on its strings.
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_DrivenPolicy":
+        return self  # A skill that is restored in mid-run must keep its driver.
 
 
 class Member:
     """One copy of the procedure in its world.
 
     Attributes:
-        puppets: The options that stand in for the skills that have a driver.
+        policies: The options that stand in for the skills that have a driver.
         playing: It is in an episode that has not ended.
         voided: The result of its episode, if the simulation diverged.
     """
@@ -53,12 +53,12 @@ class Member:
     def __init__(self, procedure: Procedure, world: World, driven: Collection[str]) -> None:
         procedure.prepare(world.spec)
         self.skills = procedure.skills
-        self.puppets: dict[str, _Puppet] = {}
+        self.policies: dict[str, _DrivenPolicy] = {}
         for name, skill in self.skills.items():
             model = None if name in driven else _batchable_model(skill)
             if model or name in driven:
-                self.puppets[name] = _Puppet(skill, model)
-                skill.use(self.puppets[name])
+                self.policies[name] = _DrivenPolicy(skill, model)
+                skill.use(self.policies[name])
         self.runtime = LocalRuntime(procedure, world)
         self.playing = False
         self.voided: EpisodeResult | None = None
@@ -96,9 +96,9 @@ class ProcedureFleet(Fleet[Member]):
         drivers = drivers or {}
         super().__init__(procedure, robot, count, partial(Member, driven=drivers), threads)
         self._drivers: dict[str, Driver] = {
-            name: partial(_infer, puppet.model)
-            for name, puppet in self.members[0].puppets.items()
-            if puppet.model
+            name: partial(_infer, policy.model)
+            for name, policy in self.members[0].policies.items()
+            if policy.model
         }
         self._drivers |= drivers
         self.on_run: Callable[[Member, SkillRun], None] = lambda member, run: None
@@ -180,8 +180,8 @@ class ProcedureFleet(Fleet[Member]):
         joined = np.concatenate([view[part] for view in views for part in names], dtype=np.float32)
         actions, stops = driver(members, joined.reshape(len(members), -1))
         for member, action, stop in zip(members, actions, stops.tolist(), strict=True):
-            puppet = member.puppets[name]
-            puppet.action, puppet.stopping = action, stop
+            policy = member.policies[name]
+            policy.action, policy.stopping = action, stop
             if stop:
                 yield member
 
@@ -189,8 +189,8 @@ class ProcedureFleet(Fleet[Member]):
         """Returns whether another skill has started."""
         known = len(member.runtime.episode.runs)
         member.runtime.settle()
-        for puppet in member.puppets.values():
-            puppet.stopping = False
+        for policy in member.policies.values():
+            policy.stopping = False
         self._report(member, known)
         return member.playing and len(member.runtime.episode.runs) > known
 

@@ -17,7 +17,7 @@ from skill_nodes.runtime.workers.worker import Cluster, WorkerLostError
 
 
 class RemoteGroup(EnvGroup):
-    """Its environments are dealt out in order, a share to each worker.
+    """Its environments are dealt out in order, a shard to each worker.
 
     Args:
         make: Makes a fleet of so many environments, in a worker.
@@ -31,12 +31,12 @@ class RemoteGroup(EnvGroup):
         workers = min(cluster.size, count)
         self._edges = [count * index // workers for index in range(workers + 1)]
         fingerprint = example.world.fingerprint()
-        self._shares: dict[int, _Share] = {}
+        self._shards: dict[int, _Shard] = {}
         try:
             for first, end in pairwise(self._edges):
                 recipe = portable(partial(_in_same_world, make, end - first, fingerprint))
-                self._shares[first] = _Share(cluster, recipe)
-            _gather(self._shares)
+                self._shards[first] = _Shard(cluster, recipe)
+            _gather(self._shards)
         except BaseException:
             self.close()
             raise
@@ -56,23 +56,23 @@ class RemoteGroup(EnvGroup):
         return GroupStep.joined(steps), GroupStep.joined(resets) if resets else None
 
     def render(self) -> list[Any]:
-        for share in self._shares.values():
-            share.send("render")
-        return [picture for pictures in _gather(self._shares).values() for picture in pictures]
+        for shard in self._shards.values():
+            shard.send("render")
+        return [picture for pictures in _gather(self._shards).values() for picture in pictures]
 
     def close(self) -> None:
-        for share in self._shares.values():
-            share.worker.close()
+        for shard in self._shards.values():
+            shard.worker.close()
         self._cluster.close()
         self.example.close()
 
     def _call(self, method: str, slots: Slots, values: Any) -> dict[int, Any]:
         rows = pairwise(slots.searchsorted(self._edges).tolist())
         asked = {}
-        for (first, share), (start, end) in zip(self._shares.items(), rows, strict=True):
+        for (first, shard), (start, end) in zip(self._shards.items(), rows, strict=True):
             if start < end:
-                share.send(method, slots[start:end] - first, values[start:end])
-                asked[first] = share
+                shard.send(method, slots[start:end] - first, values[start:end])
+                asked[first] = shard
         return _gather(asked)
 
 
@@ -84,7 +84,7 @@ def _in_same_world(
     return fleet
 
 
-class _Share:
+class _Shard:
     """The environments of one worker. A lost worker's successor replays the episodes under way."""
 
     def __init__(self, cluster: Cluster, recipe: bytes) -> None:
@@ -107,15 +107,15 @@ class _Share:
             case "reset", slots, _:
                 self._note_reset(slots, reply)
             case "step", slots, actions:
-                self._note(slots, actions)
+                self._note_step(slots, actions)
             case "step_and_reset", slots, actions:
-                self._note(slots, actions)
+                self._note_step(slots, actions)
                 step, reset = reply
                 if reset:
                     self._note_reset(slots[step.terminated | step.truncated], reset)
         return reply
 
-    def _note(self, slots: Slots, actions: NDArray[Any]) -> None:
+    def _note_step(self, slots: Slots, actions: NDArray[Any]) -> None:
         for slot, action in zip(slots.tolist(), actions.tolist(), strict=True):
             self._histories[slot].actions.append(action)
 
@@ -153,12 +153,12 @@ class _Share:
         return reply
 
 
-def _gather(shares: Mapping[int, _Share]) -> dict[int, Any]:
+def _gather(shards: Mapping[int, _Shard]) -> dict[int, Any]:
     """Hear every worker out, even after an error, so that no reply is left in a pipe."""
     replies, errors = {}, []
-    for first, share in shares.items():
+    for first, shard in shards.items():
         try:
-            replies[first] = share.receive()
+            replies[first] = shard.receive()
         except InputError as error:
             errors.append(error)
     if errors:

@@ -51,10 +51,10 @@ class SkillFleet(Fleet[SkillEnv], EnvGroup):
         action_repeat: int,
         settings: Mapping[str, Any],
     ) -> None:
-        def enlist(copy: Procedure, world: World) -> SkillEnv:
+        def make_member(copy: Procedure, world: World) -> SkillEnv:
             return SkillEnv(copy, skill, world, **settings)
 
-        super().__init__(procedure, robot, count, enlist, threads)
+        super().__init__(procedure, robot, count, make_member, threads)
         self.example = self.members[0]
         self._action_repeat = action_repeat
         self._batch = SkillBatch(self.members, self.worlds)
@@ -66,7 +66,7 @@ class SkillFleet(Fleet[SkillEnv], EnvGroup):
             env = self.members[slot]
             earlier = env.origin
             try:
-                self._show(result, row, env.begin(seed))
+                self._write_view(result, row, env.begin(seed))
             except DivergenceError as error:
                 result.diverged[slot] = error
             if seed is not None or env.origin != earlier:
@@ -119,7 +119,7 @@ class SkillFleet(Fleet[SkillEnv], EnvGroup):
             return going, {}
         left, slots, rows = slots[~chosen].tolist(), slots[chosen], rows[chosen]
         view, rewards, eventful = self._batch.step(slots, actions[rows])
-        self._show(result, rows, view)
+        self._write_view(result, rows, view)
         result.rewards[rows] += rewards
         return {slot: going[slot] for slot in sorted([*left, *eventful])}, eventful
 
@@ -144,7 +144,7 @@ class SkillFleet(Fleet[SkillEnv], EnvGroup):
         except DivergenceError as error:
             result.diverged[slot] = error
             return True
-        self._show(result, row, view)
+        self._write_view(result, row, view)
         result.rewards[row] += reward
         if terminated or truncated:
             result.terminated[row], result.truncated[row] = terminated, truncated
@@ -157,6 +157,6 @@ class SkillFleet(Fleet[SkillEnv], EnvGroup):
             {name: np.zeros((count, *t.shape), t.dtype) for name, t in types}
         )
 
-    def _show(self, result: GroupStep, rows: Any, view: Observation) -> None:
+    def _write_view(self, result: GroupStep, rows: Any, view: Observation) -> None:
         for name, values in self.example.inputs.of(view).items():
             result.observations[name][rows] = values

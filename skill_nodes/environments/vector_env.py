@@ -77,7 +77,7 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
                 raise ResetNeeded("reset all environments first, and again after an error")
             self._running[:] = False
         self._ready = False
-        info = self._begun(slots, self.group.reset(slots, seeds), {})
+        info = self._note_reset(slots, self.group.reset(slots, seeds), {})
         self._ready = True
         return self._observed(slice(None)), info
 
@@ -86,7 +86,7 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
         mode, slots = self.autoreset_mode, np.flatnonzero(self._running)
         if not self._ready or (mode is AutoresetMode.DISABLED and not len(slots)):
             raise ResetNeeded("no environment is running; call reset() first, and after an error")
-        actions = self._row_each("step", actions)[slots]
+        actions = self._as_rows("step", actions)[slots]
         self._ready, idle = False, ~self._running
         rewards = np.zeros(self.num_envs)
         terminated, truncated = np.zeros(self.num_envs, bool), np.zeros(self.num_envs, bool)
@@ -96,19 +96,19 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
                 step, reset = self.group.step_and_reset(slots, actions)
             else:
                 step, reset = self.group.step(slots, actions), None
-            self._take(slots, step)
+            self._store(slots, step)
             rewards[slots], terminated[slots] = step.rewards, step.terminated
             truncated[slots] = step.truncated | self._count_step(slots)
             ended = terminated | truncated
             self._running &= ~ended
             if mode is AutoresetMode.SAME_STEP:
                 self._note_finals(np.flatnonzero(ended), slots, step, info)
-            self._inform(slots, step, info)
+            self._merge_info(slots, step, info)
             if reset:
-                self._begun(slots[step.terminated | step.truncated], reset, info)
+                self._note_reset(slots[step.terminated | step.truncated], reset, info)
         due = np.flatnonzero(idle if mode is AutoresetMode.NEXT_STEP else ~self._running)
         if mode is not AutoresetMode.DISABLED and len(due):
-            self._begun(due, self.group.reset(due, [None] * len(due)), info)
+            self._note_reset(due, self.group.reset(due, [None] * len(due)), info)
         self._ready = True
         return self._observed(slice(None)), rewards, terminated, truncated, info
 
@@ -131,14 +131,14 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
         self._steps[slots] += 1
         return self._steps[slots] >= self._step_limit
 
-    def _begun(self, slots: Slots, result: GroupStep, info: Info) -> Info:
-        self._take(slots, result)
+    def _note_reset(self, slots: Slots, result: GroupStep, info: Info) -> Info:
+        self._store(slots, result)
         self._steps[slots], self._running[slots] = 0, True
         for slot in result.diverged:
             self._running[slot] = False
-        return self._inform(slots, result, info)
+        return self._merge_info(slots, result, info)
 
-    def _take(self, slots: Slots, result: GroupStep) -> None:
+    def _store(self, slots: Slots, result: GroupStep) -> None:
         for slot, error in result.diverged.items():
             self.on_divergence(error)
             result.infos[slot] = {"diverged": True}
@@ -159,7 +159,7 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
             final |= result.infos.pop(slot, {})
             self._add_info(info, {"final_obs": self._observed(slot), "final_info": final}, slot)
 
-    def _inform(self, slots: Slots, result: GroupStep, info: Info) -> Info:
+    def _merge_info(self, slots: Slots, result: GroupStep, info: Info) -> Info:
         for name, values in result.common_info.items():
             info.setdefault(name, np.zeros(self.num_envs, values.dtype))[slots] = values
             info.setdefault(f"_{name}", np.zeros(self.num_envs, bool))[slots] = True
@@ -179,7 +179,7 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
             return [None] * len(slots)
         if isinstance(seed, int | np.integer):
             seed = range(seed, seed + self.num_envs)
-        seeds = self._row_each("reset", np.array(seed, object))[slots].tolist()
+        seeds = self._as_rows("reset", np.array(seed, object))[slots].tolist()
         for each in seeds:
             if each is not None and not (isinstance(each, int | np.integer) and each >= 0):
                 raise InputError(f"a seed must be a whole number from 0, or None, not {each!r}")
@@ -195,7 +195,7 @@ class GroupVectorEnv(VectorEnv[Any, Any, Any]):
             )
         return mask
 
-    def _row_each(self, method: str, values: Any) -> NDArray[Any]:
+    def _as_rows(self, method: str, values: Any) -> NDArray[Any]:
         try:
             rows = np.atleast_1d(values)
         except ValueError as error:

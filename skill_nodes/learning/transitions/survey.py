@@ -55,8 +55,8 @@ class HandOverSurvey:
                 if skill.running:
                     run = self._open[member, name]
                     run.note(member.runtime.observation, skill.context)
-                    if name in member.puppets:
-                        run.actions.append(member.puppets[name].action)
+                    if name in member.policies:
+                        run.actions.append(member.policies[name].action)
 
     def _forget(self, member: Member) -> None:
         for name in member.skills:
