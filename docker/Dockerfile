@@ -44,17 +44,15 @@ CMD ["skill-nodes", "serve", "pick_place", "--hardware", "--dry-run"]
 
 
 FROM base AS simulation
-# It relays the live page out of Compose's internal network.
+# socat relays the live page out of Compose's internal network. OSMesa draws cameras and videos.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends socat \
+    && apt-get install --yes --no-install-recommends libosmesa6 socat \
     && rm -rf /var/lib/apt/lists/*
 # PyPI's torch includes CUDA and is several GB.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 RUN pip install --constraint /opt/skill-nodes/constraints.txt --no-deps \
         --index-url "$TORCH_INDEX" torch \
     && pip install --constraint /opt/skill-nodes/constraints.txt '.[sim,train,view]'
-# The image has no OpenGL. The live page needs none, because the browser draws it.
-ENV MUJOCO_GL=disable
 USER skills
 WORKDIR /data
 CMD ["skill-nodes", "serve", "pick_place"]

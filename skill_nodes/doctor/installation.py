@@ -34,7 +34,10 @@ _PARTS = {
 def check_installation() -> Iterator[Finding]:
     yield _python()
     with ThreadPoolExecutor() as pool:
+        graphics = pool.submit(_graphics) if find_spec("mujoco") else None
         yield from pool.map(check_part, _PARTS)
+        if graphics:
+            yield graphics.result()
     yield from check_ros_source()
 
 
@@ -81,6 +84,14 @@ def check_ros_source() -> Iterator[Finding]:
         yield ok("ros source", f"the installation in {system[0]}" if system else "wheels alone")
 
 
+def _graphics() -> Finding:
+    if problem := _import_problem("skill_nodes.worlds.opengl as gl", "gl.graphics(True)"):
+        cause = problem.removeprefix("skill_nodes.errors.InputError: ").partition("; run `")[0]
+        fix = "run `sudo apt install libosmesa6`, and leave MUJOCO_GL unset"
+        return warning("opengl", f"not fit for simulated cameras and videos: {cause}", fix)
+    return ok("opengl", "ready for simulated cameras and videos")
+
+
 def _python() -> Finding:
     text = f"{platform.python_version()} on {platform.system()} {platform.machine()}"
     has_wheels = sys.version_info < (3, 13) and text.endswith("Linux x86_64")
@@ -90,8 +101,8 @@ def _python() -> Finding:
     return warning("python", f"{text} has no ROS 2 wheels", fix)
 
 
-def _import_problem(modules: str) -> str | None:
-    command = [sys.executable, "-P", "-c", f"import {modules}"]
+def _import_problem(modules: str, then: str = "") -> str | None:
+    command = [sys.executable, "-P", "-c", f"import {modules}\n{then}"]
     try:
         child = subprocess.run(
             command, capture_output=True, text=True, errors="replace", timeout=_IMPORT_TIMEOUT

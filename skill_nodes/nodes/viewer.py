@@ -86,7 +86,7 @@ class Viewer(StackNode):
             _RESULTS_KEPT,  # Reliably, so that a stall loses none.
         )
         self.create_subscription(String, ACTIVE_SKILL, self._on_active_skill, LATCHED)
-        self._readings: dict[str, list[float]] = {}
+        self._readings: dict[str, list[float] | str] = {}
         self.create_subscription(String, link.READINGS, self._on_readings, link.NEWEST)
         self.create_subscription(msg.Scene, link.SCENE, self._on_scene, link.NEWEST)
 

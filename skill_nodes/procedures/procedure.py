@@ -17,7 +17,14 @@ from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.durations import require_seconds, ticks_in
 from skill_nodes.options.observation_spec import Types
 from skill_nodes.options.phase import Phase
-from skill_nodes.options.requests import ON_REQUEST, TOOL_WRENCH, requested_by
+from skill_nodes.options.requests import (
+    DEPTH,
+    IMAGE,
+    ON_REQUEST,
+    TOOL_WRENCH,
+    is_camera_reading,
+    requested_by,
+)
 from skill_nodes.options.sensor import require_alike, sensors_of
 from skill_nodes.options.skill import Skill, skills_in
 from skill_nodes.options.spec import WorldSpec
@@ -263,6 +270,10 @@ class Procedure:
             return error
         if name in simulated and not simulated[name].privileged:
             cure = f"add `sensors: {{{name}: {{topic: TOPIC}}}}` to the hardware profile"
+        elif name.endswith((IMAGE, DEPTH)):
+            cameras = [n for n, kind in self.sensors().items() if is_camera_reading(n, kind)]
+            given = f"the task's cameras give {', '.join(cameras)}"
+            cure = given if cameras else "the task declares no `camera`"
         elif name not in ON_REQUEST and get_close_matches(name, (*ON_REQUEST, "force"), cutoff=0.7):
             cure = f"an arm also has {' and '.join(ON_REQUEST)}"
         else:

@@ -1,4 +1,4 @@
-"""The live page's table of sensors."""
+"""The live page's table of sensors, and its cameras' pictures."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,12 +7,12 @@ from skill_nodes.runtime.state import SUMMARY, is_summarised
 from skill_nodes.viewing.markup import render
 
 
-def readout(readings: Mapping[str, Sequence[float]], types: Types) -> str:
+def readout(readings: Mapping[str, Sequence[float] | str], types: Types) -> str:
     """As HTML, for the `readings` of a `Scene`."""
-    cells = {
-        name: _cells(values, types[name]) for name, values in readings.items() if name in types
-    }
-    return render("sensors.html", sensors=cells) if cells else ""
+    known = {name: each for name, each in readings.items() if name in types}
+    pictures = {name: each for name, each in known.items() if isinstance(each, str)}
+    cells = {n: _cells(each, types[n]) for n, each in known.items() if not isinstance(each, str)}
+    return render("sensors.html", pictures=pictures, sensors=cells) if known else ""
 
 
 def _cells(values: Sequence[float], kind: ObservationSpec) -> list[tuple[str, str, str]]:

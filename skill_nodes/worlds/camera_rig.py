@@ -5,7 +5,6 @@ when something first looks at it, so it is the same whenever that is.
 """
 
 import hashlib
-import os
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Mapping
@@ -16,9 +15,8 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from skill_nodes.options.poses import IDENTITY
+from skill_nodes.options.poses import Pose, relative, rotate
 from skill_nodes.options.requests import DEPTH
-from skill_nodes.options.spec import Array
 from skill_nodes.worlds.lazy_image import LazyImage
 from skill_nodes.worlds.lens import FAR, NEAR, Lens
 from skill_nodes.worlds.looks import AS_BUILT, PATTERN, SKY, Look, Looks
@@ -41,16 +39,16 @@ class CameraRig:
     """
 
     def __init__(self, model: mujoco.MjModel, lenses: Mapping[str, Lens]) -> None:
-        # Threads only slow small images, and workers have a core each.
-        os.environ.setdefault("LP_NUM_THREADS", "0")
-        graphics()  # If there is none, say so before anything moves.
+        graphics(for_sensors=True)  # If there is none, say so before anything moves.
         self.lenses, self._model = lenses, model
         self.looks: Looks | None = None
         saved = np.empty(mujoco.mj_sizeModel(model), np.uint8)
         mujoco.mj_saveModel(model, None, saved)
         self._assets = hashlib.sha256(saved.data).hexdigest()
-        self._table, self._half_side = model.geom("table").id, model.geom("table").size[:2].min()
-        self._sky, self._pattern = model.texture(SKY).id, model.texture(PATTERN).id
+        # A task may have deleted the table or the sky, and then that is -1.
+        self._table = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, "table")
+        self._sky = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_TEXTURE, SKY)
+        self._pattern = model.texture(PATTERN).id
         self._patterned = model.material(PATTERN).id
         self._by_material = np.flatnonzero(
             (model.geom_matid >= 0) & (model.geom_rgba == _UNPAINTED).all(1)
@@ -77,21 +75,30 @@ class CameraRig:
         if self.looks and seed is not None and seed != self._look[0]:
             self._look = seed, self.looks.draw(seed)
         lens, look, scene = self.lenses[name], self._look[1], self._free_scene(name)
-        position, axes = lens.place(data, look.camera_errors.get(lens.name, IDENTITY))
-        _aim(scene, position, axes, lens.slopes[1])
-        scene.flags[_FLAGS.mjRND_SKYBOX] = not lens.sees_only_table(position, axes, self._half_side)
+        pose = lens.pose(data, look.camera_errors.get(lens.name))
+        _aim(scene, pose, lens.slopes[1])
+        scene.flags[_FLAGS.mjRND_SKYBOX] = self._shows_sky(lens, model, pose)
         with borrowed(rgba := model.geom_rgba):
             if look.colours is not None:
-                rgba[self._by_material] = model.mat_rgba[model.geom_matid[self._by_material]]
-                rgba[:] = (rgba + look.colours).clip(0, 1)
+                if len(plain := self._by_material):
+                    rgba[plain] = model.mat_rgba[model.geom_matid[plain]]
+                np.minimum(np.maximum(rgba + look.colours, 0), 1, out=rgba)
             # OpenGL would go through every triangle of the arm. MuJoCo leaves out what is clear.
-            rgba[lens.out_of_view(model, data, position, axes), 3] = 0
+            rgba[lens.out_of_view(model, data, pose), 3] = 0
             mujoco.mjv_updateScene(
                 model, data, self._options, None, self._view, _REAL_THINGS, scene
             )
         frame = LazyImage(partial(self._draw, name, scene, look))
         self._scenes[name].append((scene, weakref.ref(frame)))
         return frame
+
+    def _shows_sky(self, lens: Lens, model: mujoco.MjModel, pose: Pose) -> bool:
+        """To draw it behind the table would take as long as all the rest."""
+        if (table := self._table) < 0 or model.geom_rgba[table, 3] < 1:
+            return True
+        frame = *model.geom_pos[table].tolist(), *model.geom_quat[table].tolist()
+        position, turn = relative(pose, frame)
+        return not lens.sees_only_plane(position + turn, *model.geom_size[table, :2].tolist())
 
     def _free_scene(self, name: str) -> mujoco.MjvScene:
         """To make one takes as long as to draw it."""
@@ -113,7 +120,7 @@ class CameraRig:
             scene.flags[_FLAGS.mjRND_SKYBOX] = False
             return _in_metres(canvas.draw(scene, depth=True))
         look.shine(scene)
-        if scene.flags[_FLAGS.mjRND_SKYBOX]:
+        if scene.flags[_FLAGS.mjRND_SKYBOX] and self._sky >= 0:
             canvas.use_texture(model, self._sky, look.textures.get(self._sky))
         if look.tiles is not None:
             canvas.use_texture(model, self._pattern, look.textures[self._pattern])
@@ -124,9 +131,10 @@ class CameraRig:
         return canvas.draw(scene, depth=False)
 
 
-def _aim(scene: mujoco.MjvScene, position: Array, axes: Array, slope: float) -> None:
+def _aim(scene: mujoco.MjvScene, pose: Pose, slope: float) -> None:
+    view = np.array([pose[:3], rotate(pose[3:], (0, 0, 1)), rotate(pose[3:], (0, -1, 0))], "f4")
     for eye in scene.camera:
-        eye.pos, eye.forward, eye.up = position, axes[:, 2], -axes[:, 1]
+        eye.pos[:], eye.forward[:], eye.up[:] = view
         eye.frustum_near, eye.frustum_far = NEAR, FAR
         eye.frustum_bottom, eye.frustum_top = -NEAR * slope, NEAR * slope
 

@@ -1,5 +1,7 @@
 """A declared camera in a compiled scene: where it is, and what lies outside its view."""
 
+from itertools import product
+
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
@@ -7,9 +9,8 @@ from numpy.typing import NDArray
 from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.calibration import CameraSettings
 from skill_nodes.options.meaning import digest
-from skill_nodes.options.poses import IDENTITY, Pose, compose, invert
+from skill_nodes.options.poses import IDENTITY, Pose, compose, from_axes, invert, rotate
 from skill_nodes.options.poses import axes as axes_of
-from skill_nodes.options.spec import Array
 from skill_nodes.robots.profile import BASE_FRAME
 
 NEAR, FAR = 0.005, 20.0
@@ -35,7 +36,7 @@ class Lens:
     def __init__(
         self, name: str, settings: CameraSettings, model: mujoco.MjModel, objects: tuple[str, ...]
     ) -> None:
-        self.name, self._tool, self._native = name, model.site("tool").id, None
+        self.name, self._native = name, None
         if settings.mujoco:
             self._native = native = _native_camera(model, settings.mujoco)
             fovy = float(model.cam_fovy[native])
@@ -44,50 +45,54 @@ class Lens:
             numbers = [*model.cam_pos[native], *model.cam_quat[native], fovy]
         else:
             fovy, parent, pose = settings.field_of_view, settings.parent, settings.pose()
+            self._body, frame = _frames(model, ())[parent]
+            self._on_body = tuple(map(float, compose(frame, pose)))
             place, numbers = [parent], [*pose[:3], *axes_of(pose[3:]), fovy]
         self.calibration = lens = settings.calibration(name, fovy, parent, pose)
         # Machines differ in the last digits.
         self.origin = digest([place, [round(round(float(n), 9), 5) + 0.0 for n in numbers]])
 
         self.slopes = x, y = lens.width / 2 / lens.fx, lens.height / 2 / lens.fy
-        self._corners = np.array([(-x, -y, 1), (-x, y, 1), (x, -y, 1), (x, y, 1)]).T
-        self._inward = np.array([(1, 0, x), (-1, 0, x), (0, 1, y), (0, -1, y), (0, 0, 1)])
-        self._primitive = np.isin(model.geom_type, _PRIMITIVES)[:, None]
-        self._bounded = self._primitive[:, 0] | (model.geom_type == int(mujoco.mjtGeom.mjGEOM_MESH))
+        inward = np.array([(1, 0, x), (-1, 0, x), (0, 1, y), (0, -1, y), (0, 0, 1)])
+        self._inward = inward / np.linalg.norm(inward, axis=1, keepdims=True)
+        self._meshes = model.geom_type == int(mujoco.mjtGeom.mjGEOM_MESH)
+        # A task may resize a primitive, which leaves MuJoCo's own bound on it as it was.
+        self._sized = np.isin(model.geom_type, _PRIMITIVES)
+        self._radii = np.where(self._meshes, model.geom_rbound, np.where(self._sized, 0, np.inf))
 
-    def place(self, data: mujoco.MjData, error: Pose) -> tuple[Array, Array]:
-        """The optical frame's position and axes, if it is `error` off its declared pose."""
-        if self._native is not None:
-            position, axes = data.cam_xpos[self._native], data.cam_xmat[self._native]
-            pose = compose(_OPTICAL, error)
+    def pose(self, data: mujoco.MjData, error: Pose | None) -> Pose:
+        """Of its optical frame in the world, if that is `error` off its declared place."""
+        if self._native is None:
+            body = *data.xpos[self._body].tolist(), *data.xquat[self._body].tolist()
+            pose = compose(body, self._on_body)
         else:
-            position, axes = data.site_xpos[self._tool], data.site_xmat[self._tool]
-            pose = compose(self.calibration.pose, error)
-        turn = np.empty(9)
-        mujoco.mju_quat2Mat(turn, pose[3:])
-        if self._native is None and self.calibration.parent == BASE_FRAME:
-            return np.array(pose[:3]), turn.reshape(3, 3)
-        axes = axes.reshape(3, 3)
-        return position + axes @ pose[:3], axes @ turn.reshape(3, 3)
+            turn = from_axes(*data.cam_xmat[self._native].reshape(3, 3).T.tolist())
+            pose = compose((*data.cam_xpos[self._native].tolist(), *turn), _OPTICAL)
+        return compose(pose, error) if error else pose
 
     def out_of_view(
-        self, model: mujoco.MjModel, data: mujoco.MjData, position: Array, axes: Array
+        self, model: mujoco.MjModel, data: mujoco.MjData, pose: Pose
     ) -> NDArray[np.bool_]:
-        """For each geom, whether a box around it is wholly beyond one side of the view."""
-        inward, boxes = self._inward @ axes.T, model.geom_aabb
-        # A task may resize a primitive, which leaves MuJoCo's own box as it was.
-        halves = np.where(self._primitive, model.geom_size.sum(1, keepdims=True), boxes[:, 3:])
-        local = inward @ data.geom_xmat.reshape(-1, 3, 3)
-        reach = local @ boxes[:, :3, None] + abs(local) @ halves[..., None]
-        deepest = (data.geom_xpos - position) @ inward.T + reach[..., 0]
-        return np.asarray((deepest.min(1) < 0) & self._bounded)
+        """For each geom, whether a sphere or a box around it is beyond one side of the view."""
+        mujoco.mju_quat2Mat(turn := np.empty(9), pose[3:])
+        inward = self._inward.dot(turn.reshape(3, 3).T)
+        depths = (data.geom_xpos - pose[:3]).dot(inward.T)
+        radii = self._radii + self._sized * model.geom_size.sum(1)
+        outside: NDArray[np.bool_] = depths.min(1) < -radii
+        if len(near := np.flatnonzero(self._meshes > outside)):
+            boxes = model.geom_aabb[near, :, None]
+            local = inward @ data.geom_xmat[near].reshape(-1, 3, 3)
+            reach = local @ boxes[:, :3] + abs(local) @ boxes[:, 3:]
+            outside[near] = (depths[near] + reach[..., 0]).min(1) < 0
+        return outside
 
-    def sees_only_table(self, position: Array, axes: Array, half_side: float) -> bool:
-        """Whether every ray ends on the table, if not sooner."""
-        x, y, z = position.tolist()
+    def sees_only_plane(self, pose: Pose, half_x: float, half_y: float) -> bool:
+        """Whether every ray meets a plane of that size, in whose frame `pose` is given."""
+        (x, y, z), (across, down) = pose[:3], self.slopes
+        corners = product((-across, across), (-down, down), (1,))
         return z > 0 and all(
-            dz < 0 and max(abs(x - dx * z / dz), abs(y - dy * z / dz)) < half_side
-            for dx, dy, dz in (axes @ self._corners).T.tolist()
+            dz < 0 and abs(x - dx * z / dz) < half_x and abs(y - dy * z / dz) < half_y
+            for dx, dy, dz in (rotate(pose[3:], corner) for corner in corners)
         )
 
 
@@ -108,15 +113,19 @@ def _native_camera(model: mujoco.MjModel, name: str) -> int:
     return number
 
 
+def _frames(model: mujoco.MjModel, objects: tuple[str, ...]) -> dict[str, tuple[int, Pose]]:
+    """Those on TF, each as a body and a pose in that."""
+    tool = model.site("tool")
+    frames = {"tool": (int(tool.bodyid[0]), (*tool.pos, *tool.quat)), BASE_FRAME: (0, IDENTITY)}
+    return {name: (model.body(name).id, IDENTITY) for name in objects} | frames
+
+
 def _mounting(model: mujoco.MjModel, camera: int, objects: tuple[str, ...]) -> tuple[str, Pose]:
     """The frame on TF to which a camera of the scene is fixed, if any, and its pose in that."""
-    tool, body = model.site("tool"), model.cam_bodyid[camera]
-    # A task may move a body that has no joint, so a camera is fixed to the base only without one.
-    frames = {"tool": (tool.bodyid[0], (*tool.pos, *tool.quat)), BASE_FRAME: (0, IDENTITY)}
-    frames |= {name: (model.body(name).id, IDENTITY) for name in objects}
+    body = model.cam_bodyid[camera]
     if model.cam_mode[camera] == int(mujoco.mjtCamLight.mjCAMLIGHT_FIXED):
         link, pose = _on_link(model, body, (*model.cam_pos[camera], *model.cam_quat[camera]))
-        for name, frame in frames.items():
+        for name, frame in _frames(model, objects).items():
             other, origin = _on_link(model, *frame)
             if other == link:
                 return name, tuple(map(float, compose(compose(invert(origin), pose), _OPTICAL)))
@@ -124,7 +133,10 @@ def _mounting(model: mujoco.MjModel, camera: int, objects: tuple[str, ...]) -> t
 
 
 def _on_link(model: mujoco.MjModel, body: int, pose: Pose) -> tuple[int, Pose]:
-    """The nearest body at or above `body` that has a joint or is top-level, and `pose` in that."""
+    """The nearest body at or above `body` that has a joint or is top-level, and `pose` in that.
+
+    A top-level one does not count as the base, because a task may move it between episodes.
+    """
     while not model.body_jntnum[body] and model.body_parentid[body]:
         pose = compose((*model.body_pos[body], *model.body_quat[body]), pose)
         body = model.body_parentid[body]

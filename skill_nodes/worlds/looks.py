@@ -51,9 +51,8 @@ class Look(NamedTuple):
         for light in scene.lights[: scene.nlight]:
             light.type = int(mujoco.mjtLightType.mjLIGHT_DIRECTIONAL)
             if self.light is not None:
-                light.ambient *= self.light
-                light.diffuse *= self.light
-                light.specular *= self.light
+                for colour in light.ambient, light.diffuse, light.specular:
+                    np.multiply(colour, self.light, out=colour)
                 if not light.headlight:
                     light.dir = rotate(self.light_turn, light.dir.tolist())
 
@@ -112,9 +111,8 @@ class Looks:
                 colours[geoms, :3] += shifts[parts] * settings.color[name]
             look = look._replace(colours=colours)
         if settings.background:
-            textures = {
-                model.texture(name).id: self._mottled(seed, name) for name in (SKY, PATTERN)
-            }
+            own = map(model.texture, range(model.ntex))
+            textures = {t.id: self._mottled(seed, t.name) for t in own if t.name in (SKY, PATTERN)}
             low, high = np.log(_TILE_SIDES)
             sides = np.exp(stream(seed, "background", "").uniform(low, high, 2))
             look = look._replace(textures=textures, tiles=1 / sides)

@@ -11,6 +11,7 @@ from skill_nodes.errors import InputError
 from skill_nodes.options.durations import ticks_in
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.poses import POSE_NAMES, POSE_SIZE, displaced
+from skill_nodes.options.requests import DEPTH
 from skill_nodes.options.spec import Array, WorldSpec
 from skill_nodes.worlds.imperfections import (
     Imperfections,
@@ -92,6 +93,8 @@ class NoisyChannel:
             wrong = np.array(displaced([0, 0, 0, *values.tolist()], [0, 0, 0, *error.tolist()])[3:])
         else:
             wrong = values + error
+        if self._name.endswith(DEPTH) and values.ndim > 1:  # There, 0 means no reading.
+            wrong = np.where(values == 0, 0, wrong.clip(0))
         if values.dtype.kind != "f":
             limits = np.iinfo(values.dtype)
             wrong = wrong.round().clip(limits.min, limits.max)

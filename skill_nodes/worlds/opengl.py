@@ -64,19 +64,13 @@ class Canvas:
 class Graphics:
     """An OpenGL context. Get it from `graphics`."""
 
-    def __init__(self) -> None:
-        # MuJoCo's own choice is made when it is imported, and needs a screen unless told otherwise.
-        backend = os.environ.get("MUJOCO_GL", "").strip().lower()
-        if not backend and sys.platform == "linux" and not os.environ.get("DISPLAY"):
-            backend = "osmesa" if find_library("OSMesa") else "egl"
+    def __init__(self, backend: str) -> None:
         try:
             module = import_module(f"mujoco.{backend}") if backend in ("egl", "osmesa") else mujoco
             self._context = module.GLContext(1, 1)
             self.make_current()
         except Exception as error:  # The backends' errors share no narrower base.
-            cure = "run `sudo apt install libosmesa6`"
-            cure += ", and set MUJOCO_GL=osmesa" * (backend not in ("osmesa", "egl"))
-            raise InputError(f"OpenGL did not start ({describe(error)}); {cure}") from error
+            raise _unavailable(error) from error
         self.process = os.getpid()
         self._canvases: dict[tuple[object, ...], Canvas] = {}
         closing = weakref.finalize(self, _close, self._context, self._canvases, self.process)
@@ -91,7 +85,10 @@ class Graphics:
         """A `Canvas(model, *form)`, which models with the same digest `assets` share."""
         self.make_current()
         canvases, key = self._canvases, (assets, *form)
-        canvases[key] = canvases.pop(key) if key in canvases else Canvas(model, *form)
+        try:
+            canvases[key] = canvases.pop(key) if key in canvases else Canvas(model, *form)
+        except mujoco.FatalError as error:
+            raise _unavailable(error) from error
         if len(canvases) > _MOST_CANVASES:
             canvases.pop(next(iter(canvases))).free()
         return canvases[key]
@@ -106,15 +103,42 @@ def _close(context: Any, canvases: dict[Any, Canvas], process: int) -> None:
         context.free()
 
 
+def _unavailable(error: Exception) -> InputError:
+    cure = "run `sudo apt install libosmesa6`"
+    cure += ", and unset MUJOCO_GL" * ("MUJOCO_GL" in os.environ)
+    return InputError(f"OpenGL did not start ({describe(error)}); {cure}")
+
+
 _own = threading.local()
+_backends: list[str] = []
+"""A process can use only the one that it started with."""
 
 
-def graphics() -> Graphics:
-    """This thread's. A context serves neither another thread nor a forked process."""
+def graphics(for_sensors: bool = False) -> Graphics:
+    """This thread's. A context serves neither another thread nor a forked process.
+
+    Args:
+        for_sensors: Prefer OSMesa even where there is a screen, so that a desktop and a server
+            give the same pixels. And use one core, since threads only slow small images.
+    """
     own: Graphics | None = getattr(_own, "graphics", None)
     if own is None or own.process != os.getpid():
-        own = _own.graphics = Graphics()
+        if for_sensors:
+            os.environ.setdefault("LP_NUM_THREADS", "0")
+        backend = _backends[0] if _backends else _best_backend(for_sensors)
+        own = _own.graphics = Graphics(backend)
+        _backends[:] = [backend]
     return own
+
+
+def _best_backend(for_sensors: bool) -> str:
+    """MuJoCo's own choice is made when it is imported, and needs a screen unless told otherwise."""
+    asked, screen = os.environ.get("MUJOCO_GL", "").strip().lower(), os.environ.get("DISPLAY")
+    if asked or sys.platform != "linux":
+        return asked
+    if (for_sensors or not screen) and find_library("OSMesa"):
+        return "osmesa"
+    return "glfw" if screen else "egl"
 
 
 @contextmanager

@@ -82,7 +82,7 @@ class Containers(ExitStack):
             self._plugged.append(name)
             self._plug(space, len(self._plugged))
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        image = {"PATH": path, "MUJOCO_GL": "disable", "OPENBLAS_NUM_THREADS": "1"}
+        image = {"PATH": path, "OPENBLAS_NUM_THREADS": "1"}
         private_memory = ["sh", "-c", 'mount -t tmpfs shm /dev/shm && exec "$@"', "sh"]
         process = subprocess.Popen(
             ["ip", "netns", "exec", space, *private_memory, *command],

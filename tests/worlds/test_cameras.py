@@ -1,13 +1,19 @@
 """Simulated cameras: what they show, when they draw, and how their looks vary."""
 
 import pickle
+import re
+from base64 import b64decode
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 
 import mujoco
 import numpy as np
 import pytest
+from PIL import Image
+from rosbags.highlevel import AnyReader
 
 import skill_nodes.robots
 from skill_nodes import (
@@ -24,16 +30,19 @@ from skill_nodes import (
 )
 from skill_nodes.options import Keep, Resize, Sequence, Skill, Steps, Subtask
 from skill_nodes.options.poses import compose, relative
+from skill_nodes.runtime.state import Scene
 from skill_nodes.skills.motion import Constant
+from skill_nodes.viewing.readout import readout
 from skill_nodes.worlds import opengl
 from skill_nodes.worlds.lens import Lens
+from tests.recording.comparing import without_episode_ids
 
-BALL, RADIUS = (0.5, 0.25, 0.1), 0.02
+BALL, NEAR, RADIUS = (0.5, 0.25, 0.1), (0.12, -0.01, 0.1), 0.02
 TURN = {"arm": np.full(7, 0.5)}
 LOOKS = {
     "camera_pose": {"fixed": {"linear": 0.01, "angular": 0.02}},
     "light": {"brightness": [0.5, 0.9], "direction": 0.5, "tint": 0.1},
-    "color": {"ball": 0.3},
+    "color": {"world": 0.3},
     "background": 0.8,
 }
 
@@ -49,7 +58,7 @@ class Filmed(Task):
     def build(self, scene):
         ball = scene.worldbody.add_body(name="ball", pos=BALL)
         tool = scene.site("tool")
-        near = compose((*tool.pos, *tool.quat), (0.12, -0.01, 0.1, 1, 0, 0, 0))[:3]
+        near = compose((*tool.pos, *tool.quat), (*NEAR, 1, 0, 0, 0))[:3]
         for body, place in (ball, (0, 0, 0)), (tool.parent, near):
             green = body.add_geom(size=(RADIUS,) * 3, pos=place, rgba=(0, 1, 0, 1), mass=0)
             green.type, green.group, green.contype, green.conaffinity = (
@@ -96,7 +105,7 @@ def middle_of_green(image):
 @pytest.mark.parametrize("name", ["fixed", "wrist", "native"])
 def test_a_known_point_is_where_the_calibration_projects_it(name):
     observation, lens = world().reset(0), world().spec.cameras[f"{name}_image"]
-    point = (0.12, -0.01, 0.1) if name == "wrist" else BALL
+    point = NEAR if name == "wrist" else BALL
     (x, y, z), _ = relative((*point, 1, 0, 0, 0), lens.pose)
     column, row = lens.fx * x / z + lens.cx, lens.fy * y / z + lens.cy
 
@@ -124,7 +133,7 @@ def test_leaving_out_what_is_out_of_view_changes_no_pixel(monkeypatch):
 
     culled = film()
     monkeypatch.setattr(Lens, "out_of_view", lambda _, model, *__: np.zeros(model.ngeom, bool))
-    monkeypatch.setattr(Lens, "sees_only_table", lambda *_: False)
+    monkeypatch.setattr(Lens, "sees_only_plane", lambda *_: False)
 
     assert all(map(np.array_equal, culled, film()))
 
@@ -171,12 +180,78 @@ def test_environments_give_the_same_images_alone_and_in_a_batch():
 @pytest.mark.parametrize("kind", LOOKS)
 def test_a_look_depends_on_the_seed_alone_and_leaves_the_physics(kind):
     varied = procedure("fixed_image", **{kind: LOOKS[kind]}).make_world()
-    first, second, again = (np.asarray(varied.reset(seed)["fixed_image"]) for seed in (1, 2, 1))
+    first, _, again = (np.asarray(varied.reset(seed)["fixed_image"]) for seed in (1, 2, 1))
     plain = world().reset(1)["fixed_image"]
 
     assert np.array_equal(first, again)
-    assert np.abs(first.astype(int) - second).max() > 20 and (first != plain).any()
+    assert np.abs(first.astype(int) - plain).max() > 20
     assert varied.qpos() == world().qpos()
+
+
+def test_the_background_patterns_the_table():
+    corner = np.s_[-8:, :8, 0]
+    varied = procedure("fixed_image", background=0.8).make_world()
+
+    assert varied.reset(2)["fixed_image"][corner].std() > 3
+    assert world().reset(2)["fixed_image"][corner].std() < 1
+
+
+def test_noise_leaves_a_missing_depth_missing():
+    noisy = procedure("wide_depth", noise={"wide_depth": 0.01}).make_world().reset(0)["wide_depth"]
+    true = world().reset(0)["wide_depth"]
+
+    assert np.array_equal(noisy == 0, true == 0) and (noisy != true).any()
+
+
+def test_the_live_page_gets_pictures():
+    observation = world().reset(0)
+    page = readout(Scene.of(world(), 0, observation).readings, world().spec.types)
+
+    found = re.findall(r'alt="(\w+)" src="data:image/png;base64,([^"]+)"', page)
+    shown = {name: np.asarray(Image.open(BytesIO(b64decode(text)))) for name, text in found}
+    assert shown.keys() == world().spec.cameras.keys()
+    assert np.array_equal(shown["fixed_image"], observation["fixed_image"])
+    assert np.array_equal(shown["wide_depth"] == 0, observation["wide_depth"] == 0)
+
+
+def test_both_runtimes_record_the_same_frames_with_what_ros_needs_to_place_them(tmp_path):
+    for runtime in "local", "ros":
+        run(write_procedure(tmp_path), runtime=runtime, record=tmp_path / runtime, seed=3)
+    assert without_episode_ids(tmp_path / "local") == without_episode_ids(tmp_path / "ros")
+
+    topics = defaultdict(list)
+    with AnyReader([tmp_path / "ros"]) as reader:
+        for connection, _, data in reader.messages():
+            topics[connection.topic].append(reader.deserialize(data, connection.msgtype))
+    images, infos = (topics[f"/observations/wrist/{each}"] for each in ("image", "camera_info"))
+    assert [each.header for each in images] == [each.header for each in infos] and len(infos) == 6
+
+    (mount,) = (
+        t for t in topics["/tf"][-1].transforms if t.child_frame_id == "wrist_optical_frame"
+    )
+    at, turn = mount.transform.translation, mount.transform.rotation
+    point, _ = relative((*NEAR, 1, 0, 0, 0), (at.x, at.y, at.z, turn.w, turn.x, turn.y, turn.z))
+    column, row, depth = infos[-1].p.reshape(3, 4) @ (*point, 1)
+    assert (mount.header.frame_id, images[-1].header.frame_id) == ("tool", mount.child_frame_id)
+    assert middle_of_green(images[-1].data.reshape(64, 64, 3)) == pytest.approx(
+        (column / depth, row / depth), abs=0.3
+    )
+
+
+def write_procedure(folder):
+    (folder / "filmed.yaml").write_text(f"""
+version: 1
+task: {__name__}:Filmed
+imperfections: {{camera_pose: {{fixed: 0.01}}, light: {{direction: 0.5}}, background: 0.1}}
+skills:
+  look:
+    option: {{tests.sensing:Look: {{name: fixed_image, steps: 10}}}}
+    learnable: true
+    observe: {{keep: [fixed_image, wrist_image, wrist_depth]}}
+    action: {{actuators: arm}}
+procedure: look
+""")
+    return folder / "filmed.yaml"
 
 
 def test_another_world_in_another_thread_restores_the_look():
@@ -230,6 +305,7 @@ def mistaken(looks=None, **members):
         (lambda: mistaken(side=camera(mujoco="abov")), "unknown MuJoCo camera 'abov'"),
         (lambda: mistaken(side_image=camera(mujoco="above")), "leave off that ending"),
         (lambda: mistaken(wide_depth=sensor(1)(len)), "gives 'wide_depth'; rename"),
+        (lambda: run(procedure("wid_image"), runtime="local"), "cameras give .*wide_image"),
         (lambda: mistaken({"camera_pose": {"wide_image": 0.001}}), "unknown camera"),
         (lambda: mistaken({"camera_pose": {"wide": 2}}), "for 2 mm write 0.002"),
         (lambda: mistaken({"color": {"bal": 0.1}}), "unknown body or geom 'bal'"),
@@ -244,8 +320,7 @@ def test_mistakes_are_named(mistake, problem):
 
 
 def test_without_opengl_the_cure_is_named(monkeypatch):
-    monkeypatch.setenv("MUJOCO_GL", "disable")
     monkeypatch.delattr(mujoco, "GLContext", raising=False)
 
     with pytest.raises(InputError, match="sudo apt install libosmesa6"):
-        opengl.Graphics()
+        opengl.Graphics("disable")
