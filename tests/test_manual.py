@@ -6,6 +6,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 import skill_nodes
 from skill_nodes import options
 from skill_nodes.nodes.process.environment import private_domain
@@ -44,6 +47,8 @@ def test_the_tutorials_commands_work_as_written(tmp_path):
     assert "no worse" in said
     assert "reach" in (tmp_path / "drawer/report.html").read_text()
     assert "ran reach grip pull - opened: True" in said, said
+    red, _, blue = np.moveaxis(np.asarray(Image.open(tmp_path / "drawer/wrist.png"), int), 2, 0)
+    assert (red - blue > 120).sum() > 5, "the orange knob is out of view"
 
 
 def test_the_manual_quotes_the_new_project_as_it_is():

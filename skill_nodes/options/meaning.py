@@ -173,8 +173,8 @@ def changes_between(old: Term, new: Term) -> Iterator[str]:
             )
         elif name == ORIGIN:
             yield (
-                f"the code or the MuJoCo sensor of `{subject}` has changed (if its readings have "
-                f'not, declare it with the `code_version` "{value}")'
+                f"the code, the camera or the MuJoCo sensor of `{subject}` has changed (if its "
+                f'readings have not, declare it with the `code_version` "{value}")'
             )
         elif name == TOOL:
             yield from _tool_changes(subject, value, new.facts[name])
