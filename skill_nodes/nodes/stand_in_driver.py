@@ -28,6 +28,7 @@ from skill_nodes.options.payload import encode_payload
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.overrides import parse_overrides
 from skill_nodes.robots.hardware.sections import TfFrame
+from skill_nodes.worlds.imperfections import LOOKS
 
 _STEPS_PER_JOINT_STATE = 2
 _STEPS_PER_POSE = 6
@@ -47,8 +48,8 @@ class StandInDriver(HardwareNode):
     def work(self) -> None:
         override = parse_overrides("override", self.override_setting())
         procedure = load_procedure(self.procedure_setting(), override=override)
-        for name in override:
-            if not name.startswith("task."):
+        for name in procedure.overrides:
+            if name.partition(".")[0] not in ("task", *LOOKS):
                 raise InputError(
                     f"the stand-in has flaws of its own; leave out the override {name}"
                 )

@@ -38,7 +38,7 @@ from skill_nodes.robots.hardware.sensor_sections import EXAMPLES
 from skill_nodes.robots.profile import DEFAULT_ROBOT, load_profile
 from skill_nodes.skills.taring import Tare
 from skill_nodes.worlds.imperfect_world import ImperfectWorld
-from skill_nodes.worlds.imperfections import Imperfections
+from skill_nodes.worlds.imperfections import LOOKS, Imperfections
 from skill_nodes.yaml_files.document import LocatedError
 
 DEFAULT_MAX_TICKS = 10_000
@@ -58,7 +58,7 @@ class Procedure:
         max_ticks: An episode is preempted after this many ticks. 10,000 if no limit is given.
         max_seconds: Likewise, in s at full speed.
         force_limit: It asks for `tool_wrench`. On hardware it can only lower the cell's own limit.
-        imperfections: Of its simulation. Hardware and the stand-in ignore them.
+        imperfections: Of its simulation. Hardware ignores them, and the stand-in all but the looks.
         overrides: Those that `load_procedure` has applied, as they were typed.
     """
 
@@ -146,10 +146,12 @@ class Procedure:
         """The simulation to run in, with the sensors `requested` as well as those it needs.
 
         Args:
-            perfect: Leave the imperfections out.
+            perfect: Leave the imperfections out, but for the looks, which the stand-in shows too.
         """
         require_extra("sim")
-        imperfections = (None if perfect else self.imperfections) or Imperfections()
+        imperfections = self.imperfections or Imperfections()
+        if perfect:
+            imperfections = Imperfections(**{kind: getattr(imperfections, kind) for kind in LOOKS})
         world: World
         if self.environment:
             if robot:

@@ -15,6 +15,8 @@ from skill_nodes.options.spec import Array
 
 LONGEST_DELAY = 1.0
 """In s. A longer one is most likely in ms."""
+LOOKS = "camera_pose", "light", "color", "background"
+"""The kinds that change only what cameras see."""
 _FACTORS = {"friction": (0.01, 10.0), "mass": (0.01, 100.0), "gains": (0.1, 10.0)}
 _LARGEST = {"m": (0.25, "mm", 1e-3), "rad": (0.8, "degrees", math.pi / 180)}
 """By unit: the largest amount, and the unit that a larger one is most likely in."""
@@ -111,8 +113,7 @@ class Imperfections:
     @property
     def of_looks(self) -> list[str]:
         """Those kinds that are set."""
-        kinds = "camera_pose", "light", "color", "background"
-        return [kind for kind in kinds if getattr(self, kind)]
+        return [kind for kind in LOOKS if getattr(self, kind)]
 
 
 @contextmanager

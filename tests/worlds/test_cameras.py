@@ -254,8 +254,9 @@ procedure: look
     return folder / "filmed.yaml"
 
 
-def test_another_world_in_another_thread_restores_the_look():
-    first, second = (procedure("fixed_image", **LOOKS).make_world() for _ in range(2))
+def test_the_stand_ins_twin_restores_the_look_in_another_thread():
+    made = procedure("fixed_image", **LOOKS)
+    first, second = made.make_world(), made.make_world(perfect=True)
     seen = first.reset(4)["fixed_image"]
     second.restore(first.save())
 
