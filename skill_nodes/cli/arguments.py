@@ -99,7 +99,7 @@ def add_runtime(parser: argparse.ArgumentParser, default: str) -> None:
 
 def add_use(
     parser: argparse.ArgumentParser,
-    meaning: str = "serve a learned model in place of a skill's own option",
+    meaning: str = "serve a learned model, or SKILL=teacher, in place of a skill's own option",
 ) -> None:
     parser.add_argument(
         "--use",

@@ -11,6 +11,7 @@ from skill_nodes.doctor.findings import Finding, caught, error, ok, warning
 from skill_nodes.errors import InputError, SkillNodesError, describe, require_extra
 from skill_nodes.options import Skill
 from skill_nodes.options.spec import WorldSpec
+from skill_nodes.options.teacher import TEACHER
 from skill_nodes.policies.declared_model import require_runnable
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.procedure import Procedure
@@ -45,7 +46,12 @@ def check_skills(
         yield ok("sensors", "; ".join(_described(name, world) for name in world.sensors))
     for name, path in use.items():
         try:
-            yield _check_model(procedure.skill(name), OnnxOption(path))
+            skill = procedure.skill(name)
+            if str(path) == TEACHER:
+                skill.use(skill.teaching())
+                yield ok(f"model {name}", "its teacher fits")
+            else:
+                yield _check_model(skill, OnnxOption(path))
         except SkillNodesError as raised:
             yield caught(
                 f"model {name}", raised, "give the path of a file from `skill-nodes train`"

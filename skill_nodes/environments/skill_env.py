@@ -9,6 +9,7 @@ import numpy as np
 from skill_nodes.environments import spaces
 from skill_nodes.environments.external_policy import ExternalPolicy
 from skill_nodes.environments.hand_overs import HandOvers
+from skill_nodes.environments.teacher_feed import TeacherFeed
 from skill_nodes.errors import DivergenceError, InputError, choose
 from skill_nodes.options.model_inputs import ModelInputs
 from skill_nodes.options.outcome import Outcome
@@ -51,6 +52,8 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         overrule_script: False lets that script go on after such a stop, as it would beside a model.
         flatten: Join the observations into one `Box`, in place of a `Dict`. Beside an image,
             the joined vectors are the key `observation` of a `Dict`.
+        teacher: With "view", observations are a `Dict` that also has what the skill's teacher
+            sees. With "labels" it has what the teacher would do, too. `teacher_feed` has the keys.
         render_mode: With "rgb_array", `render` returns a picture of the world.
 
     Attributes:
@@ -73,27 +76,33 @@ class SkillEnv(gymnasium.Env[Any, Any]):
         stop_action: bool = False,
         overrule_script: bool = True,
         flatten: bool = True,
+        teacher: Literal["view", "labels"] | None = None,
         render_mode: str | None = None,
     ) -> None:
         if later_phases not in (False, True, "only"):
             raise InputError(f'later_phases must be True, False or "only", not {later_phases!r}')
         self.skill, self.world = procedure.skill(skill), world
+        self.feed = None
+        if teacher is not None:
+            labels = choose("teacher", teacher, ("view", "labels")) == "labels"
+            self.feed = TeacherFeed(self.skill, labels)
         procedure.prepare(world.spec)
-        self.observation_space = spaces.observation_space(self.skill.spec, flatten)
+        fed = self.feed.prepare() if self.feed else None
+        self.observation_space = spaces.observation_space(self.skill.spec, flatten, fed)
         self.action_space = spaces.action_space(self.skill.spec, stop_action)
         self.render_mode = render_mode and choose("render mode", render_mode, ["rgb_array"])
         # Gymnasium's checker draws in every mode that is listed, which not every machine can do.
         modes = [render_mode] if render_mode else []
         self.metadata = {"render_modes": modes, "render_fps": world.spec.rate}
         self.later_phases, self.stop_action = later_phases, stop_action
-        self.inputs = ModelInputs(self.skill.spec, joined=flatten)
+        self.inputs = ModelInputs(self.skill.spec, flatten, fed)
 
         self.policy = ExternalPolicy(self.skill, stop_action)
         self.policy.overrules_script = stop_action and overrule_script
         self.takes_batches = (
             self.skill.subtask.takes_batches
             and self.policy.takes_batches
-            and not self.skill.observers
+            and not (self.skill.observers or self.feed)
             and all(map(is_built_in, procedure.root.walk()))
         )
         self.skill.use(self.policy)
@@ -159,6 +168,8 @@ class SkillEnv(gymnasium.Env[Any, Any]):
     def retire(self) -> None:
         """Close all but the world."""
         self.runtime.abandon()
+        if self.feed:
+            self.feed.close()
         camera, self._camera = self._camera, None
         if camera:
             camera.close()
@@ -202,14 +213,20 @@ class SkillEnv(gymnasium.Env[Any, Any]):
                 step.next_observation,
                 0.0 if self.later_phases == "only" else step.reward,
             )
+            if self.feed:
+                self._fed = self.feed.follow(step.next_parent_observation)
+        if self.feed:
+            view = {**view, **self._fed}
         for index in range(self._earlier_runs, len(runs)):
             if runs[index].name == self.skill.name:
                 return self._ending(view, reward, runs[index].outcome, index)
         return view, reward, False, False, {}
 
     def _begun(self) -> Observation:
+        if self.feed:
+            self._fed = self.feed.begin(self.runtime.observation)
         self._state = "running"
-        return self.skill.view
+        return {**self.skill.view, **self._fed} if self.feed else self.skill.view
 
     def _asks_to_stop(self, action: Any) -> bool:
         if np.shape(action) != self.action_space.shape or not np.isfinite(action[-1]):

@@ -7,14 +7,16 @@ from gymnasium import spaces
 
 from skill_nodes.errors import InputError
 from skill_nodes.options.model_inputs import ModelInputs
-from skill_nodes.options.observation_spec import ObservationSpec
+from skill_nodes.options.observation_spec import ObservationSpec, Types
 from skill_nodes.options.spec import LARGEST_BOUND, SkillSpec
 
 
-def observation_space(spec: SkillSpec, flatten: bool) -> spaces.Space[Any]:
+def observation_space(
+    spec: SkillSpec, flatten: bool, more: Types | None = None
+) -> spaces.Space[Any]:
     if not any(spec.observations.values()):
         raise InputError(f"skill {spec.skill!r} observes nothing, so it cannot be learned")
-    types = ModelInputs(spec, joined=flatten).types
+    types = ModelInputs(spec, flatten, more).types
     boxes = [(name, _box(kind)) for name, kind in types.items()]
     return boxes[0][1] if flatten and len(boxes) == 1 else spaces.Dict(boxes)
 

@@ -11,7 +11,7 @@ from skill_nodes.errors import FaultError, InputError
 from skill_nodes.files import read_file
 from skill_nodes.procedures.overrides import world_settings
 from skill_nodes.procedures.procedure import Procedure
-from skill_nodes.runtime.job import Job
+from skill_nodes.runtime.job import Job, anchored
 
 FORMAT_VERSION = 1
 FILE_NAME = "replay.json"
@@ -43,7 +43,7 @@ class Replay(msgspec.Struct, frozen=True):
         return cls(
             UNNAMED if isinstance(job.procedure, Procedure) else _located(job.procedure),
             job.robot and _located(job.robot),
-            {skill: str(Path(file).absolute()) for skill, file in job.use.items()},
+            anchored(job.use, Path.absolute),
             dict(job.arguments),
             job.transitions,
             job.realtime,

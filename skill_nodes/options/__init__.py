@@ -50,6 +50,7 @@ from skill_nodes.options.skill import Skill
 from skill_nodes.options.spec import ActionSpec, Observation, SkillSpec, WorldSpec
 from skill_nodes.options.step import Step
 from skill_nodes.options.subtask import Subtask
+from skill_nodes.options.teacher import Teacher
 
 __all__ = [
     "ActionSpace",
@@ -111,6 +112,7 @@ __all__ = [
     "Steps",
     "Subtask",
     "SuccessReward",
+    "Teacher",
     "Threshold",
     "Timeout",
     "Torque",

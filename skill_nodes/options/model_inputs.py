@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skill_nodes.errors import InputError
-from skill_nodes.options.observation_spec import ObservationSpec
+from skill_nodes.options.observation_spec import ObservationSpec, Types
 from skill_nodes.options.spec import Observation, SkillSpec
 
 JOINED = "observation"
@@ -17,17 +17,18 @@ class ModelInputs:
 
     Args:
         joined: The vectors become one input, `observation`.
+        more: Inputs that come beside the skill's view, and stay as they are.
 
     Attributes:
         types: Of the inputs, without the batch.
     """
 
-    def __init__(self, spec: SkillSpec, joined: bool = True) -> None:
+    def __init__(self, spec: SkillSpec, joined: bool = True, more: Types | None = None) -> None:
         self._vectors = list(spec.vectors) if joined else []
         self._apart = {
             name: ObservationSpec(kind.shape, "float32" if kind.dtype == "float64" else kind.dtype)
             for name, kind in (spec.arrays if joined else spec.types).items()
-        }
+        } | (more or {})
         if self._vectors and JOINED in self._apart:
             raise InputError(f"{JOINED!r} is a model's name for the joined vectors; rename yours")
         row = {JOINED: ObservationSpec((spec.observation_size,), "float32")}

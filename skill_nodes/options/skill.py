@@ -25,6 +25,7 @@ from skill_nodes.options.requests import ON_REQUEST, requested_by
 from skill_nodes.options.spec import Array, Command, Observation, SkillSpec, WorldSpec
 from skill_nodes.options.step import Observer, Step
 from skill_nodes.options.subtask import Subtask
+from skill_nodes.options.teacher import TEACHER, Teacher, Teaching
 
 # Skill names become parts of ROS names.
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
@@ -37,6 +38,7 @@ class Skill(Phase):
     Args:
         learnable: Whether recorders capture this skill's steps.
         chunks: How the actions of an option with a horizon are played.
+        teacher: Labels a student's states, in a simulation. By default the script does.
 
     Attributes:
         script: The latest option that was not learned. It stays when a model takes its place.
@@ -59,6 +61,7 @@ class Skill(Phase):
         learnable: bool = False,
         chunks: Chunking | None = None,
         observers: Sequence[Observer] = (),
+        teacher: Teacher | None = None,
     ) -> None:
         if not _NAME.fullmatch(name) or len(name) > _MAX_NAME_LENGTH:
             raise InputError(
@@ -67,16 +70,18 @@ class Skill(Phase):
             )
         if not isinstance(option, Option):
             raise InputError(f"skill {name!r} needs an instance of Option, not {option!r}")
+        if not isinstance(teacher, Teacher | None):
+            raise InputError(f"skill {name!r} needs Teacher(option, observe), not {teacher!r}")
         self.name = name
+        self.teacher = teacher or Teacher()
         self.script: Option | None = None
         self.option = option
         self.is_transition = False
         # Preprocessors keep state, so two skills must not share them.
         self.subtask = copy.deepcopy(subtask) if subtask else Subtask()
         # They belong to the subtask, so that a model in the option's place sees the same.
-        listed = requested_by(getattr(option, "sensors", ()))
-        if wanted := requested_by(option).intersection(ON_REQUEST) | listed:
-            self.subtask.sensors = (*self.subtask.sensors, *sorted(wanted))
+        if wanted := _sensors_for(option):
+            self.subtask.sensors = (*self.subtask.sensors, *wanted)
         self.learnable = learnable
         self.chunks = chunks or Chunking()
         self.observers = list(observers)
@@ -105,7 +110,8 @@ class Skill(Phase):
     @option.setter
     def option(self, option: Option) -> None:
         self._option = option
-        if not isinstance(option, Learned):
+        self._teaching = option if isinstance(option, Teaching) else None
+        if not isinstance(option, Learned | Teaching):
             self.script = option
 
     @property
@@ -124,7 +130,24 @@ class Skill(Phase):
 
     @property
     def model(self) -> Model:
-        return self.option.identity if isinstance(self.option, Learned) else Model()
+        model = self._decider.identity if isinstance(self._decider, Learned) else Model()
+        return replace(model, file=TEACHER) if self._teaching else model
+
+    @property
+    def _decider(self) -> Option:
+        return self._teaching.option if self._teaching else self._option
+
+    def teaching(self, chunks: Chunking | None = None, option: Option | None = None) -> Teaching:
+        """Its teacher, as an option to put in its place. `option` replaces the teacher's own."""
+        teacher, own = self.teacher, self.subtask
+        if (option := option or teacher.option or self.script) is None or teacher.problem:
+            lack = "it has no script to teach it; give it `teacher: {option: ..., observe: ...}`"
+            raise self._blame(InputError(teacher.problem or lack, (TEACHER,)))
+        sensors = [*teacher.sensors, *_sensors_for(option)]
+        subtask = Subtask(sensors=[*sensors, *own.sensors], observe=own.observe, action=own.action)
+        if teacher.observe is not None:
+            subtask.sensors, subtask.observe = sensors, teacher.observe
+        return Teaching(option, copy.deepcopy(subtask), chunks or self.chunks)
 
     def prepare(self, world: WorldSpec) -> None:
         try:
@@ -142,11 +165,13 @@ class Skill(Phase):
         if isinstance(option, Learned) and self.script is not None:
             played = in_place_of(self.script, option, played)
         try:
+            if isinstance(option, Teaching):
+                option.prepare_view(self.name, self.world)
             played.prepare(self.spec)
         except Exception as error:
             raise self._blame(error) from error
         self.option, self._played = option, played
-        self._reports = reports(self.script)
+        self._reports = reports(self._decider if self._teaching else self.script)
 
     def start(self, observation: Observation, context: Context) -> None:
         run = context.episode.count_start(self.name)
@@ -159,7 +184,7 @@ class Skill(Phase):
         try:
             if self._begun:
                 # Asked again with no step in between, it must not feed the preprocessors twice.
-                view = self.view if self._taken is None else self.subtask.view(observation)
+                view = self.view if self._taken is None else self._look(observation)
                 outcome = self._ending(observation, view)
             else:
                 view, outcome = self._first_tick(observation)
@@ -176,7 +201,7 @@ class Skill(Phase):
 
     def act(self) -> Command:
         try:
-            action = self._bounded(self._played.act(self.view))
+            action = self.bounded(self._played.act(self.view))
             command = self.subtask.command(action, self._parent)
         except Exception as error:
             raise self._blame(error) from error
@@ -286,9 +311,16 @@ class Skill(Phase):
         self._taken = None
         self.latest_step: Step | None = None
 
+    def _look(self, observation: Observation) -> Observation:
+        if self._teaching:
+            self._teaching.look(observation)
+        return self.subtask.view(observation)
+
     def _first_tick(self, observation: Observation) -> tuple[Observation, Outcome | None]:
         self.subtask.start(self._context)
-        view = self.subtask.view(observation)
+        if self._teaching:
+            self._teaching.start_view(self._context)
+        view = self._look(observation)
         _require_promised(view, self.spec)
         allowed = self.subtask.allows_start(observation, view, self._context)
         if not (allowed and self._played.can_start(view)):
@@ -307,9 +339,8 @@ class Skill(Phase):
         # A script that finishes on the tick that meets the goal still has its say.
         if ruled is not None and not (ruled.succeeded and self._reports):
             return ruled
-        probability = self.termination_probability = self._played.termination(view)
-        if probability is None or not 0 <= probability <= 1:
-            raise InputError(f"termination must be a probability from 0 to 1, not {probability}")
+        probability = require_probability(self._played.termination(view))
+        self.termination_probability = probability
         if probability and (probability == 1 or context.rng.random() < probability):
             outcome = _checked(self._played.outcome(view))
             return outcome if ruled else self._doubted(outcome)
@@ -317,16 +348,17 @@ class Skill(Phase):
 
     def _doubted(self, outcome: Outcome) -> Outcome:
         """A model's success is only a claim. `succeed_when` is known not to hold."""
-        if not (outcome.succeeded and isinstance(self.option, Learned)):
+        if not (outcome.succeeded and isinstance(model := self._decider, Learned)):
             return outcome
         if self.has_goal:
             text = f"it stopped, but it is not true that {self.subtask.succeed_when}"
             return replace(outcome, status=Status.FAILED, text=text)
         # A transition answers to the skill that it leads into.
-        checked = self._reports or self.option.borrows_termination or self.is_transition
+        checked = self._reports or model.borrows_termination or self.is_transition
         return outcome if checked else replace(outcome, cause=Cause.UNCHECKED)
 
-    def _bounded(self, action: Any) -> Array:
+    def bounded(self, action: Any) -> Array:
+        """What an option's `action` comes to in the action space."""
         if action is None:
             raise InputError("`act` returned None, not an action")
         values = np.array(action, np.float64)
@@ -396,6 +428,17 @@ class Skill(Phase):
 def skills_in(phase: Phase) -> dict[str, Skill]:
     """The skills of `phase` by name, in the order in which they first appear."""
     return {leaf.name: leaf for leaf in phase.walk() if isinstance(leaf, Skill)}
+
+
+def require_probability(termination: float | None) -> float:
+    if termination is None or not 0 <= termination <= 1:
+        raise InputError(f"termination must be a probability from 0 to 1, not {termination}")
+    return termination
+
+
+def _sensors_for(option: Option) -> list[str]:
+    listed = requested_by(getattr(option, "sensors", ()))
+    return sorted(requested_by(option).intersection(ON_REQUEST) | listed)
 
 
 def _require_promised(view: Observation, spec: SkillSpec) -> None:

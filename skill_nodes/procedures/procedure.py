@@ -28,6 +28,7 @@ from skill_nodes.options.requests import (
 from skill_nodes.options.sensor import require_alike, sensors_of
 from skill_nodes.options.skill import Skill, skills_in
 from skill_nodes.options.spec import WorldSpec
+from skill_nodes.options.teacher import TEACHER, Teacher, Teaching
 from skill_nodes.options.world import World
 from skill_nodes.policies.declared_model import put_model_in_place, require_runnable
 from skill_nodes.policies.onnx_file import OnnxOption
@@ -43,6 +44,7 @@ from skill_nodes.yaml_files.document import LocatedError
 
 DEFAULT_MAX_TICKS = 10_000
 MAX_SKILLS = 100
+_SIMULATED_ONLY = "a teacher runs only in a simulation; on hardware, use a model that it has taught"
 
 
 @dataclass
@@ -111,10 +113,13 @@ class Procedure:
         return self.skills[name]
 
     def with_models(self, use: Mapping[str, str | Path]) -> "Procedure":
-        """Make the ONNX files `use` the options of their skills. `prepare` checks them."""
+        """Make the ONNX files `use` the options of their skills. `prepare` checks them.
+
+        The word `teacher` in the place of a file stands for the skill's teacher.
+        """
         for name, path in use.items():
             skill = self.skill(name)
-            skill.option = OnnxOption(path)
+            skill.option = skill.teaching() if str(path) == TEACHER else OnnxOption(path)
         return self
 
     @property
@@ -173,7 +178,8 @@ class Procedure:
             with self._locating_settings():
                 task = make_task(self.task)
             profile = load_profile(robot or self.robot or DEFAULT_ROBOT)
-            sensors = self.requested_sensors().union(requested)
+            teachers = [skill.teacher for skill in self.skills.values()]
+            sensors = self.requested_sensors().union(requested, requested_by(teachers))
             world = ArmWorld(profile, task, sensors, self.force_limit)
             if imperfections.of_physics:
                 with self._locating_settings("imperfections"):
@@ -201,6 +207,7 @@ class Procedure:
         """Check everything against `world`, which is hardware if `real`, before anything moves."""
         simulated = self.sensors() if real else {}
         if real:
+            self._dismiss_teachers()
             world = self._on_hardware(world, simulated)
         with self._locating():
             try:
@@ -249,6 +256,12 @@ class Procedure:
                 with closing(self.make_world(perfect=True)) as world:
                     types |= {n: kind for n, kind in world.spec.types.items() if n in declared}
         return types
+
+    def _dismiss_teachers(self) -> None:
+        for skill in self.skills.values():
+            skill.teacher = Teacher.unavailable(_SIMULATED_ONLY)
+            if isinstance(skill.option, Teaching):
+                raise InputError(f"skill {skill}: {_SIMULATED_ONLY}")
 
     def _on_hardware(self, world: WorldSpec, simulated: Types) -> WorldSpec:
         """`world`, which must have the sensors that are needed, and what only a simulation has."""

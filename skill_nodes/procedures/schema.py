@@ -7,7 +7,7 @@ cases, `yes` for true, numbers in quotes.
 import json
 from typing import Any
 
-from skill_nodes.options import Phase, Subtask
+from skill_nodes.options import Phase, Subtask, Teacher
 from skill_nodes.procedures.task_settings import builtin_tasks, task_class
 from skill_nodes.procedures.yaml_format import FAMILIES, FORMAT_VERSION, make_procedure, make_skill
 from skill_nodes.worlds.task import Task
@@ -22,6 +22,7 @@ def procedure_schema() -> Schema:
     writer = SchemaWriter({**FAMILIES, Task: tasks}, open_ended=(Phase,))
     skill, subtask = writer.settings(make_skill), writer.settings(Subtask)
     skill["properties"] |= subtask["properties"]
+    skill["properties"]["teacher"] |= writer.value(Teacher | None)
     top = writer.settings(make_procedure)
     top["properties"]["task"] |= writer.value(Task | None)
     own = ["skills", *top.pop("required")]

@@ -8,7 +8,7 @@ from typing import Annotated
 from ruamel.yaml.nodes import Node
 
 from skill_nodes.errors import InputError, choose
-from skill_nodes.options import Chunking, Condition, Option, Phase, Skill, Subtask
+from skill_nodes.options import Chunking, Condition, Option, Phase, Skill, Subtask, Teacher
 from skill_nodes.options.bridged import transition_name, usual_subtask
 from skill_nodes.options.step import Observer
 from skill_nodes.policies.declared_model import DeclaredModel
@@ -57,6 +57,25 @@ def make_procedure(
     )
 
 
+def _read_teacher(builder: Builder, node: Node) -> Teacher | None:
+    """A robot's computer need not have its modules, nor its model."""
+    try:
+        teacher: Teacher | None = builder.build(node, Teacher | None)
+    except InputError as error:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, ImportError):
+            cause = cause.__cause__
+        if cause is None:
+            raise
+        return Teacher.unavailable(f"its teacher cannot be loaded: {error}")
+    if teacher and isinstance(teacher.option, DeclaredModel):
+        try:
+            teacher.option = OnnxOption(teacher.option.path)
+        except InputError as error:
+            teacher.problem = f"its teacher cannot be loaded: {error}"
+    return teacher
+
+
 def make_skill(
     name: str,
     subtask: Subtask,
@@ -66,6 +85,7 @@ def make_skill(
     learnable: bool = False,
     chunks: Chunking | None = None,
     observers: Sequence[Observer] = (),
+    teacher: Annotated[Teacher | None, ReadBy(_read_teacher)] = None,
 ) -> Skill:
     """A skill's entry, apart from its subtask.
 
@@ -75,8 +95,17 @@ def make_skill(
         learnable: Whether it is recorded.
         chunks: How chunks of actions are played.
         observers: Functions that are called with each step.
+        teacher: Labels a student's states for `train --algo dagger`, in a simulation alone.
     """
-    skill = Skill(name, option, subtask, learnable=learnable, chunks=chunks, observers=observers)
+    skill = Skill(
+        name,
+        option,
+        subtask,
+        learnable=learnable,
+        chunks=chunks,
+        observers=observers,
+        teacher=teacher,
+    )
     if model is not None:
         if skill.script is None:
             raise InputError("`option` is a model already; make it a script, or remove `model`")

@@ -13,6 +13,7 @@ from skill_nodes.options.learned import Untrained
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.result import EpisodeResult
 from skill_nodes.options.skill import Skill
+from skill_nodes.options.teacher import TEACHER
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.recording.capture import Capture, spec_messages
@@ -147,6 +148,14 @@ class JobRunner:
     def _runtime_for(self, procedure: Procedure) -> LocalRuntime:
         job, witness = self._job, self._moments.append if self._capture else None
         return LocalRuntime(procedure, self.world, job.arguments, job.realtime, witness)
+
+
+def anchored(use: Mapping[str, str | Path], place: Callable[[Path], Path]) -> dict[str, str]:
+    """`use` with its files where `place` puts them, so that it holds in any folder."""
+    return {
+        skill: TEACHER if str(file) == TEACHER else str(place(Path(file)))
+        for skill, file in use.items()
+    }
 
 
 def parse_use(name: str, texts: Iterable[str]) -> dict[str, Path]:

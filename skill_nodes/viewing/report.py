@@ -18,6 +18,7 @@ from skill_nodes.evaluation.replay import UNNAMED, Replay
 from skill_nodes.evaluation.run_file import read_run
 from skill_nodes.options.context import Model, SkillRun
 from skill_nodes.options.result import EpisodeResult, counted
+from skill_nodes.options.teacher import TEACHER
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.loading import find_procedure
 from skill_nodes.recording.episodes import open_bags
@@ -167,6 +168,8 @@ def _replay_of(lineup: Lineup, started: Replay) -> Replay:
 
 
 def _holds(file: Path, model: Model) -> bool:
+    if str(file) == TEACHER:
+        return model.file == TEACHER
     try:
         return file.is_file() and OnnxOption(file).identity.checksum == model.checksum
     except InputError:

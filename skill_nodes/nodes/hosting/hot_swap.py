@@ -18,6 +18,7 @@ from skill_nodes.nodes.hosting.model_check import ModelCheck, load_checked
 from skill_nodes.nodes.process.node import POLL_PERIOD, StackNode
 from skill_nodes.options.option import Option
 from skill_nodes.options.skill import Skill
+from skill_nodes.options.teacher import TEACHER
 from skill_nodes.policies.declared_model import require_runnable
 
 _DESCRIPTION = "An ONNX file to serve from the next goal on; empty for the skill's own option"
@@ -65,6 +66,10 @@ class HotSwap:
         if not model:
             require_runnable(self._own)
             return _Choice(model, lambda: self._own.option)
+        if model == TEACHER:
+            teaching = self._own.teaching()
+            copy(self._own).use(teaching)  # An unfit one is refused now, and not at the next goal.
+            return _Choice(model, lambda: teaching)
         if check := self._checks.get(model):
             check.require_passed()
             return _Choice(model, lambda: check.option)
@@ -78,7 +83,8 @@ class HotSwap:
             models = {
                 each.value.string_value for each in request.parameters if each.name == "model"
             }
-            checks = {model: await self._check(model) for model in models if model and self._busy()}
+            files = models - {"", TEACHER}
+            checks = {model: await self._check(model) for model in files if self._busy()}
             self._checks = checks
             try:
                 return set_parameters(request, response)

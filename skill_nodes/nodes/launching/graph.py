@@ -10,7 +10,7 @@ from skill_nodes.errors import InputError
 from skill_nodes.nodes.launching.sharing import share_processes
 from skill_nodes.procedures.loading import builtin_names, find_procedure, load_procedure
 from skill_nodes.procedures.procedure import Procedure
-from skill_nodes.runtime.job import View
+from skill_nodes.runtime.job import View, anchored
 
 Parameters = dict[str, str | bool | int | float | list[str]]
 
@@ -108,7 +108,9 @@ def plan_nodes(
     assert not isinstance(source, Procedure)
     builtin = source in builtin_names() and not Path(source).is_file()
     shared = {"procedure": str(source if builtin else find_procedure(source).resolve())}
-    models = {loaded.skill(name).name: Path(path).resolve() for name, path in (use or {}).items()}
+    models = {
+        loaded.skill(name).name: file for name, file in anchored(use or {}, Path.resolve).items()
+    }
 
     flow: Parameters = {**shared} if transitions else {**shared, "transitions": False}
     bridge: Parameters = {**shared, "robot": robot or ""}
@@ -125,7 +127,7 @@ def plan_nodes(
         bag = {"bag": str(record.resolve()), "replay": replay}
         plans.append(NodePlan("recorder", "recorder", {**flow, **bag}))
     for number, names in enumerate(share_processes(loaded.root), 1):
-        files = [str(models.get(name, "")) for name in names]
+        files = [models.get(name, "") for name in names]
         if len(names) == 1:
             own: Parameters = {"skill": names[0], "model": files[0]}
             plans.append(NodePlan("skill_server", f"skill_{names[0]}", {**shared, **own}))
