@@ -19,7 +19,7 @@ from torch import nn
 
 from skill_nodes.learning.common.networks import RunningStandardize
 from skill_nodes.learning.reinforcement.config import ActorCriticConfig
-from skill_nodes.learning.reinforcement.trainer import EVALUATION_SEEDS
+from skill_nodes.learning.reinforcement.rollouts import EVALUATION_SEEDS
 
 OBSERVING_INTERVAL = 8
 FIRST_TEMPERATURE = 0.015

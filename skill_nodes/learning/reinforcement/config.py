@@ -65,6 +65,7 @@ class OffPolicyConfig(PracticeConfig, ReplayConfig):
 
 @dataclass(frozen=True, kw_only=True)
 class ActorCriticConfig(OffPolicyConfig):
+    critic_observes: str = ""
     action_cost: Weight = 0.002
     seek: bool = False
 
@@ -104,6 +105,7 @@ class DqnConfig(OffPolicyConfig):
 @dataclass(frozen=True, kw_only=True)
 class PpoConfig(PracticeConfig):
     algo: Literal["ppo"] = "ppo"
+    critic_observes: str = ""
     rollout_steps: Positive = derived(defaults.rollout_steps)
     epochs: Annotated[int, Meta(ge=1, le=1000)] = 10
     trace_decay: Share = derived(defaults.trace_decay)

@@ -14,7 +14,10 @@ _CLEAR_MARGIN = 1e-3
 class Policy(nn.Module):
     """Its outputs are a score per choice, or each action value before `tanh`, then `extra` more.
 
+    Observations and features may go on with what the critics alone see. It ignores that.
+
     Attributes:
+        input_size: Of the skill's observation.
         feature_size: Of what `encode` returns.
     """
 
@@ -30,7 +33,8 @@ class Policy(nn.Module):
         self._size = problem.choices or problem.action_size
         self.register_buffer("low", torch.tensor(problem.low).float())
         self.register_buffer("span", torch.tensor(problem.high - problem.low).float())
-        self.feature_size = self._widen(torch.zeros(1, problem.spec.observation_size)).shape[1]
+        self.input_size = problem.spec.observation_size
+        self.feature_size = self._widen(torch.zeros(1, self.input_size)).shape[1]
         self.standardize = RunningStandardize(self.feature_size)
         self.network = Ensemble(
             1, self.feature_size, config.hidden, self._size + extra, bfloat16=config.bfloat16
@@ -45,7 +49,7 @@ class Policy(nn.Module):
         return features
 
     def outputs(self, features: Tensor) -> Tensor:
-        outputs: Tensor = self.network(features).squeeze(0)
+        outputs: Tensor = self.network(features[:, : self.feature_size]).squeeze(0)
         return outputs
 
     def greedy(self, features: Tensor) -> Tensor:
@@ -78,6 +82,7 @@ class Policy(nn.Module):
         return observations[margins >= margins.max().clamp_max(_CLEAR_MARGIN)]
 
     def _widen(self, observations: Tensor) -> Tensor:
+        observations = observations[:, : self.input_size]
         if self._goal is None:
             return observations
         # What is left to do matters more than either goal, and is much the smaller number.

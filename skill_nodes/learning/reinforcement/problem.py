@@ -9,15 +9,20 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from skill_nodes.environments.env_group import Columns
 from skill_nodes.environments.factories import make_env, make_vector_env
 from skill_nodes.environments.hand_overs import is_worth_banking
+from skill_nodes.environments.teacher_feed import VIEW
 from skill_nodes.environments.vector_env import GroupVectorEnv
 from skill_nodes.errors import InputError
 from skill_nodes.learning.common.config import LearningTask, resolve
 from skill_nodes.learning.reinforcement.config import ReinforcementConfig, ReplayConfig
 from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight, find_judge
 from skill_nodes.learning.reinforcement.one_hot import OneHotActions
+from skill_nodes.options import Keep, Teacher
 from skill_nodes.options.learned import Untrained
+from skill_nodes.options.model_inputs import JOINED
+from skill_nodes.options.teacher import TEACHER
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
 
@@ -38,6 +43,7 @@ class Problem:
         choices: How many there are, if the action is one discrete value, and otherwise 0.
         low, high: The bounds of the skill's actions, as `one_hot` widens them.
         action_size: Of the learners' actions.
+        critic_size: How many values the critics alone see. In a row, they follow the observation.
     """
 
     def __init__(
@@ -52,8 +58,15 @@ class Problem:
         # The model will replace the option, so the option's termination must not help it now.
         chosen.option = Untrained()
         self._procedure, self._robot = procedure, robot
-        with closing(make_env(procedure, skill, robot)) as env:
+        names = getattr(config, "critic_observes", "").replace(",", " ").split()
+        if names and names != [TEACHER]:
+            chosen.teacher = Teacher(observe=[Keep(names)])
+        with closing(make_env(procedure, skill, robot, teacher="view" if names else None)) as env:
             self.skill, self.spec = env.skill, env.skill.spec
+        self.critic_size = 0
+        if env.feed:
+            env.feed.teaching.spec.require_vectors("a critic")
+            self.critic_size = env.feed.teaching.spec.observation_size
         self.config = config = resolve(config, LearningTask(procedure, robot, self.skill))
         self.in_environment = environment is not None
         self.horizon, self.stops = config.horizon, config.stop
@@ -93,9 +106,15 @@ class Problem:
             action_repeat=self.horizon,
             later_phases="only" if self.pays_procedure else False,
             stop_action=self.stops,
+            teacher="view" if self.critic_size else None,
             overrule_script=False,  # Nor will the model, once it is deployed.
             **settings,
         )
+
+    def as_rows(self, observations: Columns) -> Floats:
+        """What the learners keep of the environments' `observations`."""
+        seen = observations[JOINED]
+        return np.hstack((seen, observations[VIEW])) if self.critic_size else seen
 
     def to_environment(self, action: Floats) -> NDArray[np.float64]:
         """One action or a batch."""
@@ -135,6 +154,8 @@ class Problem:
             )
         if self.stops and self.spec.action.discrete:
             raise InputError(f"a discrete action cannot learn to stop; give {skill} `succeed_when`")
+        if self.hindsight and self.critic_size:
+            raise InputError("hindsight cannot change a goal in critic_observes; leave one out")
         if self.hindsight and (self.stops or self.pays_procedure):
             raise InputError("hindsight pays for reaching goals; leave `reward` and `stop` unset")
         if self.stops and not self.pays_procedure and algo != "iql":

@@ -3,39 +3,66 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from statistics import fmean
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from skill_nodes.environments.divergences import Divergences
-from skill_nodes.environments.env_group import Slots
+from skill_nodes.environments.env_group import Columns, Slots
 from skill_nodes.environments.vector_env import GroupVectorEnv
 from skill_nodes.errors import FaultError
-from skill_nodes.learning.reinforcement.problem import Floats, Problem
-from skill_nodes.learning.reinforcement.replay_buffer import Trajectory
+from skill_nodes.learning.reinforcement.problem import Floats
+from skill_nodes.learning.reinforcement.replay_buffer import Rows, Trajectory
+from skill_nodes.options.model_inputs import JOINED
 
-Behaviour = Callable[[Floats], Floats]
+Behaviour = Callable[[Rows], Floats]
 """From a batch of raw observations to the learners' actions."""
+# Far from each other, and from any seed that someone would type to test the result.
+EVALUATION_SEEDS = 2**40
+TRAINING_SEEDS = 2**41, 2**42
+_EVALUATING_ARMS = 64
 _FIRST_CAPACITY = 256
 _BANK = 16
 """How many of its latest starts each environment stores, to spare it the phases before them."""
 _REFRESH = 4
-"""In a stream, one start in so many is new. The others are among those stored."""
+"""Where starts are revisited, one in so many is new. The others are among those stored."""
+
+
+class Playable(Protocol):
+    """A skill's environments, and the terms in which a learner sees them and acts in them."""
+
+    @property
+    def action_size(self) -> int: ...
+    @property
+    def pays_procedure(self) -> bool: ...
+    @property
+    def banks_starts(self) -> bool: ...
+    def make_envs(self, count: int, **settings: Any) -> GroupVectorEnv: ...
+    def as_rows(self, observations: Columns) -> Rows: ...
+    def to_environment(self, action: Floats) -> NDArray[np.float64]: ...
 
 
 class StepSource(Protocol):
     """Plays a behaviour, in simulations or on a robot. A void episode is left out."""
 
-    def run(self, behaviour: Behaviour, seeds: Iterable[int]) -> Iterator[Trajectory]:
-        """One whole episode per seed, in the order in which they end."""
+    def run(
+        self, behaviour: Behaviour, seeds: Iterable[int], revisit: bool = False
+    ) -> Iterator[Trajectory]:
+        """One whole episode per seed, in the order in which they end.
+
+        Args:
+            revisit: To save time, an earlier seed may be played in the place of a new one.
+        """
 
     def stream(
         self, behaviour: Behaviour, seeds: Iterator[int], steps: int
     ) -> Iterator[Trajectory]:
         """About `steps` steps. Episodes still running then come in pieces, and go on next time.
 
-        To save time, an earlier seed may be played in the place of a new one.
+        It revisits seeds.
         """
 
     def state(self) -> Any:
@@ -60,7 +87,7 @@ class Rollouts:
         placement: `threads`, `workers` and `ray`, as for `make_vector_env`.
     """
 
-    def __init__(self, problem: Problem, count: int, **placement: Any) -> None:
+    def __init__(self, problem: Playable, count: int, **placement: Any) -> None:
         self._problem, self._count, self._placement = problem, count, placement
         self._divergences = Divergences()
         self._running = np.zeros(count, bool)
@@ -68,7 +95,7 @@ class Rollouts:
         self._stored = [deque[int](maxlen=_BANK) for _ in range(count)]
         # Each environment's episode so far. The steps before `_given` have been yielded.
         shape: tuple[int, ...] = count, _FIRST_CAPACITY
-        self._observations = np.zeros((*shape, problem.spec.observation_size), np.float32)
+        self._observations: Rows = np.zeros(0)  # Until the first shows their type.
         self._actions = np.zeros((*shape, problem.action_size), np.float32)
         self._rewards = np.zeros(shape)
         self._lengths, self._given = np.zeros(count, int), np.zeros(count, int)
@@ -80,17 +107,19 @@ class Rollouts:
         envs.on_divergence = self._divergences.forgive
         return envs
 
-    def run(self, behaviour: Behaviour, seeds: Iterable[int]) -> Iterator[Trajectory]:
+    def run(
+        self, behaviour: Behaviour, seeds: Iterable[int], revisit: bool = False
+    ) -> Iterator[Trajectory]:
         waiting = iter(seeds)
         self._running[:] = False
-        while self._fill(waiting):
+        while self._fill(waiting, revisit):
             yield from self._step(behaviour)
 
     def stream(
         self, behaviour: Behaviour, seeds: Iterator[int], steps: int
     ) -> Iterator[Trajectory]:
         for _ in range(-(-steps // self._count)):
-            if self._fill(seeds, revisit=self._problem.banks_starts):
+            if self._fill(seeds, revisit=True):
                 yield from self._step(behaviour)
         for slot in np.flatnonzero(self._running).tolist():
             yield self._take(slot, None)
@@ -121,10 +150,10 @@ class Rollouts:
         if "envs" in vars(self):
             self.envs.close()
 
-    def _fill(self, seeds: Iterator[int], revisit: bool = False) -> bool:
+    def _fill(self, seeds: Iterator[int], revisit: bool) -> bool:
         """Start episodes in the idle environments. Returns whether any is running."""
         while begun := dict(zip(np.flatnonzero(~self._running).tolist(), seeds, strict=False)):
-            if revisit:
+            if revisit and self._problem.banks_starts:
                 begun = {slot: self._new_or_stored(slot, seed) for slot, seed in begun.items()}
             self._begin(begun)
         return bool(self._running.any())
@@ -148,7 +177,7 @@ class Rollouts:
         )
         self._running |= mask & ~info.get("diverged", np.False_)
         self._lengths[slots] = self._given[slots] = 0
-        self._note(slots, observations[slots])
+        self._note(slots, observations)
 
     def _step(self, behaviour: Behaviour) -> list[Trajectory]:
         slots = np.flatnonzero(self._running)
@@ -179,17 +208,24 @@ class Rollouts:
         self._lengths[slots] += 1
         if self._lengths.max() == self._rewards.shape[1]:
             self._grow()
-        self._note(slots, observations[slots])
+        self._note(slots, observations)
         return endings
 
-    def _note(self, slots: Slots, observations: Floats) -> None:
-        if not np.isfinite(observations).all():
-            slot = slots[np.isfinite(observations).all(1).argmin()]
-            raise FaultError(
-                f"the episode with seed {self._seeds[slot]} gave NaN or infinity after "
-                f"{self._lengths[slot]} steps; fix its observation"
-            )
-        self._observations[slots, self._lengths[slots]] = observations
+    def _note(self, slots: Slots, observations: Any) -> None:
+        """`observations` are the vector environment's, of all slots."""
+        keyed = observations if isinstance(observations, dict) else {JOINED: observations}
+        columns = {name: values[slots] for name, values in keyed.items()}
+        for values in columns.values():
+            if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+                slot = slots[finite.reshape(len(slots), -1).all(1).argmin()]
+                raise FaultError(
+                    f"the episode with seed {self._seeds[slot]} gave NaN or infinity after "
+                    f"{self._lengths[slot]} steps; fix its observation"
+                )
+        rows = self._problem.as_rows(columns)
+        if not len(self._observations):
+            self._observations = np.zeros((*self._rewards.shape, *rows.shape[1:]), rows.dtype)
+        self._observations[slots, self._lengths[slots]] = rows
 
     def _take(self, slot: int, ending: _Ending | None) -> Trajectory:
         start, end = self._given[slot], self._lengths[slot]
@@ -206,6 +242,29 @@ class Rollouts:
         self._observations = np.hstack([self._observations] * 2)
         self._actions = np.hstack([self._actions] * 2)
         self._rewards = np.hstack([self._rewards] * 2)
+
+
+def placement(threads: int | None, workers: int | None, ray: str | None) -> dict[str, Any]:
+    """For `Rollouts`. Where there are workers, they are what fills the cores."""
+    return {"threads": threads or (1 if workers or ray else None), "workers": workers, "ray": ray}
+
+
+def evaluators(practising: int, episodes: int, in_environment: bool) -> int:
+    """How many environments play an evaluation.
+
+    Arms are cheap to make. With one each, episodes share a batch and find their starts stored.
+    """
+    return min(practising if in_environment else max(practising, _EVALUATING_ARMS), episodes or 1)
+
+
+def scored(played: Iterable[Trajectory], begun: int) -> dict[str, float]:
+    """The figures of an evaluation. An episode that diverged is missing, and is no success."""
+    endings = [(episode.rewards.sum(), episode.success) for episode in played]
+    if not endings:
+        return {}
+    returns, successes = zip(*endings, strict=True)
+    judged = {} if None in successes else {"success": sum(map(bool, successes)) / begun}
+    return {**judged, "return": fmean(returns)}
 
 
 def _given_by(slot: int, name: str, info: Mapping[str, Any]) -> Any:

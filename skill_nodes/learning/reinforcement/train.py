@@ -12,11 +12,9 @@ from skill_nodes.learning.reinforcement.experience import Experience
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.recorded import read_trajectories
 from skill_nodes.learning.reinforcement.replay_buffer import ReplayBuffer
-from skill_nodes.learning.reinforcement.rollouts import Behaviour, Rollouts
+from skill_nodes.learning.reinforcement.rollouts import Behaviour, Rollouts, evaluators, placement
 from skill_nodes.learning.reinforcement.trainer import Trainer
 from skill_nodes.policies.onnx_file import OnnxOption
-
-_EVALUATING_ARMS = 64
 
 
 def make_trainer(
@@ -32,17 +30,17 @@ def make_trainer(
     if not (practises or inputs.bags):
         raise InputError(f"{config.algo} needs --bags DIR; record one with `run --record DIR`")
     teacher = _teacher(inputs.teacher, problem, config.noise) if inputs.teacher else None
+    if inputs.bags and problem.critic_size:
+        raise InputError(
+            "critic_observes works on practice alone, not on --bags; clone them, and give "
+            "that model as --start-from"
+        )
     if inputs.bags:
         runs = inputs.runs(problem.skill, rewards=not problem.pays_procedure)
         recorded = ReplayBuffer.on_disk(read_trajectories(runs, problem), folder)
-    count, threads = config.environments, config.threads
-    if workers or ray:
-        threads = threads or 1  # The workers are what fills the cores.
-    practice = Rollouts(problem, count, threads=threads, workers=workers, ray=ray)
-    # Arms are cheap to make. With one each, episodes share a batch and find their starts stored.
-    count = count if problem.in_environment else max(count, _EVALUATING_ARMS)
-    count = min(count, max(config.evaluation_episodes, 1))
-    evaluation = Rollouts(problem, count, threads=threads, workers=workers, ray=ray)
+    where = placement(config.threads, workers, ray)
+    judging = evaluators(config.environments, config.evaluation_episodes, problem.in_environment)
+    practice, evaluation = (Rollouts(problem, n, **where) for n in (config.environments, judging))
     return Trainer(problem, Experience(problem, recorded), practice, evaluation, teacher)
 
 
@@ -50,7 +48,8 @@ def _teacher(model: OnnxOption, problem: Problem, noise: float) -> Behaviour:
     model.prepare(problem.spec)
 
     def act(observations: Floats) -> Floats:
-        chunks, termination = (output[:, : problem.horizon] for output in model.run(observations))
+        outputs = model.run(observations[:, : problem.spec.observation_size])
+        chunks, termination = (output[:, : problem.horizon] for output in outputs)
         stops = torch.rand(len(chunks)).numpy() < termination[:, 0]
         actions = np.array(list(map(problem.from_skill, chunks, stops)))
         if not problem.choices:

@@ -30,12 +30,15 @@ from skill_nodes.learning.reinforcement.learners.base import Losses
 from skill_nodes.learning.reinforcement.learners.ppo import Ppo
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
 from skill_nodes.learning.reinforcement.replay_buffer import Trajectory, as_rows
-from skill_nodes.learning.reinforcement.rollouts import Behaviour, StepSource
+from skill_nodes.learning.reinforcement.rollouts import (
+    EVALUATION_SEEDS,
+    TRAINING_SEEDS,
+    Behaviour,
+    StepSource,
+    scored,
+)
 from skill_nodes.learning.reinforcement.seeker import Seeker
 
-# Far from each other, and from any seed that someone would type to test the result.
-EVALUATION_SEEDS = 2**40
-TRAINING_SEEDS = 2**41, 2**42
 _UPDATES_PER_ROUND = 50
 _RECENT_EPISODES = 100
 _LOG = logging.getLogger(__name__)
@@ -144,7 +147,7 @@ class Trainer:
             seen.append(
                 self._experience.sample(PARITY_SAMPLES, np.random.default_rng(0))["observation"]
             )
-        return torch.from_numpy(np.concatenate(seen))
+        return torch.from_numpy(np.concatenate(seen)[:, : self.learner.policy.input_size].copy())
 
     def state(self) -> dict[str, Any]:
         return {
@@ -181,14 +184,7 @@ class Trainer:
         self._evaluation.close()
 
     def _score(self) -> dict[str, float]:
-        played, count = self._play_evaluation()
-        if not played:
-            return {}
-        figures = {"return": fmean(episode.rewards.sum() for episode in played)}
-        if any(episode.success is None for episode in played):
-            return figures
-        # An episode that diverged is missing, and is no success.
-        return {"success": sum(bool(episode.success) for episode in played) / count, **figures}
+        return scored(*self._play_evaluation())
 
     def _play_evaluation(self) -> tuple[list[Trajectory], int]:
         """The episodes, and how many were begun. More follow while they could show the target."""

@@ -10,7 +10,7 @@ import numpy as np
 from skill_nodes.environments.procedure_fleet import Member, ProcedureFleet
 from skill_nodes.errors import FaultError
 from skill_nodes.learning.reinforcement.problem import Floats
-from skill_nodes.learning.reinforcement.trainer import TRAINING_SEEDS
+from skill_nodes.learning.reinforcement.rollouts import TRAINING_SEEDS
 from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.method import TransitionMethod
 from skill_nodes.learning.transitions.survey import never_had_a_chance

@@ -19,7 +19,7 @@ from skill_nodes.learning.common.checkpoint import Checkpoint, stored_robot
 from skill_nodes.learning.common.export import PARITY_SAMPLES, export_skill, require_writable
 from skill_nodes.learning.common.progress import run_training
 from skill_nodes.learning.common.settings import use_device
-from skill_nodes.learning.reinforcement.trainer import EVALUATION_SEEDS, TRAINING_SEEDS
+from skill_nodes.learning.reinforcement.rollouts import EVALUATION_SEEDS, TRAINING_SEEDS
 from skill_nodes.learning.transitions import knowledge
 from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.layout import (

@@ -17,7 +17,7 @@ from skill_nodes.errors import FaultError
 from skill_nodes.evaluation.tally import checked_success_rate
 from skill_nodes.learning.common.progress import Progress
 from skill_nodes.learning.reinforcement.problem import Floats, Problem
-from skill_nodes.learning.reinforcement.trainer import EVALUATION_SEEDS
+from skill_nodes.learning.reinforcement.rollouts import EVALUATION_SEEDS
 from skill_nodes.learning.transitions.config import TransitionConfig
 from skill_nodes.learning.transitions.gated import Gated
 from skill_nodes.learning.transitions.knowledge import gather, require_hope

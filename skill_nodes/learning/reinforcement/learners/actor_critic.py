@@ -30,7 +30,7 @@ class ActorCritic(Learner):
     def __init__(self, problem: Problem, config: ActorCriticConfig, policy: Policy) -> None:
         super().__init__(problem, config)
         self.policy = policy
-        sizes = self.critics, policy.feature_size, problem.action_size
+        sizes = self.critics, policy.feature_size + problem.critic_size, problem.action_size
         self.critic = Critic(*sizes, problem.stops, config)
         self.target = TargetNetwork(self.critic, tau=config.target_rate)
         self.td_targets = TdTargets(config.discount)

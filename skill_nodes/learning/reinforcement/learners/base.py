@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from skill_nodes.learning.common.networks import RunningStandardize
 from skill_nodes.learning.reinforcement.config import OffPolicyConfig, ReinforcementConfig
 from skill_nodes.learning.reinforcement.defaults import stop_chance
 from skill_nodes.learning.reinforcement.learners.optimizer import Optimizer
@@ -21,7 +22,7 @@ _OBSERVING_INTERVAL = 8
 
 
 class Minibatch(NamedTuple):
-    """Steps with their observations encoded."""
+    """Steps with their observations encoded: the policy's features, then the critics' own."""
 
     features: Tensor
     actions: Tensor
@@ -41,6 +42,7 @@ class Learner(nn.Module, ABC):
         self.updates = 0
         self.stop_chance = stop_chance(problem.skill, problem.horizon)
         self._shaping = ProgressReward(problem.skill, config.shaping) if config.shaping else None
+        self._privileged = RunningStandardize(problem.critic_size) if problem.critic_size else None
         self._optimizers: list[Optimizer] = []
 
     @abstractmethod
@@ -57,13 +59,23 @@ class Learner(nn.Module, ABC):
 
     def learn(self, rows: Rows, imitate: bool = False) -> Losses:
         if self.updates % _OBSERVING_INTERVAL == 0:
-            self.policy.observe(self.tensor(rows["observation"]))
+            self.observe(rows)
         self.updates += 1
         return (self.imitate if imitate else self.update)(self.minibatch(rows))
 
+    def observe(self, rows: Rows) -> None:
+        """Let `rows` count towards the normalisation."""
+        seen = self.tensor(rows["observation"])
+        self.policy.observe(seen)
+        if self._privileged:
+            self._privileged.observe(seen[:, self.policy.input_size :])
+
     def minibatch(self, rows: Rows) -> Minibatch:
         seen = self.tensor(np.concatenate((rows["observation"], rows["next_observation"])))
-        features, next_features = self.policy.encode(seen).chunk(2)
+        encoded = self.policy.encode(seen)
+        if self._privileged:
+            encoded = torch.cat((encoded, self._privileged(seen[:, self.policy.input_size :])), 1)
+        features, next_features = encoded.chunk(2)
         actions, rewards = self.tensor(rows["action"]), self.tensor(rows["reward"])
         if self._shaping:
             rewards += self._shaping(*seen.chunk(2))

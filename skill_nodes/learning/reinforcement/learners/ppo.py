@@ -40,7 +40,7 @@ class Ppo(Learner):
         if problem.stops:
             self.policy.network.last_bias.data[..., -1] = _stop_output(self.stop_chance / 2)
         self.log_std = nn.Parameter(torch.full((self._motion,), config.spread).log())
-        self.value = Ensemble(1, self.policy.feature_size, config.hidden, 1)
+        self.value = Ensemble(1, self.policy.feature_size + problem.critic_size, config.hidden, 1)
         self.register_buffer("return_scale", torch.zeros(()))
         self._improve_actor = self.optimizer([*self.policy.parameters(), self.log_std])
         self._improve_value = self.optimizer(self.value.parameters())
@@ -94,7 +94,7 @@ class Ppo(Learner):
                     losses["actor"] = self._improve_actor(-gain)
                 self.updates += 1
         # Only now, so that the probabilities above were those of the policy that played.
-        self.policy.observe(self.tensor(rows["observation"]))
+        self.observe(rows)
         return losses
 
     def _exploration_bonus(self, outputs: Tensor) -> Tensor:
