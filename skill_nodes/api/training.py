@@ -33,6 +33,7 @@ def train(
     robot: StrPath | None = None,
     override: Mapping[str, Any] | None = None,
     start_from: StrPath | None = None,
+    teacher: StrPath | None = None,
     updates: int | None = None,
     steps: int | None = None,
     horizon: int | None = None,
@@ -54,11 +55,12 @@ def train(
         procedure: A built-in name, a file, or an object, which is copied.
         out: The model to write. A checkpoint and curves go into a folder beside it.
         algo: "bc" (cloning, the default) and "iql" learn from bags. "sac", "td3", "ddpg", "dqn"
-            and "ppo" also learn by practice.
+            and "ppo" also learn by practice. "dagger" learns from the skill's teacher.
         bags: A bag, a folder with bags in it or a data set, or several of them.
         robot: A shipped arm or a profile's file, in place of the procedure's own.
         override: As for `run`. It holds in practice and in evaluations.
         start_from: A model to improve on.
+        teacher: For "dagger", a model in the place of the teacher's option.
         updates: Gradient steps on `bags` or on `start_from`. 0 gives an untrained baseline.
         steps: Decisions to practise for.
         horizon: Ticks per decision.
@@ -76,7 +78,8 @@ def train(
     """
     job, skill = check.job(procedure, robot, override=override), check.text("skill", skill)
     model, folders = check.path("out", out), check.paths("bags", bags)
-    teacher, resume = check.optional_path("start_from", start_from), check.flag("resume", resume)
+    first, resume = check.optional_path("start_from", start_from), check.flag("resume", resume)
+    teacher = check.optional_path("teacher", teacher)
     algo = None if algo is None else check.choice("algo", algo, check.ALGORITHMS)
     workers, ray = check.workers(workers, ray)
     others = check.mapping("set", set, "{'learning_rate': 3e-4}")
@@ -123,7 +126,8 @@ def train(
             config,
             robot=job.robot,
             bags=folders,
-            start_from=teacher,
+            start_from=first,
+            teacher=teacher,
             resume=resume,
             workers=workers,
             ray=ray,

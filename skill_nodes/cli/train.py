@@ -20,11 +20,15 @@ def register(commands: arguments.Commands) -> None:
         "--algo",
         choices=ALGORITHMS,
         type=str.lower,
-        help="bc (cloning, the default) and iql learn from bags; the others also by practice",
+        help="bc (cloning, the default) and iql learn from bags, dagger from a teacher, "
+        "and the others by practice",
     )
     arguments.add_bags(parser, required=False)
     parser.add_argument(
         "--start-from", type=arguments.path, metavar="FILE.onnx", help="a model to improve on"
+    )
+    parser.add_argument(
+        "--teacher", type=arguments.path, metavar="FILE.onnx", help="for dagger, a model to teach"
     )
     arguments.add_out(parser, "FILE.onnx", "the model to write")
     parser.add_argument(

@@ -8,6 +8,7 @@ from skill_nodes.errors import InputError, choose
 from skill_nodes.learning.cloning.config import CloningConfig
 from skill_nodes.learning.common.config import TrainingConfig
 from skill_nodes.learning.common.settings import from_text, setting_name
+from skill_nodes.learning.dagger.config import DaggerConfig
 from skill_nodes.learning.reinforcement.config import (
     DdpgConfig,
     DqnConfig,
@@ -21,7 +22,16 @@ from skill_nodes.learning.reinforcement.config import (
 
 CONFIGS: dict[str, type[TrainingConfig]] = {
     kind.algo: kind
-    for kind in (CloningConfig, IqlConfig, SacConfig, Td3Config, DdpgConfig, DqnConfig, PpoConfig)
+    for kind in (
+        *(CloningConfig, DaggerConfig, IqlConfig),
+        *(SacConfig, Td3Config, DdpgConfig, DqnConfig, PpoConfig),
+    )
+}
+_TAKERS: dict[str, tuple[type[TrainingConfig], ...]] = {
+    "start-from": (ReinforcementConfig,),
+    "teacher": (DaggerConfig,),
+    "workers": (DaggerConfig, ReinforcementConfig),
+    "ray": (DaggerConfig, ReinforcementConfig),
 }
 _NOTHING = {"steps": "0", "hindsight": "none"}
 """Values that ask for none of a thing, which a method that lacks the setting can grant."""
@@ -48,12 +58,12 @@ def make_config(
     return from_text(CONFIGS[algo], given, stored)
 
 
-def refuse_for_cloning(flags: Mapping[str, object]) -> None:
-    """Stop if any of `flags` is given. They concern methods that play episodes as they learn."""
-    takers = [algo for algo, kind in CONFIGS.items() if issubclass(kind, ReinforcementConfig)]
+def refuse_unfit(config: TrainingConfig, flags: Mapping[str, object]) -> None:
+    """Stop if one of `flags`, which are no settings, is given to a method that cannot use it."""
     for flag, value in flags.items():
-        if value is not None:
-            raise InputError(_unfit(f"--{flag}", CloningConfig.algo, takers))
+        if value is not None and not isinstance(config, _TAKERS[flag]):
+            takers = [algo for algo, kind in CONFIGS.items() if issubclass(kind, _TAKERS[flag])]
+            raise InputError(_unfit(f"--{flag}", config.algo, takers))
 
 
 def refuse_unused(config: TrainingConfig, given: Iterable[str], bags: bool, teacher: bool) -> None:

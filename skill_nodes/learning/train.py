@@ -15,7 +15,9 @@ from skill_nodes.learning.common.export import export_skill, require_writable
 from skill_nodes.learning.common.inputs import TrainingInputs
 from skill_nodes.learning.common.progress import SkillTrainer, run_training
 from skill_nodes.learning.common.settings import use_device
-from skill_nodes.learning.methods import refuse_for_cloning
+from skill_nodes.learning.dagger.config import DaggerConfig
+from skill_nodes.learning.dagger.trainer import DaggerTrainer
+from skill_nodes.learning.methods import refuse_unfit
 from skill_nodes.learning.reinforcement.config import PracticeConfig, ReinforcementConfig
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.train import make_trainer
@@ -33,6 +35,7 @@ def train(
     robot: str | None = None,
     bags: Sequence[Path] = (),
     start_from: Path | None = None,
+    teacher: Path | None = None,
     resume: bool = False,
     workers: int | None = None,
     ray: str | None = None,
@@ -44,12 +47,13 @@ def train(
     Args:
         bags: Recordings to learn from.
         start_from: An ONNX skill that plays the first episodes and is then imitated.
+        teacher: An ONNX skill in the place of the teacher's option, for DAgger.
         resume: Go on from the checkpoint, with its bags and model unless they are given.
         workers: Processes that step the environments, here or on the Ray cluster at `ray`.
     """
     began = time.process_time()
-    if isinstance(config, CloningConfig):
-        refuse_for_cloning({"start-from": start_from, "workers": workers, "ray": ray})
+    flags = {"start-from": start_from, "teacher": teacher, "workers": workers, "ray": ray}
+    refuse_unfit(config, flags)
     loaded = load_procedure(procedure)
     demonstrated = bool(bags or start_from)
     task = LearningTask(loaded, robot, Job(loaded, robot).skill_to_learn(skill), demonstrated)
@@ -60,11 +64,14 @@ def train(
     state = checkpoint.load() if resume else None
     if not resume:
         checkpoint.require_replaceable()
-    inputs = TrainingInputs(checkpoint, state, bags, start_from)
+    role = "teacher" if isinstance(config, DaggerConfig) else "start_from"
+    inputs = TrainingInputs(checkpoint, state, bags, start_from or teacher, role)
 
     with ExitStack() as owned:
         trainer: SkillTrainer
-        if isinstance(config, CloningConfig):
+        if isinstance(config, DaggerConfig):
+            trainer = DaggerTrainer(task, config, inputs, checkpoint.folder, workers, ray)
+        elif isinstance(config, CloningConfig):
             trainer = CloningTrainer(task.skill, config, inputs, out.parent)
         else:
             assert isinstance(config, ReinforcementConfig)
@@ -77,7 +84,7 @@ def train(
             trainer.restore(state)
             began -= trainer.progress.cpu_seconds
         owned.enter_context(checkpoint.claimed(resume))
-        unit = "step" if isinstance(config, PracticeConfig) else "update"
+        unit = "step" if isinstance(config, PracticeConfig | DaggerConfig) else "update"
         run_training(trainer, checkpoint, config, f"{config.algo} {skill}", inputs.store(), unit)
 
         network, samples, figures, notes = trainer.product()

@@ -60,6 +60,11 @@ class VectorEncoder(nn.Module):
         self.register_buffer("offsets", _offsets(spec))
         self.size = sum(self.offsets.shape)
 
+    def cover(self, observations: Tensor) -> None:
+        """Widen the range to `observations`, which will be learned from too."""
+        least, most = observations.to(self.low.device).aminmax(dim=0)
+        self.low, self.high = self.low.minimum(least), self.high.maximum(most)
+
     def forward(self, observations: Tensor) -> Tensor:
         within = torch.minimum(torch.maximum(observations, self.low), self.high)
         standardized = (within - self.mean) / self.scale

@@ -105,7 +105,7 @@ class ClonedSkill(SamplingNetwork):
         loss = (weights * losses).sum() / weights.sum()
         if torch.is_grad_enabled():
             self.residual.lerp_(loss.detach().clamp_max(_MOST_RESIDUAL), _RESIDUAL_RATE)
-        if self.target and seen is not None:
+        if self.target and seen is not None and examples.privileged.numel():  # Bags have none.
             loss = loss + self.target.loss(seen, examples.privileged)
         if self.termination is None:
             return loss

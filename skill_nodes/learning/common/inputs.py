@@ -14,17 +14,16 @@ from skill_nodes.policies.onnx_file import OnnxOption, read_bytes
 from skill_nodes.recording.deriving import derive_runs
 from skill_nodes.recording.episodes import BagIdentity, RecordedRun
 
-_TEACHER_FILE = "start_from.onnx"
-
 
 class TrainingInputs:
-    """The bags and the model to start from: those given, or else those that a resumed run noted.
+    """The bags and the model to learn from: those given, or else those that a resumed run noted.
 
     Args:
         state: The checkpoint's, if the run is resumed.
+        role: The keyword by which `model` is given.
 
     Attributes:
-        teacher: The model to start from.
+        teacher: The model to learn from.
     """
 
     def __init__(
@@ -32,24 +31,26 @@ class TrainingInputs:
         checkpoint: Checkpoint,
         state: Mapping[str, Any] | None,
         bags: Sequence[Path],
-        start_from: Path | None,
+        model: Path | None,
+        role: str = "start_from",
     ) -> None:
-        self._checkpoint, self._copy = checkpoint, checkpoint.folder / _TEACHER_FILE
+        self._checkpoint, self._copy = checkpoint, checkpoint.folder / f"{role}.onnx"
+        self._role = role
         self._progress = state["progress"] if state else None
         self._noted = noted = state.get("sources") if state else None
         self.bags = bags or self._noted_bags()
         self._read: list[BagIdentity] = []
         if noted and noted["start_from"]:
-            start_from = start_from or self._copy
-        self.teacher = OnnxOption(start_from) if start_from else None
-        self._content = read_bytes(start_from) if start_from else b""
+            model = model or self._copy
+        self.teacher = OnnxOption(model) if model else None
+        self._content = read_bytes(model) if model else b""
         self._teacher = None
-        if start_from and self.teacher:
-            self._teacher = {"name": start_from.name, "checksum": self.teacher.info.checksum}
+        if model and self.teacher:
+            self._teacher = {"name": model.name, "checksum": self.teacher.info.checksum}
         if noted:
             self._require_same_teacher(noted["start_from"])
             self._teacher = noted["start_from"]
-        elif state and state["progress"]["offline_updates"] and not (bags or start_from):
+        elif state and state["progress"]["offline_updates"] and not (bags or model):
             raise InputError(
                 f"{checkpoint.path} learned from bags or a model, and its release did not note "
                 "which; repeat the run's --bags or --start-from"
@@ -91,7 +92,7 @@ class TrainingInputs:
         return {"sources": {"bags": bags, "data_sets": data_sets, "start_from": self._teacher}}
 
     def provenance(self) -> dict[str, Any]:
-        teacher = {"start_from": self._teacher} if self._teacher else {}
+        teacher = {self._role: self._teacher} if self._teacher else {}
         return {"bags": [bag.shareable() for bag in self._read], **teacher}
 
     def _noted_bags(self) -> list[Path]:
@@ -121,7 +122,7 @@ class TrainingInputs:
         if self._teacher and self._teacher["checksum"] != (noted and noted["checksum"]):
             raise InputError(
                 f"{self._checkpoint.path} did not start from this {self._teacher['name']}; "
-                "leave --start-from out, or train to another --out"
+                f"leave --{self._role.replace('_', '-')} out, or train to another --out"
             )
 
 

@@ -40,6 +40,12 @@ class Progress:
             self.best = row
         return self.best is row
 
+    def rescore(self, figures: Mapping[str, float]) -> None:
+        """Take the `figures` of a new evaluation of the best policy, if there was one."""
+        if figures:
+            others = {name: value for name, value in self.best.items() if name != "success"}
+            self.best = {**others, **figures}
+
     def reached(self, success: float | None) -> bool:
         return success is not None and self.best.get("success", -1) >= success
 

@@ -163,11 +163,7 @@ class Trainer:
         self.progress = TrainingProgress(**state["progress"])
         # The task may have been made harder since, and then the best score no longer stands.
         self.learner.policy.load_state_dict(state["best_policy"])
-        if score := self._score():
-            others = {
-                name: value for name, value in self.progress.best.items() if name != "success"
-            }
-            self.progress.best = others | score
+        self.progress.rescore(self._score())
         if self.progress.reached(self._config.target_success) and self.progress.steps < self._steps:
             _LOG.warning("the run has reached its target; to go on, add --set target_success=null")
         self.learner.load_state_dict(state["learner"])
