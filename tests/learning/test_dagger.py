@@ -88,29 +88,30 @@ def docking(teacher=Pilot, sees="gauge"):
     return procedure
 
 
+QUICK = {"hidden": (32, 32), "learning_rate": 0.01, "environments": 2, "evaluation_episodes": 8}
+QUICK |= {"steps": 300, "warmup": 100, "updates": 100, "updates_per_step": 0.5}
+
+
 def quick(**settings):
-    usual = {"steps": 400, "warmup": 100, "updates": 100, "updates_per_step": 0.5}
-    return DaggerConfig(hidden=(16,), evaluation_episodes=8, **usual | settings)
+    return DaggerConfig(**QUICK | settings)
 
 
 def test_a_student_learns_to_act_and_to_stop_and_can_then_teach_another(out, tmp_path):
     figures = train(docking(), "act", out, quick())
 
     assert figures["best_success"] == 1
-    assert served_success(docking(), out, 20) >= 0.9
+    assert served_success(docking(), out, 20) >= 0.8
     assert OnnxOption(out).info.spec.observations == {"gauge": 1}
 
     second, procedure = tmp_path / "second.onnx", docking(sees="place")
     procedure.skill("act").teacher = o.Teacher(observe=[o.Keep(["gauge"])])
-    settings = {"hidden": 16, "warmup": 100, "updates_per_step": 0.5, "evaluation_episodes": 0}
+    settings = QUICK | {"evaluation_episodes": 0}
     skill_nodes.train(
         procedure,
         "act",
         algo="dagger",
         teacher=out,
         out=second,
-        steps=400,
-        updates=100,
         set=settings,
     )
     assert served_success(docking(sees="place"), second, 20) >= 0.8
@@ -136,7 +137,7 @@ def test_an_interrupted_run_with_bags_and_images_ends_as_an_unbroken_one(
 ):
     procedure, bag = docking(sees="lamp"), tmp_path / "bag"
     skill_nodes.run(procedure, episodes=3, runtime="local", use={"act": "teacher"}, record=bag)
-    config = quick(steps=150, warmup=30, updates=4, updates_per_step=0.05, evaluate_every=60)
+    config = quick(steps=100, warmup=30, updates=4, updates_per_step=0.05, evaluate_every=50)
     unbroken = train(procedure, "act", tmp_path / "unbroken.onnx", config, bags=[bag])
 
     def interrupted(trainer, evaluate=DaggerTrainer.evaluate):

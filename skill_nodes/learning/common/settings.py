@@ -23,6 +23,7 @@ BatchSize = Annotated[int, Meta(ge=2, le=65536)]
 Widths = Annotated[
     tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(min_length=1, max_length=8)
 ]
+_CASED = ("wandb", "critic_observes")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,7 +75,7 @@ def from_text(
             parts = [part.strip() for part in word.strip("[]()").split(",")]
             values[name] = _convert(name, parts, hint, strict=False)
         else:
-            values[name] = _convert(name, text if name == "wandb" else word, hint, strict=False)
+            values[name] = _convert(name, text if name in _CASED else word, hint, strict=False)
     return kind(**values)
 
 
