@@ -13,6 +13,7 @@ from skill_nodes.recording.importing import wrenches
 from skill_nodes.recording.importing.bags.topics import Source, Topics
 from skill_nodes.recording.sensor_messages import MessageReader
 from skill_nodes.robots.hardware.sensor_sections import TopicSensor
+from skill_nodes.robots.images import COMPRESSED_IMAGE, encode_file
 from tests.recording import teleoperation
 from tests.recording.rosbag2_forms import write_bag
 from tests.recording.teleoperation import TYPES, mapping, nanoseconds
@@ -92,6 +93,24 @@ def test_the_world_is_there_with_each_sensor_at_its_declared_rate(words, tmp_pat
     moved = np.diff(seen["joint_positions"], axis=0).sum(axis=0)
     told = sum(command["arm"] for command in run.world.commands) / 50
     np.testing.assert_allclose(told, moved, atol=0.03)
+
+
+def test_compressed_frames_are_imported_and_black_ones_are_a_gap(words, tmp_path):
+    def compressed(topic, kind, time, data):
+        if kind == IMAGE:
+            red = 0 if nanoseconds(1.2) < time < nanoseconds(1.7) else time // 20_000_000 % 100 + 99
+            file = encode_file(np.full((2, 3, 3), (red, 0, 0), np.uint8), "png")
+            fields = {"format": "rgb8; png compressed bgr8", "data": np.frombuffer(file, np.uint8)}
+            message, kind = Message(header=image(0).header, **fields), COMPRESSED_IMAGE
+            data = bytes(TYPES.serialize_cdr(message, kind))
+        return topic, kind, time, data
+
+    summary = cli_json(*words([compressed(*each) for each in sensed()]))
+
+    assert [gap["signal"] for gap in summary["gaps"]] == ["wrist/image"]
+    assert any("it is black" in warning for warning in summary["warnings"])
+    for run in Bag(tmp_path / "out").runs("align"):
+        assert run.arrays["camera"][..., 0].min() >= 99 and not run.arrays["camera"][..., 1:].any()
 
 
 def test_a_silent_sensor_is_a_gap_with_a_world_on_either_side(words, tmp_path):
