@@ -95,9 +95,6 @@ def count(bag: Path) -> None:
             f"{topic}: {len(taken)} frames in {np.ptp(taken):.1f} s, "
             f"{(gaps - 1).clip(0).sum():.0f} lost, {(gaps == 0).sum()} stored twice"
         )
-    began = time.monotonic()
-    steps = sum(len(run.ticks) for run in load_runs(bags=bag, stream=True))
-    print(f"read {steps} steps in {time.monotonic() - began:.1f} s")
     print(f"{sum(file.stat().st_size for file in bag.iterdir()) / 1e6:.0f} MB")
 
 
@@ -105,6 +102,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--compressed", action="store_true", help="publish JPEG")
+    parser.add_argument("--read", action="store_true", help="time `load_runs` too; it needs 17 GB")
     request = parser.parse_args()
     os.environ["PYTHONPATH"] = os.pathsep.join([".", os.environ.get("PYTHONPATH", "")])
     with tempfile.TemporaryDirectory() as name:
@@ -113,6 +111,10 @@ def main() -> None:
         leaf = "image_raw/compressed" if request.compressed else "image_raw"
         record(procedure, write_cell(Path(name, "cell.yaml"), leaf), bag, request.seconds)
         count(bag)
+        if request.read:
+            began = time.monotonic()
+            steps = sum(len(run.ticks) for run in load_runs(bags=bag, stream=True))
+            print(f"read {steps} steps in {time.monotonic() - began:.1f} s")
 
 
 if __name__ == "__main__":

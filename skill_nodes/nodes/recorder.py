@@ -31,6 +31,8 @@ _LINGER = 0.3
 """How long to go on listening after being told to stop, in s. Other nodes are finishing too."""
 _FLUSH_PERIOD = 1.0
 """Within an episode, in s. Smaller chunks would compress worse, and need a larger index."""
+_MAX_BATCH_BYTES = 8 << 20
+"""Of images. A backlog of them is worked off in parts, so that it is not in memory twice."""
 
 
 class Recorder(StackNode):
@@ -60,8 +62,9 @@ class Recorder(StackNode):
         self._status = self.create_publisher(msg.RecorderStatus, STATUS, LATCHED)
         # And the description, that the bridge's ticks will.
         self._ticks: list[Any] = []
+        self._reading_bytes = 0
         self._tick_source = self.create_subscription(
-            msg.Tick, TICKS, self._ticks.append, RECORDING_QOS
+            msg.Tick, TICKS, self._on_tick, RECORDING_QOS
         )
         self._collator: Collator | None = None
         self._realtime, self._flush_due = True, 0.0
@@ -104,6 +107,17 @@ class Recorder(StackNode):
             for topic in topics
         }
 
+    def _on_tick(self, tick: Any) -> None:
+        if self._collator and self._reading_bytes > _MAX_BATCH_BYTES:
+            self._write_ticks(self._collator)
+        self._ticks.append(tick)
+        self._reading_bytes += sum(len(reading.data) for reading in tick.readings)
+
+    def _write_ticks(self, collator: Collator) -> None:
+        collator.add_ticks(self._ticks)
+        self._ticks.clear()
+        self._reading_bytes = 0
+
     def _on_active_skill(self, _: Any) -> None:
         self._sequencer_heard = True
 
@@ -131,8 +145,7 @@ class Recorder(StackNode):
             for data in self._batch.pop(topic, ()):
                 self._unheard.discard(topic)
                 (bag.latch if topic.latched else collator.add)(topic, data)
-        collator.add_ticks(self._ticks)
-        self._ticks.clear()
+        self._write_ticks(collator)
         collator.write(now)
         episode_ended = bag.counts[messages.EPISODES] > self._written.episodes
         if idle or episode_ended or now >= self._flush_due:

@@ -44,7 +44,9 @@ class MessageReader:
 
     def reading(self, message: Any) -> NDArray[Any]:
         """As a skill may see it."""
-        return as_reading(self.read(message), self.kind)
+        values = self.read(message)
+        is_final = is_image(message) and values.dtype == self.kind.dtype == "uint8"
+        return values if is_final and not values.flags.writeable else as_reading(values, self.kind)
 
     def _unlike(self, found: str) -> InputError:
         return InputError(

@@ -1,6 +1,7 @@
 """Writes a rosbag2 folder: MCAP files and their metadata.yaml."""
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -172,6 +173,9 @@ class BagWriter:
         if singles:
             self._mcap.write(mcap_writer.in_turn(singles))
         self._file.flush()
+        if self._pending_bytes >= _MAX_PENDING_BYTES and sys.platform == "linux":
+            # This sets the disk to work now. Otherwise a sync would wait for seconds of images.
+            os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         fullness = max(self._mcap.size / SPLIT_BYTES, self._mcap.index_size / _MAX_INDEX_BYTES)
         self._split_due |= fullness >= (1 if self._episode_ended else 2)
         self._pending_bytes, self._episode_ended = 0, False

@@ -69,7 +69,7 @@ def test_a_camera_at_the_sensors_rate_loses_no_frame(rate):
 
 def test_lost_frames_are_counted():
     watch = Watch(
-        lambda frame: None if frame in (20, 21) else noisy(frame), 30, stalls=range(90, 100)
+        lambda frame: None if frame in (20, 21) else noisy(frame), 30, stalls=range(90, 110)
     )
 
     assert watch.feed.lost == watch.unpacked[-1] + 1 - len({id(each) for each in watch.seen}) > 2

@@ -10,7 +10,7 @@ from skill_nodes.nodes.hardware.listening import listen, message_class, stamped
 from skill_nodes.nodes.process.node import StackNode
 from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.recording.sensor_messages import MessageReader
-from skill_nodes.robots.hardware.camera_feed import WAITING_FRAMES
+from skill_nodes.robots.hardware.camera_feed import waiting_frames
 from skill_nodes.robots.hardware.clocks import Envelope
 from skill_nodes.robots.hardware.field_paths import header_of
 from skill_nodes.robots.hardware.live_sensors import WAITING_WRENCHES, LiveSensors
@@ -47,7 +47,7 @@ class SensorTopics:
             )
         if sensor:
             take = partial(self._on_message, name, MessageReader(name, sensor))
-            depth = WAITING_FRAMES if name in self._declared.cameras else 1
+            depth = waiting_frames(sensor) if name in self._declared.cameras else 1
             self.subscriptions[name] = listen(self._node, message_class(wanted), topic, depth, take)
         else:
             self.subscriptions[TOOL_WRENCH] = listen(

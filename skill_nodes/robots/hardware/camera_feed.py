@@ -10,10 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 from skill_nodes.robots.hardware.picture_check import PictureCheck
 from skill_nodes.robots.hardware.sensor_sections import TopicSensor
 
-WAITING_FRAMES = 4
-"""How many frames may wait for a tick that is late."""
+_FEWEST_WAITING, _MOST_WAITING = 4, 30
 _SPARE_TICKS = 0.25
 """Frames wait only if this share of the ticks has none, or they would never catch up."""
+
+
+def waiting_frames(sensor: TopicSensor) -> int:
+    """How many may wait for a tick that is late: those that come before the first is stale."""
+    return min(max(math.ceil(sensor.oldest * (sensor.rate or 0)), _FEWEST_WAITING), _MOST_WAITING)
 
 
 class CameraFrame(NamedTuple):
@@ -45,7 +49,7 @@ class CameraFeed:
         self.lost = 0
         self._period = 1 / (sensor.rate or tick_rate)
         self._waits = self._period * tick_rate * (1 - _SPARE_TICKS) >= 1
-        self._frames = deque[CameraFrame](maxlen=WAITING_FRAMES if self._waits else 1)
+        self._frames = deque[CameraFrame](maxlen=waiting_frames(sensor) if self._waits else 1)
         self._due = -math.inf
         self._sequence: int | None = None
 
@@ -61,7 +65,7 @@ class CameraFeed:
         # A stamp that is far off, or a clock that was set back, must not hold up later frames.
         if urgent or not self._due - 2 * self._period < frame.captured < self._due:
             self._due = frame.captured + self._period / 2 if urgent else self._next_due(frame)
-            self.lost += self._waits and len(self._frames) == WAITING_FRAMES
+            self.lost += self._waits and len(self._frames) == self._frames.maxlen
             self._frames.append(frame)
 
     def take(self, newest: bool = False) -> CameraFrame:
