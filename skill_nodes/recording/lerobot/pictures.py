@@ -27,7 +27,8 @@ def video_info(shape: tuple[int, ...], fps: float, lossy: bool) -> dict[str, Any
         "video.height": shape[0],
         "video.width": shape[1],
         "video.codec": "h264",
-        "video.pix_fmt": "yuv420p" if lossy else "gbrp",
+        # LeRobot's editing tools encode anew in the stated format, and cannot in planar RGB.
+        **({"video.pix_fmt": "yuv420p"} if lossy else {}),
         "video.fps": int(fps) if fps == int(fps) else fps,
         "video.channels": shape[2],
         "has_audio": False,
