@@ -63,9 +63,7 @@ class Recorder(StackNode):
         # And the description, that the bridge's ticks will.
         self._ticks: list[Any] = []
         self._reading_bytes = 0
-        self._tick_source = self.create_subscription(
-            msg.Tick, TICKS, self._on_tick, RECORDING_QOS
-        )
+        self._tick_source = self.create_subscription(msg.Tick, TICKS, self._on_tick, RECORDING_QOS)
         self._collator: Collator | None = None
         self._realtime, self._flush_due = True, 0.0
         self._written = msg.RecorderStatus()

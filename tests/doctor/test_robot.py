@@ -1,3 +1,5 @@
+import dataclasses
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +17,7 @@ from skill_nodes.nodes.launching.stack import NodeStack
 from skill_nodes.nodes.process.environment import private_domain
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.inspection import Endpoint, StreamStatistics, Survey
+from skill_nodes.robots.hardware.profile import SHIPPED
 from skill_nodes.robots.hardware.sections import Judge
 from tests.released.conftest import FILES
 
@@ -161,6 +164,26 @@ def test_each_fault_gives_one_finding_with_a_fix(change, status, said):
     assert finding.status == status
     assert finding.fix
     assert said in f"{finding.text} {finding.fix}"
+
+
+def test_a_camera_that_never_changes_or_has_another_calibration_is_found():
+    cell = load_hardware(path=SHIPPED / "sawyer_plug.yaml")
+    stated = cell.sensors.cameras["left_image"].calibration
+    survey = Survey(
+        defaultdict(str),
+        [],
+        objects=dict.fromkeys(cell.objects, OBJECTS["block"]),
+        sensors=dict.fromkeys(cell.sensors.topics, StreamStatistics(30, 0.04, ())),
+        unchanging=["left_image"],
+        calibrations={"left_image": stated, "right_image": dataclasses.replace(stated, fx=90)},
+    )
+
+    found = [each for each in examine(survey, cell) if each.check.startswith("camera")]
+
+    assert [(each.check, each.status) for each in found] == [
+        ("camera left_image", "warning"),
+        ("camera right_image", "error"),
+    ]
 
 
 def test_a_velocity_controller_without_a_timeout_is_an_error():

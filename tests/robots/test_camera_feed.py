@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from skill_nodes import InputError
+from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.clocks import Envelope
 from skill_nodes.robots.hardware.live_sensors import LiveSensors
+from skill_nodes.robots.hardware.profile import SHIPPED
 from skill_nodes.robots.hardware.sensor_sections import CellSensors, TopicSensor
 
 NAME, TICK = "wrist_image", 0.02
@@ -117,3 +119,20 @@ def test_a_picture_that_never_changed_is_frozen_once_the_arm_moves_or_if_told_so
     assert "though the arm has moved" in Watch(still, turning=0.1).problems[0.7]
     assert not Watch(still, turning=0.1, freeze_check="none").problems
     assert "frozen" in Watch(still, freeze_check="strict").problems[0.3]
+
+
+def test_the_shipped_cell_of_plug_has_its_simulated_cameras(tmp_path):
+    cell = load_hardware(path=SHIPPED / "sawyer_plug.yaml").world_spec()
+    (path := tmp_path / "look.yaml").write_text(
+        "{version: 1, task: plug, procedure: look, skills: {look: "
+        "{option: constant, observe: {keep: [left_image, right_image, tool_wrench]}}}}"
+    )
+    real, simulated = load_procedure(str(path)), load_procedure(str(path))
+    world = simulated.make_world().spec
+
+    real.prepare(cell, real=True)
+    simulated.prepare(world)
+
+    real.skill("look").spec.require_match(simulated.skill("look").spec, "a model")
+    for name, camera in world.cameras.items():
+        assert cell.cameras[name].fx == pytest.approx(camera.fx, rel=1e-4)
