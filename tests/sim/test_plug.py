@@ -1,6 +1,7 @@
 """The task `plug`, its judge and its scripts."""
 
 import math
+from dataclasses import replace
 from functools import cache
 
 import mujoco
@@ -9,10 +10,13 @@ import pytest
 
 from skill_nodes import InputError, load_procedure
 from skill_nodes.options.poses import compose, relative, rotation_between
+from skill_nodes.robots.hardware import load_hardware
+from skill_nodes.robots.hardware.sensor_sections import CellSensors, WrenchSource
 from skill_nodes.runtime.local import LocalRuntime
 from skill_nodes.sim.plug import Plug
 from skill_nodes.skills.motion import Constant
 from skill_nodes.skills.plug.dimensions import DEPTH
+from tests.hardware.bench import Bench
 
 ARMS = ("sawyer", "jaco")
 
@@ -94,17 +98,81 @@ def test_the_judge_wants_a_plug_that_was_pushed_home_and_let_go():
     assert not world.verdict().success
 
 
-def test_a_plug_that_is_rammed_onto_the_rim_slips_in_the_fingers_and_does_not_sink_in():
+def test_a_plug_that_is_rammed_onto_the_rim_slips_in_the_fingers_and_does_not_go_through():
     runtime = runtime_of("plug", seat=Constant([0, 0, 0.02, 0, 0, 0], seconds=0.6))
     runtime.procedure.skill("seat").subtask.action.max_force = 45
     runtime.procedure.prepare(runtime.world.spec)
     runtime.begin(0)
     play(runtime, until=lambda: len(runtime.episode.runs) == 2)
-    before = runtime.observation
-    play(runtime, until=lambda: len(runtime.episode.runs) == 3)
+    before, sunk = runtime.observation, 0
+    while len(runtime.episode.runs) < 3:
+        runtime.step(runtime.act())
+        contacts = runtime.world.data.contact
+        sunk = max(sunk, -contacts.dist[contacts.dim == 3].min(initial=0))
     after = runtime.observation
 
     reach = [relative(seen["true_plug_pose"], seen["tool_pose"])[0][2] for seen in (before, after)]
     assert reach[0] - reach[1] > 0.002
     assert runtime.world.verdict().metrics["peak_force"] > 15
-    assert runtime.world.data.contact.dist[runtime.world.data.contact.dim == 3].min() > -5e-5
+    assert 0 < sunk < 5e-4
+
+
+def test_the_teacher_recovers_from_the_rim_into_which_the_plug_does_not_sink():
+    runtime = runtime_of("plug")
+    runtime.begin(0)
+    play(runtime, until=lambda: len(runtime.episode.runs) == 2)
+    down = np.array([0, 0, 0.003, 0, 0, 0])
+    subtask = runtime.procedure.skill("seat").subtask
+    for _ in range(150):
+        runtime.act()
+        runtime.step(subtask.command(down, runtime.observation))
+    assert abs(tip_in_socket(runtime.observation)[2]) < 1e-4
+    assert runtime.observation["tool_wrench"][2] < -5
+    contacts = runtime.world.data.contact
+    assert -contacts.dist[contacts.dim == 3].min() < Plug.clearance / 10
+
+    play(runtime)
+
+    assert runtime.finish().success
+
+
+@pytest.mark.parametrize("robot", ARMS)
+def test_the_blind_search_seats_it(robot):
+    result = runtime_of("plug_search", robot).run(seed=1_000_030)
+
+    assert result.success and result.skills[2].outcome.data == {"attempts": 1}
+    assert result.metrics["peak_force"] < 25
+
+
+def test_the_blind_search_gives_up_where_there_is_no_hole():
+    procedure = load_procedure("plug_search", override={"task.position_error": 0.015})
+    procedure.skill("seat").option.attempts = 1
+    world = procedure.make_world("sawyer")
+    procedure.prepare(world.spec)
+
+    def miss(seed):
+        seen = world.reset(seed)
+        return relative(seen["socket_pose"], seen["true_socket_pose"])[0][1]
+
+    result = LocalRuntime(procedure, world).run(max(range(30), key=miss))
+
+    assert not result.success and "did not go in" in result.outcome.text
+
+
+def test_the_stand_ins_tracker_is_wrong_too_and_only_the_blind_search_may_run_on_it():
+    cell = load_hardware("sawyer")
+    objects = dict(zip(Plug.objects, cell.objects.values(), strict=True))
+    sensors = CellSensors(tool_wrench=WrenchSource(topic="wrench", compensated=True))
+    bench = Bench(replace(cell, objects=objects, sensors=sensors), task=Plug)
+    simulated = world_of("sawyer").reset(0)
+
+    bench.reset(0)
+    tracked = np.mean([bench.step({})["socket_pose"][:3] for _ in range(20)], axis=0)
+
+    assert math.dist(tracked, simulated["socket_pose"][:3]) < 0.0006
+    assert math.dist(tracked, simulated["true_socket_pose"][:3]) > 0.002
+    load_procedure("plug_search").prepare(bench.spec, real=True)
+    peeking = load_procedure("plug_search")
+    peeking.skill("seat").subtask.observe = ()
+    with pytest.raises(InputError, match="privileged"):
+        peeking.prepare(bench.spec, real=True)

@@ -127,11 +127,9 @@ class Plug(Task):
 
     def after_physics_step(self, data: mujoco.MjData) -> None:
         # The forces on a wedged plug cancel, and those on a flat one are shared, so both count.
-        net, strongest = data.sensor("socket_net").data, data.sensor("socket_strongest").data
-        force = max(math.hypot(*net.tolist()), math.hypot(*strongest.tolist()))
-        self._peak_force = max(self._peak_force, force)
-        if force and not self._pushed_home:
-            self._pushed_home = self._is_seated(data) and _is_held(data)
+        if strongest := _force(data, "socket_strongest"):
+            self._peak_force = max(self._peak_force, strongest, _force(data, "socket_net"))
+            self._pushed_home = self._pushed_home or (self._is_seated(data) and _is_held(data))
 
     def verdict(self, data: mujoco.MjData) -> Verdict:
         """A plug that fell the rest of the way is not seated: a real one would have stuck."""
@@ -143,6 +141,10 @@ class Plug(Task):
     def _is_seated(self, data: mujoco.MjData) -> bool:
         (x, y, depth), _ = relative(_pose_of(data, "plug"), _pose_of(data, "true_socket"))
         return _SEATED <= depth <= DEPTH + _SUNK and max(abs(x), abs(y)) <= self.clearance + _SUNK
+
+
+def _force(data: mujoco.MjData, name: str) -> float:
+    return math.hypot(*data.sensor(name).data.tolist())
 
 
 def _is_held(data: mujoco.MjData) -> bool:

@@ -84,7 +84,9 @@ class ApproachSocket(Option):
         return float(_distance(observation["tool_pose"].tolist(), self._goal(observation)) < 0.0005)
 
     def act(self, observation: Observation) -> list[float]:
-        return _towards(observation["tool_pose"].tolist(), self._goal(observation))
+        twist = _towards(observation["tool_pose"].tolist(), self._goal(observation))
+        twist[2] /= 2  # A real arm answers late, and would overshoot into the socket.
+        return twist
 
     def _goal(self, observation: Observation) -> Pose:
         return _tool_pose_for(self._tip, observation["socket_pose"].tolist())
