@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from skill_nodes.worlds.divergence import Watchdog
 
 _DEFAULT_RATE = 50.0
+_SHORT_SEEDS = 2**31, 2**32
+"""Within 32 bits, and far from any seed that someone would type."""
 
 
 class GymnasiumWorld(World):
@@ -67,7 +69,7 @@ class GymnasiumWorld(World):
         if self._watchdog:
             self._watchdog.clear()
         try:
-            observed, self._info = self.env.reset(seed=seed)
+            observed, self._info = self._reset_env(seed)
             observation = self._observation(observed, 0.0)
         except Exception as error:
             raise self._fault(error) from error
@@ -122,6 +124,15 @@ class GymnasiumWorld(World):
 
     def close(self) -> None:
         self.env.close()
+
+    def _reset_env(self, seed: int) -> tuple[Any, dict[str, Any]]:
+        """Training's seeds are too long for `np.random.seed`, which many environments call."""
+        try:
+            return self.env.reset(seed=seed)
+        except ValueError as error:
+            if seed < _SHORT_SEEDS[1] or "seed" not in str(error).lower():
+                raise
+        return self.env.reset(seed=int(np.random.default_rng(seed).integers(*_SHORT_SEEDS)))
 
     def _end_reason(self) -> str:
         reason = self._info.get("end_reason")

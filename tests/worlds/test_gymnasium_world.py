@@ -55,3 +55,18 @@ def test_learners_and_results_credit_the_last_run_alike(fail_when, credited):
     info, result = env.step(np.zeros(1, np.float32))[-1], result_of(procedure)
 
     assert info["is_success"] == result.credits(result.skills[0].outcome) == credited
+
+
+def test_an_environment_with_a_legacy_generator_takes_the_long_seeds_of_training():
+    class Legacy(gymnasium.Env):
+        observation_space = action_space = spaces.Box(0, 1, (1,))
+
+        def reset(self, *, seed=None, options=None):
+            return np.random.RandomState(seed).rand(1).astype(np.float32), {}
+
+    env = make_env(Procedure(Skill("go", Constant()), environment=Legacy), "go")
+
+    first, again, other, short = (env.reset(seed=s)[0][0] for s in (2**41, 2**41, 2**40, 0))
+
+    assert first == again and len({first, other, short}) == 3
+    assert short == Legacy().reset(seed=0)[0][0]
