@@ -1,10 +1,6 @@
-"""Ticks per second of the `local` runtime with two 64 x 64 cameras at 10 Hz, and without.
-
-Every frame of the whole episode is drawn, which a skill that sees in one phase does not need.
-"""
+"""Ticks per second of the `local` runtime with two 64 x 64 cameras at 10 Hz, and without."""
 
 import time
-from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +13,8 @@ from skill_nodes.sim.plug.task import Plug
 SCENES = ("plug_search", "sawyer"), ("plug_search", "jaco"), ("pick_place", "sawyer")
 SEEDS = range(5)
 IMAGES = "left_image", "right_image"
+USES = "absent", "unread", "drawn"
+"""The frames are unread while no skill that sees them runs. A recording draws them all."""
 
 
 class FilmedPickPlace(PickPlace):
@@ -28,28 +26,32 @@ def look(moment: Moment) -> None:
         np.asarray(moment[1][name])
 
 
-def runtime(name: str, robot: str, seeing: bool) -> LocalRuntime:
+def runtime(name: str, robot: str, use: str) -> LocalRuntime:
     procedure = load_procedure(name)
     if name == "pick_place":
-        procedure = replace(procedure, task=FilmedPickPlace)
-    world = procedure.make_world(robot, IMAGES if seeing else ())
+        procedure.task = FilmedPickPlace
+    else:
+        procedure.imperfections = load_procedure("plug").imperfections
+    world = procedure.make_world(robot, () if use == "absent" else IMAGES)
     procedure.prepare(world.spec)
-    return LocalRuntime(procedure, world, witness=look if seeing else None)
+    made = LocalRuntime(procedure, world, witness=look if use == "drawn" else None)
+    made.begin(0)  # OpenGL compiles its shaders for the first frame.
+    return made
 
 
 def main() -> None:
     for name, robot in SCENES:
-        runtimes = [runtime(name, robot, seeing) for seeing in (False, True)]
-        runtimes[1].begin(0)  # OpenGL compiles its shaders for the first frame.
-        ticks, seconds = [0, 0], [0.0, 0.0]
-        # Alternating by episode gives both sides the same share of the machine's noise.
+        runtimes = {use: runtime(name, robot, use) for use in USES}
+        ticks, seconds = dict.fromkeys(USES, 0), dict.fromkeys(USES, 0.0)
+        # Alternating by episode gives each the same share of the machine's noise.
         for seed in SEEDS:
-            for side, each in enumerate(runtimes):
+            for use, each in runtimes.items():
                 began = time.process_time()
-                ticks[side] += each.run(seed).ticks
-                seconds[side] += time.process_time() - began
-        blind, seeing = (count / spent for count, spent in zip(ticks, seconds, strict=True))
-        print(f"{name}, {robot}: {seeing:.0f} ticks/s, without {blind:.0f}: {seeing / blind:.0%}")
+                ticks[use] += each.run(seed).ticks
+                seconds[use] += time.process_time() - began
+        rates = {use: ticks[use] / seconds[use] for use in USES}
+        told = (f"{use} {rate:.0f}/s ({rate / rates['absent']:.0%})" for use, rate in rates.items())
+        print(f"{name}, {robot}: {', '.join(told)}")
 
 
 if __name__ == "__main__":
