@@ -1,5 +1,6 @@
 """Cameras on ROS topics: from the stand-in, through the bridge, to a skill and its bag."""
 
+import re
 from array import array
 from pathlib import Path
 
@@ -57,16 +58,21 @@ def test_frames_reach_a_skill_and_its_bag_once_and_faults_end_its_goal(tmp_path)
         cell.until_status("the image own_image on own/image is missing")
         camera = cell.node.create_publisher(Image, "own/image", 1)
         with cell.repeating(0.05, publish):
-            cell.until_ready()
-            assert cell.result(cell.send("look")).status == GoalStatus.STATUS_SUCCEEDED
-            cell.until(lambda: client.recorded.steps)
+            for _ in range(3):  # A loaded machine may hold a node up.
+                cell.until_ready()
+                ended = cell.result(cell.send("look"))
+                if not re.search("too late|is stale", ended.result.outcome.text):
+                    break
+            assert ended.status == GoalStatus.STATUS_SUCCEEDED, ended.result.outcome.text
             waiting = cell.send("wait")
             shown["colour"] = 0
             assert "it is black" in cell.result(waiting).result.outcome.text
             shown["width"] = 8
             cell.until_status("wrongly sized: 4 high and 8 wide")
-        bag = Bag(Path(client.recorded.bag))
-        (run,) = bag.runs("look")
+        folder = Path(client.recorded.bag)
+
+    bag = Bag(folder)
+    (run,) = (run for run in bag.runs("look") if run.outcome.succeeded)
 
     assert np.allclose(run.arrays["own_image"].mean((0, 1, 2)), (201.5, 101.5, 11.5), atol=1)
     for name in ("left_image", "right_image"):

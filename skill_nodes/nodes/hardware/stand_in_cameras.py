@@ -98,7 +98,7 @@ class StandInCameras:
         else:
             self._skipped += 1
             self._node.get_logger().warning(
-                f"skipped {self._skipped} frames so far, as drawing is too slow; lower image_rate",
+                f"skipped {self._skipped} frames so far; lower image_rate or the machine's load",
                 throttle_duration_sec=1,
             )
 
