@@ -70,12 +70,10 @@ class MoveUntilContact(Option):
         turned = rotate(pose.tolist()[3:], self._direction)
         self._axis = np.array(turned if self.frame == "tool" else self._direction)
         self._origin = pose[:3]
-        # The weight of what the fingers hold may pull the tool along, but a contact must count.
-        self._threshold = self.force + min(self._resistance(observation), 0.0)
 
     def termination(self, observation: Observation) -> float:
         overdue = self._context.elapsed_seconds > self.distance / self.speed + _PATIENCE
-        touched = self._resistance(observation) >= self._threshold
+        touched = self._resistance(observation) >= self.force
         return float(touched or overdue or self._travel(observation) >= self.distance)
 
     def act(self, observation: Observation) -> list[float]:
@@ -89,7 +87,7 @@ class MoveUntilContact(Option):
 
     def outcome(self, observation: Observation) -> Outcome:
         travel = self._travel(observation)
-        if self._resistance(observation) >= self._threshold:
+        if self._resistance(observation) >= self.force:
             return Outcome.success(
                 f"it touched after {1000 * travel:.1f} mm",
                 contact_pose=observation["tool_pose"],

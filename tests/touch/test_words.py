@@ -64,6 +64,15 @@ def test_move_until_contact_fails_if_it_finds_nothing(skill, reason):
     assert "contact_pose" not in outcome.data
 
 
+def test_to_leave_one_surface_is_not_to_touch_another():
+    back = finding("direction: z, speed: 0.01, distance: 0.004").replace("find", "back")
+
+    down, up = (run.outcome for run in run_in(simulated(), finding(), back).skills)
+
+    assert down.succeeded
+    assert up.text == "it touched nothing within 0.004 m"
+
+
 @pytest.mark.parametrize(
     ("condition", "holds"),
     [
