@@ -132,6 +132,24 @@ def test_an_unusable_sensor_is_named(heard, complaint):
     assert complaint in Listener(cell(compensated=True)).hear(**{"wrench": [0] * 6, **heard})
 
 
+def noisy(listener, wrench, times, highest=math.inf, repeats=1):
+    rng = np.random.default_rng(times)
+    for _ in range(times):
+        values = np.minimum(wrench + rng.normal(0, 0.05, 6), highest).round(1).tolist()
+        problem = listener.hear(values, times=repeats)
+    return problem
+
+
+def test_a_noisy_sensor_that_freezes_or_saturates_is_unusable_until_it_recovers():
+    listener, pressed = Listener(cell(compensated=True)), [0, 0, 35, 0, 0, 0]
+    assert noisy(listener, [0] * 6, 30, repeats=2) is None
+
+    assert "its values have frozen" in listener.hear([0] * 6)
+    assert noisy(listener, pressed, 200) is None
+    assert "fz stays at 40, so it is saturated" in noisy(listener, [0, 0, 90, 0, 0, 0], 25, 40)
+    assert noisy(listener, pressed, 1) is None
+
+
 def test_the_stand_in_gives_what_the_simulation_does_and_silence_stops_the_arm():
     bench = Bench(cell(**WEIGHED, mount=Mount(position=PLACE, rotation=TURN), scale=(-0.001,)))
     bench.reset(0)

@@ -8,6 +8,7 @@ from skill_nodes.options.poses import IDENTITY, Pose, compose, inverse, invert, 
 from skill_nodes.robots.hardware.frames import FrameError, FrameTree
 from skill_nodes.robots.hardware.profile import Hardware
 from skill_nodes.robots.hardware.sensor_sections import Mount, WrenchSource
+from skill_nodes.robots.hardware.stuck_wrench import StuckWatch
 from skill_nodes.robots.parts import Tool
 from skill_nodes.robots.wrench import (
     NO_WRENCH,
@@ -50,6 +51,7 @@ class ForceSensor:
         self.unready: str | None = _UNSTEADY
         self.gravity = source.gravity
         self._scale = source.scale * (6 // len(source.scale))
+        self._watch = StuckWatch(source.max_offset)
         self._time = -math.inf
         self._recent: Wrench | None = None
         self._mean, self._steady = NO_WRENCH, False
@@ -79,6 +81,11 @@ class ForceSensor:
                 return compose(pose, frames.lookup(frame, anchor, time))
             problem = f"TF from its frame {frame!r} to {anchor!r} is stale"
         raise FrameError(f"{problem}; publish that transform on TF, or give the sensor's `mount`")
+
+    def doubt(self, values: Sequence[float], time: float) -> str | None:
+        """Why a live reading at `time`, in s, shows the sensor to be frozen or saturated."""
+        scaled = tuple(map(mul, values, self._scale))
+        return self._watch.complaint(scaled, time, at_rest=self.unready is not None)
 
     def take(self, values: Sequence[float], time: float, place: Pose, tool_pose: Pose) -> None:
         """A reading at `time` in s, in the frame that `locate` has found at `place`."""

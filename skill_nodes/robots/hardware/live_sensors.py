@@ -280,7 +280,9 @@ class LiveSensors(Sensors):
             except FrameError as error:
                 self.declared[TOOL_WRENCH].complaint = str(error)
                 return
-            if self.hear_sensor(TOOL_WRENCH, values, stamp, measured):
+            if doubt := sensor.doubt(values, measured):
+                self.declared[TOOL_WRENCH].complaint = doubt
+            elif self.hear_sensor(TOOL_WRENCH, values, stamp, measured):
                 sensor.take(values, stamp or measured, places[frame], pose)
 
     def _locate_frame(self, name: str, frame: str, now: float) -> None:
