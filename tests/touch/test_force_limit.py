@@ -102,6 +102,30 @@ def test_a_latched_stop_ends_the_yielding():
     assert bench.world.forces[-1] > 50
 
 
+def test_a_bridge_that_shuts_down_ends_the_yielding():
+    bench = bridged(gap=0.005)
+    run_in(bench, RAM)
+
+    bench.arm.stop_yielding()
+    bench.run({}, ticks=30)
+
+    assert bench.arm.stream.idle
+    assert bench.world.forces[-1] > 50
+
+
+def test_a_yielding_arm_stays_in_the_workspace():
+    limits = feeling_cell().limits
+    ceiling = replace(limits.workspace, high=(1, 1, 0.12))
+    bench = bridged(gap=0.1, limits=replace(limits, workspace=ceiling), limit=ForceLimit(force=20))
+    still, start = {"arm": np.zeros(7)}, bench.reset(0)["tool_pose"][2]
+
+    bench.world.push((0, 0, 25, 0, 0, 0))
+    bench.run(still, ticks=5)
+    bench.run({}, ticks=90)
+
+    assert start + 0.002 < bench.world.position[2] < 0.122  # The push bends the arm by 1 mm.
+
+
 def test_a_load_that_never_eases_moves_a_yielding_arm_only_so_far():
     guard = ForceGuard(ForceLimit(reaction="yield"), 0.02)
     travel = 0.0

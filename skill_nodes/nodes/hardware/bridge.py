@@ -42,6 +42,7 @@ class RealBridge(Bridge):
         try:
             super().serve()
         finally:
+            self._arm.stop_yielding()
             while not self._arm.stream.idle:
                 self._arm.sense()
                 self._arm.step({})

@@ -143,6 +143,11 @@ class RealArm(World):
         self._latch.set(reason)
         self.stopped = self._latch.reason
 
+    def stop_yielding(self) -> None:
+        """From now on only a command moves the arm."""
+        if self._touch:
+            self._touch.halt()
+
     def reset_stop(self) -> None:
         self._latch.reset()
         self.stopped = None
