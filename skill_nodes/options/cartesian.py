@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from math import hypot
+from math import hypot, pi
 from operator import truediv
 from types import ModuleType
 from typing import Literal
@@ -90,6 +90,18 @@ class Cartesian(ActionSpace):
         if action.ndim == 1 and hypot(*velocities.tolist()) <= self._slowest:
             return {"arm": velocities}  # As on most ticks, and far quicker to tell.
         return {"arm": slowed(velocities, speeds)}
+
+
+def require_plausible_speed(
+    name: str, speed: float, is_angular: bool, trail: tuple[str, ...]
+) -> None:
+    """Stop if a speed of the tool is most likely in mm/s or in degrees per second."""
+    most, unit, meant, size = (
+        (pi, "rad/s", "degrees per second", pi / 180) if is_angular else (1, "m/s", "mm/s", 1e-3)
+    )
+    if abs(speed) > most:
+        problem = f"{name} is in {unit}, and {speed:g} is too fast"
+        raise InputError(f"{problem}; for {speed:g} {meant} write {speed * size:.3g}", trail)
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self, TypeAlias
 import numpy as np
 
 from skill_nodes.errors import InputError
-from skill_nodes.options.cartesian import Cartesian
+from skill_nodes.options.cartesian import Cartesian, require_plausible_speed
 from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.options.spec import ActionSpec, Array, Command, Observation, WorldSpec
 
@@ -100,6 +100,8 @@ class Compliant(Cartesian):
 
     def prepare(self, world: WorldSpec) -> ActionSpec:
         twist = super().prepare(world)
+        for name in "linear_speed", "angular_speed":
+            require_plausible_speed(name, getattr(self, name), name == "angular_speed", (name,))
         if COMPLIANCE not in world.groups:
             raise InputError(f"`compliant` needs an arm that measures {TOOL_WRENCH}")
         self.groups, allowed = ("arm", COMPLIANCE), world.groups[COMPLIANCE]

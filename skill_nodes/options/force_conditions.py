@@ -22,7 +22,7 @@ _AXES: dict[str, Vector] = {
 
 def unit_vector(setting: str, direction: Direction) -> Vector:
     if isinstance(direction, str):
-        return _AXES[choose(setting, direction, _AXES)]
+        return _AXES[choose("direction", direction, _AXES)]
     if len(direction) != 3 or not 0 < (length := math.hypot(*direction)) < math.inf:
         problem = f"{setting} must be an axis such as -z, or three numbers that are not all zero"
         raise InputError(problem, (setting,))

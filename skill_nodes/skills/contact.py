@@ -7,6 +7,7 @@ import numpy as np
 
 from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options import Context, Observation, Option, Outcome, SkillSpec
+from skill_nodes.options.cartesian import require_plausible_speed
 from skill_nodes.options.force_conditions import Direction, unit_vector
 from skill_nodes.options.poses import inverse, rotate
 from skill_nodes.options.requests import TOOL_WRENCH
@@ -47,6 +48,7 @@ class MoveUntilContact(Option):
     def __post_init__(self) -> None:
         require_choice("frame", self.frame, ("base", "tool"))
         self._direction = unit_vector("direction", self.direction)
+        require_plausible_speed("speed", self.speed, False, ("speed",))
         if not self.force > 0:
             raise InputError("force must be above zero, in N", ("force",))
         if not 0 < self.distance <= _LONGEST:

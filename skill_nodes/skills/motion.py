@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from skill_nodes.errors import InputError
 from skill_nodes.options import Context, Observation, Option, SkillSpec
 from skill_nodes.options.batches import elementwise
+from skill_nodes.options.cartesian import require_plausible_speed
 from skill_nodes.options.durations import require_seconds
 from skill_nodes.options.poses import POSE_SIZE, Quaternion, atan2, rotate, rotation_between
 from skill_nodes.options.spec import size_of
 
 TWIST = ("vx", "vy", "vz", "wx", "wy", "wz")
 TOOL_TWIST = tuple(f"tool_{name}" for name in TWIST)
+_FURTHEST = 10.0
+"""From the base, in m. A position beyond it is most likely in mm."""
 _GAIN = 6.0
 """In 1/s: errors shrink by a factor of e in a sixth of a second."""
 _CRUISE_SPEED = 0.3
@@ -72,6 +75,9 @@ class MoveTo(Option):
 
     def prepare(self, spec: SkillSpec) -> None:
         require(spec, ["tool_pose"], TWIST)
+        if (distance := math.hypot(*self.position)) > _FURTHEST:
+            problem = f"position is {distance:.0f} m from the base; write it in m"
+            raise InputError(problem, ("option", "position"))
         self._rotation = pointing_down(self.yaw)
 
     def start(self, observation: Observation, context: Context) -> None:
@@ -116,6 +122,13 @@ class Constant(Option):
         if len(self._action) != len(names):
             problem = f"its action must have {len(names)} values: {', '.join(names)}"
             raise InputError(problem, ("option",))
+        for name, value, low, high in zip(
+            names, self._action, spec.action.low, spec.action.high, strict=True
+        ):
+            # Clipped, a speed in mm/s would be the highest that there is.
+            if name in TWIST + TOOL_TWIST and not low <= value <= high:
+                is_angular = name.removeprefix("tool_").startswith("w")
+                require_plausible_speed(name, value, is_angular, ("option",))
 
     def start(self, observation: Observation, context: Context) -> None:
         self._context = context

@@ -9,6 +9,7 @@ from tests.touch.support import (
     TOUCHES_AT,
     bridged,
     feeling_cell,
+    moving,
     physics,
     procedure_of,
     run_in,
@@ -120,7 +121,12 @@ def test_a_condition_brings_the_wrench_and_explains_its_outcome():
 @pytest.mark.parametrize(
     ("skill", "complaint"),
     [
-        (finding("speed: 5"), "speed must be .* at most the action's linear_speed of 0.3 m/s"),
+        (finding("speed: 5"), "for 5 mm/s write 0.005"),
+        (moving("press", -2, 1), "vz is in m/s, and -2 is too fast"),
+        (finding(action="{compliant: {linear_speed: 50}}"), "for 50 mm/s write 0.05"),
+        (finding(action="{compliant: {angular_speed: 30}}"), "degrees per second write 0.524"),
+        ("go: {option: {move_to: [500, 0, 95]}, action: cartesian}", "509 m from the base"),
+        (finding("speed: 0.5"), "speed must be .* at most the action's linear_speed of 0.3 m/s"),
         (finding("distance: 50"), "distance must be above 0 and at most 2 m, not 50"),
         (finding("force: -5"), "force must be above zero"),
         (finding("direction: [0, 0, 0]"), "direction must be an axis"),

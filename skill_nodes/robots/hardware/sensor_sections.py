@@ -27,7 +27,9 @@ EXAMPLES = {
 }
 """Of how to declare each."""
 _TYPE = re.compile(r"[a-z]\w*/(msg/)?[A-Z]\w*", re.ASCII)
-_USUAL_STALENESS, _MISSED_PERIODS = 0.25, 2
+_USUAL_STALENESS, _MISSED_PERIODS, _MOST_PERIODS = 0.25, 2, 500
+_OLDEST_WRENCH = 5.0
+"""In s. More is most likely in ms, and the force limit would be blind for that long."""
 _HEAVIEST_TOOL, _FURTHEST_POINT = 100.0, 2.0
 """In kg and m. More is most likely in g or in mm."""
 
@@ -90,7 +92,7 @@ class TopicSensor(Sensor):
             problem = f"{self.type!r} is not a message type; write one like sensor_msgs/msg/Imu"
             raise InputError(problem, ("type",))
         _require_scale(self.scale, self.stated_type().shape[-1])
-        _require_staleness(self.oldest)
+        _require_staleness(self.oldest, _MOST_PERIODS / self.rate if self.rate else math.inf)
         if not 0 <= self.black_below <= 255:
             raise InputError("`black_below` is from 0 to 255", ("black_below",))
 
@@ -128,8 +130,9 @@ class Mount:
 
     def __post_init__(self) -> None:
         _require_near("position", self.position)
-        if not any(self.rotation):
-            raise InputError("a rotation is a quaternion such as [1, 0, 0, 0]", ("rotation",))
+        if not 0 < max(map(abs, self.rotation)) <= 1:
+            problem = "a rotation is a quaternion w, x, y, z such as [1, 0, 0, 0], and no angles"
+            raise InputError(problem, ("rotation",))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,7 +178,7 @@ class WrenchSource(WrenchSettings):
         if min(self.max_offset) <= 0:
             raise InputError("`max_offset` must be above zero", ("max_offset",))
         _require_scale(self.scale, 6)
-        _require_staleness(self.stale_after)
+        _require_staleness(self.stale_after, _OLDEST_WRENCH)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -253,9 +256,14 @@ def _require_scale(scale: tuple[float, ...], count: int, *trail: str) -> None:
         raise InputError(problem, (*trail, "scale"))
 
 
-def _require_staleness(seconds: float) -> None:
+def _require_staleness(seconds: float, longest: float) -> None:
     if seconds <= 0:
         raise InputError("`stale_after` must be above zero", ("stale_after",))
+    if seconds > longest:
+        problem = f"`stale_after` is in s and at most {longest:g}, not {seconds:g}"
+        raise InputError(
+            f"{problem}; for {seconds:g} ms write {seconds / 1000:g}", ("stale_after",)
+        )
 
 
 def _require_near(setting: str, point: tuple[float, ...]) -> None:
