@@ -21,10 +21,9 @@ from skill_nodes.robots.wrench import NO_WRENCH, Wrench, transformed
 from skill_nodes.worlds.arm_world import ArmWorld
 from skill_nodes.worlds.controllers import ForwardController, TrajectoryController
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
+from skill_nodes.worlds.touch import POSITION_GAIN
 
 T = TypeVar("T")
-_POSITION_GAIN = 20.0
-"""In 1/s. It turns a drive's position error into a velocity for the servos."""
 _VELOCITY_LAG = 0.01
 """The least lag of a velocity drive, in s. A sharper step saturates a servo, which overshoots."""
 _FORCE_SPREAD = np.repeat([1, 1 / 50], 3)
@@ -197,7 +196,7 @@ class StandIn:
             data.ctrl[:joints] = self._drive
         else:
             error = before - data.qpos[self._positions]
-            data.ctrl[:joints] = (self._drive - before) / PHYSICS_STEP + _POSITION_GAIN * error
+            data.ctrl[:joints] = (self._drive - before) / PHYSICS_STEP + POSITION_GAIN * error
         data.ctrl[joints : joints + len(self._fingers)] = closure
         self.world.advance(self.world.substeps)
 

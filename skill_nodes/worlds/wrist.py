@@ -6,6 +6,7 @@ import numpy as np
 from skill_nodes.options.poses import inverse, rotate
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.wrench import ToolWrench, WrenchSettings, cross
+from skill_nodes.worlds.randomisation import subtree
 
 
 class Wrist:
@@ -24,15 +25,11 @@ class Wrist:
     ) -> None:
         self.wrench = ToolWrench(settings)
         self._data, self._tool_pose = data, tool_pose
-        # Bodies are numbered depth first, so a subtree is a range.
-        first = model.body_weldid[model.site("tool").bodyid[0]]
-        end = first + 1
-        while end < model.nbody and model.body_parentid[end] >= first:
-            end += 1
+        carried = subtree(model, model.body_weldid[model.site("tool").bodyid[0]]).tolist()
+        first, end = carried[0], carried[-1] + 1  # A slice of `data` is a view.
         self._model, self._gravity = model, model.opt.gravity
         self._forces, self._ones = data.cfrc_ext[first:end], np.ones(end - first)
         self._centre = data.subtree_com[model.body_rootid[first]]
-        carried = range(first, end)
         self._loads = [body for body in carried if model.body_gravcomp[body] != 1]
 
     def measure(self, model: mujoco.MjModel, elapsed: float) -> None:
