@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight
+from skill_nodes.learning.reinforcement.hindsight import GoalJudge, GoalSlots, Hindsight
 from skill_nodes.learning.reinforcement.replay_buffer import Trajectory, as_rows
 from skill_nodes.learning.reinforcement.seeker import Seeker
 
 SLOTS = GoalSlots(achieved=slice(2, 3), desired=slice(3, 4))
-HINDSIGHT = Hindsight(SLOTS, lambda a, b: ((a == b)[:, 0], np.zeros(len(a), bool)), "future", 0.8)
+JUDGE = GoalJudge(lambda a, b: (a == b)[:, 0], lambda a, _: np.zeros(len(a), bool))
+HINDSIGHT = Hindsight(SLOTS, JUDGE, "future", 0.8)
 
 
 def approaches(steer, rng, count=100):
