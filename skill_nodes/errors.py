@@ -17,7 +17,7 @@ _LIBRARY_FOLDERS = (
 )
 _EXTRA_MODULES = {
     "sim": ("mujoco", "metaworld", "dm_control", "gymnasium"),
-    "train": ("torch", "onnx", "onnxscript"),
+    "train": ("torch", "onnx"),
     "view": ("av", "jinja2", "mjviser", "tensorboardX", "viser"),
     "ros": ("rclpy", "skill_interfaces"),
     "lerobot": ("av", "pyarrow"),
