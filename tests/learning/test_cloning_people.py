@@ -9,6 +9,8 @@ import torch
 from gymnasium import spaces
 
 from skill_nodes import Option, Outcome
+from skill_nodes.errors import InputError
+from skill_nodes.learning.cloning.blind_waits import BlindWaits
 from skill_nodes.learning.cloning.config import CloningConfig
 from skill_nodes.learning.cloning.encoding import ActionCoding, VectorEncoder
 from skill_nodes.learning.cloning.examples import make_examples
@@ -65,6 +67,38 @@ def test_a_wait_is_kept_while_something_changes():
     observations[:, 1] = np.interp(np.arange(110), (30, 60), (0, 1))  # A gripper closes.
 
     assert hesitant(observations, actions) == list(range(60, 80))
+
+
+def require_no_blind_wait(runs, spec=SPEC):
+    blind = BlindWaits(spec)
+    for run in runs:
+        blind.add(find_waits(*run, spec).skipped)
+    blind.require_none()
+
+
+def test_a_timed_dwell_is_refused_and_many_pauses_of_any_length_are_not():
+    rng = np.random.default_rng(0)
+
+    def run(dwells):
+        return driven(*(part for steps in dwells for part in ((9, 0.5), (steps, 0))), (9, 0.5))
+
+    require_no_blind_wait(run(rng.integers(5, 20, 12)) for _ in range(20))
+    with pytest.raises(InputError, match="waits for about 1 s"):
+        require_no_blind_wait(run([rng.integers(5, 99), rng.integers(49, 51)]) for _ in range(20))
+
+
+def test_a_wait_for_a_gripper_is_refused_unless_the_gripper_is_observed():
+    spec = SkillSpec("act", "toy", 50, {"x": 2}, ActionSpec(("v", "grip"), (-1.0, 0.0), (1.0, 1.0)))
+
+    def run(wait, observed):
+        observations, actions = driven((30, 0.5), (wait, 0), (30, -0.5))
+        steps = np.arange(len(actions))
+        observations[:, 1] = observed * np.interp(steps, (30, 45), (0, 1))
+        return observations, np.column_stack((actions, steps >= 30))
+
+    require_no_blind_wait((run(wait, True) for wait in range(20, 60, 4)), spec)
+    with pytest.raises(InputError, match="after it switches 'grip'"):
+        require_no_blind_wait((run(wait, False) for wait in range(20, 60, 4)), spec)
 
 
 def test_a_creeping_insertion_is_no_wait():
@@ -152,6 +186,25 @@ class Hesitant(Option):
     def act(self, observation):
         self.wait -= 1
         return np.array([0.5 * self.side, self.rng.uniform(0.7, 0.9)]) * (self.wait < 0)
+
+
+class Dwelling(Hesitant):
+    def start(self, observation, context):
+        super().start(observation, context)
+        self.wait = 25
+
+
+def test_a_script_that_dwells_is_cloned_only_if_the_dwell_may_go(record, out):
+    procedure = whole(Fork, Dwelling())
+    bags = [record(procedure, 5)]
+
+    with pytest.raises(InputError, match=r"about 0\.5 s.*skip_blind_waits"):
+        train(procedure, "act", out, CloningConfig(updates=0), bags=bags)
+    assert not out.exists()
+    figures = train(
+        procedure, "act", out, CloningConfig(updates=0, skip_blind_waits=True), bags=bags
+    )
+    assert figures["hesitant_steps_left_out"] == 5 * 25
 
 
 def test_a_clone_sets_off_at_once_and_takes_either_way_by_its_seed(record, out):

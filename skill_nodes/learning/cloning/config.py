@@ -23,6 +23,7 @@ class CloningConfig(TrainingConfig):
         validation_share: Of the episodes.
         keep_failures: Learn from failed episodes too.
         successes_only: Learn only from the runs that succeeded in episodes that did.
+        skip_blind_waits: Leave out even a wait that nearly every run has, instead of refusing.
     """
 
     algo: Literal["bc"] = "bc"
@@ -39,6 +40,7 @@ class CloningConfig(TrainingConfig):
     validation_share: Share = 0.1
     keep_failures: bool = False
     successes_only: bool = False
+    skip_blind_waits: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skill_nodes.learning.cloning.waits import find_waits
+from skill_nodes.learning.cloning.waits import SkippedWait, find_waits
 from skill_nodes.learning.vision.images import Images, glimpse
 from skill_nodes.options.model_inputs import ModelInputs
 from skill_nodes.options.spec import SkillSpec
@@ -44,10 +44,18 @@ class Examples(NamedTuple):
         return Examples(**columns, images={name: change(x) for name, x in self.images.items()})
 
 
-def make_examples(run: RecordedRun, spec: SkillSpec, horizon: int, stops: bool = True) -> Examples:
-    """Without the steps at which the demonstrator only hesitated."""
+def make_examples(
+    run: RecordedRun,
+    spec: SkillSpec,
+    horizon: int,
+    stops: bool = True,
+    skipped: list[SkippedWait] | None = None,
+) -> Examples:
+    """Without the steps at which the demonstrator only hesitated, which are noted in `skipped`."""
     pieces = unbroken(run)  # No chunk may span a gap.
-    columns, images = zip(*(_from_run(each, spec, horizon, stops) for each in pieces), strict=True)
+    columns, images = zip(
+        *(_from_run(each, spec, horizon, stops, skipped) for each in pieces), strict=True
+    )
     types = ModelInputs(spec).types
     return Examples._make(
         (
@@ -62,10 +70,12 @@ def _joined(parts: Sequence[np.ndarray], dtype: str) -> Tensor:
 
 
 def _from_run(
-    run: RecordedRun, spec: SkillSpec, horizon: int, stops: bool
+    run: RecordedRun, spec: SkillSpec, horizon: int, stops: bool, skipped: list[SkippedWait] | None
 ) -> tuple[tuple[np.ndarray, ...], dict[str, np.ndarray]]:
     glimpses = [glimpse(run.arrays[name], kind) for name, kind in spec.arrays.items()]
     waits = find_waits(np.hstack([run.observations, *glimpses]), run.actions, spec)
+    if skipped is not None:
+        skipped += waits.skipped
     kept = np.flatnonzero(~waits.hesitant)
     steps = len(kept)
     # A learned option reports success when it stops, so only successes may teach it to stop.

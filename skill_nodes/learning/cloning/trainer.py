@@ -11,11 +11,13 @@ import numpy as np
 import torch
 
 from skill_nodes.errors import InputError
+from skill_nodes.learning.cloning.blind_waits import BlindWaits
 from skill_nodes.learning.cloning.config import CloningConfig
 from skill_nodes.learning.cloning.example_store import ExampleStore
 from skill_nodes.learning.cloning.examples import Examples, make_examples
 from skill_nodes.learning.cloning.fitting import Fitting
 from skill_nodes.learning.cloning.selection import RunSelection
+from skill_nodes.learning.cloning.waits import SkippedWait
 from skill_nodes.learning.common.inputs import TrainingInputs
 from skill_nodes.learning.common.progress import Product, Progress
 from skill_nodes.learning.vision.images import image_shapes
@@ -134,9 +136,14 @@ class CloningTrainer:
         stops = not self._skill.has_goal  # Where a goal ends the skill, a stop can only fail.
         spec = self._skill.spec
         horizon = self._config.horizon or min(ticks_in(_CHUNK_SECONDS, spec.rate), _LONGEST_CHUNK)
+        blind = BlindWaits(spec)
         for run in runs:
             self.recorded_steps += len(run.actions)
             self._result_data.update(run.outcome.data)
-            examples = make_examples(run, spec, horizon, stops)
+            skipped: list[SkippedWait] = []
+            examples = make_examples(run, spec, horizon, stops, skipped)
+            blind.add(skipped)
             self._hesitant_steps += len(run.actions) - int(examples.acted[:, 0].sum())
             yield run.episode, examples
+        if not self._config.skip_blind_waits:
+            blind.require_none()

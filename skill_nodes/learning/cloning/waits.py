@@ -28,8 +28,21 @@ _SLOW_SHARE = 0.05
 _SMALLEST_CUE, _SMALLEST_CUE_SHARE = 1e-2, 0.25
 
 
+class SkippedWait(NamedTuple):
+    """
+    Attributes:
+        held: The steps of the whole hold.
+        still: Those at its end that are left out.
+        switched: The actions that began it by going from bound to bound, to no visible effect.
+    """
+
+    held: int
+    still: int
+    switched: list[int]
+
+
 class Waits(NamedTuple):
-    """A truth value per step.
+    """Two truth values per step, and a list.
 
     Attributes:
         hesitant: The demonstrator could as well have gone on.
@@ -38,11 +51,12 @@ class Waits(NamedTuple):
 
     hesitant: NDArray[np.bool_]
     cued: NDArray[np.bool_]
+    skipped: list[SkippedWait]
 
 
 def find_waits(observations: Array, actions: Array, spec: SkillSpec) -> Waits:
     """Of one unbroken run, with a row per step."""
-    waits = Waits(np.zeros(len(actions), bool), np.zeros(len(actions), bool))
+    waits = Waits(np.zeros(len(actions), bool), np.zeros(len(actions), bool), [])
     shortest = max(round(_SHORTEST_HOLD * spec.rate), 3)
     if len(actions) <= shortest:
         return waits
@@ -50,6 +64,7 @@ def find_waits(observations: Array, actions: Array, spec: SkillSpec) -> Waits:
     action_tolerance = _tolerance(actions, spec.rate) * (not spec.action.discrete)
     jump = np.maximum(_SMALLEST_CUE_SHARE * np.ptp(observations, axis=0), _SMALLEST_CUE)
     jump = np.maximum(jump, tolerance)
+    ranges = np.subtract(spec.action.high, spec.action.low)
     for first, end in _holds(actions, shortest, action_tolerance):
         held = np.median(actions[first:end], axis=0)
         if end == len(actions) or _creeps(held, spec.action, action_tolerance):
@@ -60,6 +75,9 @@ def find_waits(observations: Array, actions: Array, spec: SkillSpec) -> Waits:
         still_from = first + np.flatnonzero(differs).max(initial=-1) + 1
         if end - still_from >= shortest:
             waits.hesitant[still_from:end] = True
+            change = np.abs(actions[first] - actions[max(first - 1, 0)]) * (still_from == first)
+            switched = np.flatnonzero(np.isclose(change, ranges) & (change > 0)).tolist()
+            waits.skipped.append(SkippedWait(end - first, int(end - still_from), switched))
         jumps = np.abs(np.diff(seen, axis=0)) > jump
         # What jumps twice in one hold is blinking, and no signal.
         if (cues := np.flatnonzero(jumps[:, jumps.sum(0) == 1].any(1))).size:
