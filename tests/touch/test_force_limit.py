@@ -74,14 +74,30 @@ def test_a_yielding_arm_unloads_itself_and_then_rests(robot):
     assert bench.arm.stream.idle or bench.speed < 0.01
 
 
-def test_a_sensor_of_the_wrong_sign_does_not_make_the_arm_yield_into_the_table():
-    bench = bridged(gap=0.005)
+def wrong_sign():
     receive = LiveSensors.receive_wrench
 
     def flipped(sensors, frame, values, envelope):
         receive(sensors, frame, [-value for value in values], envelope)
 
-    with patch.object(LiveSensors, "receive_wrench", flipped):
+    return patch.object(LiveSensors, "receive_wrench", flipped)
+
+
+def test_a_sensor_of_the_wrong_sign_does_not_let_a_retry_press_on():
+    bench, press = bridged(), moving("press", -0.002, 4, "compliant")
+
+    with wrong_sign():
+        outcome = run_in(bench, press, flow="{retry: {do: press, attempts: 20}}").outcome
+        bench.run({}, ticks=10)
+
+    assert "the sign of its `scale`" in outcome.text
+    assert max(bench.world.forces) < 90
+
+
+def test_a_sensor_of_the_wrong_sign_does_not_make_the_arm_yield_into_the_table():
+    bench = bridged(gap=0.005)
+
+    with wrong_sign():
         assert run_in(bench, RAM).outcome.cause is Cause.FORCE_LIMIT
         bench.run({}, ticks=10)
         braked = bench.stand_in.setpoint.position

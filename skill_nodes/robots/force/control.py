@@ -1,6 +1,7 @@
 """What becomes of a skill's command to an arm that measures the wrench on its tool."""
 
 import math
+from collections import deque
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,6 +21,12 @@ _OLDEST_WRENCH = 0.1
 """In s. No compliant arm is steered by an older one."""
 _CREEP = 1e-4
 """In m/s. A skill that presses more slowly is holding still, and is held back but does not fail."""
+_LONGEST_LAG = 0.3
+"""In s. By then the load shows what a command has done."""
+_WRONG_WAY = (
+    "and grew while the arm moved the way that it points; free the tool, and check the sensor's "
+    "frame and the sign of its `scale`"
+)
 
 
 def with_compliance(
@@ -50,8 +57,9 @@ class ForceControl:
         self._age = 0.0
         self._idle_for = math.inf
         self._trip: Outcome | None = None
-        self._commanded = np.zeros(len(self._speeds))
-        self._tripped_by: Array | None = None
+        self._commanded = deque([np.zeros(len(self._speeds))], math.ceil(_LONGEST_LAG / period))
+        self._just_tripped = False
+        self._way_out_unknown = False
 
     @property
     def overloaded(self) -> bool:
@@ -61,9 +69,11 @@ class ForceControl:
     def feel(self, wrench: Spatial, load: Spatial, age: float = 0.0) -> None:
         """Take a reading that is `age` s old. `wrench` is tared, and `load` is not."""
         self._wrench, self._age = wrench, age
-        if self._guard.feel(load, driven=self._idle_for < _HAND_OVER):
+        driven = self._idle_for < _HAND_OVER
+        if self._guard.feel(load, driven):
             self._fail(self._guard.excess(), Cause.FORCE_LIMIT)
-            self._tripped_by = self._commanded
+            self._just_tripped = driven
+        self._way_out_unknown &= self.overloaded
 
     def steer(self, command: Command, observation: Observation, pace: float = 1.0) -> Array | None:
         """The joint velocities to follow, or None to stop.
@@ -74,7 +84,8 @@ class ForceControl:
         """
         guard, velocities = self._guard, None if self._trip else command.get("arm")
         self._idle_for = self._idle_for + self._period if velocities is None else 0.0
-        self._commanded = self._commanded if velocities is None else velocities
+        if velocities is not None and not self._just_tripped:
+            self._commanded.append(velocities)
         compliant = velocities is not None and COMPLIANCE in command
         if not compliant:
             self._pause(observation)
@@ -88,9 +99,16 @@ class ForceControl:
             return guard.pressing_speed(turned(inverse(rotation), jacobian.dot(joints)))
 
         # With a sensor of the wrong sign, the arm seems to have been pulled, and must not follow.
-        if self._tripped_by is not None and pressing_speed(self._tripped_by) < -_CREEP:
-            guard.stop_yielding()
-        self._tripped_by = None
+        if self._just_tripped:
+            pulled = [pressing_speed(joints) < -_CREEP for joints in self._commanded]
+            if pulled[-1]:
+                guard.stop_yielding()
+            self._just_tripped = False
+            self._way_out_unknown |= all(pulled)
+        if self._way_out_unknown:
+            if velocities is not None:
+                self._fail(f"{guard.excess()}, {_WRONG_WAY}", Cause.FORCE_LIMIT)
+            return None
         if velocities is not None and compliant:
             self._gains = gains = Gains.of(command[COMPLIANCE])
             velocities = self._comply(velocities, gains, jacobian, rotation, pace)
@@ -108,7 +126,7 @@ class ForceControl:
     def halt(self) -> None:
         """The arm must not move, even to yield."""
         self._guard.stop_yielding()
-        self._idle_for, self._tripped_by = math.inf, None
+        self._idle_for, self._just_tripped = math.inf, False
 
     def take_trip(self) -> Outcome | None:
         """How the skill that drives the arm must end, if anything has tripped since last asked."""
