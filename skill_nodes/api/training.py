@@ -118,7 +118,7 @@ def train(
                 override={**stored_overrides(model, TrainingConfig), **job.override},
             )
         else:
-            refuse_unused(config, texts, bool(folders), teacher is not None)
+            refuse_unused(config, texts, bool(folders), start_from is not None)
         figures = learn(
             job.load(),
             skill,
