@@ -87,6 +87,13 @@ def test_a_timed_dwell_is_refused_and_many_pauses_of_any_length_are_not():
         require_no_blind_wait(run([rng.integers(5, 99), rng.integers(49, 51)]) for _ in range(20))
 
 
+def test_a_countdown_before_every_run_is_left_out():
+    runs = [driven((50, 0), (30, 0.5))] * 20
+
+    require_no_blind_wait(runs)
+    assert hesitant(*runs[0]) == list(range(50))
+
+
 def test_a_wait_for_a_gripper_is_refused_unless_the_gripper_is_observed():
     spec = SkillSpec("act", "toy", 50, {"x": 2}, ActionSpec(("v", "grip"), (-1.0, 0.0), (1.0, 1.0)))
 
@@ -191,7 +198,11 @@ class Hesitant(Option):
 class Dwelling(Hesitant):
     def start(self, observation, context):
         super().start(observation, context)
-        self.wait = 25
+        self.wait, self.steps = 0, 0
+
+    def act(self, observation):
+        self.steps += 1
+        return super().act(observation) * (not 3 < self.steps <= 28)
 
 
 def test_a_script_that_dwells_is_cloned_only_if_the_dwell_may_go(record, out):

@@ -47,6 +47,7 @@ class Waits(NamedTuple):
     Attributes:
         hesitant: The demonstrator could as well have gone on.
         cued: A signal that they had waited for, such as a lamp, shows for the first time.
+        skipped: The waits on the way. One at the start may well be a countdown, equal in all runs.
     """
 
     hesitant: NDArray[np.bool_]
@@ -75,9 +76,10 @@ def find_waits(observations: Array, actions: Array, spec: SkillSpec) -> Waits:
         still_from = first + np.flatnonzero(differs).max(initial=-1) + 1
         if end - still_from >= shortest:
             waits.hesitant[still_from:end] = True
-            change = np.abs(actions[first] - actions[max(first - 1, 0)]) * (still_from == first)
-            switched = np.flatnonzero(np.isclose(change, ranges) & (change > 0)).tolist()
-            waits.skipped.append(SkippedWait(end - first, int(end - still_from), switched))
+            if first:
+                change = np.abs(actions[first] - actions[first - 1]) * (still_from == first)
+                switched = np.flatnonzero(np.isclose(change, ranges) & (change > 0)).tolist()
+                waits.skipped.append(SkippedWait(end - first, int(end - still_from), switched))
         jumps = np.abs(np.diff(seen, axis=0)) > jump
         # What jumps twice in one hold is blinking, and no signal.
         if (cues := np.flatnonzero(jumps[:, jumps.sum(0) == 1].any(1))).size:
