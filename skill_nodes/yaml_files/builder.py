@@ -6,8 +6,9 @@ import pkgutil
 import types
 import typing
 from collections import abc
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, is_dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -19,6 +20,7 @@ from skill_nodes.yaml_files.document import Document, file_path, is_null, kind_o
 T = TypeVar("T")
 OTHERS = "others"
 """In a class with `takes_others`, the mapping for the entries that name none of its settings."""
+_MISSPELT = 0.85
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -83,8 +85,7 @@ class Builder:
         arguments: dict[str, Any] = {}
         if getattr(factory, "takes_others", False):
             hint = typing.get_args(parameters.pop(OTHERS).annotation)[1]
-            others = {text: pair[1] for text, pair in entries.items() if text not in parameters}
-            arguments[OTHERS] = {text: self.build(each, hint) for text, each in others.items()}
+            arguments[OTHERS] = others = self._others(entries, parameters, hint)
             entries = {text: pair for text, pair in entries.items() if text not in others}
         for text, (key, value) in entries.items():
             with self.document.blaming(key):
@@ -97,6 +98,20 @@ class Builder:
                 if name not in arguments and parameter.default is parameter.empty:
                     raise InputError(f"{name!r} is missing; settings: {', '.join(parameters)}")
             return factory(**arguments)
+
+    def _others(
+        self, entries: Mapping[str, tuple[Node, Node]], settings: Collection[str], hint: Any
+    ) -> dict[str, Any]:
+        """The entries that neither name one of `settings` nor are a misspelling of one."""
+        others = {}
+        for text, (_, value) in entries.items():
+            if text.lower() not in settings:
+                try:
+                    others[text] = self.build(value, hint)
+                except InputError:
+                    if not get_close_matches(text.lower(), settings, cutoff=_MISSPELT):
+                        raise
+        return others
 
     def _convert(self, node: Node, hint: Any) -> Any:
         origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)

@@ -169,6 +169,7 @@ def test_the_stand_in_gives_what_the_simulation_does_and_silence_stops_the_arm()
     ("sensors", "complaint"),
     [
         ("tool_wrench: {topic: w}", "either the `mass`"),
+        ("tool_wrnch: {topic: w, compensated: true}", "did you mean 'tool_wrench'"),
         ("tool_wrench: {topic: w, mass: 900, center_of_mass: [0, 0, 0]}", "kg, not 900"),
         ("tool_wrench: {topic: w, mass: 1, center_of_mass: [0, 0, 60]}", "write it in m"),
         ("tool_wrench: {topic: w, compensated: true, filter: 30}", "time constant"),
