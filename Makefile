@@ -14,11 +14,19 @@ $(error ROS must be jazzy or kilted, not "$(ROS)")
 endif
 
 BIN := $(VENV)/bin
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 INTERFACES := $(shell find ros_ws/src/skill_interfaces ros_ws/wheels -type f)
 
-.PHONY: install demo test lint style types pytest format
+.PHONY: install opengl demo test lint style types pytest format
 
-install: $(VENV)/installed
+install: $(VENV)/installed opengl
+
+# Simulated cameras need OpenGL, which no wheel has. All else works without it.
+opengl:
+	@test -n "$$DISPLAY" || /sbin/ldconfig -p | grep --quiet libOSMesa || { \
+		echo "There is no screen, so simulated cameras need the package libosmesa6. Installing it."; \
+		$(AS_ROOT) sh -c 'apt-get update -qq && apt-get install -qq --no-install-recommends libosmesa6' \
+		|| echo "That failed. Install OSMesa with your package manager before you use a camera."; }
 
 $(VENV)/installed: pyproject.toml constraints.txt requirements-kilted.txt $(INTERFACES)
 	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 13))' || \
