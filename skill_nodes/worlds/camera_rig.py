@@ -72,8 +72,10 @@ class CameraRig:
         self, name: str, model: mujoco.MjModel, data: mujoco.MjData, seed: int | None
     ) -> LazyImage:
         """The observation `name`, as things stand in the episode `seed`."""
-        if self.looks and seed is not None and seed != self._look[0]:
-            self._look = seed, self.looks.draw(seed)
+        if self.looks and seed is not None:
+            seed = self.looks.seed_at(seed, data.time)
+            if seed != self._look[0]:
+                self._look = seed, self.looks.draw(seed)
         lens, look, scene = self.lenses[name], self._look[1], self._free_scene(name)
         pose = lens.pose(data, look.camera_errors.get(lens.name))
         _aim(scene, pose, lens.slopes[1])

@@ -60,6 +60,7 @@ class Imperfections:
             in rad, and the largest share by which a `tint` changes red, green or blue.
         color: By body or geom, the largest change of its red, green and blue, from 0 to 1.
         background: The contrast of a random pattern on the table and behind it, from 0 to 1.
+        look_period: After how many s those four are drawn again. With 0 they last for an episode.
     """
 
     noise: Mapping[str, Spread] = field(default_factory=dict)
@@ -75,12 +76,15 @@ class Imperfections:
     light: Mapping[str, Amounts] = field(default_factory=dict)
     color: Mapping[str, float] = field(default_factory=dict)
     background: float = 0.0
+    look_period: float = 0.0
 
     def __post_init__(self) -> None:
         with about("command_delay"):
             _delay(self.command_delay)
         with about("background"):
             _share(self.background)
+        with about("look_period"):
+            _number(self.look_period)
         checks: dict[str, Callable[[Any], object]] = {
             **dict.fromkeys(("noise", "bias", "placement", "camera_pose"), _spread),
             **{kind: partial(_factor, *bounds) for kind, bounds in _FACTORS.items()},

@@ -87,6 +87,11 @@ class Looks:
                 require_choice("body or geom", name, [n for n in parts if n and len(parts[n])])
             self._painted[name] = parts[name]
 
+    def seed_at(self, seed: int, seconds: float) -> int:
+        """That of the look which the episode `seed` has after so many `seconds`."""
+        period = self._settings.look_period
+        return seed + (int(seconds / max(period, 1e-3)) << 64) if period else seed
+
     def draw(self, seed: int) -> Look:
         settings, model = self._settings, self._model
         errors = {

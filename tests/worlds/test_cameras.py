@@ -188,6 +188,16 @@ def test_a_look_depends_on_the_seed_alone_and_leaves_the_physics(kind):
     assert varied.qpos() == world().qpos()
 
 
+@pytest.mark.parametrize(("period", "looks"), [(0, 1), (0.25, 3)])
+def test_a_look_lasts_for_its_period(period, looks):
+    varied = procedure("fixed_image", light=LOOKS["light"], look_period=period).make_world()
+    varied.reset(0)
+
+    corners = {np.asarray(varied.step({})["fixed_image"])[-1, 0].tobytes() for _ in range(35)}
+
+    assert len(corners) == looks
+
+
 def test_the_background_patterns_the_table():
     corner = np.s_[-8:, :8, 0]
     varied = procedure("fixed_image", background=0.8).make_world()
