@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 if "ORT_DISABLE_TELEMETRY" not in os.environ and (_runtime := sys.modules.get("onnxruntime")):
     _runtime.disable_telemetry_events()  # Its import has queued one event, which nothing recalls.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
 

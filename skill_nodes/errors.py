@@ -21,6 +21,7 @@ _EXTRA_MODULES = {
     "view": ("av", "jinja2", "mjviser", "tensorboardX", "viser"),
     "ros": ("rclpy", "skill_interfaces"),
     "lerobot": ("av", "pyarrow"),
+    "pretrained": ("huggingface_hub", "safetensors"),
     "ray": ("ray",),
     "wandb": ("wandb",),
 }

@@ -7,6 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from skill_nodes.learning.cloning.config import CloningConfig
 from skill_nodes.learning.cloning.trainer import CloningTrainer
 from skill_nodes.learning.common.checkpoint import Checkpoint
@@ -20,10 +22,16 @@ from skill_nodes.learning.dagger.trainer import DaggerTrainer
 from skill_nodes.learning.methods import refuse_unfit
 from skill_nodes.learning.reinforcement.config import PracticeConfig, ReinforcementConfig
 from skill_nodes.learning.reinforcement.problem import Problem
+from skill_nodes.learning.reinforcement.sight import find_encoder
 from skill_nodes.learning.reinforcement.train import make_trainer
+from skill_nodes.learning.vision.frozen import FrozenEncoder
+from skill_nodes.learning.vision.pretrained import shareable_name
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.runtime.job import Job
+
+_ENCODER = "image_encoder"
+"""In a checkpoint: the graph of the one on whose features a learner practises."""
 
 
 def train(
@@ -69,13 +77,18 @@ def train(
 
     with ExitStack() as owned:
         trainer: SkillTrainer
+        encoder = None
         if isinstance(config, DaggerConfig):
             trainer = DaggerTrainer(task, config, inputs, checkpoint.folder, workers, ray)
         elif isinstance(config, CloningConfig):
             trainer = CloningTrainer(task.skill, config, inputs, out.parent)
         else:
             assert isinstance(config, ReinforcementConfig)
-            problem = Problem(loaded, skill, robot, config)
+            if state and _ENCODER in state:
+                encoder = FrozenEncoder(state[_ENCODER].numpy().tobytes(), spec)
+            else:
+                encoder = find_encoder(task, config, inputs, out.parent)
+            problem = Problem(loaded, skill, robot, config, encoder)
             trainer = make_trainer(problem, inputs, out.parent, workers, ray)
         owned.enter_context(closing(trainer))
         config = checkpoint.config = trainer.config
@@ -85,14 +98,20 @@ def train(
             began -= trainer.progress.cpu_seconds
         owned.enter_context(checkpoint.claimed(resume))
         unit = "step" if isinstance(config, PracticeConfig | DaggerConfig) else "update"
-        run_training(trainer, checkpoint, config, f"{config.algo} {skill}", inputs.store(), unit)
+        constants = inputs.store()
+        if encoder:
+            constants[_ENCODER] = torch.frombuffer(bytearray(encoder.content), dtype=torch.uint8)
+        run_training(trainer, checkpoint, config, f"{config.algo} {skill}", constants, unit)
 
         network, samples, figures, notes = trainer.product()
-        settings = {"algo": config.algo, "config": asdict(config)}
+        settings = {
+            "algo": config.algo,
+            "config": asdict(config) | {"encoder": shareable_name(config.encoder)},
+        }
         provenance = {**settings, **inputs.provenance(), **figures, **notes}
         return {
             **figures,
-            "onnx_error": export_skill(network, spec, out, samples, provenance),
+            "onnx_error": export_skill(network, spec, out, samples, provenance, encoder),
             "cpu_seconds": time.process_time() - began,
             "config": settings["config"],
             "history": trainer.progress.history,

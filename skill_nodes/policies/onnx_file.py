@@ -6,6 +6,7 @@ An observation that is no vector, such as an image, is an input of its own: see 
 A graph that samples takes `noise` [batch, noise size], standard normal and by default zero.
 A graph may fix its batch at one.
 A transition's graph also gives its predictor's `proximity` [batch].
+A graph whose images `train` has learned also gives their encoder's `features` [batch, size].
 """
 
 import hashlib
@@ -33,6 +34,7 @@ INPUT = JOINED
 NOISE = "noise"
 OUTPUTS = ("actions", "termination")
 PROXIMITY = "proximity"
+FEATURES = "features"
 RESULT_DATA = "result_data"
 """In a model's provenance: the names of the data that its teacher returned."""
 BLANK_CHECKSUM = "sha256:" + "0" * 64
@@ -129,14 +131,14 @@ class OnnxOption(ChunkModel):
         self._load(read_bytes(self.path))
 
     def __getstate__(self) -> tuple[Path, bytes]:
-        return self.path, self._content
+        return self.path, self.content
 
     def __setstate__(self, state: tuple[Path, bytes]) -> None:
         self.path, content = state
         self._load(content)
 
     def _load(self, content: bytes) -> None:
-        self._content = content
+        self.content = content
         try:
             self._session = open_session(content)
         except Exception as error:  # onnxruntime's errors share no narrower base.

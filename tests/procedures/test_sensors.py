@@ -197,10 +197,10 @@ def test_a_policy_for_another_image_layout_is_refused(tmp_path):
     assert "transpose" in refusal(*wrap(tmp_path, inputs, "actions = Identity(state)"))
 
 
-def test_practice_refuses_an_image(tmp_path):
+def test_practice_on_an_image_needs_an_encoder(tmp_path):
     words = write_procedure(tmp_path), "look", "--algo", "sac", "--out", tmp_path / "m.onnx"
 
-    assert "sees 'camera', which is uint8[120, 160, 3]" in refusal("train", *words)
+    assert "give --bags or --start-from" in refusal("train", *words)
 
 
 def on_hardware(path, **use):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from skill_nodes.errors import InputError
-from skill_nodes.learning.common.config import TrainingConfig
+from skill_nodes.learning.common.config import TrainingConfig, by_sight
 from skill_nodes.learning.common.settings import BatchSize, Count, Horizon, Positive, Rate, Share
 
 
@@ -19,7 +19,7 @@ class CloningConfig(TrainingConfig):
         modes: How many ways of going on from one state are kept apart.
         image_shift: How far training shifts an image at most, as a share of its side. The model
             does not see a border that wide.
-        color_jitter: How much training changes an image's brightness at most, as a share.
+        image_noise: The most that training adds to its pixels, as a share of white.
         validation_share: Of the episodes.
         keep_failures: Learn from failed episodes too.
         successes_only: Learn only from the runs that succeeded in episodes that did.
@@ -30,12 +30,12 @@ class CloningConfig(TrainingConfig):
     updates: Count | None = None  # type: ignore[assignment]
     horizon: Horizon | None = None  # type: ignore[assignment]
     modes: Annotated[int, Meta(ge=1, le=64)] = 4
-    batch_size: BatchSize = 128
+    batch_size: BatchSize = by_sight(64, otherwise=128)
     learning_rate: Rate = 3e-3
     evaluate_every: Positive = 1000
 
     image_shift: Annotated[float, Meta(ge=0, le=0.25)] = 0.0625
-    color_jitter: Annotated[float, Meta(ge=0, le=0.9)] = 0.2
+    image_noise: Share = 0.02
 
     validation_share: Share = 0.1
     keep_failures: bool = False

@@ -1,6 +1,6 @@
 """The examples of all episodes, on disk. A frame is stored once, however many ticks show it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -62,10 +62,16 @@ class ExampleStore:
 
     Args:
         kept: Its files have names and outlast it, so that it can be restored.
+        encode: From an image's name and frames to what is stored in their place.
     """
 
-    def __init__(self, folder: Path, kept: bool = False) -> None:
-        self._folder, self._kept = folder, kept
+    def __init__(
+        self,
+        folder: Path,
+        kept: bool = False,
+        encode: Callable[[str, Tensor], Tensor] | None = None,
+    ) -> None:
+        self._folder, self._kept, self._encode = folder, kept, encode
         self._table, self._frames = self._new_table("examples"), dict[str, DiskTable]()
         self._numbers: dict[int, int] = {}
         self._spans: list[tuple[int, int, int]] = []
@@ -121,7 +127,9 @@ class ExampleStore:
         table, pixels = self._frames_of(name), images.numpy().reshape(len(images), -1)
         new = np.append(True, (pixels[1:] != pixels[:-1]).any(1))
         places: Indices = len(table) + new.cumsum() - 1
-        table.append(_as_rows({_FRAMES: images.numpy()[new]}))
+        frames = torch.from_numpy(images.numpy()[new])
+        stored = self._encode(name, frames) if self._encode else frames
+        table.append(_as_rows({_FRAMES: stored.numpy()}))
         return places
 
     def _frames_of(self, name: str) -> DiskTable:

@@ -14,6 +14,7 @@ from skill_nodes.learning.common.export import SamplingNetwork
 from skill_nodes.learning.common.networks import mlp
 from skill_nodes.learning.vision.encoder import ImageEncoder
 from skill_nodes.learning.vision.images import Images
+from skill_nodes.learning.vision.pretrained import Pretrained
 from skill_nodes.options.spec import SkillSpec
 
 # A run has one stop among many steps. Weighing it up widens the region in which the clone stops,
@@ -40,15 +41,18 @@ class ClonedSkill(SamplingNetwork):
 
     Args:
         sight: The encoder of the skill's images, if it sees any.
+        pretrained: What comes before `sight`. Examples hold its results in place of images.
 
     Attributes:
         residual: The running loss of the actions: how much of them the observations do not explain.
             It is next to nothing for a script. A network could lower a person's only by learning
             each run by heart, so regularisation is in proportion to it.
+        stop_sharpness: A factor on the logit of a stop when it acts.
     """
 
     residual: Tensor
     step_weights: Tensor
+    stop_sharpness = 1.0
 
     def __init__(
         self,
@@ -57,10 +61,12 @@ class ClonedSkill(SamplingNetwork):
         hidden: Sequence[int],
         modes: int,
         sight: ImageEncoder | None = None,
+        pretrained: Pretrained | None = None,
     ) -> None:
         super().__init__()
         self._horizon = horizon = examples.actions.shape[1]
         self.encoder = VectorEncoder(spec, examples)
+        self.pretrained = pretrained
         self.sight, size = sight, self.encoder.size + (sight.size if sight else 0)
         # A nudge could not move what an image shows.
         self.nudges = None if sight else Nudges(spec, examples)
@@ -74,14 +80,16 @@ class ClonedSkill(SamplingNetwork):
         self.register_buffer("step_weights", weights / weights.sum())
         self.register_buffer("residual", torch.zeros(()))
 
-    def forward(
-        self, observation: Tensor, noise: Tensor, **images: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        return self.decide(observation, self.see(images), noise)
+    def forward(self, observation: Tensor, noise: Tensor, **images: Tensor) -> tuple[Tensor, ...]:
+        """With images, it gives their features too."""
+        seen = self.see(images)
+        return *self.decide(observation, seen, noise), *(() if seen is None else (seen,))
 
     def see(self, images: Images) -> Tensor | None:
-        """The dear half of acting, whose result holds until there is a new frame."""
-        return self.sight(images) if self.sight else None
+        """The features of raw images."""
+        if self.pretrained:
+            images = {name: self.pretrained(name, each) for name, each in images.items()}
+        return self._of_stored(images)
 
     def decide(
         self, observation: Tensor, seen: Tensor | None, noise: Tensor
@@ -90,13 +98,21 @@ class ClonedSkill(SamplingNetwork):
         actions = self.coding.decode(self.head.sample(features, noise)[:, : self._horizon])
         if self.termination is None:
             return actions, torch.zeros_like(actions[:, :, 0])
-        return actions, self.termination(features)[:, : self._horizon].sigmoid()
+        return actions, (
+            self.stop_sharpness * self.termination(features)[:, : self._horizon]
+        ).sigmoid()
+
+    def hidden_weights(self) -> list[Tensor]:
+        """The matrices and kernels of all layers but the last of each part."""
+        parts = [part for part in (self.sight, self.head, self.termination) if part]
+        each = ([weight for weight in part.parameters() if weight.ndim > 1] for part in parts)
+        return [weight for weights in each for weight in weights[:-1]]
 
     def loss(self, examples: Examples) -> Tensor:
         shown, blur = examples, self.residual * _BLUR * torch.is_grad_enabled()
         if self.nudges and torch.is_grad_enabled():
             shown = self.nudges(examples, self.residual * _NUDGE)
-        seen, targets = self.see(examples.images), self.coding.encode(shown.actions)
+        seen, targets = self._of_stored(examples.images), self.coding.encode(shown.actions)
         features = self._features(shown.observations, seen, blur)
         losses = self.head.loss(features, targets, shown.acted * self.step_weights)
         weights = torch.ones_like(losses)
@@ -123,7 +139,7 @@ class ClonedSkill(SamplingNetwork):
         better guess. A script answers each observation afresh, and its clone gives single actions.
         """
         whole = examples.take(examples.acted.bool().all(1))
-        features = self._features(whole.observations, self.see(whole.images))
+        features = self._features(whole.observations, self._of_stored(whole.images))
         targets = self.coding.encode(whole.actions)
         generator = torch.Generator().manual_seed(0)
         draws = torch.randn(_DRAWS, len(features), self.noise_size, generator=generator)
@@ -140,7 +156,7 @@ class ClonedSkill(SamplingNetwork):
 
     @torch.no_grad()
     def decisive(self, examples: Examples) -> Examples:
-        """Those of `examples` at which no rounding error could change a mode or a category."""
+        """Those of `examples`, with raw images, at which no rounding could change a choice."""
         features = self._features(examples.observations, self.see(examples.images))
         likeliest = self.head.sample(features, torch.zeros(1, self.noise_size))
         margins = torch.ones(len(features))
@@ -148,6 +164,9 @@ class ClonedSkill(SamplingNetwork):
             gaps = -scores.topk(2).values.diff()
             margins = torch.minimum(margins, gaps.flatten(1).amin(1))
         return examples.take(margins >= margins.max().clamp_max(_CLEAR_MARGIN))
+
+    def _of_stored(self, images: Images) -> Tensor | None:
+        return self.sight(images) if self.sight else None
 
     def _features(
         self, observations: Tensor, seen: Tensor | None, blur: Tensor | None = None

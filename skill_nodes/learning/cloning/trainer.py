@@ -21,6 +21,7 @@ from skill_nodes.learning.cloning.waits import SkippedWait
 from skill_nodes.learning.common.inputs import TrainingInputs
 from skill_nodes.learning.common.progress import Product, Progress
 from skill_nodes.learning.vision.images import image_shapes
+from skill_nodes.learning.vision.pretrained import Pretrained
 from skill_nodes.options import Skill
 from skill_nodes.options.durations import ticks_in
 from skill_nodes.policies.onnx_file import RESULT_DATA
@@ -61,12 +62,15 @@ class CloningTrainer:
         self._selection = RunSelection(spec.skill, config)
         self._result_data = set[str]()
         self.recorded_steps = self._hesitant_steps = 0
-        self._store = store = ExampleStore(folder)
+        pretrained = Pretrained(config.encoder, spec, config.algo) if config.encoder else None
+        self._store = store = ExampleStore(
+            folder, encode=pretrained.to_store if pretrained else None
+        )
         for run in self._examples(self._selection.of(inputs.runs(skill, rewards=False))):
             store.add(*run)
         store.hold_out(config.validation_share, self._rng)
         self._training, self._validation = store.training, store.validation
-        self._fitting = Fitting(spec, config, store.training)
+        self._fitting = Fitting(spec, config, store.training, pretrained)
         self.progress = CloningProgress(steps=self.recorded_steps)
         usual = max(round(_UPDATES_PER_ROOT * math.isqrt(len(self._training)), -2), _FEWEST_UPDATES)
         self.total = usual if config.updates is None else config.updates

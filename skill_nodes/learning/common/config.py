@@ -43,6 +43,11 @@ def derived(rule: Callable[[Any, LearningTask], Value]) -> Value:
     return cast(Value, Derived(rule))
 
 
+def by_sight(with_images: Value, otherwise: Value) -> Value:
+    """A field's default that depends on whether the skill sees images."""
+    return derived(lambda _, task: with_images if task.skill.spec.arrays else otherwise)
+
+
 @dataclass(frozen=True, kw_only=True)
 class TrainingConfig:
     """Each method has a subclass. docs/guides/training.md explains every field."""
@@ -61,6 +66,7 @@ class TrainingConfig:
     hidden: Widths = (128, 128)
     batch_size: BatchSize = 256
     learning_rate: Rate = 1e-3
+    encoder: str = ""
 
     evaluate_every: Positive = 2500
     evaluation_episodes: Annotated[int, Meta(ge=0, le=100_000)] = 30

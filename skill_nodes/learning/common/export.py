@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.files import replacing, require_writable_folder
+from skill_nodes.learning.vision.frozen import ROWS, FrozenEncoder
 from skill_nodes.options.model_inputs import ModelInputs
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.policies import onnx_file
@@ -50,6 +51,7 @@ def export_skill(
     path: Path,
     samples: Tensor | Mapping[str, Tensor],
     provenance: Mapping[str, Any],
+    encoder: FrozenEncoder | None = None,
 ) -> float:
     """Write `network` to `path`. A file already there is replaced only by a checked one.
 
@@ -57,6 +59,7 @@ def export_skill(
         network: Maps raw observations to actions and termination, as `onnx_file` describes.
             It takes any images as keywords.
         samples: Joined observations, or all inputs by name, on which the file must match it.
+        encoder: Comes first in the file. `network` then takes its rows, and no images.
 
     Returns:
         The largest difference between the outputs of the file and of the network.
@@ -68,7 +71,10 @@ def export_skill(
     given = samples if isinstance(samples, Mapping) else {onnx_file.INPUT: samples}
     given = {name: given[name] for name in ModelInputs(spec).types}
     inputs = given | ({onnx_file.NOISE: torch.zeros(1, noise_size)} if noise_size else {})
-    if spec.arrays:
+    arrays = {name: rows.numpy() for name, rows in given.items()}
+    if encoder:
+        inputs = {ROWS: torch.from_numpy(encoder.rows(arrays))}
+    elif spec.arrays:
         network = _InputsInOrder(network, list(inputs)).eval()
     with torch.no_grad():
         expected = [output.numpy() for output in network(*inputs.values())]
@@ -85,21 +91,31 @@ def export_skill(
         replan_after=replan_after,
         noise_size=noise_size,
     )
-    model = _trace(network, inputs, expected)
+    names = *onnx_file.OUTPUTS, onnx_file.FEATURES if spec.arrays else onnx_file.PROXIMITY
+    model = _trace(network, inputs, dict(zip(names, expected, strict=False)))
+    if encoder:
+        model = encoder.followed_by(model)
 
     with replacing(path) as draft:
         draft.write_bytes(onnx_file.serialize(model, info))
-        outputs = OnnxOption(draft).run({name: rows.numpy() for name, rows in given.items()})
-        pairs = list(zip(outputs, expected, strict=False))
+        pairs = list(zip(OnnxOption(draft).run(arrays), expected, strict=False))
         if not all(np.allclose(*pair, _PARITY_TOLERANCE, _PARITY_TOLERANCE) for pair in pairs):
             raise FaultError("the exported model does not act as the trained one; nothing is saved")
     return max(float(np.abs(exported - trained).max()) for exported, trained in pairs)
 
 
+def trace_encoder(network: Any, images: Mapping[str, Tensor]) -> bytes:
+    """The graph of the method `see` of `network`, which turns such `images` into features."""
+    seeing = _Seeing(network, list(images)).eval()
+    with torch.no_grad():
+        features = seeing(*images.values())
+    return bytes(_trace(seeing, images, {onnx_file.FEATURES: features}).SerializeToString())
+
+
 class _InputsInOrder(nn.Module):
     """The exporter passes no keywords."""
 
-    def __init__(self, network: nn.Module, names: Sequence[str]) -> None:
+    def __init__(self, network: Any, names: Sequence[str]) -> None:
         super().__init__()
         self.network, self._names = network, names
 
@@ -110,14 +126,18 @@ class _InputsInOrder(nn.Module):
         return self.network(vectors, *noise, **images)
 
 
+class _Seeing(_InputsInOrder):
+    def forward(self, *inputs: Tensor) -> Any:
+        return self.network.see(dict(zip(self._names, inputs, strict=True)))
+
+
 def _trace(
-    network: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[Any]
+    network: nn.Module, inputs: Mapping[str, Tensor], outputs: Mapping[str, Any]
 ) -> onnx.ModelProto:
-    input_names = list(inputs)
+    input_names, output_names = list(inputs), list(outputs)
     # The exporter has no uint16. The graph only rearranges such an input until it makes it float.
     widened = [name for name, rows in inputs.items() if rows.dtype == torch.uint16]
     examples = [rows[:1].int() if name in widened else rows[:1] for name, rows in inputs.items()]
-    output_names = [*onnx_file.OUTPUTS, onnx_file.PROXIMITY][: len(outputs)]
     file: Any = io.BytesIO()
     # The TorchScript exporter warns that it is the older one. It takes 0.1 s where the newer takes
     # 3 s, and the caller's check shows if its trace took the batch's size for a constant.
@@ -137,7 +157,7 @@ def _trace(
         )
     model = onnx.load_from_string(file.getvalue())
     # The trace does not know every size that is fixed.
-    for value, output in zip(model.graph.output, outputs, strict=True):
+    for value, output in zip(model.graph.output, outputs.values(), strict=True):
         dimensions = value.type.tensor_type.shape.dim[1:]
         for dimension, size in zip(dimensions, output.shape[1:], strict=True):
             dimension.dim_value = size

@@ -57,7 +57,8 @@ class TrainingInputs:
             )
 
     def runs(self, skill: Skill, rewards: bool) -> Iterator[RecordedRun]:
-        """Those in the bags, as `derive_runs` gives them. Go through them once, before all else."""
+        """Those in the bags, as `derive_runs` gives them. Go through them before all else."""
+        self._read = []
         for run in derive_runs(self.bags, skill, rewards):
             if not self._read or self._read[-1].path != run.bag.path:
                 self._read.append(run.bag)

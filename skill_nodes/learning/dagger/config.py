@@ -7,8 +7,13 @@ from msgspec import Meta
 
 from skill_nodes.errors import InputError
 from skill_nodes.learning.cloning.config import CloningConfig
-from skill_nodes.learning.common.config import derived
-from skill_nodes.learning.common.settings import Count, Horizon, Positive, Share, Weight
+from skill_nodes.learning.common.config import LearningTask, by_sight, derived
+from skill_nodes.learning.common.settings import Count, Derived, Horizon, Positive, Share, Weight
+
+
+def _a_few_times(own: "DaggerConfig", task: LearningTask) -> int:
+    steps: int = own.steps.rule(own, task) if isinstance(own.steps, Derived) else own.steps
+    return (steps + own.updates) // (3 if task.skill.spec.arrays else 5) + 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,20 +30,21 @@ class DaggerConfig(CloningConfig):
     """
 
     algo: Literal["dagger"] = "dagger"  # type: ignore[assignment]
-    steps: Count = 40_000
-    warmup: Positive = 2000
-    updates: Count = 1000
-    updates_per_step: Annotated[float, Meta(gt=0, le=1000)] = 0.2
+    steps: Count = by_sight(32_000, otherwise=40_000)
+    warmup: Positive = by_sight(6000, otherwise=2000)
+    updates: Count = by_sight(300, otherwise=1000)
+    updates_per_step: Annotated[float, Meta(gt=0, le=1000)] = by_sight(0.09, otherwise=0.2)
     horizon: Horizon = 1
     modes: Annotated[int, Meta(ge=1, le=64)] = 1
-    evaluate_every: Positive = derived(lambda own, _: (own.steps + own.updates) // 5 + 1)
+    evaluate_every: Positive = derived(_a_few_times)
+    evaluation_episodes: Annotated[int, Meta(ge=0, le=100_000)] = by_sight(16, otherwise=30)
     validation_share: Share = 0.05
 
     environments: Annotated[int, Meta(ge=1, le=256)] = 8
     threads: Annotated[int, Meta(ge=1, le=1024)] | None = None
     teacher_share: Share = 0.0
-    noise: Weight = 0.05
-    reuse_starts: bool = derived(lambda _, task: not task.skill.spec.arrays)
+    noise: Weight = by_sight(0.04, otherwise=0.05)
+    reuse_starts: bool = by_sight(False, otherwise=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

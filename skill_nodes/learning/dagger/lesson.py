@@ -1,6 +1,7 @@
 """One skill of a procedure with its teacher, as DAgger plays it and learns from it."""
 
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,13 +17,18 @@ from skill_nodes.environments.vector_env import GroupVectorEnv
 from skill_nodes.learning.cloning.examples import Examples
 from skill_nodes.learning.common.tables import Rows
 from skill_nodes.learning.dagger.patience import require_patience
-from skill_nodes.learning.reinforcement.problem import Floats
+from skill_nodes.learning.reinforcement.problem import Floats, named
+from skill_nodes.learning.vision.images import image_shapes
 from skill_nodes.options import Option, Teacher
 from skill_nodes.options.learned import Untrained
 from skill_nodes.options.model_inputs import JOINED
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.procedure import Procedure
+
+_LOOK_PERIOD = 0.2
+"""In s. A student that sees one frame at a time learns as much from a new look as from a new
+episode, which costs far more."""
 
 
 class Exam:
@@ -62,9 +68,7 @@ class Exam:
 
     def as_rows(self, observations: Columns) -> Rows:
         """Records, with a field for each of `observations`."""
-        if JOINED in observations and len(self.skill.spec.types) == len(self.skill.spec.arrays):
-            # A lone image has lost its name in the environment.
-            observations = {next(iter(self.skill.spec.arrays)): observations[JOINED]}
+        observations = named(observations, self.skill.spec)
         dtype = [(name, each.dtype, each.shape[1:]) for name, each in observations.items()]
         rows = np.empty(len(next(iter(observations.values()))), dtype)
         for name, values in observations.items():
@@ -92,6 +96,10 @@ class Lesson(Exam):
         self, procedure: Procedure, skill: str, robot: str | None, model: Option | None
     ) -> None:
         super().__init__(procedure, skill, robot)
+        flaws = self._procedure.imperfections
+        stacks = any(shape.frames > 1 for shape in image_shapes(self.skill.spec, "dagger").values())
+        if flaws and flaws.of_looks and not (flaws.look_period or stacks):
+            self._procedure.imperfections = replace(flaws, look_period=_LOOK_PERIOD)
         taught = self._procedure.skill(skill)
         if model:
             taught.teacher = Teacher(model, taught.teacher.observe, taught.teacher.sensors)

@@ -34,9 +34,13 @@ from skill_nodes.learning.reinforcement.rollouts import (
 )
 from skill_nodes.learning.reinforcement.trainer import TrainingProgress
 from skill_nodes.learning.vision.images import image_shapes
+from skill_nodes.learning.vision.pretrained import Pretrained
 
 _UPDATES_PER_ROUND = 50
 _RECENT_EPISODES = 100
+_STOP_EXAMPLES, _STOP_SHARPNESS = 4096, 4.0
+"""If the teacher never stops by chance, a small probability is only the student's doubt about a
+frame. Drawn anew on each tick that shows the frame, it would end some runs early."""
 
 
 class DaggerTrainer:
@@ -60,6 +64,10 @@ class DaggerTrainer:
     ) -> None:
         self.config, self._skill, self._spec = config, task.skill, task.skill.spec
         image_shapes(self._spec, config.algo)  # It refuses what the network could not take.
+        self._pretrained = (
+            Pretrained(config.encoder, self._spec, config.algo) if config.encoder else None
+        )
+        encode = self._pretrained.to_store if self._pretrained else None
         place = task.procedure, task.skill.name, task.robot
         self._lesson, where = (
             Lesson(*place, inputs.teacher),
@@ -72,8 +80,8 @@ class DaggerTrainer:
 
         self._rng = np.random.default_rng(config.seed)
         self._labelled, self._recorded = (
-            ExampleStore(folder, kept=True),
-            ExampleStore(folder.parent),
+            ExampleStore(folder, kept=True, encode=encode),
+            ExampleStore(folder.parent, encode=encode),
         )
         self.recorded_steps = 0
         if inputs.bags:
@@ -122,7 +130,13 @@ class DaggerTrainer:
         figures |= self._score(network)
         if self.recent:
             figures["training_success"] = fmean(self.recent)
-        if progress.record(figures):
+        progress.record(figures)
+        if "success" in figures:  # One episode fewer is chance, and a later student has seen more.
+            behind = (
+                progress.best["success"] - figures["success"]
+            ) * self.config.evaluation_episodes
+            progress.best = progress.history[-1] if round(behind) <= 1 else progress.best
+        if progress.best is progress.history[-1]:
             self._best.load_state_dict(network.state_dict())
         self._clock = time.process_time()
         return progress.history[-1]
@@ -197,7 +211,10 @@ class DaggerTrainer:
 
     def _make_student(self) -> Fitting:
         self._first_examples = self._labelled.state()
-        self._fitting = Fitting(self._spec, self.config, self._labelled.training)
+        self._fitting = Fitting(self._spec, self.config, self._labelled.training, self._pretrained)
+        stops = self._labelled.training.sample(_STOP_EXAMPLES, images=False).stops
+        if self._spec.arrays and torch.equal(stops, stops.round()):
+            self._fitting.network.stop_sharpness = _STOP_SHARPNESS
         self._best = copy.deepcopy(self._fitting.network)
         return self._fitting
 

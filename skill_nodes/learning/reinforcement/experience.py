@@ -41,7 +41,7 @@ class Experience:
         self._share, size = 0.0, _TEACHER_STEPS
         if isinstance(config, ReplayConfig):
             self._share, size = config.highlight_share, config.replay_size
-        seen = problem.spec.observation_size + problem.critic_size
+        seen = problem.observation_size + problem.critic_size
         self._dtype = row_type(seen, problem.action_size)
         self.own = ReplayBuffer.in_memory(self._dtype, size)
         self._highlights = ReplayBuffer.in_memory(self._dtype, -(-size // 4))

@@ -37,7 +37,7 @@ class GoalSlots(NamedTuple):
 
     @classmethod
     def of(cls, spec: SkillSpec) -> "GoalSlots | None":
-        sizes = spec.observations
+        sizes = spec.vectors
         if ACHIEVED not in sizes or sizes[ACHIEVED] != sizes.get(DESIRED):
             return None
         ends = dict(zip(sizes, np.cumsum(list(sizes.values())).tolist(), strict=True))

@@ -17,7 +17,7 @@ class Policy(nn.Module):
     Observations and features may go on with what the critics alone see. It ignores that.
 
     Attributes:
-        input_size: Of the skill's observation.
+        input_size: Of the skill's joined vectors and the features of its images.
         feature_size: Of what `encode` returns.
     """
 
@@ -33,7 +33,7 @@ class Policy(nn.Module):
         self._size = problem.choices or problem.action_size
         self.register_buffer("low", torch.tensor(problem.low).float())
         self.register_buffer("span", torch.tensor(problem.high - problem.low).float())
-        self.input_size = problem.spec.observation_size
+        self.input_size = problem.observation_size
         self.feature_size = self._widen(torch.zeros(1, self.input_size)).shape[1]
         self.standardize = RunningStandardize(self.feature_size)
         self.network = Ensemble(

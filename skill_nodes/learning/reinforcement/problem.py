@@ -19,7 +19,8 @@ from skill_nodes.learning.common.config import LearningTask, resolve
 from skill_nodes.learning.reinforcement.config import ReinforcementConfig, ReplayConfig
 from skill_nodes.learning.reinforcement.hindsight import GoalSlots, Hindsight, find_judge
 from skill_nodes.learning.reinforcement.one_hot import OneHotActions
-from skill_nodes.options import Keep, Teacher
+from skill_nodes.learning.vision.frozen import FrozenEncoder
+from skill_nodes.options import Keep, SkillSpec, Teacher
 from skill_nodes.options.learned import Untrained
 from skill_nodes.options.model_inputs import JOINED
 from skill_nodes.options.teacher import TEACHER
@@ -31,8 +32,21 @@ _WIDEST_RANGE = 1e6
 _MOST_CHOICES = 10_000
 
 
+def named(observations: Columns, spec: SkillSpec) -> Columns:
+    """As a model's inputs. In an environment, a lone image has lost its name."""
+    if JOINED in observations and len(spec.types) == len(spec.arrays) == 1:
+        return {
+            (next(iter(spec.arrays)) if name == JOINED else name): values
+            for name, values in observations.items()
+        }
+    return observations
+
+
 class Problem:
     """Learners act from -1 to 1, or pick a choice counted from 0. This class translates.
+
+    Args:
+        encoder: Of the skill's images. In a row, its features follow the joined vectors.
 
     Attributes:
         config: With every derived setting resolved.
@@ -42,6 +56,7 @@ class Problem:
         in_environment: The procedure's base is a Gymnasium environment, not an arm.
         choices: How many there are, if the action is one discrete value, and otherwise 0.
         low, high: The bounds of the skill's actions, as `one_hot` widens them.
+        observation_size: Of the part of a row that the policy sees.
         action_size: Of the learners' actions.
         critic_size: How many values the critics alone see. In a row, they follow the observation.
     """
@@ -52,7 +67,9 @@ class Problem:
         skill: str,
         robot: str | None,
         config: ReinforcementConfig,
+        encoder: FrozenEncoder | None = None,
     ) -> None:
+        self.encoder = encoder
         procedure = load_procedure(source)
         environment, chosen = procedure.environment, procedure.skill(skill)
         # The model will replace the option, so the option's termination must not help it now.
@@ -63,6 +80,7 @@ class Problem:
             chosen.teacher = Teacher(observe=[Keep(names)])
         with closing(make_env(procedure, skill, robot, teacher="view" if names else None)) as env:
             self.skill, self.spec = env.skill, env.skill.spec
+        self.observation_size = self.spec.observation_size + (encoder.size if encoder else 0)
         self.critic_size = 0
         if env.feed:
             env.feed.teaching.spec.require_vectors("a critic")
@@ -113,7 +131,11 @@ class Problem:
 
     def as_rows(self, observations: Columns) -> Floats:
         """What the learners keep of the environments' `observations`."""
-        seen = observations[JOINED]
+        seen = (
+            self.encoder.rows(named(observations, self.spec))
+            if self.encoder
+            else observations[JOINED]
+        )
         return np.hstack((seen, observations[VIEW])) if self.critic_size else seen
 
     def to_environment(self, action: Floats) -> NDArray[np.float64]:
@@ -139,8 +161,9 @@ class Problem:
 
     def _require_fit(self, config: ReinforcementConfig) -> None:
         skill, algo = f"skill {self.spec.skill!r}", config.algo
-        self.spec.require_vectors(algo)
-        if self.spec.observation_size == 0:
+        if not self.encoder:
+            self.spec.require_vectors(algo)
+        if self.observation_size == 0:
             raise InputError(f"{skill} observes nothing, so there is nothing to learn from")
         if algo == "dqn" and not self.choices:
             raise InputError(f"dqn needs one discrete action, which {skill} lacks; use ppo or sac")

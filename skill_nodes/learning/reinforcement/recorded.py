@@ -9,6 +9,7 @@ import numpy as np
 from skill_nodes.errors import InputError
 from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.learning.reinforcement.replay_buffer import Trajectory
+from skill_nodes.options.model_inputs import JOINED
 from skill_nodes.recording.deriving import unbroken
 from skill_nodes.recording.episodes import RecordedRun
 
@@ -55,7 +56,13 @@ def as_trajectory(run: RecordedRun, problem: Problem) -> Trajectory:
     ticks = len(run.actions)
     edges = list(range(ticks % problem.horizon, ticks + 1, problem.horizon))
     edges = edges if len(edges) > 1 else [0, ticks]
-    observations = np.concatenate((run.observations, run.next_observations[-1:]))[edges]
+    observations: np.ndarray = np.concatenate((run.observations, run.next_observations[-1:]))[edges]
+    if problem.encoder:
+        images = {
+            name: np.concatenate((frames, run.next_arrays[name][-1:]))[edges]
+            for name, frames in run.arrays.items()
+        }
+        observations = problem.encoder.rows({JOINED: observations, **images})
     paid, success = run.rewards.copy(), run.succeeded
     if run.result is not None and problem.pays_procedure:
         paid[:-1], paid[-1], success = 0, run.result.score, run.result.success

@@ -14,6 +14,7 @@ from skill_nodes.learning.reinforcement.recorded import read_trajectories
 from skill_nodes.learning.reinforcement.replay_buffer import ReplayBuffer
 from skill_nodes.learning.reinforcement.rollouts import Behaviour, Rollouts, evaluators, placement
 from skill_nodes.learning.reinforcement.trainer import Trainer
+from skill_nodes.learning.vision.frozen import after_encoder
 from skill_nodes.policies.onnx_file import OnnxOption
 
 
@@ -46,9 +47,10 @@ def make_trainer(
 
 def _teacher(model: OnnxOption, problem: Problem, noise: float) -> Behaviour:
     model.prepare(problem.spec)
+    run = after_encoder(model.content, problem.spec) if problem.encoder else model.run
 
     def act(observations: Floats) -> Floats:
-        outputs = model.run(observations[:, : problem.spec.observation_size])
+        outputs = run(observations[:, : problem.observation_size])
         chunks, termination = (output[:, : problem.horizon] for output in outputs)
         stops = torch.rand(len(chunks)).numpy() < termination[:, 0]
         actions = np.array(list(map(problem.from_skill, chunks, stops)))

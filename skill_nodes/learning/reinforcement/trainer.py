@@ -38,9 +38,12 @@ from skill_nodes.learning.reinforcement.rollouts import (
     scored,
 )
 from skill_nodes.learning.reinforcement.seeker import Seeker
+from skill_nodes.learning.vision.images import noise_images
+from skill_nodes.options.model_inputs import JOINED
 
 _UPDATES_PER_ROUND = 50
 _RECENT_EPISODES = 100
+_IMAGE_SAMPLES = 64
 _LOG = logging.getLogger(__name__)
 
 
@@ -134,7 +137,20 @@ class Trainer:
             "recorded_steps": self.recorded_steps,
             "updates": self.learner.updates,
         }
-        return Product(policy, policy.decisive(self.samples()), figures, {})
+        samples = (
+            self._raw_samples() if self.learner.problem.encoder else policy.decisive(self.samples())
+        )
+        return Product(policy, samples, figures, {})
+
+    def _raw_samples(self) -> dict[str, torch.Tensor]:
+        """Real vectors beside made-up images, since only the features of real ones are kept."""
+        problem = self.learner.problem
+        assert problem.encoder
+        vectors = self.samples()[-_IMAGE_SAMPLES:, : problem.spec.observation_size]
+        inputs = {JOINED: vectors, **noise_images(problem.spec, len(vectors))}
+        rows = torch.from_numpy(problem.encoder.rows({n: x.numpy() for n, x in inputs.items()}))
+        decisive = (rows[:, None] == self.best_policy.decisive(rows)).all(2).any(1)
+        return {name: torch.from_numpy(x.numpy()[decisive]) for name, x in inputs.items()}
 
     def samples(self) -> torch.Tensor:
         """Observations of the kind that the policy will meet."""

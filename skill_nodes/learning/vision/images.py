@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from skill_nodes.errors import InputError
+from skill_nodes.options.model_inputs import ModelInputs
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.spec import Array, SkillSpec
 
@@ -52,6 +53,15 @@ def image_shapes(spec: SkillSpec, learner: str) -> dict[str, ImageShape]:
     return shapes
 
 
+def noise_images(spec: SkillSpec, count: int) -> dict[str, Tensor]:
+    """Inputs of the right types, for where no real frames are at hand."""
+    rng, types = np.random.default_rng(0), ModelInputs(spec).types
+    return {
+        name: torch.from_numpy(rng.uniform(0, 255, (count, *kind.shape)).astype(types[name].dtype))
+        for name, kind in spec.arrays.items()
+    }
+
+
 def glimpse(images: NDArray[Any], kind: ObservationSpec) -> Array:
     """A few numbers for each of `images`, which change when something in view does.
 
@@ -78,9 +88,3 @@ def cropped(images: Tensor, margins: tuple[int, int], at_random: bool) -> Tensor
     height, width = height - 2 * top, width - 2 * left
     places = zip(images, tops, lefts, strict=True)
     return torch.stack([image[:, y : y + height, x : x + width] for image, y, x in places])
-
-
-def random_gains(count: int, channels: int, jitter: float, device: torch.device) -> Tensor:
-    """Factors [count, channels] that change brightness by up to `jitter`, and tint by half that."""
-    changes = 2 * torch.rand(count, 1 + channels, device=device) - 1
-    return (1 + jitter * changes[:, :1]) * (1 + jitter / 2 * changes[:, 1:])
