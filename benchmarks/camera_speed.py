@@ -21,6 +21,9 @@ class FilmedPickPlace(PickPlace):
     left, right = Plug.left, Plug.right
 
 
+LOOKS_ALONE = dict.fromkeys(("delay", "command_delay", "noise", "bias"))
+
+
 def look(moment: Moment) -> None:
     for name in IMAGES:
         np.asarray(moment[1][name])
@@ -31,7 +34,7 @@ def runtime(name: str, robot: str, use: str) -> LocalRuntime:
     if name == "pick_place":
         procedure.task = FilmedPickPlace
     else:
-        procedure.imperfections = load_procedure("plug").imperfections
+        procedure.imperfections = load_procedure("plug", override=LOOKS_ALONE).imperfections
     world = procedure.make_world(robot, () if use == "absent" else IMAGES)
     procedure.prepare(world.spec)
     made = LocalRuntime(procedure, world, witness=look if use == "drawn" else None)

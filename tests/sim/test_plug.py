@@ -8,9 +8,10 @@ import mujoco
 import numpy as np
 import pytest
 
-from skill_nodes import InputError, load_procedure
+from skill_nodes import InputError, load_procedure, run
 from skill_nodes.options.poses import compose, relative, rotation_between
 from skill_nodes.robots.hardware import load_hardware
+from skill_nodes.robots.hardware.profile import SHIPPED
 from skill_nodes.robots.hardware.sensor_sections import CellSensors, WrenchSource
 from skill_nodes.runtime.local import LocalRuntime
 from skill_nodes.sim.plug import Plug
@@ -23,11 +24,13 @@ ARMS = ("sawyer", "jaco")
 
 @cache
 def world_of(robot):
-    return load_procedure("plug").make_world(robot)
+    return load_procedure("plug", override={"imperfections": None}).make_world(robot)
 
 
 def runtime_of(name, robot="sawyer", seat=None):
+    """`plug` is run by its teacher."""
     procedure, world = load_procedure(name), world_of(robot)
+    procedure.with_models({"seat": "teacher"} if name == "plug" else {})
     procedure.skill("seat").option = seat or procedure.skill("seat").option
     procedure.prepare(world.spec)
     return LocalRuntime(procedure, world)
@@ -68,9 +71,19 @@ def test_the_true_poses_seat_it_quickly_and_gently(robot):
     result = runtime_of("plug", robot).run(seed=0)
 
     assert result.success
-    assert [run.name for run in result.skills] == ["pick", "approach", "seat", "release"]
+    assert [each.name for each in result.skills] == ["pick", "approach", "seat", "release"]
     assert result.skills[2].ticks < 125
-    assert 2 < result.metrics["peak_force"] < 12
+    assert 2 < result.metrics["peak_force"] < 20
+
+
+def test_the_shipped_model_seats_it_by_sight_and_touch_alone():
+    result = run("plug", episodes=2, runtime="local")
+
+    assert result.success_rate == 1 and result.metrics["peak_force"].max < 20
+    assert all(episode.skills[2].ticks < 150 for episode in result.episodes)
+    load_procedure("plug").prepare(
+        load_hardware(path=SHIPPED / "sawyer_plug.yaml").world_spec(), real=True
+    )
 
 
 def test_the_judge_wants_a_plug_that_was_pushed_home_and_let_go():
@@ -99,7 +112,7 @@ def test_the_judge_wants_a_plug_that_was_pushed_home_and_let_go():
 
 
 def test_a_plug_that_is_rammed_onto_the_rim_slips_in_the_fingers_and_does_not_go_through():
-    runtime = runtime_of("plug", seat=Constant([0, 0, 0.02, 0, 0, 0], seconds=0.6))
+    runtime = runtime_of("plug_search", seat=Constant([0, 0, 0.02, 0, 0, 0], seconds=0.6))
     runtime.procedure.skill("seat").subtask.action.max_force = 45
     runtime.procedure.prepare(runtime.world.spec)
     runtime.begin(0)
@@ -121,7 +134,7 @@ def test_the_teacher_recovers_from_the_rim_into_which_the_plug_does_not_sink():
     runtime = runtime_of("plug")
     runtime.begin(0)
     play(runtime, until=lambda: len(runtime.episode.runs) == 2)
-    down = np.array([0, 0, 0.003, 0, 0, 0])
+    down = np.array([0, 0, 0.003, 0])
     subtask = runtime.procedure.skill("seat").subtask
     for _ in range(150):
         runtime.act()

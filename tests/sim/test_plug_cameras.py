@@ -18,6 +18,7 @@ IMAGES = "left_image", "right_image"
 def start(request):
     """The world, the tool's pose, and that of a socket which lies right below the plug."""
     procedure = load_procedure("plug", override={"imperfections": None})
+    procedure.with_models({"seat": "teacher"})
     world = procedure.make_world(request.param, IMAGES)
     procedure.prepare(world.spec)
     runtime = LocalRuntime(procedure, world)

@@ -40,7 +40,7 @@ def _wrist_camera(azimuth: float) -> SimulatedSensor:
     """It looks at the plug's tip from 10 cm, at 45 degrees to the tool's axis.
 
     It sees 46 mm across there, which holds the whole hole when that is 7 mm off. `azimuth` is in
-    degrees from the tool's x, since the fingers are on its y.
+    degrees from the tool's x. From two opposite corners, all four sides of the gap are in view.
     """
     (x, y, z), aside = _TIP, 0.1 * math.sqrt(0.5)
     turn = math.radians(azimuth)
@@ -69,8 +69,8 @@ class Plug(Task):
     yaw_error: float = math.radians(5)
     grasp_error: float = 0.002
     objects = ("holder", "socket")
-    left = _wrist_camera(55)
-    right = _wrist_camera(-55)
+    left = _wrist_camera(45)
+    right = _wrist_camera(225)
 
     def __post_init__(self) -> None:
         for name, (largest, unit) in _LARGEST.items():
