@@ -9,7 +9,7 @@ import torch
 from gymnasium import spaces
 
 import skill_nodes
-from skill_nodes import InputError, Option
+from skill_nodes import InputError, Option, Procedure, Task, sensor
 from skill_nodes import options as o
 from skill_nodes.learning.dagger.config import DaggerConfig
 from skill_nodes.learning.dagger.lesson import Lesson
@@ -20,6 +20,8 @@ from skill_nodes.learning.reinforcement.replay_buffer import as_rows
 from skill_nodes.learning.reinforcement.rollouts import Rollouts
 from skill_nodes.learning.train import train
 from skill_nodes.policies.onnx_file import OnnxOption
+from skill_nodes.robots.hardware import load_hardware
+from skill_nodes.skills.motion import Constant
 from tests.learning.support import served_success, small, whole
 
 
@@ -202,3 +204,38 @@ def test_the_file_of_such_a_policy_takes_the_skills_view_alone(algo, out):
     train(docking(), "act", out, replace(config, rollout_steps=64) if algo == "ppo" else config)
 
     assert OnnxOption(out).run(np.zeros((2, 1)))[0].shape == (2, 1, 1)
+
+
+class Secretive(Task):
+    @sensor(1, privileged=True)
+    def secret(self, data):
+        return [7.0]
+
+
+def secretive(*seen):
+    subtask = o.Subtask(
+        observe=[o.Keep(seen)], reward=[o.DistanceReward("secret")], succeed_when=o.Steps(2)
+    )
+    teacher = o.Teacher(Constant(), [o.Keep(["gripper_position", "secret"])])
+    return Procedure(o.Skill("act", Constant(), subtask, teacher=teacher), Secretive)
+
+
+def test_each_labelled_step_keeps_what_only_the_teacher_knew():
+    lesson = Lesson(secretive("tool_pose"), "act", None, None)
+
+    (run,) = Rollouts(lesson, 1).run(lambda rows: np.zeros((1, lesson.action_size)), [0])
+
+    assert lesson.examples(run.observations[:-1]).privileged.tolist() == [[7], [7]]
+
+
+def test_hardware_takes_a_policy_whose_critic_and_reward_were_privileged_but_no_other(out):
+    world = load_hardware("sawyer").world_spec()
+    config = small(critic_observes="secret", steps=1, environments=1, evaluation_episodes=0)
+
+    train(secretive("tool_pose"), "act", out, config)
+    secretive("tool_pose").with_models({"act": out}).prepare(world, real=True)
+
+    train(secretive("tool_pose", "secret"), "act", out, config)
+    for seen in (["tool_pose"], ["tool_pose", "secret"]):
+        with pytest.raises(InputError, match="only a simulation knows"):
+            secretive(*seen).with_models({"act": out}).prepare(world, real=True)
