@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from skill_nodes.options.result import EpisodeResult
     from skill_nodes.options.sensor import camera, sensor
     from skill_nodes.options.world import Verdict
+    from skill_nodes.policies.classifier import Classifier
     from skill_nodes.procedures.loading import load_procedure
     from skill_nodes.procedures.procedure import Procedure
     from skill_nodes.recording.episodes import RecordedRun
@@ -35,6 +36,7 @@ os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
 
 # Imported on first use, so that the command line starts quickly and extras stay optional.
 _HOMES = {
+    "Classifier": "policies.classifier",
     "ComparisonResult": "api.results",
     "Context": "options",
     "DivergenceError": "errors",
@@ -66,6 +68,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "Classifier",
     "ComparisonResult",
     "Context",
     "DivergenceError",

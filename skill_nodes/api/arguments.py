@@ -16,7 +16,7 @@ StrPath: TypeAlias = str | os.PathLike[str]
 
 RUNTIMES = ("ros", "local")
 MEASURES = ("success", "score")
-ALGORITHMS = ("bc", "dagger", "iql", "sac", "td3", "ddpg", "dqn", "ppo")
+ALGORITHMS = ("bc", "dagger", "iql", "sac", "td3", "ddpg", "dqn", "ppo", "classifier")
 MAX_COUNT = 10**9
 MAX_SEED = 2**62
 MAX_PORT = 65535

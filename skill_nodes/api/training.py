@@ -56,6 +56,7 @@ def train(
         out: The model to write. A checkpoint and curves go into a folder beside it.
         algo: "bc" (cloning, the default) and "iql" learn from bags. "sac", "td3", "ddpg", "dqn"
             and "ppo" also learn by practice. "dagger" learns from the skill's teacher.
+            "classifier" learns no skill but a judge of its success, from the verdicts in bags.
         bags: A bag, a folder with bags in it or a data set, or several of them.
         robot: A shipped arm or a profile's file, in place of the procedure's own.
         override: As for `run`. It holds in practice and in evaluations.

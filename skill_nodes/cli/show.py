@@ -26,10 +26,10 @@ def _show(request: argparse.Namespace) -> Output:
 def _model(path: Path) -> Output:
     import msgspec
 
-    from skill_nodes.policies.onnx_file import OnnxOption
+    from skill_nodes.policies.classifier import read_info
     from skill_nodes.viewing.model_card import model_rows
 
-    info = OnnxOption(path).info
+    info = read_info(path)
     rows = [tuple(map(_printable, row)) for row in model_rows(info)]
     return Output(table(("model", str(path)), rows), msgspec.to_builtins(info))
 

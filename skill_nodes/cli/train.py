@@ -21,7 +21,7 @@ def register(commands: arguments.Commands) -> None:
         choices=ALGORITHMS,
         type=str.lower,
         help="bc (cloning, the default) and iql learn from bags, dagger from a teacher, "
-        "and the others by practice",
+        "and the others by practice; classifier learns a judge of the skill's success from bags",
     )
     arguments.add_bags(parser, required=False)
     parser.add_argument(
@@ -63,8 +63,23 @@ def _train(request: argparse.Namespace) -> Output:
     ]
     if evaluation := figures["evaluation"]:
         lines.append(_evaluation_line(evaluation))
-    advice = serving_advice(request.skill, request.out)
+    if figures["config"]["algo"] == "classifier":
+        lines += _error_lines(figures)
+        advice = f"saved; use it as the condition `classifier: {request.out}`"
+    else:
+        advice = serving_advice(request.skill, request.out)
     return Output("\n".join([*lines, advice]), {"model": str(request.out), **figures})
+
+
+def _error_lines(figures: dict[str, Any]) -> list[str]:
+    from skill_nodes.evaluation.intervals import of_share
+
+    lines = [f"from {', '.join(figures['observes'])}, in held-out episodes:"]
+    for errors, tested in ("false", "failures"), ("missed", "successes"):
+        counts = figures[f"{errors}_successes"], figures[f"tested_{tested}"]
+        bound = f"the true share may be up to {of_share(*counts).high:.0%}"
+        lines.append(f"  {errors} successes in {share(*counts)} {tested}; {bound}")
+    return lines
 
 
 def _evaluation_line(evaluation: dict[str, Any]) -> str:

@@ -68,7 +68,7 @@ class Member:
         runtime = self.runtime
         if runtime.outcome is None or run is not runtime.episode.runs[-1]:
             return run.outcome.succeeded
-        unfinished = runtime.world.ending is None and runtime.world.verdict().success is False
+        unfinished = runtime.world.ending is None and runtime.verdict().success is False
         return runtime.credits(run.outcome) and not unfinished
 
 

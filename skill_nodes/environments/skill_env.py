@@ -249,7 +249,7 @@ class SkillEnv(gymnasium.Env[Any, Any]):
 
     def _play_on(self, run: int) -> tuple[bool | None, float]:
         """The success and the score of what follows the episode's run number `run`."""
-        before = self.world.verdict()
+        before = self.runtime.verdict()
         if self._hand_overs.run_until_skill():
             # The procedure has come round to this skill again, so judge the way there.
             outcomes = [later.outcome for later in self.runtime.episode.runs[run:]]

@@ -5,6 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from skill_nodes.errors import InputError, choose
+from skill_nodes.learning.classifier.config import ClassifierConfig
 from skill_nodes.learning.cloning.config import CloningConfig
 from skill_nodes.learning.common.config import TrainingConfig
 from skill_nodes.learning.common.settings import from_text, setting_name
@@ -25,6 +26,7 @@ CONFIGS: dict[str, type[TrainingConfig]] = {
     for kind in (
         *(CloningConfig, DaggerConfig, IqlConfig),
         *(SacConfig, Td3Config, DdpgConfig, DqnConfig, PpoConfig),
+        ClassifierConfig,
     )
 }
 _TAKERS: dict[str, tuple[type[TrainingConfig], ...]] = {

@@ -9,6 +9,9 @@ from typing import Any
 
 import torch
 
+from skill_nodes.learning.classifier.config import ClassifierConfig
+from skill_nodes.learning.classifier.trainer import ClassifierTrainer
+from skill_nodes.learning.classifier.view import onlooker
 from skill_nodes.learning.cloning.config import CloningConfig
 from skill_nodes.learning.cloning.trainer import CloningTrainer
 from skill_nodes.learning.common.checkpoint import Checkpoint
@@ -64,7 +67,11 @@ def train(
     refuse_unfit(config, flags)
     loaded = load_procedure(procedure)
     demonstrated = bool(bags or start_from)
-    task = LearningTask(loaded, robot, Job(loaded, robot).skill_to_learn(skill), demonstrated)
+    if isinstance(config, ClassifierConfig):
+        learner = onlooker(loaded, skill, robot, config.observes)
+    else:
+        learner = Job(loaded, robot).skill_to_learn(skill)
+    task = LearningTask(loaded, robot, learner, demonstrated)
     config, spec = resolve(config, task), task.skill.spec
     use_device(config.device)
     require_writable(out)
@@ -82,6 +89,8 @@ def train(
             trainer = DaggerTrainer(task, config, inputs, checkpoint.folder, workers, ray)
         elif isinstance(config, CloningConfig):
             trainer = CloningTrainer(task.skill, config, inputs, out.parent)
+        elif isinstance(config, ClassifierConfig):
+            trainer = ClassifierTrainer(task.skill, config, inputs, out.parent)
         else:
             assert isinstance(config, ReinforcementConfig)
             if state and _ENCODER in state:
@@ -103,15 +112,19 @@ def train(
             constants[_ENCODER] = torch.frombuffer(bytearray(encoder.content), dtype=torch.uint8)
         run_training(trainer, checkpoint, config, f"{config.algo} {skill}", constants, unit)
 
-        network, samples, figures, notes = trainer.product()
+        network, samples, figures, notes = product = trainer.product()
         settings = {
             "algo": config.algo,
             "config": asdict(config) | {"encoder": shareable_name(config.encoder)},
         }
         provenance = {**settings, **inputs.provenance(), **figures, **notes}
+        if isinstance(trainer, ClassifierTrainer):
+            error = trainer.export(product, out, provenance)
+        else:
+            error = export_skill(network, spec, out, samples, provenance, encoder)
         return {
             **figures,
-            "onnx_error": export_skill(network, spec, out, samples, provenance, encoder),
+            "onnx_error": error,
             "cpu_seconds": time.process_time() - began,
             "config": settings["config"],
             "history": trainer.progress.history,

@@ -34,6 +34,7 @@ class HardwareBridge(HardwareNode):
             hardware = hardware.described_by(urdfs[-1])
         hardware = hardware.limited_by(procedure.force_limit)
         procedure.prepare(hardware.world_spec(), real=True)
+        hardware = hardware.judged_by(procedure.judge)
         dry_run = self.setting("dry_run", False, "Compute every command, and send none")
         make_driver = ListeningDriver if dry_run else CommandingDriver
         driver = make_driver(self, hardware, LiveSensors(hardware))

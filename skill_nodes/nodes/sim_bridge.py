@@ -15,6 +15,7 @@ from skill_nodes.nodes.process.node import StackNode, run_node
 from skill_nodes.nodes.protocol import page_link as link
 from skill_nodes.nodes.protocol.bridge import Bridge
 from skill_nodes.nodes.protocol.world_publisher import WorldPublisher
+from skill_nodes.options.conditions import Condition
 from skill_nodes.options.interventions import HALTED
 from skill_nodes.options.spec import Command, Observation
 from skill_nodes.options.world import World
@@ -25,9 +26,11 @@ from skill_nodes.runtime.state import FRAME_PERIOD, Scene
 
 
 class _SimulatedBridge(Bridge):
-    def __init__(self, node: StackNode, world: World, realtime: bool) -> None:
+    def __init__(
+        self, node: StackNode, world: World, realtime: bool, judge: Condition | None
+    ) -> None:
         self._publisher = WorldPublisher(node, world.spec)
-        super().__init__(node, world, realtime)
+        super().__init__(node, world, realtime, judge=judge)
         self._clock = node.create_publisher(Clock, "/clock", 1)
 
         self._scene = node.create_publisher(msg.Scene, link.SCENE, link.NEWEST)
@@ -80,7 +83,9 @@ class SimBridge(StackNode):
         procedure = load_procedure(self.procedure_setting(), override=override)
         robot = self.setting("robot", "", "The arm to simulate; empty for the procedure's own")
         realtime = self.setting("realtime", True, "Move on the clock instead of in lockstep")
-        _SimulatedBridge(self, procedure.make_world(robot or None), realtime).serve()
+        world = procedure.make_world(robot or None)
+        procedure.prepare_judge(world.spec)
+        _SimulatedBridge(self, world, realtime, procedure.judge).serve()
 
 
 def main() -> None:

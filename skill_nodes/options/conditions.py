@@ -264,6 +264,22 @@ OBSERVED_CONDITIONS: dict[str, Callable[..., Condition]] = {
 """By their words in a file: those that need nothing but an observation."""
 
 
+class Overlaid(dict[str, Any]):
+    """What a skill's conditions and rewards read: its `view`, laid over the `world`'s."""
+
+    __slots__ = ("world",)
+
+    def __init__(self, world: Observation, view: Observation) -> None:
+        self.update(world)
+        self.update(view)
+        self.world = world
+
+
+def of_the_world(observation: Observation) -> Observation:
+    """What a condition is given, without any skill's view."""
+    return observation.world if isinstance(observation, Overlaid) else observation
+
+
 def _truth(result: Any) -> bool:
     """Of whatever a user's test returns. For a batch, that of each row."""
     truth: bool = result.astype(bool) if is_batch(result) else bool(result)

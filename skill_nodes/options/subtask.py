@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.action_spaces import ActionSpace, Actuators, trace_of
-from skill_nodes.options.conditions import Condition, parts_of
+from skill_nodes.options.conditions import Condition, Overlaid, parts_of
 from skill_nodes.options.context import Context
 from skill_nodes.options.durations import require_seconds
 from skill_nodes.options.meaning import Meaning
@@ -146,20 +146,20 @@ class Subtask:
         return explain_missing(error)
 
     def allows_start(self, parent: Observation, view: Observation, context: Context) -> bool:
-        return self.start_when is None or self.start_when({**parent, **view}, context)
+        return self.start_when is None or self.start_when(Overlaid(parent, view), context)
 
     def ending(self, parent: Observation, view: Observation, context: Context) -> Outcome | None:
-        if self.fail_when and self.fail_when({**parent, **view}, context):
+        if self.fail_when and self.fail_when(Overlaid(parent, view), context):
             ending = context.episode.ending  # A world that ends with it may know more of why.
             return Outcome.failure(str(self.fail_when) + (f", and {ending.text}" if ending else ""))
-        if self.succeed_when and self.succeed_when({**parent, **view}, context):
+        if self.succeed_when and self.succeed_when(Overlaid(parent, view), context):
             return Outcome.success(str(self.succeed_when))
         return None
 
     def pay(
         self, parent: Observation, view: Observation, context: Context, outcome: Outcome | None
     ) -> float:
-        known, total = {**parent, **view}, 0.0
+        known, total = Overlaid(parent, view), 0.0
         for term in self.reward:
             total += term(known, context, outcome)
         if not math.isfinite(total):

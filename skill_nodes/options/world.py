@@ -3,10 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from skill_nodes.errors import InputError
+from skill_nodes.options.conditions import Condition
+from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.outcome import Outcome
 from skill_nodes.options.spec import Command, Observation, Stamps, WorldSpec
 
@@ -70,6 +72,18 @@ class World(ABC):
 
     def verdict(self) -> Verdict:
         return Verdict()
+
+    def verdict_by(self, judge: Condition | None, observation: Observation, tick: int) -> Verdict:
+        """Its own verdict. Where that cannot tell, `judge` does, from the latest `observation`."""
+        verdict = self.verdict()
+        if judge is None or verdict.success is not None:
+            return verdict
+        return replace(verdict, success=self._holds(judge, observation, tick))
+
+    def _holds(self, condition: Condition, observation: Observation, tick: int) -> bool:
+        episode = Episode(seed=0, tick=tick, stamps=self.stamps, lag=self.lag)
+        context = Context(episode, rate=self.spec.rate, types=self.spec.types)
+        return bool(condition(observation, context))
 
     def qpos(self) -> list[float]:
         """The positions of all joints and objects, for comparing runs."""

@@ -33,7 +33,8 @@ def load_policy(path: Path) -> tuple[onnx.ModelProto, str]:
     except Exception as error:  # Protobuf's and ONNX's errors share no narrower base.
         raise InputError(f"{path} is not a whole ONNX model: {str(error).strip()}") from error
     if any(entry.key == onnx_file.METADATA_KEY for entry in model.metadata_props):
-        raise InputError(f"{path} is a skill already; give it to --use")
+        kind = onnx_file.ModelFile(path).kind
+        raise InputError(f"{path} is a {kind} already; {onnx_file.how_to_use(kind)}")
     if not model.graph.output:
         raise InputError(f"{path} has no output")
     # Before version 4, every constant had to be an input too.

@@ -13,7 +13,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -30,6 +30,8 @@ from skill_nodes.versions import require_readable
 FORMAT_VERSION = 2
 MAX_BYTES = 1 << 30
 METADATA_KEY = "skill_nodes"
+SKILL, CLASSIFIER = "skill", "classifier"
+"""The kinds of model."""
 INPUT = JOINED
 NOISE = "noise"
 OUTPUTS = ("actions", "termination")
@@ -64,12 +66,21 @@ class ModelInfo(msgspec.Struct, frozen=True):
     noise_size: Annotated[int, msgspec.Meta(ge=0)] = 0
 
 
-class _Versioned(msgspec.Struct):
+class _Header(msgspec.Struct):
     format_version: int
+    kind: str = SKILL
+    checksum: str = ""
 
 
-def serialize(model: Any, info: ModelInfo) -> bytes:
-    """The skill file for the `onnx.ModelProto` `model`, to whose metadata this adds `info`."""
+Info = TypeVar("Info", bound=msgspec.Struct)
+
+
+def how_to_use(kind: str) -> str:
+    return "name it in the condition `classifier`" if kind == CLASSIFIER else "give it to --use"
+
+
+def serialize(model: Any, info: msgspec.Struct) -> bytes:
+    """The file for the `onnx.ModelProto` `model`, to whose metadata this adds `info`."""
     model.metadata_props.add(key=METADATA_KEY, value=msgspec.json.encode(info).decode())
     return _seal(model.SerializeToString())
 
@@ -123,8 +134,12 @@ def require_fit_graph(path: Path, content: bytes) -> None:
         raise InputError(f"{path} {flaw}")
 
 
-class OnnxOption(ChunkModel):
-    """A model as an option. Its termination head stops it."""
+class ModelFile:
+    """An ONNX file of ours, open in onnxruntime.
+
+    Attributes:
+        kind: `SKILL` or `CLASSIFIER`.
+    """
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
@@ -137,6 +152,9 @@ class OnnxOption(ChunkModel):
         self.path, content = state
         self._load(content)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self  # It has no state, and a session cannot be copied.
+
     def _load(self, content: bytes) -> None:
         self.content = content
         try:
@@ -146,7 +164,39 @@ class OnnxOption(ChunkModel):
             if "external data" in str(error).lower():
                 raise self._unwrapped() from error
             raise self._damaged() from error
-        self.info = self._describe(content)
+        header = self._metadata(_Header)
+        require_readable(self.path, header.format_version, FORMAT_VERSION)
+        self.kind, checksum, blank = header.kind, header.checksum.encode(), BLANK_CHECKSUM.encode()
+        if not checksum or _seal(content.replace(checksum, blank)) != content:
+            raise self._damaged()
+
+    def _describe(self, info: type[Info], kind: str) -> Info:
+        if self.kind != kind:
+            raise InputError(f"{self.path} is a {self.kind}, not a {kind}; {how_to_use(self.kind)}")
+        return self._metadata(info)
+
+    def _metadata(self, info: type[Info]) -> Info:
+        try:
+            text = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+            if text is None:
+                raise self._unwrapped()
+            return msgspec.json.decode(text, type=info)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise self._damaged() from error
+
+    def _unwrapped(self) -> InputError:
+        return InputError(f"{self.path} holds no skill spec; give it one with `skill-nodes wrap`")
+
+    def _damaged(self) -> InputError:
+        return InputError(f"{self.path} is damaged or not an ONNX file; copy or train it again")
+
+
+class OnnxOption(ModelFile, ChunkModel):
+    """A model as an option. Its termination head stops it."""
+
+    def _load(self, content: bytes) -> None:
+        super()._load(content)
+        self.info = self._describe(ModelInfo, SKILL)
         require_fit_graph(self.path, content)
         shapes = {value.name: value.shape for value in self._session.get_inputs()}
         self._inputs = ModelInputs(self.info.spec)
@@ -161,9 +211,6 @@ class OnnxOption(ChunkModel):
         self.identity = Model(self.info.checksum, self.path.name)
         self.horizon, self.noise_size = self.info.horizon, self.info.noise_size
         self.chunking = Chunking(self.info.replan_after)
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "OnnxOption":
-        return self  # It has no state, and a session cannot be copied.
 
     def prepare(self, spec: SkillSpec) -> None:
         spec.require_match(self.info.spec, str(self.path))
@@ -199,24 +246,3 @@ class OnnxOption(ChunkModel):
     def proximity(self, observation: Observation) -> float:
         """From 0 to 1: how well the skill that this transition leads to could start here."""
         return float(self._session.run([PROXIMITY], self._inputs.batch_of(observation))[0][0])
-
-    def _describe(self, content: bytes) -> ModelInfo:
-        try:
-            text = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
-            if text is None:
-                raise self._unwrapped()
-            version = msgspec.json.decode(text, type=_Versioned).format_version
-            require_readable(self.path, version, FORMAT_VERSION)
-            info = msgspec.json.decode(text, type=ModelInfo)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise self._damaged() from error
-        blank = BLANK_CHECKSUM.encode()
-        if not info.checksum or _seal(content.replace(info.checksum.encode(), blank)) != content:
-            raise self._damaged()
-        return info
-
-    def _unwrapped(self) -> InputError:
-        return InputError(f"{self.path} holds no skill spec; give it one with `skill-nodes wrap`")
-
-    def _damaged(self) -> InputError:
-        return InputError(f"{self.path} is damaged or not an ONNX file; copy or train it again")

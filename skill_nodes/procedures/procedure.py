@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from skill_nodes.errors import InputError, require_extra, unknown
 from skill_nodes.options.bridged import Bridged
+from skill_nodes.options.conditions import Condition, Flag, Previous, parts_of
 from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.durations import require_seconds, ticks_in
 from skill_nodes.options.observation_spec import Types
@@ -61,6 +62,7 @@ class Procedure:
         max_seconds: Likewise, in s at full speed.
         force_limit: It asks for `tool_wrench`. On hardware it can only lower the cell's own limit.
         imperfections: Of its simulation. Hardware ignores them, and the stand-in all but the looks.
+        judge: Tests an episode's last observation, where the task or the cell gives no verdict.
         overrides: Those that `load_procedure` has applied, as they were typed.
     """
 
@@ -72,6 +74,7 @@ class Procedure:
     max_seconds: float | None = None
     force_limit: ForceLimit | None = None
     imperfections: Imperfections | None = None
+    judge: Condition | None = None
     overrides: dict[str, str] = field(default_factory=dict, init=False)
     # Adds the line to a mistake, for a procedure that came from a YAML file.
     _locating: Callable[[], AbstractContextManager[None]] = field(
@@ -88,6 +91,10 @@ class Procedure:
             raise InputError("`force_limit` needs an arm, not an `environment`", ("force_limit",))
         if not isinstance(self.imperfections, Imperfections | None):
             raise InputError(f"expected Imperfections(...), not {self.imperfections!r}")
+        if not isinstance(self.judge, Condition | None):
+            raise InputError(f"a judge must be a Condition, not {self.judge!r}")
+        if self.judge and any(isinstance(part, Previous | Flag) for part in parts_of(self.judge)):
+            raise InputError("a judge tests what is observed, not what skills report", ("judge",))
         require_seconds("max_seconds", self.max_seconds)
         if self.max_ticks is None and self.max_seconds is None:
             self.max_ticks = DEFAULT_MAX_TICKS
@@ -196,7 +203,7 @@ class Procedure:
         """Those of the sensors that an arm has on request which some phase needs."""
         conditions = [getattr(phase, "condition", None) for phase in self.root.walk()]
         asked = (skill.subtask.requested_sensors() for skill in self.skills.values())
-        return requested_by(conditions, self.force_limit and TOOL_WRENCH).union(*asked)
+        return requested_by(conditions, self.judge, self.force_limit and TOOL_WRENCH).union(*asked)
 
     def tares_before(self, skill: str) -> bool:
         """Whether one of the skills that are written before `skill` tares `tool_wrench`."""
@@ -216,6 +223,13 @@ class Procedure:
                 raise self._explained(error, simulated) from error.__cause__
             for skill in self.skills.values():
                 put_model_in_place(skill)
+        self.prepare_judge(world)
+
+    def prepare_judge(self, world: WorldSpec) -> None:
+        """All of `prepare` that a bridge needs."""
+        if self.judge:
+            with self._locating_settings("judge"):
+                self.judge.prepare(world.observations, world)
 
     def first_context(
         self, episode: Episode, arguments: Mapping[str, Any], world: WorldSpec

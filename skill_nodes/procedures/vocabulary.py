@@ -5,6 +5,7 @@ from typing import Any
 
 from skill_nodes import options
 from skill_nodes.options.conditions import OBSERVED_CONDITIONS
+from skill_nodes.policies.classifier import Classifier
 from skill_nodes.skills.contact import MoveUntilContact
 from skill_nodes.skills.goals import Goal, GoalReached
 from skill_nodes.skills.motion import Constant, MoveTo
@@ -78,6 +79,7 @@ SUBTASK_PARTS: dict[type, Family] = {
             "previous": options.Previous,
             "flag": options.Flag,
             "goal_reached": GoalReached,
+            "classifier": Classifier,
         },
     ),
     options.Reward: Family(

@@ -36,6 +36,7 @@ def make_procedure(
     max_seconds: float | None = None,
     force_limit: ForceLimit | None = None,
     imperfections: Imperfections | None = None,
+    judge: Condition | None = None,
 ) -> Procedure:
     """The top level of a file, apart from its skills.
 
@@ -50,10 +51,11 @@ def make_procedure(
         max_seconds: Likewise, in s at full speed.
         force_limit: The load on the tool at which the skill that drives the arm fails.
         imperfections: Noise, delays and randomised physics, for the simulation alone.
+        judge: Tests an episode's last observation, where the task or the cell gives no verdict.
     """
     base = None if environment is None else environment_from(environment)
     return Procedure(
-        procedure, task, robot, base, max_ticks, max_seconds, force_limit, imperfections
+        procedure, task, robot, base, max_ticks, max_seconds, force_limit, imperfections, judge
     )
 
 

@@ -122,12 +122,16 @@ class LocalRuntime:
         """Ask the running skills once more whether they stop, without a step."""
         self.outcome = self._root.advance(self._observation)
 
+    def verdict(self) -> Verdict:
+        """The world's as things stand or, where that cannot tell, the procedure's judge's."""
+        return self.world.verdict_by(self.procedure.judge, self._observation, self.episode.tick)
+
     def judge(self, outcome: Outcome) -> bool | None:
         """Whether a run that has just ended so succeeded. None if nothing can tell."""
         if self.outcome is None:
             return None if outcome.unchecked else outcome.succeeded
         if outcome.unchecked:
-            return self.world.verdict().success
+            return self.verdict().success
         result = self.finish()
         return None if result.leaves_open(outcome) else result.credits(outcome)
 
@@ -145,7 +149,7 @@ class LocalRuntime:
                 due = max(due + period, time.monotonic())
                 time.sleep(max(0.0, due - time.monotonic()))
             self.step(command)
-        verdict, qpos = self.world.verdict(), self.world.qpos()
+        verdict, qpos = self.verdict(), self.world.qpos()
         return conclude(
             self.episode, self.episode.tick, self.outcome, verdict, qpos, root=self._root
         )

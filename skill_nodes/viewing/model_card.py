@@ -1,4 +1,4 @@
-"""What an ONNX skill says of itself, as rows of text."""
+"""What an ONNX model says of itself, as rows of text."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -6,25 +6,33 @@ from typing import Any
 
 from skill_nodes.options import ObservationSpec
 from skill_nodes.options.meaning import Meaning
+from skill_nodes.policies.classifier import ClassifierInfo
 from skill_nodes.policies.onnx_file import ModelInfo
 
 
-def model_rows(info: ModelInfo) -> list[tuple[str, str]]:
-    spec = info.spec
+def model_rows(info: ModelInfo | ClassifierInfo) -> list[tuple[str, str]]:
+    spec, is_skill = info.spec, isinstance(info, ModelInfo)
     return [
-        ("skill", spec.skill),
+        ("skill", spec.skill) if is_skill else ("classifier", f"of success after {spec.skill}"),
         ("robot", spec.robot),
         ("rate", f"{spec.rate:g} Hz"),
         ("observations", ", ".join(f"{name} {_type(kind)}" for name, kind in spec.types.items())),
-        ("actions", f"{spec.action}{' (discrete)' * spec.action.discrete}"),
-        *_meaning_rows(spec.meaning),
-        ("horizon", str(info.horizon)),
-        ("replan after", str(info.replan_after or info.horizon)),
-        ("samples", "yes, from the episode's seed" if info.noise_size else "no"),
+        *(_skill_rows(info) if isinstance(info, ModelInfo) else _meaning_rows(spec.meaning)),
         ("format version", str(info.format_version)),
         ("checksum", info.checksum),
         *_flattened(info.provenance),
     ]
+
+
+def _skill_rows(info: ModelInfo) -> Iterator[tuple[str, str]]:
+    spec = info.spec
+    yield "actions", f"{spec.action}{' (discrete)' * spec.action.discrete}"
+    yield from _meaning_rows(spec.meaning)
+    if spec.meaning:
+        yield "action space", spec.meaning.in_words(spec.meaning.action)
+    yield "horizon", str(info.horizon)
+    yield "replan after", str(info.replan_after or info.horizon)
+    yield "samples", "yes, from the episode's seed" if info.noise_size else "no"
 
 
 def _meaning_rows(meaning: Meaning | None) -> Iterator[tuple[str, str]]:
@@ -32,7 +40,6 @@ def _meaning_rows(meaning: Meaning | None) -> Iterator[tuple[str, str]]:
     if meaning:
         for name, key in meaning.view.items():
             yield f"view.{name}", meaning.in_words(key)
-        yield "action space", meaning.in_words(meaning.action)
 
 
 def _type(kind: ObservationSpec) -> str:

@@ -19,6 +19,7 @@ from skill_nodes.evaluation.run_file import read_run
 from skill_nodes.options.context import Model, SkillRun
 from skill_nodes.options.result import EpisodeResult, counted
 from skill_nodes.options.teacher import TEACHER
+from skill_nodes.policies.classifier import read_info
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.loading import find_procedure
 from skill_nodes.recording.episodes import open_bags
@@ -75,7 +76,7 @@ def _training_section(folder: Path) -> dict[str, object]:
     if not charts:
         raise InputError(f"{folder} holds no curves yet; wait for the training's first evaluation")
     models = {
-        path.name: model_rows(OnnxOption(path).info)
+        path.name: model_rows(read_info(path))
         for path in _trained_models(folder.absolute())
         if path.is_file()
     }

@@ -34,7 +34,7 @@ class ExampleSet:
         return int(self._ends[-1]) if self.episodes else 0
 
     def draw(self, count: int, rng: np.random.Generator) -> Examples:
-        return self._take(rng.integers(len(self), size=count))
+        return self.take(rng.integers(len(self), size=count))
 
     def sample(self, most: int, images: bool = True) -> Examples:
         """All, or else `most` of them that are the same each time.
@@ -42,12 +42,13 @@ class ExampleSet:
         Up to one in 64 is a run's last, since a stop is too rare to be left to chance.
         """
         if len(self) <= most:
-            return self._take(np.arange(len(self)), images)
+            return self.take(np.arange(len(self)), images)
         last = self._ends[:: -(-len(self._ends) * 64 // most)] - 1
         others = np.random.default_rng(0).choice(len(self), most - len(last), replace=False)
-        return self._take(np.sort(np.concatenate((last, others))), images)
+        return self.take(np.sort(np.concatenate((last, others))), images)
 
-    def _take(self, indices: Indices, images: bool = True) -> Examples:
+    def take(self, indices: Indices, images: bool = True) -> Examples:
+        """Those at `indices`, which count its rows in the order in which they were added."""
         rows = self._table.take(indices + self._shifts[self._ends.searchsorted(indices, "right")])
         shown = {
             name: torch.from_numpy(table.take(rows[_FRAMES][:, camera])[_FRAMES])

@@ -1,4 +1,4 @@
-"""Turns a trained network into an ONNX skill, and proves that the file acts as the network does."""
+"""Turns a trained network into an ONNX file, and proves that the file acts as the network does."""
 
 import io
 import warnings
@@ -16,9 +16,11 @@ from torch import Tensor, nn
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.files import replacing, require_writable_folder
 from skill_nodes.learning.vision.frozen import ROWS, FrozenEncoder
+from skill_nodes.options.meaning import Term
 from skill_nodes.options.model_inputs import ModelInputs
 from skill_nodes.options.spec import SkillSpec
 from skill_nodes.policies import onnx_file
+from skill_nodes.policies.classifier import LOGIT, ClassifierFile, ClassifierInfo
 from skill_nodes.policies.onnx_file import ModelInfo, OnnxOption
 
 PARITY_SAMPLES = 1000
@@ -68,26 +70,20 @@ def export_skill(
     noise_size, replan_after = 0, None
     if isinstance(network, SamplingNetwork):
         noise_size, replan_after = network.noise_size, network.replan_after
-    given = samples if isinstance(samples, Mapping) else {onnx_file.INPUT: samples}
-    given = {name: given[name] for name in ModelInputs(spec).types}
+    given = _inputs(spec, samples)
     inputs = given | ({onnx_file.NOISE: torch.zeros(1, noise_size)} if noise_size else {})
-    arrays = {name: rows.numpy() for name, rows in given.items()}
     if encoder:
+        arrays = {name: rows.numpy() for name, rows in given.items()}
         inputs = {ROWS: torch.from_numpy(encoder.rows(arrays))}
     elif spec.arrays:
         network = _InputsInOrder(network, list(inputs)).eval()
     with torch.no_grad():
         expected = [output.numpy() for output in network(*inputs.values())]
-    made = {
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "skill_nodes": version("skill-nodes"),
-        "torch": str(torch.__version__),
-    }
     info = ModelInfo(
         onnx_file.FORMAT_VERSION,
         spec,
         expected[0].shape[1],
-        {**provenance, **made},
+        _dated(provenance),
         replan_after=replan_after,
         noise_size=noise_size,
     )
@@ -95,10 +91,54 @@ def export_skill(
     model = _trace(network, inputs, dict(zip(names, expected, strict=False)))
     if encoder:
         model = encoder.followed_by(model)
+    return _write(path, onnx_file.serialize(model, info), OnnxOption, given, expected)
 
+
+def export_classifier(
+    network: nn.Module,
+    spec: SkillSpec,
+    path: Path,
+    samples: Tensor | Mapping[str, Tensor],
+    provenance: Mapping[str, Any],
+    image_steps: tuple[Term, ...],
+    threshold: float,
+) -> float:
+    """As `export_skill`, for a network that gives logits of success."""
+    given = _inputs(spec, samples)
+    network = _InputsInOrder(network, list(given)).eval()
+    with torch.no_grad():
+        logits = network(*given.values()).numpy()
+    header = onnx_file.FORMAT_VERSION, onnx_file.CLASSIFIER
+    info = ClassifierInfo(*header, spec, image_steps, threshold, _dated(provenance))
+    content = onnx_file.serialize(_trace(network, given, {LOGIT: logits}), info)
+    return _write(path, content, ClassifierFile, given, [logits])
+
+
+def _inputs(spec: SkillSpec, samples: Tensor | Mapping[str, Tensor]) -> dict[str, Tensor]:
+    named = samples if isinstance(samples, Mapping) else {onnx_file.INPUT: samples}
+    return {name: named[name] for name in ModelInputs(spec).types}
+
+
+def _dated(provenance: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        **provenance,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "skill_nodes": version("skill-nodes"),
+        "torch": str(torch.__version__),
+    }
+
+
+def _write(
+    path: Path,
+    content: bytes,
+    kind: type[OnnxOption | ClassifierFile],
+    given: Mapping[str, Tensor],
+    expected: Sequence[Any],
+) -> float:
     with replacing(path) as draft:
-        draft.write_bytes(onnx_file.serialize(model, info))
-        pairs = list(zip(OnnxOption(draft).run(arrays), expected, strict=False))
+        draft.write_bytes(content)
+        outputs = kind(draft).run({name: rows.numpy() for name, rows in given.items()})
+        pairs = list(zip(outputs, expected, strict=False))
         if not all(np.allclose(*pair, _PARITY_TOLERANCE, _PARITY_TOLERANCE) for pair in pairs):
             raise FaultError("the exported model does not act as the trained one; nothing is saved")
     return max(float(np.abs(exported - trained).max()) for exported, trained in pairs)

@@ -23,7 +23,7 @@ BatchSize = Annotated[int, Meta(ge=2, le=65536)]
 Widths = Annotated[
     tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(min_length=1, max_length=8)
 ]
-_CASED = ("wandb", "critic_observes", "encoder")
+_CASED = ("wandb", "critic_observes", "encoder", "observes")
 
 
 @dataclasses.dataclass(frozen=True)

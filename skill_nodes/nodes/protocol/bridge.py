@@ -22,6 +22,7 @@ from skill_nodes.nodes.protocol.ownership import Lease, Ownership
 from skill_nodes.nodes.protocol.readings import ReadingSender, inline_layout
 from skill_nodes.nodes.protocol.recorder_watch import RecorderWatch
 from skill_nodes.nodes.protocol.ticks import TickSender
+from skill_nodes.options.conditions import Condition
 from skill_nodes.options.interventions import RESET, shutdown_of
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import encode_payload
@@ -39,11 +40,22 @@ class Bridge:
     In lockstep the world moves as soon as every owner has answered, unless a recorder is behind.
     In real time it moves on the clock, and a group with no fresh command stops.
 
+    Args:
+        judge: The procedure's, prepared.
+
     Attributes:
         clock: The time of the present tick, in ns. It goes on through resets, and never back.
     """
 
-    def __init__(self, node: StackNode, world: World, realtime: bool, real: bool = False) -> None:
+    def __init__(
+        self,
+        node: StackNode,
+        world: World,
+        realtime: bool,
+        real: bool = False,
+        judge: Condition | None = None,
+    ) -> None:
+        self._procedures_judge = judge
         self.tick = 0
         self._node = node
         self._world = world
@@ -269,10 +281,12 @@ class Bridge:
 
     def _on_judge(self, request: Any, response: Any) -> Any:
         try:
-            verdict = self._world.verdict()
+            verdict = self._world.verdict_by(self._procedures_judge, self.observation, self.tick)
         except DivergenceError as error:
             self._diverge(error)
             verdict = Verdict(success=False)
+        except Exception as error:  # A user's condition may raise anything.
+            response.error, verdict = error_message(error), Verdict()
         response.judged = verdict.success is not None
         response.success = bool(verdict.success)
         response.score = math.nan if verdict.score is None else verdict.score

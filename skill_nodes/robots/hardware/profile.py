@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 
 import msgspec
 
@@ -151,6 +152,12 @@ class Hardware:
             return self
         return replace(self, force_limit=limit.tightened(self.force_limit or ForceLimit()))
 
+    def judged_by(self, condition: Condition | None) -> "Hardware":
+        """With a procedure's judge, unless this cell has one of its own."""
+        if self.judge or condition is None:
+            return self
+        return replace(self, judge=Judge(condition=condition))
+
     def joint_ranges(self) -> list[tuple[float, float]]:
         """The part of each joint's own range that `limits` leaves, in rad."""
         ranges = []
@@ -227,7 +234,9 @@ def load_hardware(robot: str | None = None, path: Path | None = None) -> Hardwar
     document = Document(path.expanduser() if path else SHIPPED / f"{robot or DEFAULT_ROBOT}.yaml")
     if document.path.resolve().parent != SHIPPED.resolve():
         import_from(document.path.resolve().parent)  # A judge may name a function beside the file.
-    families: dict[type, Family] = {Condition: Family("condition", OBSERVED_CONDITIONS)}
+    # By name, because the package that runs models builds on this one.
+    learned = {"classifier": resolve_name("skill_nodes.policies.classifier:Classifier")}
+    families: dict[type, Family] = {Condition: Family("condition", OBSERVED_CONDITIONS | learned)}
     builder = Builder(document, families, {RobotName: locate_robot})
     hardware = builder.call(Hardware, document.root, builder.top_level(HARDWARE_VERSION))
     if robot not in (None, hardware.robot):

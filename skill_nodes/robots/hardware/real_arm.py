@@ -10,7 +10,6 @@ import numpy as np
 
 from skill_nodes.errors import FaultError
 from skill_nodes.options.compliant import COMPLIANCE, Gains
-from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.options.spec import Array, Command, Observation
 from skill_nodes.options.world import Verdict, World
@@ -190,10 +189,7 @@ class RealArm(World):
             return Verdict()
         if problem := self.sensors.problem(self._clock()):
             raise FaultError(problem)
-        observation, spec = self._observe(), self.spec
-        episode = Episode(seed=0, tick=self._tick, stamps=self.stamps)
-        context = Context(episode, rate=spec.rate, types=spec.types)
-        return Verdict(bool(condition(observation, context)))
+        return Verdict(self._holds(condition, self._observe(), self._tick))
 
     def qpos(self) -> list[float]:
         return list(self.sensors.arm()[0].tolist())

@@ -116,9 +116,12 @@ class TopicSensor(Sensor):
     @property
     def oldest(self) -> float:
         """`stale_after`, or its default."""
-        if self.stale_after is not None:
-            return self.stale_after
-        return max(_USUAL_STALENESS, _MISSED_PERIODS / (self.rate or math.inf))
+        return usual_staleness(self.rate) if self.stale_after is None else self.stale_after
+
+
+def usual_staleness(rate: float | None) -> float:
+    """How old the reading of a sensor with that `rate` may be, in s."""
+    return max(_USUAL_STALENESS, _MISSED_PERIODS / (rate or math.inf))
 
 
 @dataclass(frozen=True, kw_only=True)

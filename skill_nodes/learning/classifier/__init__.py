@@ -1,0 +1,1 @@
+"""A learned judge: a success classifier, from episodes that have a verdict."""
