@@ -18,7 +18,7 @@ from skill_nodes.policies.onnx_file import OnnxOption
 
 HERE = Path(__file__).parent
 DEMONSTRATIONS = 60
-SEEDS = {"report": (0, 1_000_000), "tune": (5000, 7000)}
+SEEDS = {"report": (100, 1_001_000), "tune": (5000, 7000)}
 """The first of the recorded episodes, and of the unseen ones."""
 
 

@@ -15,9 +15,9 @@ EULER_STEPS = 8
 class FlowHead(nn.Module):
     """Learns the velocity that takes noise to a chunk along a straight line."""
 
-    def __init__(self, features, hidden, horizon, size, modes):
+    def __init__(self, features, hidden, horizon, modes, ways):
         super().__init__()
-        self._shape, self.noise_size = (horizon, size), horizon * size
+        self._shape, self.noise_size = (horizon, ways.size), horizon * ways.size
         widths = [2 * width for width in hidden]  # It has a whole chunk to carry along.
         self.layers = mlp(features + self.noise_size + 1, widths, self.noise_size)
 
@@ -34,7 +34,7 @@ class FlowHead(nn.Module):
     def scores(self, features):
         return []
 
-    def loss(self, features, targets, weights):
+    def loss(self, features, targets, weights, residual):
         noise, time = torch.randn_like(targets).flatten(1), torch.rand(len(targets), 1)
         ends = targets.flatten(1)
         errors = self(features, noise.lerp(ends, time), time) - (ends - noise)

@@ -21,7 +21,7 @@ from skill_nodes.options.spec import Array, Observation, SkillSpec
 MAX_HORIZON = 1000
 NOISE_KEY = "<noise>"
 """Where a `ChunkModel` finds its noise among the observations."""
-_NOISE_MEMORY = 5.0
+_NOISE_MEMORY = 1.0
 """In s."""
 
 
@@ -97,7 +97,7 @@ class _Queue:
         default_interval = MAX_HORIZON if chunking.ensemble is None else 1
         self._interval = chunking.replan_after or default_interval
         self._chunks: list[tuple[int, Array]] = []
-        self.step = 0
+        self.step = self._due_at = 0
 
     @property
     def remaining(self) -> int:
@@ -109,12 +109,14 @@ class _Queue:
 
     @property
     def due(self) -> bool:
-        return self.remaining <= 0 or self.step - self._chunks[-1][0] >= self._interval
+        return self.remaining <= 0 or self.step >= self._due_at
 
-    def add(self, rows: Array, skip: int = 0) -> None:
+    def add(self, rows: Array, skip: int = 0, whole: bool = False) -> None:
+        """`skip` of the rows are in the past. With `whole`, all the others are played."""
         if self._ensemble is None:
             self._chunks.clear()
         self._chunks.append((self.step - skip, rows))
+        self._due_at = self.step - skip + (len(rows) if whole else self._interval)
 
     def peek(self) -> Array:
         if self._ensemble is None:
@@ -140,11 +142,11 @@ class Chunked(Option):
 
     def __init__(self, option: Option, chunking: Chunking) -> None:
         self._option = option
-        self._chunking, self._noise_size = chunking, 0
+        self._chunking, self._noise_size, self._keeps_switches = chunking, 0, False
         if isinstance(option, ChunkModel):
             self._noise_size = option.noise_size
             if chunking == Chunking():
-                self._chunking = option.chunking
+                self._chunking, self._keeps_switches = option.chunking, True
         self._planner: ThreadPoolExecutor | None = None
         self._pending: Future[Any] | None = None
 
@@ -157,6 +159,8 @@ class Chunked(Option):
             raise InputError("discrete actions cannot be averaged; remove `ensemble`", ("chunks",))
         self._shape = horizon, len(spec.action.names)
         self._rate = spec.rate
+        ranges = np.subtract(spec.action.high, spec.action.low)
+        self._switch_sizes = np.where(ranges > 0, ranges, math.inf)
 
     def can_start(self, observation: Observation) -> bool:
         return self._option.can_start(observation)
@@ -178,7 +182,7 @@ class Chunked(Option):
         if self._ahead:
             self._plan_ahead(observation)
         elif self._queue.due:
-            self._queue.add(self._plan(observation))
+            self._enqueue(self._plan(observation))
         # An average of ones can exceed one by a rounding error.
         return max(own, min(float(self._queue.peek()[-1]), 1.0))
 
@@ -214,15 +218,24 @@ class Chunked(Option):
         self._lead = math.ceil((time.monotonic() - began) * self._rate) + 1
         return rows
 
+    def _enqueue(self, rows: Array, skip: int = 0) -> None:
+        """A chunk in which an action switches from bound to bound is played to its end.
+
+        A clone of a person plans to let go soon. Planning again, it would put that off for ever,
+        or close the gripper again before it had been seen to open.
+        """
+        switches = np.isclose(np.abs(np.diff(rows[:, :-1], axis=0)), self._switch_sizes).any()
+        self._queue.add(rows, skip, whole=self._keeps_switches and bool(switches))
+
     def _plan_ahead(self, observation: Observation) -> None:
         queue = self._queue
         if self._pending is not None and (self._pending.done() or queue.remaining <= 0):
             pending, self._pending = self._pending, None
             rows = pending.result()
             # Skip the rows whose time has passed, but keep enough to bridge the next wait.
-            queue.add(rows, skip=max(0, min(queue.step - self._asked_at, len(rows) - self._lead)))
+            self._enqueue(rows, max(0, min(queue.step - self._asked_at, len(rows) - self._lead)))
         if queue.remaining <= 0:
-            queue.add(self._plan(observation))
+            self._enqueue(self._plan(observation))
         elif self._pending is None and (queue.due or queue.remaining <= self._lead):
             self._planner = self._planner or ThreadPoolExecutor(1, "planner")
             self._pending, self._asked_at = (

@@ -16,6 +16,7 @@ from skill_nodes.learning.cloning.encoding import ActionCoding, VectorEncoder
 from skill_nodes.learning.cloning.examples import make_examples
 from skill_nodes.learning.cloning.nudges import Nudges
 from skill_nodes.learning.cloning.waits import find_waits
+from skill_nodes.learning.cloning.ways import WayDistance
 from skill_nodes.learning.train import train
 from skill_nodes.options import ActionSpec, Chunking, SkillSpec
 from skill_nodes.policies.onnx_file import OnnxOption
@@ -106,6 +107,17 @@ def test_a_wait_for_a_gripper_is_refused_unless_the_gripper_is_observed():
     require_no_blind_wait((run(wait, True) for wait in range(20, 60, 4)), spec)
     with pytest.raises(InputError, match="after it switches 'grip'"):
         require_no_blind_wait((run(wait, False) for wait in range(20, 60, 4)), spec)
+
+
+def test_a_slower_chunk_goes_the_same_way_but_not_one_that_turns_or_stands():
+    chunks = torch.tensor([[0.5, 0.5], [-1, 1], [0, 0]]).reshape(1, 3, 1, 2)
+
+    def distances(velocities):
+        ways = WayDistance(torch.zeros(2), torch.tensor([velocities] * 2))
+        return ways(chunks, torch.ones(1, 1, 2), torch.ones(1, 1))[0].tolist()
+
+    assert distances(velocities=True) == pytest.approx([0, 1, 1])
+    assert distances(velocities=False) == [0, 0, 0]
 
 
 def test_a_creeping_insertion_is_no_wait():

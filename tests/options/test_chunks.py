@@ -6,6 +6,7 @@ import pytest
 
 from skill_nodes import InputError
 from skill_nodes import options as o
+from skill_nodes.options.chunks import ChunkModel
 from tests.toys import Planner, run, runtime_for, skill, story
 
 
@@ -30,6 +31,18 @@ def test_the_policy_is_asked_again_after_k_actions():
     planner = Planner(steps=5)
 
     assert played(planner, o.Chunking(replan_after=2))[1] == [0, 0.01, 0.1, 0.11, 0.2]
+
+
+class Procrastinator(Planner, ChunkModel):
+    chunking = o.Chunking(replan_after=2)
+
+    def act(self, observation):
+        return [[-1], [-1], [1], [1]]
+
+
+def test_a_model_makes_the_switch_that_it_plans_unless_the_skill_says_how_to_play():
+    assert played(Procrastinator(steps=5))[1] == [-1, -1, 1, 1, -1]
+    assert played(Procrastinator(steps=5), o.Chunking(replan_after=2))[1] == [-1] * 5
 
 
 @pytest.mark.parametrize(

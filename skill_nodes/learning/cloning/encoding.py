@@ -161,6 +161,11 @@ class ActionCoding(nn.Module):
         actions: Tensor = self.clip(torch.cat(parts, -1))
         return actions
 
+    def continuous(self, chosen: Tensor) -> Tensor:
+        """For each value of a code, whether it stands for a continuous one of those `chosen`."""
+        widths = torch.tensor(self._widths)
+        return (chosen & (widths == 1)).repeat_interleave(widths)
+
     def scores(self, codes: Tensor) -> list[Tensor]:
         """The parts of `codes` of which `decode` takes the largest."""
         parts = codes.split(self._widths, -1)

@@ -10,6 +10,7 @@ from skill_nodes.learning.cloning.encoding import ActionCoding, PrivilegedTarget
 from skill_nodes.learning.cloning.examples import Examples
 from skill_nodes.learning.cloning.mixture import MixtureHead
 from skill_nodes.learning.cloning.nudges import Nudges
+from skill_nodes.learning.cloning.ways import WayDistance
 from skill_nodes.learning.common.export import SamplingNetwork
 from skill_nodes.learning.common.networks import mlp
 from skill_nodes.learning.vision.encoder import ImageEncoder
@@ -31,8 +32,9 @@ _RESIDUAL_RATE = 0.01
 _MOST_RESIDUAL = 0.3
 """Regularisation raises the loss, and must not feed on itself."""
 _DRAWS = 16
-_CLEAR_GAIN = 0.05
-"""In the actions' standard deviations."""
+_UNPREDICTABLE = 0.12
+"""The error of a person's next action, in the actions' standard deviations, is above this."""
+_NO_WORSE = 1.2
 _CLEAR_MARGIN = 1e-3
 
 
@@ -68,11 +70,13 @@ class ClonedSkill(SamplingNetwork):
         self.encoder = VectorEncoder(spec, examples)
         self.pretrained = pretrained
         self.sight, size = sight, self.encoder.size + (sight.size if sight else 0)
-        # A nudge could not move what an image shows.
-        self.nudges = None if sight else Nudges(spec, examples)
+        nudges = Nudges(spec, examples)
+        self.nudges = None if sight else nudges  # A nudge could not move what an image shows.
         self.target = PrivilegedTarget(examples.privileged) if sight else None
         self.coding = ActionCoding(spec.action, examples.actions[:, 0])
-        self.head = MixtureHead(size, hidden, horizon, self.coding.size, modes)
+        rest = self.coding.encode(torch.zeros(len(spec.action.names)))
+        ways = WayDistance(rest, self.coding.continuous(nudges.scale > 0))
+        self.head = MixtureHead(size, hidden, horizon, modes, ways)
         self.noise_size = self.head.noise_size
         # Never shown a stop, it would still keep a small chance of one on every step.
         self.termination = mlp(size, hidden, horizon) if examples.stops.any() else None
@@ -114,7 +118,7 @@ class ClonedSkill(SamplingNetwork):
             shown = self.nudges(examples, self.residual * _NUDGE)
         seen, targets = self._of_stored(examples.images), self.coding.encode(shown.actions)
         features = self._features(shown.observations, seen, blur)
-        losses = self.head.loss(features, targets, shown.acted * self.step_weights)
+        losses = self.head.loss(features, targets, shown.acted * self.step_weights, self.residual)
         weights = torch.ones_like(losses)
         for scores in self.coding.scores(targets[:, : self._horizon // 2]):
             weights = weights.masked_fill(scores.diff(dim=1).flatten(1).any(1), _SWITCH_WEIGHT)
@@ -133,10 +137,10 @@ class ClonedSkill(SamplingNetwork):
 
     @torch.no_grad()
     def choose_replanning(self, examples: Examples) -> None:
-        """Play a chunk, up to a quarter of it, for as long as that predicts better than a new one.
+        """Play a chunk, up to a quarter of it, for as long as a new one would be no real gain.
 
-        A person keeps to what they have begun, so the chunk that has matched them so far is the
-        better guess. A script answers each observation afresh, and its clone gives single actions.
+        When a person will let go is uncertain, and a clone that always planned again would put it
+        off for ever. A script answers each observation afresh, and its clone gives single actions.
         """
         whole = examples.take(examples.acted.bool().all(1))
         features = self._features(whole.observations, self._of_stored(whole.images))
@@ -148,8 +152,9 @@ class ClonedSkill(SamplingNetwork):
         )
         best_so_far = errors.cumsum(2).argmin(0, keepdim=True)[:, :, :-1]
         keeping = errors[:, :, 1:].gather(0, best_so_far).mean((0, 1))
-        better = keeping[: max(self._horizon // 4 - 1, 0)] < errors[:, :, 0].mean() - _CLEAR_GAIN
-        if more := int(better.cumprod(0).sum()):
+        fresh = errors[:, :, 0].mean()
+        no_worse = keeping[: max(self._horizon // 4 - 1, 0)] < _NO_WORSE * fresh
+        if fresh > _UNPREDICTABLE and (more := int(no_worse.cumprod(0).sum())):
             self.replan_after = 1 + more
         else:
             self._horizon = 1
