@@ -39,8 +39,8 @@ from skill_nodes.learning.vision.pretrained import Pretrained
 _UPDATES_PER_ROUND = 50
 _RECENT_EPISODES = 100
 _STOP_EXAMPLES, _STOP_SHARPNESS = 4096, 4.0
-"""If the teacher never stops by chance, a small probability is only the student's doubt about a
-frame. Drawn anew on each tick that shows the frame, it would end some runs early."""
+"""If the teacher never stops by chance, a small probability is only the student's doubt. Drawn anew
+on each tick, it would end some runs early."""
 
 
 class DaggerTrainer:
@@ -213,7 +213,7 @@ class DaggerTrainer:
         self._first_examples = self._labelled.state()
         self._fitting = Fitting(self._spec, self.config, self._labelled.training, self._pretrained)
         stops = self._labelled.training.sample(_STOP_EXAMPLES, images=False).stops
-        if self._spec.arrays and torch.equal(stops, stops.round()):
+        if torch.equal(stops, stops.round()):
             self._fitting.network.stop_sharpness = _STOP_SHARPNESS
         self._best = copy.deepcopy(self._fitting.network)
         return self._fitting
