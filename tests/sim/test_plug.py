@@ -16,7 +16,7 @@ from skill_nodes.robots.hardware.sensor_sections import CellSensors, WrenchSourc
 from skill_nodes.runtime.local import LocalRuntime
 from skill_nodes.sim.plug import Plug
 from skill_nodes.skills.motion import Constant
-from skill_nodes.skills.plug.dimensions import DEPTH
+from skill_nodes.skills.plug.dimensions import DEPTH, REACH
 from tests.hardware.bench import Bench
 
 ARMS = ("sawyer", "jaco")
@@ -172,11 +172,28 @@ def test_the_blind_search_gives_up_where_there_is_no_hole():
     assert not result.success and "did not go in" in result.outcome.text
 
 
-def test_the_stand_ins_tracker_is_wrong_too_and_only_the_blind_search_may_run_on_it():
+def bench_of_plug():
     cell = load_hardware("sawyer")
     objects = dict(zip(Plug.objects, cell.objects.values(), strict=True))
     sensors = CellSensors(tool_wrench=WrenchSource(topic="wrench", compensated=True))
-    bench = Bench(replace(cell, objects=objects, sensors=sensors), task=Plug)
+    return Bench(replace(cell, objects=objects, sensors=sensors), task=Plug)
+
+
+def test_through_the_bridge_the_fingers_do_not_overshoot_the_plug():
+    bench, procedure = bench_of_plug(), load_procedure("plug_search")
+    procedure.prepare(bench.spec, real=True)
+    runtime = LocalRuntime(procedure, bench, realtime=True)
+    runtime.begin(5000)
+
+    seen = [runtime.step(runtime.act()) for _ in range(150) if runtime.outcome is None]
+
+    assert runtime.outcome is None
+    lowest = min(each["tool_pose"][2] for each in seen)
+    assert lowest == pytest.approx(seen[0]["holder_pose"][2] + REACH, abs=0.002)
+
+
+def test_the_stand_ins_tracker_is_wrong_too_and_only_the_blind_search_may_run_on_it():
+    bench = bench_of_plug()
     simulated = world_of("sawyer").reset(0)
 
     bench.reset(0)

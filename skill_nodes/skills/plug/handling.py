@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from skill_nodes.options import Context, Observation, Option, Outcome, SkillSpec
 from skill_nodes.options.poses import Pose, Vector, rotate, rotation_between
-from skill_nodes.options.spec import size_of
+from skill_nodes.options.spec import Array, size_of
 from skill_nodes.skills.motion import TWIST, pointing_down, require, twist_towards, yaw_of
 from skill_nodes.skills.plug.dimensions import nominal_tip
 
@@ -19,6 +19,8 @@ _LIFT_ACCELERATION = 0.1
 """In m/s². An arm that starts with a jerk swerves, and the plug binds."""
 _EMPTY = 0.95
 """Fingers that close further than this hold nothing."""
+_REAL_TIME_PACE = 0.5
+"""Of the speed and the gain. A real arm answers late, and would overshoot into the holder."""
 
 
 @dataclass
@@ -40,6 +42,7 @@ class PickPlug(Option):
         self._context = context
         self._grasp: Pose | None = None
         self._arrived_at = 0.0
+        self._holder, self._readings = observation["holder_pose"], 0
 
     def termination(self, observation: Observation) -> float:
         height = observation["tool_pose"][2]
@@ -48,11 +51,13 @@ class PickPlug(Option):
     def act(self, observation: Observation) -> list[float]:
         tool, now = observation["tool_pose"].tolist(), self._context.elapsed_seconds
         if self._grasp is None:
-            goal = _tool_pose_for(self._tip, observation["holder_pose"].tolist())
+            goal = _tool_pose_for(self._tip, self._mean_holder(observation["holder_pose"]))
             if _distance(tool, goal) > 0.0005:
                 # Stay above the plug until the fingers would pass on either side of it.
                 aside = math.dist(tool[:2], goal[:2])
-                return [*_towards(tool, goal, min(0.06, 8 * max(aside - 0.002, 0))), _AJAR]
+                twist = _towards(tool, goal, min(0.06, 8 * max(aside - 0.002, 0)))
+                pace = _REAL_TIME_PACE if self._context.episode.realtime else 1.0
+                return [*(pace * part for part in twist), _AJAR]
             self._grasp, self._arrived_at = goal, now
         elapsed = now - self._arrived_at
         closure = min(_AJAR + (_CLOSED - _AJAR) * elapsed / _CLOSING_TIME, _CLOSED)
@@ -63,6 +68,14 @@ class PickPlug(Option):
         if observation["gripper_position"][0] > _EMPTY:
             return Outcome.failure("the fingers hold nothing")
         return Outcome.success()
+
+    def _mean_holder(self, reading: Array) -> list[float]:
+        """Of all readings. A grasp by one noisy reading would make the plug bind in its holder."""
+        sign = math.copysign(1, reading[3:] @ self._holder[3:])
+        aligned = reading * (1, 1, 1, sign, sign, sign, sign)
+        self._readings += 1
+        self._holder = self._holder + (aligned - self._holder) / self._readings
+        return list(self._holder.tolist())
 
 
 @dataclass
