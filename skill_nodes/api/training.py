@@ -134,7 +134,8 @@ def train(
             ray=ray,
         )
     most_ticks = math.inf if "evaluation_episodes" in texts else _BRIEF_TICKS
-    evaluation = _evaluate(replace(job, use={skill: model}), config.evaluation_episodes, most_ticks)
+    episodes = figures["config"]["evaluation_episodes"]  # It may have followed the skill.
+    evaluation = _evaluate(replace(job, use={skill: model}), episodes, most_ticks)
     return TrainingResult(model, {**figures, "evaluation": evaluation})
 
 
