@@ -62,6 +62,7 @@ def test_a_preemption_that_a_skill_may_have_caused_stays_a_failure(reason):
 def test_training_pays_no_score_to_a_run_that_was_interrupted_or_taken_over():
     class Problem:
         pays_procedure, horizon, stops, in_environment = True, 1, False, False
+        encoder = None
 
         def from_skill(self, actions):
             return actions[0]

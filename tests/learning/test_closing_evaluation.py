@@ -16,7 +16,7 @@ BAG, SAVED = FILES / "bags/local", FILES / "align.onnx"
 def _known_model(monkeypatch):
     """Whatever was trained, the file is one that a test can run by itself."""
 
-    def export(network, spec, path, samples, provenance):
+    def export(network, spec, path, samples, provenance, encoder):
         shutil.copy(SAVED, path)
         return 0.0
 

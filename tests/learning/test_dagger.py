@@ -107,7 +107,7 @@ def test_a_student_learns_to_act_and_to_stop_and_can_then_teach_another(out, tmp
 
     second, procedure = tmp_path / "second.onnx", docking(sees="place")
     procedure.skill("act").teacher = o.Teacher(observe=[o.Keep(["gauge"])])
-    settings = QUICK | {"evaluation_episodes": 0}
+    settings = QUICK | {"evaluation_episodes": "auto"}
     skill_nodes.train(
         procedure,
         "act",

@@ -28,7 +28,7 @@ def exported(tmp_path, monkeypatch):
     """Works in an empty folder. Each model's provenance stands in for it, as tracing is slow."""
     provenances = []
 
-    def export(network, spec, path, samples, provenance):
+    def export(network, spec, path, samples, provenance, encoder):
         provenances.append(provenance)
         with replacing(path) as draft:
             draft.write_text(repr(provenance))

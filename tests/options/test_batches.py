@@ -11,6 +11,7 @@ from skill_nodes.options.batches import row_of
 from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.own_code import Code
 from skill_nodes.options.subtask_batch import SubtaskBatch
+from skill_nodes.policies.classifier import Classifier
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.vocabulary import SUBTASK_PARTS
 from skill_nodes.skills.goals import Goal, GoalReached
@@ -95,6 +96,8 @@ PREPROCESSORS = [
     Offset("to_block", "block_pose"),
     o.Compute("block", 4, block_from_above),
     o.Compute("height", 1, height),
+    o.Crop("image", 2, 1),
+    o.Resize("image", 2, 1),
     o.Argument("spot", 2),
     GOAL,
     Goal("block_pose", [0, 2], "spot"),
@@ -140,7 +143,8 @@ def kind_of(word):
 def test_every_word_is_tried_here_or_known_to_need_its_own_run():
     tried = {type(word) for word in (*PREPROCESSORS, *ACTION_SPACES, *CONDITIONS, *REWARDS)}
     words = {kind for family in SUBTASK_PARTS.values() for kind in family.members.values()}
-    assert words - tried - {o.Scale, o.Compose} == {o.Stack, o.Previous, o.Flag}
+    singly = {o.Stack, o.Previous, o.Flag, o.Force, o.Torque, o.Compliant, Classifier}
+    assert words - tried - {o.Scale, o.Compose} == singly
 
 
 @pytest.mark.parametrize("count", [1, 7])

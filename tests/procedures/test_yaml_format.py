@@ -15,7 +15,7 @@ def run(path):
 @pytest.mark.parametrize(
     ("right", "wrong", "expected"),
     [
-        ("option: grasp", "option: grip", "valid choices: move_to, constant, align, grasp"),
+        ("option: grasp", "option: grip", "(did you mean 'grasp'?); valid choices: move_to, "),
         ("max_steps: 300", "max_step: 300", "did you mean 'max_steps'"),
         ("max_steps: 300", "max_steps: soon", "expected a number"),
         ("max_steps: 300", "max_steps: 2.5", "whole number"),

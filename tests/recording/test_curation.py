@@ -197,7 +197,8 @@ def test_an_episode_without_an_end_can_be_dropped_but_not_judged():
 def test_a_model_names_the_curation_and_a_resumed_run_needs_the_same(no_export):
     cli_json("bag", "drop", "local", 0, "--out", "data.yaml")
     cli_json(*IQL, "--bags", "data.yaml")
-    [source] = learning.export_skill.call_args.args[-1]["bags"]
+    *_, provenance, _ = learning.export_skill.call_args.args
+    [source] = provenance["bags"]
     [plain] = cli_json("bag", "info", "local")["bags"]
 
     assert [source] == cli_json("bag", "info", "data.yaml")["bags"]

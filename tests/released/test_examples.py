@@ -42,7 +42,8 @@ def test_every_command_line_is_still_understood(monkeypatch):
 
 
 def test_every_training_gives_only_settings_that_its_method_takes(monkeypatch):
-    monkeypatch.setattr("skill_nodes.learning.train.train", lambda *_, **__: {})
+    figures = {"config": {"algo": "any", "evaluation_episodes": 0}}
+    monkeypatch.setattr("skill_nodes.learning.train.train", lambda *_, **__: figures)
     monkeypatch.setattr("skill_nodes.runtime.job.Job.load", lambda _: None)
     monkeypatch.setattr("skill_nodes.api.training._evaluate", lambda *_: None)
     lines = [line for line in EXAMPLES["commands"].splitlines() if " train " in line]

@@ -32,7 +32,7 @@ class Nudges(nn.Module):
         actions = acted.actions[:, 0].double() * ~torch.tensor(spec.action.whole)
         changes = acted.changes.double()
         effects = torch.linalg.pinv(actions, rtol=1e-4) @ changes
-        total = changes.var(0, correction=0)
+        total = (changes - changes.mean(0)).square().mean(0)  # `var` warns if there are no values.
         effects *= (changes - actions @ effects).square().mean(0) < (1 - _EXPLAINED) * total
         scale = actions.square().mean(0).sqrt()
         driving = ((scale[:, None] * effects).square() > _DRIVING * total).any(1)
