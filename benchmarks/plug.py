@@ -18,6 +18,8 @@ HEADER = (
     "| Arm | `seat` | Seated | Median time | Median peak force | Largest |\n" + "|---" * 6 + "|"
 )
 RATE = 50
+FIRST_UNSEEN_SEED = 2_000_000
+"""The scripts were tuned on seeds from 1,000,000 up."""
 _MOVED = {"linear": 0.004, "angular": 0.03}
 OTHER_LOOKS = {
     "camera_pose": {"left": _MOVED, "right": _MOVED},
@@ -84,7 +86,7 @@ def main() -> None:
     parser.add_argument("--cameras", choices=("usual", "blanked", "other_looks"), default="usual")
     parser.add_argument("--robots", nargs="+", default=("sawyer", "jaco"))
     parser.add_argument("--episodes", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=FIRST_UNSEEN_SEED)
     parser.add_argument("--workers", type=int)
     parser.add_argument("--scripts", nargs="*", choices=list(SCRIPTS), default=list(SCRIPTS))
     parser.add_argument("--no-scripts", dest="scripts", action="store_const", const=[])
