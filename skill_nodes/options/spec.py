@@ -14,6 +14,7 @@ from skill_nodes.options.calibration import Calibration
 from skill_nodes.options.meaning import Meaning
 from skill_nodes.options.observation_spec import ObservationSpec, Types, sizes_of
 from skill_nodes.options.requests import ON_REQUEST, TARE, TOOL_WRENCH, is_camera_reading
+from skill_nodes.options.workspace import FULL_SIZE, Workspace
 
 Array: TypeAlias = NDArray[np.float64]
 Observation: TypeAlias = Mapping[str, NDArray[Any]]
@@ -85,6 +86,7 @@ class WorldSpec(msgspec.Struct, frozen=True):
         sensors: The observations that were declared or requested.
         on_request: The observations and groups that a skill gets only by asking for them.
         cameras: By observation, the calibration of each that a simulated camera gives.
+        workspace: Of an arm.
     """
 
     robot: str
@@ -98,6 +100,7 @@ class WorldSpec(msgspec.Struct, frozen=True):
     sensors: tuple[str, ...] = ()
     on_request: tuple[str, ...] = ()
     cameras: dict[str, Calibration] = {}
+    workspace: Workspace = FULL_SIZE
 
     def __post_init__(self) -> None:
         types = _completed(self.types, self.observations)
@@ -141,6 +144,7 @@ class SkillSpec(msgspec.Struct, frozen=True):
         rate: Steps per second.
         types: Of each of `observations`. One that is not given is a vector.
         meaning: How the observations are made and what the actions do. Version 1 does not say.
+        workspace: Of the arm, for scripts. A model made in another one still fits.
     """
 
     skill: str
@@ -150,6 +154,7 @@ class SkillSpec(msgspec.Struct, frozen=True):
     action: ActionSpec
     types: Types = {}
     meaning: Meaning | None = None
+    workspace: Workspace = FULL_SIZE
 
     def __post_init__(self) -> None:
         force_setattr(self, "types", _completed(self.types, self.observations))

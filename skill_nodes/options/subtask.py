@@ -102,7 +102,8 @@ class Subtask:
         action = _plain(self.action.prepare(world))
         self._shapes = {name: (len(world.group(name).names),) for name in self.action.groups}
         meaning = Meaning.of(traces, trace_of(self.action), self.action.groups)
-        return SkillSpec(skill, world.robot, world.rate, sizes_of(types), action, types, meaning)
+        sizes, workspace = sizes_of(types), world.workspace
+        return SkillSpec(skill, world.robot, world.rate, sizes, action, types, meaning, workspace)
 
     def start(self, context: Context) -> None:
         for preprocessor in self.observe:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar, NewType
@@ -13,6 +13,7 @@ from skill_nodes.options.poses import POSE_NAMES, POSE_SIZE, POSE_UNITS
 from skill_nodes.options.requests import JOINT_EFFORTS, TOOL_WRENCH
 from skill_nodes.options.sensor import SimulatedSensor, by_observation, require_sensor_name
 from skill_nodes.options.spec import ActionSpec, WorldSpec
+from skill_nodes.options.workspace import Workspace
 from skill_nodes.robots.kinematics import tool_pose
 from skill_nodes.robots.model_xml import read_xml
 from skill_nodes.robots.parts import (
@@ -25,6 +26,7 @@ from skill_nodes.robots.parts import (
     Mimic,
     Tool,
 )
+from skill_nodes.robots.reach import WorkspaceSettings, usual_workspace
 from skill_nodes.robots.urdf import Urdf
 from skill_nodes.robots.wrench import WRENCH_TYPE, WrenchSettings
 from skill_nodes.yaml_files.builder import Builder
@@ -87,6 +89,12 @@ class Profile:
     chain: tuple[Link, ...]
     drives: tuple[Mimic, ...] = ()
     sensors: ArmSensors = field(default_factory=ArmSensors)
+    stated_workspace: WorkspaceSettings | None = None
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        stated = self.stated_workspace
+        return stated.completed() if stated else usual_workspace(self)
 
     @property
     def slides(self) -> list[bool]:
@@ -106,8 +114,9 @@ class Profile:
         if not self.gripper.joints:
             del types["gripper_position"], groups["gripper"]
         limits = tuple(joint.range for joint in self.joints)
+        sizes, tool = sizes_of(types), self._tool_at_zero()
         return WorldSpec(
-            self.name, self.rate, sizes_of(types), groups, limits, types, tool=self._tool_at_zero()
+            self.name, self.rate, sizes, groups, limits, types, tool=tool, workspace=self.workspace
         )
 
     def built_in_types(self, names: Collection[str]) -> Types:
@@ -167,6 +176,7 @@ class _Settings:
     joints: tuple[str, ...] = ()
     chain: tuple[Link, ...] = ()
     sensors: ArmSensors = field(default_factory=ArmSensors)
+    workspace: WorkspaceSettings | None = None
 
     def filled_from(self, found: Geometry) -> "_Settings":
         """These settings, with the gaps filled from a model."""
@@ -198,6 +208,7 @@ class _Settings:
             chain=self.chain,
             drives=drives,
             sensors=self.sensors,
+            stated_workspace=self.workspace,
         )
 
     def _arm_joints(self, some_mimic: bool) -> tuple[Joint, ...]:
@@ -244,11 +255,17 @@ def load_profile(robot: str | Path) -> Profile:
     return _shipped(located) if located in robot_names() else _read(Path(located))
 
 
-def measured_profile(name: str, geometry: Geometry, tool: Tool, rate: float) -> Profile:
+def measured_profile(
+    name: str,
+    geometry: Geometry,
+    tool: Tool,
+    rate: float,
+    workspace: WorkspaceSettings | None = None,
+) -> Profile:
     """Of an arm that is known by its geometry alone, and so cannot be simulated."""
     ranges = (geometry.range.get(joint, UNLIMITED) for joint in geometry.joints)
     home = tuple(min(max(low, 0.0), high) for low, high in ranges)
-    settings = _Settings(model="", tool=tool, home=home, rate=rate)
+    settings = _Settings(model="", tool=tool, home=home, rate=rate, workspace=workspace)
     return settings.filled_from(geometry).profile(name, settings.model, geometry.drives)
 
 

@@ -11,6 +11,7 @@ from skill_nodes.options.cartesian import require_plausible_speed
 from skill_nodes.options.durations import require_seconds
 from skill_nodes.options.poses import POSE_SIZE, Quaternion, atan2, rotate, rotation_between
 from skill_nodes.options.spec import size_of
+from skill_nodes.options.workspace import FULL_SIZE
 
 TWIST = ("vx", "vy", "vz", "wx", "wy", "wz")
 TOOL_TWIST = tuple(f"tool_{name}" for name in TWIST)
@@ -67,36 +68,40 @@ class MoveTo(Option):
         position: In m, in the base frame.
         yaw: In rad.
         tolerance: In m. The rotation must be right to ten times that in rad.
+        fitted: These are for a full-size arm, and follow this arm's workspace.
     """
 
     position: tuple[float, float, float]
     yaw: float = 0.0
     tolerance: float = 0.01
+    fitted: bool = False
 
     def prepare(self, spec: SkillSpec) -> None:
         require(spec, ["tool_pose"], TWIST)
         if (distance := math.hypot(*self.position)) > _FURTHEST:
             problem = f"position is {distance:.0f} m from the base; write it in m"
             raise InputError(problem, ("option", "position"))
-        self._rotation = pointing_down(self.yaw)
+        workspace = spec.workspace if self.fitted else FULL_SIZE
+        self._goal, self._near = workspace.point(self.position), self.tolerance * workspace.scale
+        self._rotation = pointing_down(self.yaw + workspace.yaw)
 
     def start(self, observation: Observation, context: Context) -> None:
         self._first_distance = self._distance(observation)
 
     def termination(self, observation: Observation) -> float:
-        if self._distance(observation) > self.tolerance:
+        if self._distance(observation) > self._near:
             return 0.0
         turn = rotation_between(observation["tool_pose"].tolist()[3:], self._rotation)
         return float(math.hypot(*turn) < 10 * self.tolerance)
 
     def act(self, observation: Observation) -> list[float]:
-        return twist_towards(observation["tool_pose"].tolist(), self.position, self._rotation)
+        return twist_towards(observation["tool_pose"].tolist(), self._goal, self._rotation)
 
     def progress(self, observation: Observation) -> float:
-        return 1 - self._distance(observation) / max(self._first_distance, self.tolerance)
+        return 1 - self._distance(observation) / max(self._first_distance, self._near)
 
     def _distance(self, observation: Observation) -> float:
-        return math.dist(observation["tool_pose"].tolist()[:3], self.position)
+        return math.dist(observation["tool_pose"].tolist()[:3], self._goal)
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """The scripted options that align with, grasp and place a block."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from skill_nodes.options import Context, Observation, Option, Outcome, SkillSpec
 from skill_nodes.options.batches import components, elementwise, length
@@ -19,7 +19,22 @@ _remainder = elementwise(math.remainder)
 
 
 @dataclass
-class Align(Option):
+class _Handling(Option):
+    """A script for a block.
+
+    Attributes:
+        fitted: Its lengths are for a full-size block, and shrink with the workspace's `size`.
+    """
+
+    fitted: bool = field(default=False, kw_only=True)
+    _size = 1.0
+
+    def prepare(self, spec: SkillSpec) -> None:
+        self._size = spec.workspace.size if self.fitted else 1.0
+
+
+@dataclass
+class Align(_Handling):
     """Brings the open fingers around the block, across its short side.
 
     It sees `block_in_tool`, the block's position and axes in the tool's frame.
@@ -34,6 +49,7 @@ class Align(Option):
     stops_in_batches = True
 
     def prepare(self, spec: SkillSpec) -> None:
+        super().prepare(spec)
         size_of("block_in_tool", spec.observations, 9)
         require(spec, [], ["tool_vx", "tool_vy", "tool_vz", "tool_wz"])
 
@@ -46,7 +62,7 @@ class Align(Option):
     def act(self, observation: Observation) -> list[float]:
         x, y, z, yaw = self._offsets(observation)
         # Stay above the block until the fingers would pass on either side of it.
-        clearance = min(0.07, 2 * math.hypot(x, y, yaw / 20))
+        clearance = min(0.07 * self._size, 2 * math.hypot(x, y, yaw * self._size / 20))
         return [self.gain * x, self.gain * y, self.gain * (z - clearance), self.gain * yaw]
 
     def progress(self, observation: Observation) -> float:
@@ -59,11 +75,11 @@ class Align(Option):
 
     def _error(self, observation: Observation) -> float:
         x, y, z, yaw = self._offsets(observation)
-        return length(x, y, z, yaw / 10)
+        return length(x, y, z, yaw * self._size / 10) / self._size
 
 
 @dataclass
-class Grasp(Option):
+class Grasp(_Handling):
     """Closes the fingers where they are and lifts straight up. It never corrects the pose.
 
     Attributes:
@@ -73,19 +89,20 @@ class Grasp(Option):
     lift: float = 0.08
 
     def prepare(self, spec: SkillSpec) -> None:
+        super().prepare(spec)
         size_of("gripper_position", spec.observations, 1)
         require(spec, ["tool_pose", "block_pose"], [*TWIST, "gripper"])
         self._rate = spec.rate
 
     def start(self, observation: Observation, context: Context) -> None:
         x, y, z, *self._rotation = observation["tool_pose"].tolist()
-        self._above = x, y, z + self.lift
+        self._above = x, y, z + self.lift * self._size
         self._block_height = float(observation["block_pose"][2])
         self._closure = -math.inf
         self._still_for = 0.0
 
     def termination(self, observation: Observation) -> float:
-        return float(observation["tool_pose"][2] > self._above[2] - 0.01)
+        return float(observation["tool_pose"][2] > self._above[2] - 0.01 * self._size)
 
     def act(self, observation: Observation) -> list[float]:
         if self._still_for < _SETTLING_TIME:
@@ -98,13 +115,13 @@ class Grasp(Option):
 
     def outcome(self, observation: Observation) -> Outcome:
         raised = float(observation["block_pose"][2]) - self._block_height
-        if raised < self.lift / 2:
+        if raised < self.lift * self._size / 2:
             return Outcome.failure("the block did not come up")
         return Outcome.success(resting_height=self._block_height)
 
 
 @dataclass
-class Place(Option):
+class Place(_Handling):
     """Carries the block over the target, sets it down, lets go and backs away.
 
     It lowers the block to the `resting_height` that the previous option reports.
@@ -116,19 +133,21 @@ class Place(Option):
     retreat: float = 0.07
 
     def prepare(self, spec: SkillSpec) -> None:
+        super().prepare(spec)
         size_of("gripper_position", spec.observations, 1)
         require(spec, ["tool_pose", "block_pose", "target_pose"], [*TWIST, "gripper"])
 
     def start(self, observation: Observation, context: Context) -> None:
-        self._resting_height = context.previous.data.get("resting_height", 0.02)
+        self._resting_height = context.previous.data.get("resting_height", 0.02 * self._size)
         self._rotation = pointing_down(yaw_of(observation["tool_pose"].tolist()))
         self._exit: tuple[float, float, float] | None = None
 
     def termination(self, observation: Observation) -> float:
         tool = observation["tool_pose"].tolist()[:3]
         if self._exit is None:
-            return float(math.dist(tool, observation["block_pose"].tolist()[:3]) > _HELD_DISTANCE)
-        return float(tool[2] > self._exit[2] - 0.01)
+            away = math.dist(tool, observation["block_pose"].tolist()[:3])
+            return float(away > _HELD_DISTANCE * self._size)
+        return float(tool[2] > self._exit[2] - 0.01 * self._size)
 
     def act(self, observation: Observation) -> list[float]:
         tool = observation["tool_pose"].tolist()
@@ -139,10 +158,10 @@ class Place(Option):
 
         block, target = observation["block_pose"].tolist(), observation["target_pose"].tolist()
         dx, dy = target[0] - block[0], target[1] - block[1]
-        clearance = min(0.06, math.hypot(dx, dy))
+        clearance = min(0.06 * self._size, math.hypot(dx, dy))
         dz = self._resting_height + clearance - block[2]
-        if clearance < 0.005 and block[2] < self._resting_height + 0.004:
-            self._exit = tool[0], tool[1], tool[2] + self.retreat
+        if clearance < 0.005 * self._size and block[2] < self._resting_height + 0.004 * self._size:
+            self._exit = tool[0], tool[1], tool[2] + self.retreat * self._size
         goal = tool[0] + dx, tool[1] + dy, tool[2] + dz
         return [*twist_towards(tool, goal, self._rotation), _CLOSED]
 

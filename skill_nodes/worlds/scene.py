@@ -17,7 +17,7 @@ from skill_nodes.worlds.own_arm import attaching, finger_servo, own_arm
 from skill_nodes.worlds.physics_options import open_options, settle_options
 from skill_nodes.worlds.sensor_sources import declared_sensors
 from skill_nodes.worlds.solids import exclude_overlaps, make_solid, require_solid_fingers
-from skill_nodes.worlds.task import Task, add_solid
+from skill_nodes.worlds.task import Task, add_solid, fit
 
 
 def build_scene(profile: Profile, task: Task) -> mujoco.MjModel:
@@ -28,6 +28,7 @@ def build_scene(profile: Profile, task: Task) -> mujoco.MjModel:
     """
     scene = _arm_on_table(profile)
     _add_sensors(scene, profile, task)
+    fit(task, profile.workspace)
     with attaching():
         _add_task(scene, task)
         native = [sensor.mujoco for sensor in declared_sensors(profile, task).values()]

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from skill_nodes.errors import InputError
+from skill_nodes.options.workspace import FULL_SIZE, Workspace
 from skill_nodes.options.world import Verdict
 
 if TYPE_CHECKING:
@@ -31,11 +32,13 @@ class Task:
         scene_file: An MJCF file with the task's bodies, relative to the module of the subclass.
         objects: Bodies that skills observe, each as `<name>_pose`.
         sensors: Built-in ones to simulate and record even if no skill asks, such as `tool_wrench`.
+        workspace: Where the arm works and what it can hold. It is set before `build`.
     """
 
     scene_file: str | Path | None = None
     objects: tuple[str, ...] = ()
     sensors: tuple[str, ...] = ()
+    workspace: Workspace = FULL_SIZE
 
     def __init_subclass__(cls) -> None:
         module_file = getattr(sys.modules.get(cls.__module__), "__file__", None)
@@ -66,6 +69,12 @@ class Task:
     def metrics(self, data: mujoco.MjData) -> Mapping[str, float]:
         """Numbers to report with the verdict, such as a peak force."""
         return {}
+
+
+def fit(task: Task, workspace: Workspace) -> None:
+    """Tell `task` the arm's workspace, unless it uses that name for something of its own."""
+    if isinstance(task.workspace, Workspace) and task.workspace != workspace:
+        object.__setattr__(task, "workspace", workspace)  # It may be a frozen dataclass.
 
 
 def judge(task: Task, data: mujoco.MjData) -> Verdict:

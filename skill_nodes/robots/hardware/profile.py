@@ -113,7 +113,9 @@ class Hardware:
     def profile(self) -> Profile:
         robot = self.robot
         if isinstance(robot, _MeasuredRobot):
-            return measured_profile(robot.name, robot.geometry, robot.tool, robot.rate)
+            return measured_profile(
+                robot.name, robot.geometry, robot.tool, robot.rate, robot.workspace
+            )
         if isinstance(robot, DescribedRobot):
             raise InputError(
                 f"the model of the {robot.name} comes from a running driver, and none is at hand "

@@ -7,6 +7,7 @@ from typing import Literal
 from skill_nodes.errors import InputError
 from skill_nodes.options.conditions import Condition
 from skill_nodes.robots.parts import Tool
+from skill_nodes.robots.reach import WorkspaceSettings
 
 DRIVER_TIMEOUTS = (0.05, 0.5)
 """In s. A shorter one would lapse between ticks; a longer one leaves the arm to itself too long."""
@@ -29,12 +30,14 @@ class DescribedRobot:
         tool: The grasp point, in one of the URDF's links.
         description: The latched topic of the URDF.
         rate: Control ticks per second.
+        workspace: As in an arm's profile.
     """
 
     name: str
     tool: Tool
     description: str = "robot_description"
     rate: float = 50.0
+    workspace: WorkspaceSettings | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

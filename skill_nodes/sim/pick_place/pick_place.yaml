@@ -1,4 +1,5 @@
 # Pick up an oblong block at a random pose and set it down on a random target.
+# `fitted` lengths are for a full-size arm, and follow the workspace of the arm that runs.
 version: 1
 task: pick_place
 
@@ -6,12 +7,12 @@ skills:
   # Goes to one fixed point above the table. It never looks at the block.
   approach:
     option:
-      move_to: {position: [0.5, 0, 0.16]}
+      move_to: {position: [0.5, 0, 0.16], fitted: true}
     action: cartesian
     max_steps: 400
 
   align:
-    option: align
+    option: {align: {fitted: true}}
     learnable: true
     observe:
       - relative_pose:
@@ -29,12 +30,12 @@ skills:
     max_steps: 300
 
   grasp:
-    option: grasp
+    option: {grasp: {fitted: true}}
     action: {compose: [cartesian, {actuators: gripper}]}
     max_steps: 200
 
   place:
-    option: place
+    option: {place: {fitted: true}}
     action: {compose: [cartesian, {actuators: gripper}]}
     max_steps: 500
 

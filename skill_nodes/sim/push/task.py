@@ -20,6 +20,7 @@ class Push(Task):
     """A square block and a target lie at random around the point where the tool comes down.
 
     There is no judge here, because a commanded goal replaces the target: the procedure checks.
+    Lengths are for a full-size arm, and follow the workspace.
     """
 
     objects = ("block", "target")
@@ -31,16 +32,18 @@ class Push(Task):
     """The block starts at least this far from the centre and from the target, in m."""
 
     def build(self, scene: mujoco.MjSpec) -> None:
-        add_block_and_target(scene, self.BLOCK_HALF_SIZE, PickPlace.TARGET_RADIUS)
+        scale = self.workspace.scale
+        add_block_and_target(scene, self.BLOCK_HALF_SIZE, scale, PickPlace.TARGET_RADIUS * scale)
         # With the table's friction the block would tip over as soon as slide.
         block = scene.geom("block")
         block.priority, block.friction[0] = 1, 0.4
 
     def reset(self, data: mujoco.MjData, rng: np.random.Generator) -> None:
         block = self._away_from(self.CENTRE, rng)
-        yaw, height = rng.uniform(-math.pi, math.pi), self.BLOCK_HALF_SIZE[2]
-        data.joint("block").qpos = *block, height, math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)
-        data.mocap_pos[0] = *self._away_from(block, rng), 0
+        yaw = rng.uniform(-math.pi, math.pi)
+        position = self.workspace.point((*block, self.BLOCK_HALF_SIZE[2]))
+        data.joint("block").qpos = *position, math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)
+        data.mocap_pos[0] = self.workspace.point((*self._away_from(block, rng), 0))
 
     def _away_from(self, other: Sequence[float], rng: np.random.Generator) -> list[float]:
         while True:
