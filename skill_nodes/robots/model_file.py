@@ -1,8 +1,9 @@
-"""Reads an MJCF or URDF file into MuJoCo."""
+"""Reads an MJCF, URDF or xacro file into MuJoCo."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -11,56 +12,96 @@ import mujoco
 import numpy as np
 
 from skill_nodes.errors import InputError, require_choice
-from skill_nodes.options.poses import relative
+from skill_nodes.options.poses import Pose, compose, relative
+from skill_nodes.robots.loading.inertias import bound_masses, mend_inertias
+from skill_nodes.robots.loading.meshes import load_meshes
+from skill_nodes.robots.loading.urdf_repairs import repair_urdf
 from skill_nodes.robots.mimics import with_mimics
 from skill_nodes.robots.model_xml import read_xml
-from skill_nodes.robots.parts import Geometry, Link, Mimic
-from skill_nodes.robots.urdf import Urdf
+from skill_nodes.robots.parts import Geometry, Link, Mimic, Place, Tool
 
 _HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
 
 
-def read_model(path: Path) -> mujoco.MjSpec:
-    """The model in an MJCF or URDF file. Every link of a URDF stays a body of its own."""
-    root = read_xml(path)
+def read_model(
+    path: Path, arguments: Mapping[str, str] | None = None, repairs: list[str] | None = None
+) -> mujoco.MjSpec:
+    """The model in a file. Every link of a URDF stays a body of its own.
+
+    Args:
+        arguments: For a xacro file.
+        repairs: Gets a sentence for each repair that the model needs.
+    """
+    root, repairs = read_xml(path, arguments), [] if repairs is None else repairs
     if root.tag == "robot":
-        _collide_as_seen(root, path)
-    with refusing(path):
+        repair_urdf(root, path, repairs)
+    with refusing(path), _noting(repairs):
         if any(element.tag in ("include", "model") for element in root.iter()):
             if path.suffix != ".xml":
                 raise InputError(f"MuJoCo follows includes only in a .xml file; rename {path}")
-            return mujoco.MjSpec.from_file(str(path))
-        # As text it may have any suffix and any encoding.
-        model = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
-    model.modelfiledir = f"{path.resolve().parent}{os.sep}"
-    if root.tag != "robot":
-        return model
-    for mesh in model.meshes:
-        mesh.file = str(_find_mesh(mesh.file, path.parent / model.meshdir))
-    compiler = model.compiler
-    compiler.fusestatic = compiler.discardvisual = model.strippath = False
-    # URDF files are written for planners, which do not mind a missing or impossible inertia.
-    compiler.balanceinertia, compiler.boundmass, compiler.boundinertia = True, 1e-3, 1e-7
+            model = mujoco.MjSpec.from_file(str(path))
+        else:  # As text it may have any suffix and any encoding.
+            model = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
+            model.modelfiledir = f"{path.resolve().parent}{os.sep}"
+    if root.tag == "robot":
+        model.compiler.fusestatic = model.compiler.discardvisual = model.strippath = False
+        bound_masses(model, repairs)
+    mend_inertias(model, repairs)
+    load_meshes(model, path.parent, repairs, all_required=root.tag == "robot")
     return model
 
 
-def measure_mjcf(path: Path, tool_body: str) -> Geometry:
-    """The arm that carries `tool_body`. An MJCF states no speeds."""
-    with refusing(path):
-        model = read_model(path).compile()
-    require_choice("body", tool_body, [model.body(i).name for i in range(1, model.nbody)])
-    joints = _joints_above(model, tool_body)
-    names = tuple(joint.name for joint in joints)
-    every_joint = [model.joint(i).name for i in range(model.njnt)]
-    geometry = Geometry(
-        names,
-        _chain(model, joints, tool_body),
-        range={joint.name: tuple(joint.range.tolist()) for joint in joints if joint.limited[0]},
-        speed={},
-        torque={joint.name: most for joint in joints if (most := _torque(model, joint.id)) > 0},
-        other_joints=tuple(name for name in every_joint if name not in names),
-    )
-    return with_mimics(geometry, mimics_in(model))
+class MjcfModel:
+    """What MuJoCo makes of the file `source`. It answers as a `Urdf` does."""
+
+    def __init__(self, spec: mujoco.MjSpec, source: Path) -> None:
+        with refusing(source), attaching():
+            self._model = spec.compile()
+
+    @property
+    def movable_joints(self) -> list[str]:
+        return [self._model.joint(i).name for i in range(self._model.njnt)]
+
+    def locate(self, place: Place) -> Tool:
+        model = self._model
+        if not place.site:
+            require_choice("body", place.body, [model.body(i).name for i in range(1, model.nbody)])
+            return place.in_body()
+        sites = (model.site(i).name for i in range(model.nsite))
+        require_choice("site", place.site, list(filter(None, sites)))
+        site = model.site(place.site)
+        body = model.body(site.bodyid[0])
+        pose = compose([*site.pos.tolist(), *site.quat.tolist()], place.pose)
+        while not body.name:
+            if body.jntnum[0]:
+                raise InputError(f"the body of the site {place.site!r} needs a name", ("site",))
+            pose = compose([*body.pos.tolist(), *body.quat.tolist()], pose)
+            body = model.body(body.parentid[0])
+        return Tool.at(body.name, pose)
+
+    def fixed_pose(self, body: str) -> Pose | None:
+        """In the file's frame. None if a hinge or a slide moves it."""
+        model, data = self._model, mujoco.MjData(self._model)
+        joint = model.body_jntadr[model.body(body).weldid[0]]
+        if joint >= 0 and model.jnt_type[joint] in (_HINGE, _SLIDE):
+            return None
+        mujoco.mj_kinematics(model, data)
+        return *data.body(body).xpos.tolist(), *data.body(body).xquat.tolist()
+
+    def measure(self, tool: str) -> Geometry:
+        """The arm that carries the body `tool`. An MJCF states no speeds."""
+        model = self._model
+        joints = _joints_above(model, tool)
+        names = tuple(joint.name for joint in joints)
+        geometry = Geometry(
+            names,
+            _chain(model, joints, tool),
+            range={joint.name: tuple(joint.range.tolist()) for joint in joints if joint.limited[0]},
+            speed={},
+            torque={joint.name: most for joint in joints if (most := _torque(model, joint.id)) > 0},
+            other_joints=tuple(name for name in self.movable_joints if name not in names),
+        )
+        return with_mimics(geometry, mimics_in(model))
 
 
 def mimics_in(model: mujoco.MjModel) -> dict[str, Mimic]:
@@ -88,39 +129,23 @@ def refusing(what: object) -> Iterator[None]:
         raise InputError(f"MuJoCo refuses {what}: {complaint}") from error
 
 
-def _collide_as_seen(robot: ElementTree.Element, path: Path) -> None:
-    """Give a URDF's moving parts that have no collision shape those visual ones that will load."""
-    urdf = Urdf(robot, str(path))
-    parts: dict[str, list[ElementTree.Element]] = {}
-    for link in robot.findall("link"):
-        above = urdf.path_to(link.get("name", ""))
-        if moving := [joint.name for joint in above if joint.kind != "fixed"]:
-            parts.setdefault(moving[-1], []).append(link)
-    for links in parts.values():
-        if all(link.find("collision") is None for link in links):
-            for visual in (visual for link in links for visual in link.findall("visual")):
-                with suppress(InputError):
-                    for mesh in visual.iter("mesh"):
-                        _find_mesh(mesh.get("filename", ""), path.parent)
-                    visual.tag = "collision"
+@contextmanager
+def attaching() -> Iterator[None]:
+    """Keep MuJoCo from warning that an attached model keeps its names, and how options merge."""
+    with _noting([]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Attach")
+        yield
 
 
-def _find_mesh(name: str, folder: Path) -> Path:
-    """`package://` is sought around the file, and then in the sourced ROS workspaces."""
-    places = [folder / name.removeprefix("file://")]
-    if name.startswith("package://"):
-        package, _, rest = name.removeprefix("package://").partition("/")
-        near = [folder.resolve(), *folder.resolve().parents]
-        prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-        shared = [Path(prefix, "share") for prefix in prefixes]
-        places = [place / package / rest for place in (*near, *shared)]
-        places += [place / rest for place in near[:3]]  # A package in a folder of another name.
-    found = next((place for place in places if place.is_file()), None)
-    if found is None:
-        raise InputError(f"the mesh {name} is not there; put it in {folder}", ("model",))
-    if found.suffix.lower() not in (".stl", ".obj", ".msh"):
-        raise InputError(f"MuJoCo cannot collide with {found}; convert it to STL", ("model",))
-    return found.resolve()
+@contextmanager
+def _noting(notes: list[str]) -> Iterator[None]:
+    """MuJoCo would print its warnings, and write them to a log file in the working folder."""
+    handler = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(notes.append)
+    try:
+        yield
+    finally:
+        mujoco.set_mju_user_warning(handler)
 
 
 def _joints_above(model: mujoco.MjModel, tool_body: str) -> list[Any]:

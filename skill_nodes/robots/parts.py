@@ -1,12 +1,18 @@
 """The parts of an arm's profile."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from skill_nodes.errors import InputError
+from skill_nodes.options.poses import Pose
 
 # Stands in for the limits of a joint that turns freely; JSON has no infinity.
 UNLIMITED = (-1e6, 1e6)
+GRIPPER_PREFIX = "gripper/"
+"""Before each name of a gripper that has a file of its own, so that none is also the arm's."""
 
 
 class Mimic(NamedTuple):
@@ -128,3 +134,55 @@ class Tool:
     def __post_init__(self) -> None:
         if not any(self.rotation):
             raise InputError("a rotation is a quaternion such as [1, 0, 0, 0]", ("rotation",))
+
+    @classmethod
+    def at(cls, body: str, pose: Pose) -> "Tool":
+        x, y, z, qw, qx, qy, qz = pose
+        return cls(body=body, position=(x, y, z), rotation=(qw, qx, qy, qz))
+
+    @property
+    def pose(self) -> Pose:
+        length = math.hypot(*self.rotation)
+        return *self.position, *(part / length for part in self.rotation)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place(Tool):
+    """A frame as a profile gives it: in a body or link, or else in an MJCF's site."""
+
+    body: str = ""
+    site: str = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if bool(self.body) == bool(self.site):
+            raise InputError("name either a `body` or a `site`")
+
+    def in_body(self) -> Tool:
+        """For a model that has no sites."""
+        if self.site:
+            raise InputError(f"only an MJCF file has sites; write `body: {self.site}`", ("site",))
+        return Tool(body=self.body, position=self.position, rotation=self.rotation)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GripperModel:
+    """A gripper that has a file of its own.
+
+    Attributes:
+        arguments: For a xacro file.
+        at: Where on the arm the origin of that file lies.
+    """
+
+    model: Path
+    arguments: Mapping[str, str] = field(default_factory=dict, hash=False)
+    at: Place
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assembly:
+    """The files of an arm of the user's. Each is MJCF, URDF or xacro, which takes `arguments`."""
+
+    model: Path
+    arguments: Mapping[str, str] = field(default_factory=dict, hash=False)
+    gripper: GripperModel | None = None

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar, NewType
 
@@ -15,19 +14,21 @@ from skill_nodes.options.sensor import SimulatedSensor, by_observation, require_
 from skill_nodes.options.spec import ActionSpec, WorldSpec
 from skill_nodes.options.workspace import Workspace
 from skill_nodes.robots.kinematics import tool_pose
-from skill_nodes.robots.model_xml import read_xml
+from skill_nodes.robots.loading.measuring import measure
 from skill_nodes.robots.parts import (
     NO_GRIPPER,
     UNLIMITED,
+    Assembly,
     Geometry,
     Gripper,
+    GripperModel,
     Joint,
     Link,
     Mimic,
+    Place,
     Tool,
 )
 from skill_nodes.robots.reach import WorkspaceSettings, usual_workspace
-from skill_nodes.robots.urdf import Urdf
 from skill_nodes.robots.wrench import WRENCH_TYPE, WrenchSettings
 from skill_nodes.yaml_files.builder import Builder
 from skill_nodes.yaml_files.document import Document, file_path
@@ -74,14 +75,15 @@ class Profile:
     """Everything that differs between arms.
 
     Attributes:
-        model: The name of a shipped MuJoCo model, or an MJCF or URDF file.
+        model: The name of a shipped MuJoCo model, or the user's files.
+        tool: In a body of the arm's own model, even if the profile names a site or the gripper.
         rate: Control ticks per second.
         chain: From the base to each joint at zero, and last to the tool's body.
         drives: If some joints of `chain` mimic others, the one of `joints` that each is or follows.
     """
 
     name: str
-    model: str | Path
+    model: str | Assembly
     rate: float
     joints: tuple[Joint, ...]
     gripper: Gripper
@@ -164,7 +166,9 @@ class _Settings:
     """
 
     model: str
-    tool: Tool
+    arguments: Mapping[str, str] = field(default_factory=dict)
+    gripper_model: GripperModel | None = None
+    tool: Place
     home: tuple[float, ...]
     gripper: Gripper = NO_GRIPPER
     name: str | None = None
@@ -180,8 +184,6 @@ class _Settings:
 
     def filled_from(self, found: Geometry) -> "_Settings":
         """These settings, with the gaps filled from a model."""
-        for finger in self.gripper.joints + self.gripper.mirrored:
-            require_choice("gripper joint", finger, found.other_joints)
         names = found.joints
         if self.joints not in ((), names):
             problem = f"the joints that carry the tool are {', '.join(names)}"
@@ -195,7 +197,9 @@ class _Settings:
             torque=self.torque or tuple(found.torque.get(name, _USUAL_TORQUE) for name in names),
         )
 
-    def profile(self, name: str, model: str | Path, drives: tuple[Mimic, ...] = ()) -> Profile:
+    def profile(
+        self, name: str, model: str | Assembly, tool: Tool, drives: tuple[Mimic, ...] = ()
+    ) -> Profile:
         if self.rate <= 0:
             raise InputError("rate must be above zero", ("rate",))
         return Profile(
@@ -204,7 +208,7 @@ class _Settings:
             rate=self.rate,
             joints=self._arm_joints(some_mimic=bool(drives)),
             gripper=self.gripper,
-            tool=self.tool,
+            tool=tool,
             chain=self.chain,
             drives=drives,
             sensors=self.sensors,
@@ -265,8 +269,9 @@ def measured_profile(
     """Of an arm that is known by its geometry alone, and so cannot be simulated."""
     ranges = (geometry.range.get(joint, UNLIMITED) for joint in geometry.joints)
     home = tuple(min(max(low, 0.0), high) for low, high in ranges)
-    settings = _Settings(model="", tool=tool, home=home, rate=rate, workspace=workspace)
-    return settings.filled_from(geometry).profile(name, settings.model, geometry.drives)
+    place = Place(body=tool.body)
+    settings = _Settings(model="", tool=place, home=home, rate=rate, workspace=workspace)
+    return settings.filled_from(geometry).profile(name, settings.model, tool, geometry.drives)
 
 
 @cache
@@ -283,24 +288,16 @@ def _read(path: Path) -> Profile:
     with document.blaming(document.root):
         name, model = settings.name or path.stem, settings.model.lower()
         if model not in robot_names():
-            file = path.parent / file_path(settings.model)
-            geometry = _measure(file, settings.tool.body)
-            return settings.filled_from(geometry).profile(name, file, geometry.drives)
+            files = Assembly(
+                model=path.parent / file_path(settings.model),
+                arguments=settings.arguments,
+                gripper=settings.gripper_model,
+            )
+            fingers = settings.gripper.joints + settings.gripper.mirrored
+            geometry, tool = measure(files, settings.tool, fingers)
+            return settings.filled_from(geometry).profile(name, files, tool, geometry.drives)
+        if settings.arguments or settings.gripper_model:
+            raise InputError(f"the {model} takes no `arguments` and no `gripper_model`")
         if len(settings.chain) != len(settings.joints) + 1:
             raise InputError(f"to change the {model}, edit a copy of {_PROFILES / model}.yaml")
-        return settings.profile(name, model)
-
-
-def _measure(model: Path, tool_body: str) -> Geometry:
-    root = read_xml(model)
-    if root.tag == "robot":
-        return Urdf(root, str(model)).measure(tool_body)
-    if find_spec("mujoco") is None:
-        raise InputError(
-            f"only MuJoCo can read {model}; run `pip install mujoco`, name a URDF, or let "
-            "`skill-nodes connect` write a hardware profile that uses the driver's own model",
-            ("model",),
-        )
-    from skill_nodes.robots.model_file import measure_mjcf
-
-    return measure_mjcf(model, tool_body)
+        return settings.profile(name, model, settings.tool.in_body())

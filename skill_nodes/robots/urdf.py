@@ -10,7 +10,7 @@ from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.poses import IDENTITY, Pose, compose, invert, multiply
 from skill_nodes.robots.mimics import with_mimics
 from skill_nodes.robots.model_xml import parse_xml
-from skill_nodes.robots.parts import Geometry, Link, Mimic
+from skill_nodes.robots.parts import Geometry, Link, Mimic, Place, Tool
 
 _DRIVABLE = ("revolute", "continuous", "prismatic")
 
@@ -63,6 +63,22 @@ class Urdf:
                 raise InputError(f"{source}, joint {name!r}: {error}", ("model",)) from error
         self._above = {joint.child: joint for joint in self.joints.values()}
 
+    @property
+    def movable_joints(self) -> list[str]:
+        return [name for name, joint in self.joints.items() if joint.kind in _DRIVABLE]
+
+    def locate(self, place: Place) -> Tool:
+        tool = place.in_body()
+        require_choice("body", tool.body, self.links)
+        return tool
+
+    def fixed_pose(self, body: str) -> Pose | None:
+        """Of a link, in the root link. None if a joint moves it."""
+        path = self.path_to(body)
+        if any(joint.kind in _DRIVABLE for joint in path):
+            return None
+        return reduce(compose, (joint.origin for joint in path), IDENTITY)
+
     def path_to(self, link: str) -> list[UrdfJoint]:
         """The joints from the root link to `link`, fixed ones included."""
         require_choice("body", link, self.links)
@@ -107,9 +123,7 @@ class Urdf:
             speed={joint.name: joint.speed for joint in arm if joint.speed > 0},
             torque={joint.name: joint.effort for joint in arm if joint.effort > 0},
             other_joints=tuple(
-                name
-                for name, joint in self.joints.items()
-                if joint.kind in _DRIVABLE and joint not in arm
+                name for name in self.movable_joints if self.joints[name] not in arm
             ),
         )
         mimics = {name: joint.mimics for name, joint in self.joints.items() if joint.mimics}

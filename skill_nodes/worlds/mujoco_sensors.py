@@ -1,7 +1,6 @@
 """What MuJoCo's own sensors give, and how one gets from an arm's file into a scene."""
 
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 import mujoco
@@ -10,7 +9,8 @@ from skill_nodes.errors import unknown
 from skill_nodes.options.meaning import digest
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.poses import POSE_NAMES
-from skill_nodes.robots.model_file import read_model
+from skill_nodes.robots.loading.assembly import assemble
+from skill_nodes.robots.parts import Assembly
 from skill_nodes.robots.profile import BASE_FRAME, Profile
 
 _KINDS_BY_UNIT = {
@@ -44,7 +44,7 @@ def carry_over(scene: mujoco.MjSpec, profile: Profile, names: Collection[str]) -
     missing = set(names) - {sensor.name for sensor in scene.sensors}
     if not missing:
         return
-    own = read_model(profile.model).sensors if isinstance(profile.model, Path) else []
+    own = assemble(profile.model)[0].sensors if isinstance(profile.model, Assembly) else []
     for sensor in own:
         if sensor.name in missing:
             missing.remove(sensor.name)

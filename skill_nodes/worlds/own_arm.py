@@ -1,15 +1,12 @@
 """Makes the arm in a user's MJCF or URDF file fit for the servos that every arm gets."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import mujoco
 
-from skill_nodes.robots.model_file import read_model
-from skill_nodes.robots.parts import Gripper
+from skill_nodes.robots.loading.assembly import assemble
+from skill_nodes.robots.model_file import attaching
+from skill_nodes.robots.parts import Assembly, Gripper
 from skill_nodes.robots.profile import Profile
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
 
@@ -27,7 +24,7 @@ _TIMESTEP_BIT = 1
 
 def own_arm(profile: Profile) -> mujoco.MjSpec:
     """The arm alone, without the file's actuators, sensors, surroundings and most options."""
-    model = read_model(Path(profile.model))
+    model, _ = _repaired(profile)
     for element in (*model.actuators, *model.sensors, *model.keys):
         model.delete(element)
     base = model.body(profile.tool.body)
@@ -65,17 +62,14 @@ def finger_servo(model: mujoco.MjSpec, gripper: Gripper) -> tuple[float, float]:
     return effort, gripper.stiffness or effort / (_SATURATING_TRAVEL * travel)
 
 
-@contextmanager
-def attaching() -> Iterator[None]:
-    """Keep MuJoCo from warning that an attached model keeps its names, and how options merge."""
-    handler = mujoco.get_mju_user_warning()
-    mujoco.set_mju_user_warning(lambda _: None)
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Attach")
-            yield
-    finally:
-        mujoco.set_mju_user_warning(handler)
+def repairs_of(profile: Profile) -> list[str]:
+    """A sentence for each repair that the arm's files need to be simulated."""
+    return [] if isinstance(profile.model, str) else _repaired(profile)[1]
+
+
+def _repaired(profile: Profile) -> tuple[mujoco.MjSpec, list[str]]:
+    assert isinstance(profile.model, Assembly)
+    return assemble(profile.model)
 
 
 def _tune_followers(model: mujoco.MjSpec, profile: Profile) -> None:

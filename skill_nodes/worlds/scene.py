@@ -1,19 +1,18 @@
 """Assembles an arm, its servos and sensors, a table and a task into one MuJoCo model."""
 
-from pathlib import Path
 from typing import Any
 
 import mujoco
 
 from skill_nodes.errors import InputError, require_choice, within
-from skill_nodes.robots.model_file import refusing
+from skill_nodes.robots.model_file import attaching, refusing
 from skill_nodes.robots.parts import UNLIMITED
 from skill_nodes.robots.profile import Profile
 from skill_nodes.worlds.arm_models import shipped_arm
 from skill_nodes.worlds.couplings import hand_coupling, require_free_joints
 from skill_nodes.worlds.looks import PATTERN, SKY
 from skill_nodes.worlds.mujoco_sensors import carry_over
-from skill_nodes.worlds.own_arm import attaching, finger_servo, own_arm
+from skill_nodes.worlds.own_arm import finger_servo, own_arm
 from skill_nodes.worlds.physics_options import open_options, settle_options
 from skill_nodes.worlds.sensor_sources import declared_sensors
 from skill_nodes.worlds.solids import exclude_overlaps, make_solid, require_solid_fingers
@@ -44,7 +43,7 @@ def build_scene(profile: Profile, task: Task) -> mujoco.MjModel:
 
 
 def _arm_on_table(profile: Profile) -> mujoco.MjSpec:
-    scene = own_arm(profile) if isinstance(profile.model, Path) else shipped_arm(profile.model)
+    scene = shipped_arm(profile.model) if isinstance(profile.model, str) else own_arm(profile)
     make_solid(scene)
     _add_servos(scene, profile)
     tool = profile.tool

@@ -168,7 +168,12 @@ def test_a_hardware_profile_can_name_an_arm_of_ones_own(project):
         ("arm.yaml", "home:", "speed: 0\nhome:", "line 5: the speed of pan must be above zero"),
         ("arm.yaml", "home:", "rate: 30\nhome:", "one that divides 200"),
         ("arm.urdf", "</robot>", "", "neither MJCF nor URDF"),
-        ("arm.urdf", "<link", '<x:if xmlns:x="http://ros.org/wiki/xacro"/><link', "xacro macros"),
+        (
+            "arm.urdf",
+            "<link",
+            '<xacro:if xmlns:xacro="http://ros.org/wiki/xacro"/><link',
+            "xacro cannot expand",
+        ),
         ("arm.urdf", 'child link="turret"', 'child link="tower"', "there is no link 'tower'"),
         ("arm.urdf", "<box", '<mesh filename="package://a/b.stl"', "b.stl is not there"),
         ("procedure.yaml", "arm.yaml", "arm.urdf", "line 3: arm.urdf is a model"),

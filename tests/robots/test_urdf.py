@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import skill_nodes.cli
 from skill_nodes.errors import InputError
 from skill_nodes.robots.kinematics import tool_pose
-from skill_nodes.robots.model_file import measure_mjcf
+from skill_nodes.robots.model_file import MjcfModel, read_model
 from skill_nodes.robots.model_xml import parse_xml
 from skill_nodes.robots.parts import Tool
 from skill_nodes.robots.profile import measured_profile
@@ -42,7 +42,7 @@ def measure(text, tool, base=None):
 
 
 def pose(geometry, positions):
-    return np.array(tool_pose(measured_profile("r", geometry, Tool(body=""), 50), positions))
+    return np.array(tool_pose(measured_profile("r", geometry, Tool(body="tool"), 50), positions))
 
 
 @settings(max_examples=25)
@@ -54,7 +54,10 @@ def test_the_tool_is_where_mujoco_has_it(tmp_path_factory, drawn):
     )
     path = tmp_path_factory.getbasetemp() / "drawn.urdf"
     path.write_text(text)
-    ours, theirs = measure(text, f"l{len(drawn)}"), measure_mjcf(path, f"l{len(drawn)}")
+    ours, theirs = (
+        measure(text, f"l{len(drawn)}"),
+        MjcfModel(read_model(path), path).measure(f"l{len(drawn)}"),
+    )
     positions = np.random.default_rng(0).uniform(-2, 2, len(ours.joints))
 
     found, expected = pose(ours, positions), pose(theirs, positions)

@@ -4,7 +4,6 @@ A file with one of them still loads, for importing bags, but drives no arm.
 """
 
 import math
-from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from skill_nodes.options.poses import rotation_between
 from skill_nodes.robots.hardware.profile import Hardware
 from skill_nodes.robots.kinematics import tool_pose
 from skill_nodes.robots.model_xml import read_xml
+from skill_nodes.robots.parts import Assembly
 from skill_nodes.robots.profile import Profile, measured_profile
 from skill_nodes.robots.urdf import Urdf
 
@@ -42,9 +42,12 @@ def require_drivable(hardware: Hardware) -> None:
     own = tuple(joint.name for joint in hardware.profile.joints)
     if arm.joints != own and sorted(arm.joints) == sorted(own):
         raise InputError(f"`arm.joints` are out of order; from the base they are {', '.join(own)}")
-    model = hardware.profile.model
-    if isinstance(model, Path) and (root := read_xml(model)).tag == "robot":
-        _require_same_tool(hardware, Urdf(root, str(model)))
+    files = hardware.profile.model
+    if (
+        isinstance(files, Assembly)
+        and (root := read_xml(files.model, files.arguments)).tag == "robot"
+    ):
+        _require_same_tool(hardware, Urdf(root, str(files.model)))
 
 
 def require_agreement(hardware: Hardware, urdf: Urdf) -> None:
