@@ -125,8 +125,12 @@ def random_forest(trees, concurrent):
     """One procedure that runs the tree which the argument `tree_N` picks."""
     rng = random.Random(trees)
     picky = o.Threshold("y", below=1.5)
+    chosen = o.Choose("x", "axis", {"x": "x", "y": "y"})
     skills = {
-        "left": [skill("left_a", Wander()), skill("left_b", Wander(), max_steps=3)],
+        "left": [
+            skill("left_a", Wander()),
+            skill("left_b", Wander(), max_steps=3, observe=[chosen]),
+        ],
         "right": [skill("right_a", Wander(), "right", start_when=picky)],
     }
 
@@ -137,6 +141,9 @@ def random_forest(trees, concurrent):
         def leaf():
             return rng.choice(skills[rng.choice(groups)])
 
+        def reading(flow):
+            return o.Sequence([leaf(), o.If(o.Flag("seen"), flow(below()))])
+
         test = rng.choice([o.Flag("heads"), o.Previous("failed"), o.Threshold("x", above=0)])
         kinds = [
             lambda: o.Sequence([below(), below(), below()]),
@@ -144,8 +151,12 @@ def random_forest(trees, concurrent):
             lambda: o.Repeat(below(), rng.randrange(4)),
             lambda: o.Retry(below(), 3),
             lambda: o.If(test, below(), rng.choice([None, below()])),
-            lambda: o.Timeout(below(), rng.randrange(1, 7)),
+            *[lambda: o.Timeout(below(), rng.randrange(1, 7))] * 2,
             lambda: o.With({"bias": rng.random()}, below()),
+            lambda: o.ForEach("axis", below(), rng.choices("xy", k=rng.randrange(3))),
+            lambda: o.ForEach("axis", below(), items_from="order.axes"),
+            lambda: reading(lambda phase: o.ForEach("place", phase, items_from="seen")),
+            lambda: reading(lambda phase: o.With({}, phase, {"bias": "seen.-1.0"})),
         ]
         if "left" in groups:  # left_a always takes a step, so this loop cannot get stuck.
             loop = o.Not(o.Steps(6))
@@ -156,4 +167,6 @@ def random_forest(trees, concurrent):
         return rng.choice(kinds)() if depth else leaf()
 
     branches = [o.If(o.Flag(f"tree_{n}"), grow(3, ["left", "right"])) for n in range(trees)]
-    return toy(o.Sequence(branches), max_ticks=25)
+    return toy(
+        o.With({"axis": "x", "order": {"axes": ["y", "x"]}}, o.Sequence(branches)), max_ticks=25
+    )

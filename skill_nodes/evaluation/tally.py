@@ -14,7 +14,7 @@ from skill_nodes.errors import InputError
 from skill_nodes.options.bridged import transition_name
 from skill_nodes.options.concurrent import OUTRUN
 from skill_nodes.options.context import SkillRun
-from skill_nodes.options.outcome import Outcome
+from skill_nodes.options.outcome import Cause, Outcome
 from skill_nodes.options.result import EpisodeResult, counted
 
 
@@ -123,6 +123,13 @@ def not_counted(results: Iterable[EpisodeResult]) -> str:
 def overlaps(result: EpisodeResult) -> bool:
     """Whether skills ran side by side. The order in which they ended then shows no hand-over."""
     return sum(run.ticks for run in result.skills) > result.ticks
+
+
+def is_setback(run: SkillRun) -> bool:
+    """Whether it failed or ran out of time, as opposed to giving way to a person or a phase."""
+    outcome = run.outcome
+    gave_way = outcome == OUTRUN or outcome.interrupted or outcome.cause is Cause.TAKE_OVER
+    return not (outcome.succeeded or gave_way)
 
 
 def _cause(outcome: Outcome) -> str:

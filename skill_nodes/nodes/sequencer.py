@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from rclpy.logging import LoggingSeverity
 from skill_interfaces import action, msg, srv
 from std_msgs.msg import String
 
@@ -15,6 +16,7 @@ from skill_nodes.nodes.protocol.goals import error_message, raise_reported
 from skill_nodes.nodes.protocol.lease import InterruptedGoalError, LeaseHolder
 from skill_nodes.nodes.protocol.recording import ACTIVE_SKILL, RECORDING_QOS, SEQUENCER
 from skill_nodes.nodes.protocol.remote_skill import RemoteSkill
+from skill_nodes.nodes.protocol.shift_log import CycleLog
 from skill_nodes.options.concurrent import Concurrent
 from skill_nodes.options.context import Episode
 from skill_nodes.options.outcome import Outcome, Status
@@ -47,6 +49,11 @@ class Sequencer(StackNode):
         self._lease = LeaseHolder(self, SEQUENCER, fast=False)
         procedure.prepare(self._lease.description.world, self._lease.description.real)
 
+        logger = self.get_logger().get_child("cycles")
+        if not self.setting("log_cycles", True, "Whether to log each cycle and each failure"):
+            logger.set_level(LoggingSeverity.ERROR)
+        self._log = CycleLog(logger, self._lease.description.world.rate)
+
         self._stepwise = any(isinstance(phase, Concurrent) for phase in procedure.root.walk())
         remotes = {
             skill: RemoteSkill(self, name, self._lease, self._stepwise, self._wait_until)
@@ -76,7 +83,9 @@ class Sequencer(StackNode):
             finally:
                 # This also stops every skill's commands at once, acknowledged goal or not.
                 self._lease.release()
-            verdict, qpos, real = judgement
+            achieved, qpos, real = judgement
+            order = decode_payload(goal.arguments)
+            verdict = achieved if real else self._procedure.for_order(achieved, order)
         except InterruptedGoalError as reason:
             outcome = reason.outcome
         except Exception as error:  # Users' conditions run here, and may raise anything.
@@ -92,6 +101,8 @@ class Sequencer(StackNode):
         result.episode = _episode_message(concluded)
         result.recordable_steps = self._recordable_steps() - earlier_steps
         self._episodes.publish(result.episode)
+        self._log.follow(episode)
+        self._log.conclude(concluded, goal.arguments)
         # An unjudged episode was carried out, so its goal succeeds, unless it broke a time limit.
         carried_out = not concluded.judged and outcome.status is not Status.FAILED
         return result, concluded.success or carried_out
@@ -114,6 +125,7 @@ class Sequencer(StackNode):
         world = self._lease.description.world
         self._root.start(observation, self._procedure.first_context(episode, arguments, world))
         while (outcome := self._root.advance(observation)) is None:
+            self._log.follow(episode)
             observation = self._next_event(episode) or observation
         return outcome
 

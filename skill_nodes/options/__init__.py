@@ -2,6 +2,7 @@
 
 from skill_nodes.options.action_spaces import ActionSpace, Actuators, Compose, Fix, Scale, Slice
 from skill_nodes.options.cartesian import Cartesian
+from skill_nodes.options.choosing import Choose
 from skill_nodes.options.chunks import ChunkedPolicy, Chunking
 from skill_nodes.options.compliant import Chosen, Compliant
 from skill_nodes.options.concurrent import Concurrent
@@ -20,11 +21,12 @@ from skill_nodes.options.conditions import (
     Threshold,
 )
 from skill_nodes.options.context import Context
-from skill_nodes.options.flow import Fallback, If, Repeat, Retry, Sequence, Timeout, While, With
+from skill_nodes.options.flow import Fallback, If, Repeat, Retry, Sequence, Timeout, While
 from skill_nodes.options.force_conditions import Force, Torque
 from skill_nodes.options.images import Crop, Resize
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.option import Chunk, Option
+from skill_nodes.options.orders import ForEach, With
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.preprocessors import (
@@ -60,6 +62,7 @@ __all__ = [
     "AnyOf",
     "Argument",
     "Cartesian",
+    "Choose",
     "Chosen",
     "Chunk",
     "ChunkedPolicy",
@@ -78,6 +81,7 @@ __all__ = [
     "Fallback",
     "Fix",
     "Flag",
+    "ForEach",
     "Force",
     "Holds",
     "If",

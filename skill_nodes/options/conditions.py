@@ -168,7 +168,7 @@ class Flag(Condition):
     name: str
 
     def __call__(self, observation: Observation, context: Context) -> bool:
-        return bool(context.arguments.get(self.name, context.previous.data.get(self.name)))
+        return bool(context.argument(self.name, False))
 
     def __str__(self) -> str:
         return f"{self.name} is set"

@@ -9,12 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from skill_nodes.errors import unknown
+from skill_nodes.errors import InputError, unknown
 from skill_nodes.options.durations import ticks_in
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import as_payload
+from skill_nodes.options.references import follow
 from skill_nodes.options.spec import Stamps
+
+_REQUIRED = object()
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +39,7 @@ class SkillRun:
 
     Attributes:
         model: None where the record does not say, as in files of the first release.
-        arguments: From the goal and from enclosing `With` phases.
+        arguments: From the goal and from enclosing `With` and `ForEach` phases.
         by_hand: A person drove it, for some or all of its ticks.
     """
 
@@ -105,7 +108,7 @@ class Context:
     """Given to an option when it starts.
 
     Attributes:
-        arguments: From the action goal and from enclosing `With` phases.
+        arguments: From the action goal and from enclosing `With` and `ForEach` phases.
         previous: The outcome of the option that ran before this one.
         deadline: The tick at which the option is preempted.
         paced_deadline: Likewise, for the episode's `paced_tick`.
@@ -117,6 +120,8 @@ class Context:
             each outcome's, so an option finds it in `previous`.
         rate: Ticks per second.
         types: Of the world's observations and, in a skill, of its own.
+        sources: For the `source` of each observation that an argument chooses, the world's
+            observation that it stands for in this run.
     """
 
     episode: Episode
@@ -131,6 +136,7 @@ class Context:
     lag_at_start: float = 0.0
     rate: float = math.nan
     types: Mapping[str, ObservationSpec] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -173,18 +179,29 @@ class Context:
         """When the present value of the observation `name` was measured, in s since the reset."""
         if name not in self.types:
             raise unknown("observation", name, self.types)
-        return self.episode.stamps.get(self.types[name].source, self.episode.tick / self.rate)
+        source = self.source_of(self.types[name].source)
+        return self.episode.stamps.get(source, self.episode.tick / self.rate)
+
+    def source_of(self, source: str) -> str:
+        """The world's observation that an `ObservationSpec.source` means in this run."""
+        return self.sources.get(source, source)
 
     def private_copy(self) -> "Context":
         """What another process would get: values that no one else sees, and a fresh `rng`."""
         previous = self.previous
         if previous.data:
             previous = replace(previous, data=as_payload(previous.data))
-        return replace(self, arguments=as_payload(self.arguments), previous=previous, kept={})
+        arguments = as_payload(self.arguments)
+        return replace(self, arguments=arguments, previous=previous, kept={}, sources={})
 
-    def argument(self, name: str) -> Any:
-        """The argument `name` or, failing that, the previous option's result of that name."""
-        offered = {**self.previous.data, **self.arguments}
-        if name not in offered:
-            raise unknown("argument", name, offered)
-        return offered[name]
+    def argument(self, name: str, default: Any = _REQUIRED) -> Any:
+        """The argument `name` or, failing that, the previous option's result of that name.
+
+        Dots lead into it, as in "order.parts.0". Without a `default`, it must be there.
+        """
+        try:
+            return follow(name, {**self.previous.data, **self.arguments})
+        except InputError:
+            if default is _REQUIRED:
+                raise
+            return default

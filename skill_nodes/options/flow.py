@@ -3,14 +3,12 @@
 from abc import abstractmethod
 from collections import abc
 from dataclasses import replace
-from typing import Any
 
 from skill_nodes.errors import InputError, within
 from skill_nodes.options.conditions import Condition
 from skill_nodes.options.context import Context
 from skill_nodes.options.durations import require_seconds
 from skill_nodes.options.outcome import Outcome, Status
-from skill_nodes.options.payload import as_payload
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.requests import explain_missing
 from skill_nodes.options.spec import Command, Observation, WorldSpec
@@ -199,21 +197,6 @@ class If(Conditional):
         if self._holds(observation):
             return self.children[0]
         return self.children[1] if len(self.children) > 1 else self._skipped()
-
-
-class With(Serial):
-    """Gives `arguments` to every skill in `do`."""
-
-    def __init__(self, arguments: dict[str, Any], do: Phase) -> None:
-        super().__init__(do)
-        self.arguments = as_payload(arguments)
-
-    def start(self, observation: Observation, context: Context) -> None:
-        arguments = {**context.arguments, **self.arguments}
-        super().start(observation, replace(context, arguments=arguments))
-
-    def _next(self, observation: Observation, last: Outcome | None) -> Phase | Outcome:
-        return last or self.children[0]
 
 
 class Timeout(Serial):

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,6 +13,8 @@ from skill_nodes.options.poses import rotation_between
 
 WORLD = "world"
 """The kind of term that is one of the world's own observations."""
+CHOOSE = "choose"
+"""The kind of term that is one of its inputs, as an argument says."""
 CODE = "code"
 """The fact that holds the digest of a user's code."""
 ORIGIN = "origin"
@@ -103,13 +105,15 @@ class Meaning(msgspec.Struct, frozen=True):
     def action_changes(self, was: "Meaning") -> list[str]:
         return [f"in the action, {each}" for each in self._changes(was, was.action, self.action)]
 
-    def view_terms(self) -> list[Term]:
-        """Those that the view is made of."""
+    def view_terms(
+        self, inputs: Callable[[Term], Iterable[str]] = lambda term: term.inputs.values()
+    ) -> list[Term]:
+        """Those that the view is made of, if each is made of its `inputs`."""
         found, pending = {}, list(self.view.values())
         while pending:
             if (key := pending.pop()) not in found:
                 found[key] = self.terms[key]
-                pending.extend(found[key].inputs.values())
+                pending.extend(inputs(found[key]))
         return list(found.values())
 
     def in_words(self, key: str, depth: int = _DEPTH_IN_WORDS) -> str:

@@ -258,7 +258,7 @@ class Stack(Preprocessor):
         return {self.name: Trace.of(term_of(self, without=("name",)), {"of": given[self.name]})}
 
     def start(self, context: Context) -> None:
-        self._episode = context.episode
+        self._episode, self._source = context.episode, context.source_of(self._newest.source)
         self._history: NDArray[Any] | None = None
         self._stamp: float | None = None
 
@@ -266,7 +266,7 @@ class Stack(Preprocessor):
         newest, kind = observation[self.name], self._newest
         if not kind.is_vector:
             newest = newest[None]
-        stamp = self._episode.stamps.get(kind.source) if kind.rate else None
+        stamp = self._episode.stamps.get(self._source) if kind.rate else None
         if self._history is None:
             self._history = np.concatenate([newest] * self.depth)
         elif stamp is None or stamp != self._stamp:

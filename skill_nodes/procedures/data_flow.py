@@ -7,7 +7,9 @@ from skill_nodes.errors import InputError
 from skill_nodes.options import Argument, Condition, Fallback, Flag, Phase, Sequence, Skill
 from skill_nodes.options.bridged import Bridged
 from skill_nodes.options.conditions import parts_of
-from skill_nodes.options.flow import Conditional, Retry, With
+from skill_nodes.options.flow import Conditional, Retry
+from skill_nodes.options.orders import INDEX, ForEach, With, references_of
+from skill_nodes.options.references import name_in
 from skill_nodes.options.replacement import reports
 from skill_nodes.options.skill import skills_in
 from skill_nodes.policies.onnx_file import RESULT_DATA, OnnxOption
@@ -45,7 +47,9 @@ class _Trace:
             self._check(phase.children[0], told, given)
             return self.through(phase.children[1], told, told, given)
         if isinstance(phase, With):
-            given |= frozenset(phase.arguments)
+            given |= {*phase.arguments, *phase.arguments_from}
+        elif isinstance(phase, ForEach):
+            given |= {phase.name, phase.name + INDEX}
         if phase.loops or isinstance(phase, Fallback):
             kept = told
 
@@ -60,7 +64,8 @@ class _Trace:
         if phase.loops:
             again = kept | (failure if isinstance(phase, Retry) else success)
             if again != told:
-                self._check(phase, again, given)
+                if isinstance(phase, Conditional):
+                    self._check(phase, again, given)
                 self.through(phase.children[0], again, kept, given)
         if isinstance(phase, Sequence):
             success = ends[-1].success
@@ -70,7 +75,7 @@ class _Trace:
 
     def _check(self, reader: Phase, told: Sources, given: frozenset[str]) -> None:
         unanswered = self._all_given and not any(reports(skill.script) for skill in told)
-        for name in sorted(set(_names_read(reader)) - given):
+        for name in sorted({name_in(text, given) for text in _references(reader)} - given):
             for skill in sorted(told, key=str):
                 if skill.script is None and (unanswered or name in _teachers_data(skill)):
                     raise InputError(
@@ -86,7 +91,8 @@ def _teachers_data(skill: Skill) -> list[str]:
     return model.info.provenance.get(RESULT_DATA, []) if isinstance(model, OnnxOption) else []
 
 
-def _names_read(phase: Phase) -> Iterator[str]:
+def _references(phase: Phase) -> Iterator[str]:
+    yield from references_of(phase)
     conditions: list[Condition | None] = []
     if isinstance(phase, Conditional):
         conditions = [phase.condition]

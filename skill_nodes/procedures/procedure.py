@@ -11,12 +11,14 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
-from skill_nodes.errors import InputError, require_extra, unknown
+from skill_nodes.errors import InputError, require_choice, require_extra, unknown, within
 from skill_nodes.options.bridged import Bridged
 from skill_nodes.options.conditions import Condition, Flag, Previous, parts_of
 from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.durations import require_seconds, ticks_in
 from skill_nodes.options.observation_spec import Types
+from skill_nodes.options.orders import require_order
+from skill_nodes.options.payload import as_payload
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.requests import (
     DEPTH,
@@ -30,7 +32,7 @@ from skill_nodes.options.sensor import require_alike, sensors_of
 from skill_nodes.options.skill import Skill, skills_in
 from skill_nodes.options.spec import WorldSpec
 from skill_nodes.options.teacher import TEACHER, Teacher, Teaching
-from skill_nodes.options.world import World
+from skill_nodes.options.world import Verdict, World
 from skill_nodes.policies.declared_model import put_model_in_place, require_runnable
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.data_flow import require_data
@@ -63,6 +65,7 @@ class Procedure:
         force_limit: It asks for `tool_wrench`. On hardware it can only lower the cell's own limit.
         imperfections: Of its simulation. Hardware ignores them, and the stand-in all but the looks.
         judge: Tests an episode's last observation, where the task or the cell gives no verdict.
+        arguments: Those that a goal may give, each with its default.
         overrides: Those that `load_procedure` has applied, as they were typed.
     """
 
@@ -75,6 +78,7 @@ class Procedure:
     force_limit: ForceLimit | None = None
     imperfections: Imperfections | None = None
     judge: Condition | None = None
+    arguments: Mapping[str, Any] | None = None
     overrides: dict[str, str] = field(default_factory=dict, init=False)
     # Adds the line to a mistake, for a procedure that came from a YAML file.
     _locating: Callable[[], AbstractContextManager[None]] = field(
@@ -95,6 +99,8 @@ class Procedure:
             raise InputError(f"a judge must be a Condition, not {self.judge!r}")
         if self.judge and any(isinstance(part, Previous | Flag) for part in parts_of(self.judge)):
             raise InputError("a judge tests what is observed, not what skills report", ("judge",))
+        if self.arguments is not None:
+            self.arguments = as_payload(self.arguments)
         require_seconds("max_seconds", self.max_seconds)
         if self.max_ticks is None and self.max_seconds is None:
             self.max_ticks = DEFAULT_MAX_TICKS
@@ -235,8 +241,21 @@ class Procedure:
         self, episode: Episode, arguments: Mapping[str, Any], world: WorldSpec
     ) -> Context:
         """What `root` is given when it starts at the present tick of `episode`."""
-        context = Context(episode, arguments).begun_now(rate=world.rate, types=world.types)
+        context = Context(episode, self._completed(arguments))
+        context = context.begun_now(rate=world.rate, types=world.types)
         return context.limited(self.max_ticks, self.max_seconds)
+
+    def for_order(self, verdict: Verdict, arguments: Mapping[str, Any]) -> Verdict:
+        """A simulation's `verdict`, unless its task finds that `arguments` asked for otherwise."""
+        if self.environment or not verdict.success:
+            return verdict
+        task, given = task_class(self.task), as_payload(self._completed(arguments))
+        try:
+            return Verdict(
+                bool(task.fulfils(given, verdict.metrics)), verdict.score, verdict.metrics
+            )
+        except Exception as error:
+            raise within(f"task {task.__name__}", error, "task") from error
 
     def longest_episode(self, rate: float) -> int:
         """In ticks at full speed."""
@@ -251,9 +270,17 @@ class Procedure:
             require_data(self.root)
 
     def require_data(self, arguments: Mapping[str, Any]) -> None:
-        """Stop if, with these `arguments`, a phase would read data that a model cannot give."""
+        """As `require_order`. Also stop if a phase would read data that a model cannot give."""
         with self._locating():
-            require_data(self.root, arguments)
+            require_data(self.root, self._completed(arguments))
+        self.require_order(arguments)
+
+    def require_order(self, arguments: Mapping[str, Any]) -> None:
+        """Stop if a goal's `arguments` show that this prepared procedure cannot carry it out."""
+        if self.arguments is not None:  # Or a misspelt name would quietly run the default order.
+            for name in arguments:
+                require_choice("argument", name, self.arguments)
+        require_order(self.root, self._completed(arguments))
 
     def sensors(self) -> Types:
         """Those that its task declares, as far as this computer can tell.
@@ -270,6 +297,9 @@ class Procedure:
                 with closing(self.make_world(perfect=True)) as world:
                     types |= {n: kind for n, kind in world.spec.types.items() if n in declared}
         return types
+
+    def _completed(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        return as_payload({**(self.arguments or {}), **arguments})
 
     def _dismiss_teachers(self) -> None:
         for skill in self.skills.values():

@@ -1,6 +1,6 @@
 """The names by which procedure files pick classes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from skill_nodes import options
@@ -15,6 +15,21 @@ from skill_nodes.skills.push import Planar
 from skill_nodes.skills.taring import Tare
 from skill_nodes.yaml_files.builder import Family
 
+
+def _with(
+    do: options.Phase,
+    arguments: dict[str, Any] | None = None,
+    arguments_from: Mapping[str, str] | None = None,
+) -> options.With:
+    """Gives arguments to every skill in `do`.
+
+    Args:
+        arguments: Their values, by name.
+        arguments_from: More of them, each read at the start from the argument or result named.
+    """
+    return options.With(arguments or {}, do, arguments_from)
+
+
 CONTROL_FLOW: dict[str, Callable[..., Any]] = {
     "sequence": options.Sequence,
     "repeat": options.Repeat,
@@ -24,7 +39,8 @@ CONTROL_FLOW: dict[str, Callable[..., Any]] = {
     "retry": options.Retry,
     "timeout": options.Timeout,
     "concurrent": options.Concurrent,
-    "with": options.With,
+    "with": _with,
+    "for_each": options.ForEach,
 }
 
 OPTIONS: dict[str, Callable[..., Any]] = {
@@ -44,6 +60,7 @@ SUBTASK_PARTS: dict[type, Family] = {
             "keep": options.Keep,
             "drop": options.Drop,
             "rename": options.Rename,
+            "choose": options.Choose,
             "merge": options.Merge,
             "stack": options.Stack,
             "crop": options.Crop,

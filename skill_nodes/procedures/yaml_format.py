@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from ruamel.yaml.nodes import Node
 
@@ -37,6 +37,7 @@ def make_procedure(
     force_limit: ForceLimit | None = None,
     imperfections: Imperfections | None = None,
     judge: Condition | None = None,
+    arguments: dict[str, Any] | None = None,
 ) -> Procedure:
     """The top level of a file, apart from its skills.
 
@@ -52,11 +53,11 @@ def make_procedure(
         force_limit: The load on the tool at which the skill that drives the arm fails.
         imperfections: Noise, delays and randomised physics, for the simulation alone.
         judge: Tests an episode's last observation, where the task or the cell gives no verdict.
+        arguments: Those that a goal may give, each with its default.
     """
     base = None if environment is None else environment_from(environment)
-    return Procedure(
-        procedure, task, robot, base, max_ticks, max_seconds, force_limit, imperfections, judge
-    )
+    limits = max_ticks, max_seconds, force_limit
+    return Procedure(procedure, task, robot, base, *limits, imperfections, judge, arguments)
 
 
 def _read_teacher(builder: Builder, node: Node) -> Teacher | None:
@@ -149,7 +150,9 @@ def read_procedure(path: Path, load_base: Callable[[str], Procedure]) -> Procedu
         if "skills" not in entries:
             raise document.error(document.root, "'skills' is missing; define at least one")
         for name, (key, node) in document.entries(entries.pop("skills")[1]).items():
-            if name.lower() in CONTROL_FLOW:
+            if name.lower() in CONTROL_FLOW.keys() - {
+                "for_each"
+            }:  # A skill of 0.1.0 may be so named.
                 raise document.error(key, f"{name!r} is a word of the language; rename the skill")
             phases[name] = _giving(_read_skill(builder, name, key, node, Subtask))
         procedure = builder.call(make_procedure, document.root, entries)

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from skill_nodes.errors import InputError, within
 from skill_nodes.options import Context, Observation, Outcome, Preprocessor, Skill
+from skill_nodes.options.choosing import Choose, inputs_in_run
 from skill_nodes.options.context import Episode
-from skill_nodes.options.meaning import CODE, WORLD, Meaning, changes_between
+from skill_nodes.options.meaning import CODE, WORLD, Meaning, Term, changes_between
 from skill_nodes.options.outcome import Cause
 from skill_nodes.options.plain import words_in
 from skill_nodes.options.spec import Array, Layout, WorldSpec, listed
@@ -101,8 +102,7 @@ class _Derivation:
         assert now and was and bag.world
         self._altered = _altered(bag.world, skill.world)
         terms = now.view_terms()
-        self._needed = {term.settings["name"] for term in terms if term.kind == WORLD}
-        self._memory = _memory(skill, now, self._needed)
+        self._meaning, self._memory = now, _memory(skill, now, _observed(terms))
         self._needs_start = any(
             t.kind == "relative_pose" and "frame" not in t.inputs for t in terms
         )
@@ -129,16 +129,20 @@ class _Derivation:
         context = self._context(run, given)
         known = self._known(world.ticks, given.started)
         known = known[rows] & known[rows + 1]
-        lacking = self._needed - set(held)
+        terms = self._meaning.view_terms(partial(inputs_in_run, context=context))
+        lacking = _observed(terms) - set(held)
         has_view = self._same_view and run.arrays.keys() == self._spec.arrays.keys()
         if has_view and (lacking or not known.all()):
             views, known = self._recorded_views(run), np.ones_like(known)
+            for step in self._subtask.observe:
+                if isinstance(step, Choose):  # For the time stamps of what it chose.
+                    step.start(context)
         elif lacking:
             raise self._lacks(sorted(lacking), "view")
         else:
             seen = self._views(parents, world, context)
             views = [seen[row] for row in rows], [seen[row + 1] for row in rows]
-        run = self._with_views(run, views, world, rows)
+        run = self._with_views(run, views, world, rows, context)
         if self._action_changes:
             run = replace(run, actions=self._actions([parents[row] for row in rows], world))
         if self._rewards:
@@ -199,7 +203,12 @@ class _Derivation:
         return split(run.observations, run.arrays), split(run.next_observations, run.next_arrays)
 
     def _with_views(
-        self, run: RecordedRun, views: _Views, world: RecordedWorld, rows: NDArray[np.intp]
+        self,
+        run: RecordedRun,
+        views: _Views,
+        world: RecordedWorld,
+        rows: NDArray[np.intp],
+        context: Context,
     ) -> RecordedRun:
         spec, layout = self._spec, Layout(self._spec.vectors)
         columns: dict[str, Any] = {"arrays": {}, "next_arrays": {}}
@@ -207,12 +216,13 @@ class _Derivation:
             before, after = ([view[name] for view in seen] for seen in views)
             pair = before_and_after(before, after, kind)
             columns["arrays"][name], columns["next_arrays"][name] = pair
+        sources = {name: context.source_of(kind.source) for name, kind in spec.types.items()}
         for prefix, seen, at in zip(("", "next_"), views, (rows, rows + 1), strict=True):
             times = [(world.stamps[row], world.ticks[row] / spec.rate) for row in at]
             columns[f"{prefix}observations"] = np.array(list(map(layout.join, seen)), np.float64)
             columns[f"{prefix}stamps"] = {
-                name: np.array([stamps.get(kind.source, now) for stamps, now in times])
-                for name, kind in spec.types.items()
+                name: np.array([stamps.get(source, now) for stamps, now in times])
+                for name, source in sources.items()
             }
         return replace(run, **columns)
 
@@ -293,6 +303,10 @@ def _altered(recorded: WorldSpec, present: WorldSpec) -> dict[str, list[str]]:
                     f"the rate of `{name}` was `{rates[0]:g}`, is now `{rates[1]:g}`"
                 )
     return {name: words for name, words in changes.items() if words}
+
+
+def _observed(terms: Iterable[Term]) -> set[str]:
+    return {term.settings["name"] for term in terms if term.kind == WORLD}
 
 
 def _memory(skill: Skill, meaning: Meaning, read: Iterable[str]) -> float:

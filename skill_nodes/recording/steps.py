@@ -35,8 +35,8 @@ class StepPacker:
             "observation": self._layout.join(step.observation),
             "action": step.action,
             "next_observation": self._layout.join(step.next_observation),
-            "stamps": self._stamps(step.stamps, step.tick),
-            "next_stamps": self._stamps(step.next_stamps, step.tick + 1),
+            "stamps": self._stamps(step, step.stamps, step.tick),
+            "next_stamps": self._stamps(step, step.next_stamps, step.tick + 1),
         }
 
     def readings(self, step: Step, first: bool) -> dict[str, dict[str, bytes]]:
@@ -58,7 +58,7 @@ class StepPacker:
         return changed
 
     def _data(self, name: str, values: NDArray[Any], world: Observation) -> bytes:
-        source = self._spec.types[name].source
+        source = self._spec.types[name].source  # A chosen one is in no world, and is written.
         if not (self.beside_world and source in world):
             return values.tobytes()
         if (raw := np.asarray(world[source])) is values:
@@ -66,11 +66,12 @@ class StepPacker:
         data, alike = values.tobytes(), (raw.shape, raw.dtype) == (values.shape, values.dtype)
         return _AS_IN_THE_WORLD if alike and raw.tobytes() == data else data
 
-    def _stamps(self, stamps: Stamps, tick: int) -> Array:
+    def _stamps(self, step: Step, stamps: Stamps, tick: int) -> Array:
         if not stamps:
             return _NO_STAMPS
         now = tick / self._spec.rate
-        return np.array([stamps.get(kind.source, now) for kind in self._spec.types.values()])
+        sources = (step.context.source_of(kind.source) for kind in self._spec.types.values())
+        return np.array([stamps.get(source, now) for source in sources])
 
 
 def refer_to_world(spec: SkillSpec, steps: Sequence[Any]) -> bool:

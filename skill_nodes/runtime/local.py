@@ -77,6 +77,7 @@ class LocalRuntime:
     def begin(self, seed: int) -> None:
         if not self._checked:  # Not sooner: a runtime is also made to learn a skill's spec.
             self.procedure.require_runnable()
+            self.procedure.require_order(self._arguments)
             self._checked = True
         self.abandon()
         vars(self.episode).update(vars(Episode(seed, realtime=self.episode.realtime)))
@@ -124,7 +125,8 @@ class LocalRuntime:
 
     def verdict(self) -> Verdict:
         """The world's as things stand or, where that cannot tell, the procedure's judge's."""
-        return self.world.verdict_by(self.procedure.judge, self._observation, self.episode.tick)
+        verdict = self.world.verdict_by(self.procedure.judge, self._observation, self.episode.tick)
+        return self.procedure.for_order(verdict, self._arguments)
 
     def judge(self, outcome: Outcome) -> bool | None:
         """Whether a run that has just ended so succeeded. None if nothing can tell."""

@@ -14,6 +14,7 @@ from skill_nodes.options.batches import components, length
 from skill_nodes.options.conditions import pick_indices
 from skill_nodes.options.meaning import Term, Trace
 from skill_nodes.options.observation_spec import Types, derived, one_unit
+from skill_nodes.options.references import name_in
 from skill_nodes.options.spec import Array, Sizes, WorldSpec, size_of
 from skill_nodes.options.traced import Traces
 
@@ -65,7 +66,8 @@ class Goal(Preprocessor):
         }
 
     def start(self, context: Context) -> None:
-        commanded = self.argument in context.arguments or self.argument in context.previous.data
+        offered = {*context.arguments, *context.previous.data}
+        commanded = name_in(self.argument, offered) in offered
         self._given: Array | None = None
         if commanded or not self.default:
             self._argument.start(context)

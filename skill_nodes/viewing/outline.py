@@ -18,6 +18,10 @@ _SETTINGS = {
     "_until": "until {}",
     "condition": "{}",
     "arguments": "{}",
+    "arguments_from": "from {}",
+    "name": "as {}",
+    "items": "of {}",
+    "items_from": "of {}",
 }
 
 
@@ -72,9 +76,9 @@ def _skill_detail(skill: Skill, model: str | None) -> str:
 def _flow_detail(phase: Phase) -> str:
     settings = {name: value for name, value in vars(phase).items() if name in _SETTINGS}
     return ", ".join(
-        _SETTINGS[name].format(json.dumps(value) if isinstance(value, dict) else value)
+        _SETTINGS[name].format(json.dumps(value) if isinstance(value, dict | list) else value)
         for name, value in settings.items()
-        if value is not None
+        if value not in (None, {})
     )
 
 

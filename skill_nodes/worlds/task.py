@@ -70,6 +70,11 @@ class Task:
         """Numbers to report with the verdict, such as a peak force."""
         return {}
 
+    @staticmethod
+    def fulfils(arguments: Mapping[str, Any], metrics: Mapping[str, float]) -> bool:
+        """Whether a success with these `metrics` is what the goal's `arguments` asked for."""
+        return True
+
 
 def fit(task: Task, workspace: Workspace) -> None:
     """Tell `task` the arm's workspace, unless it uses that name for something of its own."""

@@ -55,6 +55,7 @@ def require_rows_as_alone(subtask, spec, count, seed=0):
     first, elapsed = observations(spec, rng, count), rng.integers(1, 20, count)
     for row, run in enumerate(runs):
         given = {"spot": rng.normal(size=2)} | ({"goal": rng.normal(size=2)} if row % 2 else {})
+        given["part"] = ("block", "target")[row % 3 % 2]
         contexts.append(Context(Episode(0, tick=int(elapsed[row])), given, rate=RATE))
         run.start(contexts[row])
         run.view(row_of(first, row))
@@ -99,6 +100,7 @@ PREPROCESSORS = [
     o.Crop("image", 2, 1),
     o.Resize("image", 2, 1),
     o.Argument("spot", 2),
+    o.Choose("part_pose", "part", ["block", "target"]),
     GOAL,
     Goal("block_pose", [0, 2], "spot"),
     Goal("block_pose", [0, 2], "absent", "target_pose"),

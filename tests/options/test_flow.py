@@ -193,7 +193,9 @@ TREES = st.recursive(
         st.tuples(
             st.sampled_from(["Sequence", "Fallback"]), st.lists(below, min_size=1, max_size=3)
         )
-        | st.tuples(st.sampled_from(["Repeat", "Retry", "Timeout"]), below, st.integers(1, 4))
+        | st.tuples(
+            st.sampled_from(["Repeat", "Retry", "Timeout", "ForEach"]), below, st.integers(1, 4)
+        )
     ),
     max_leaves=8,
 )
@@ -212,7 +214,7 @@ def expected_ending(tree, left):
     for child in parts[0] if len(parts) == 1 else [parts[0]] * parts[1]:
         status, ticks = expected_ending(child, left - used)
         used += ticks
-        if status != ("SUCCEEDED" if kind in ("Sequence", "Repeat") else "FAILED"):
+        if status != ("SUCCEEDED" if kind in ("Sequence", "Repeat", "ForEach") else "FAILED"):
             break
     return status, used
 
@@ -225,6 +227,8 @@ def test_random_trees_end_as_plain_recursion_says(tree):
         if kind == "walk":
             walks.append(Walk(*parts))
             return skill(f"walk{len(walks)}", walks[-1])
+        if kind == "ForEach":
+            return o.ForEach("item", build(*parts[0]), [*range(parts[1])])
         if len(parts) == 1:
             return getattr(o, kind)([build(*child) for child in parts[0]])
         return getattr(o, kind)(build(*parts[0]), parts[1])

@@ -16,6 +16,8 @@ from std_srvs.srv import Trigger
 from skill_nodes.errors import describe
 from skill_nodes.nodes.hosting.model_check import ModelCheck, load_checked
 from skill_nodes.nodes.process.node import POLL_PERIOD, StackNode
+from skill_nodes.nodes.protocol.shift_log import model_name, one_line
+from skill_nodes.options.context import Model
 from skill_nodes.options.option import Option
 from skill_nodes.options.skill import Skill
 from skill_nodes.options.teacher import TEACHER
@@ -47,6 +49,7 @@ class HotSwap:
         self._skill = skill
         self._own = copy(skill)
         self._busy = busy
+        self._served: Model | None = None
         self._checks: dict[str, ModelCheck] = {}
         model = node.setting("model", "", _DESCRIPTION, read_only=False)
         self._choices = deque([self._load(model)], maxlen=_KEPT)
@@ -61,6 +64,10 @@ class HotSwap:
         option = self._choices[-1].option()
         if option is not self._skill.option:
             self._skill.use(option)
+        before, self._served = self._served, self._skill.model
+        if before and before != self._served:
+            change = f"{model_name(self._served)}, in place of {model_name(before)}"
+            self._node.get_logger().info(f"{self._skill.name} now runs {change}")
 
     def _load(self, model: str) -> _Choice:
         if not model:
@@ -112,6 +119,7 @@ class HotSwap:
             self._choices.extend([self._load(model) for model in models])
         except Exception as error:  # No file may take the node down.
             reason = f"{describe(error)}; still serving {self._serving()}"
+            self._node.get_logger().warning(f"refused a model: {one_line(reason)}")
             return SetParametersResult(successful=False, reason=reason)
         return SetParametersResult(successful=True)
 

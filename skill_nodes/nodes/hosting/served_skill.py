@@ -8,6 +8,7 @@ from skill_interfaces import action, msg
 from std_msgs.msg import String
 
 from skill_nodes.errors import InputError
+from skill_nodes.evaluation.tally import is_setback
 from skill_nodes.nodes.hosting.hot_swap import HotSwap
 from skill_nodes.nodes.hosting.punctuality import Punctuality
 from skill_nodes.nodes.hosting.step_publisher import StepPublisher
@@ -17,6 +18,7 @@ from skill_nodes.nodes.protocol import page_link as link
 from skill_nodes.nodes.protocol.goal_server import GoalServer
 from skill_nodes.nodes.protocol.goals import error_message
 from skill_nodes.nodes.protocol.lease import InterruptedGoalError, LeaseHolder
+from skill_nodes.nodes.protocol.shift_log import failure_line
 from skill_nodes.options.context import Context, Episode
 from skill_nodes.options.outcome import Cause, Outcome, Status
 from skill_nodes.options.payload import decode_payload
@@ -75,6 +77,9 @@ class ServedSkill:
             with self._time_limit:
                 self._phase.preempt(outcome)
             result.outcome = messages.outcome_fields(outcome, msg.Outcome)
+            if self._started and not goal.supervisor:  # A sequencer logs its own goals.
+                for run in filter(is_setback, self._skill.context.episode.runs):
+                    self._node.get_logger().warning(failure_line(run, self._skill.spec.rate))
         except Exception as error:  # Whatever went wrong, the goal gets a result.
             result.error = error_message(error)
             outcome = Outcome.fault(error)

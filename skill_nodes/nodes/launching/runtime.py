@@ -35,6 +35,9 @@ def private_nodes(job: Job, *others: NodePlan) -> Iterator[NodeStack]:
     namespace = f"run_{os.getpid()}_{next(_stack_numbers)}"
     with as_file(job.procedure) as file, private_domain() as domain:
         plans = [*plan_job(job, file=file), *others]
+        for plan in plans:
+            if plan.executable == "sequencer":  # Its client sums the episodes up.
+                plan.parameters["log_cycles"] = False
         with NodeStack(plans, domain, namespace, ["/clock:=clock"], environment) as stack:
             yield stack
 
