@@ -101,18 +101,19 @@ class ReplayQTable(msgspec.Struct):
         extra = np.zeros(q.shape[1])
         extra[list(bonuses)] = list(bonuses.values())
         shape = _BATCHES_AT_ONCE, BATCH
+        kept = np.array(1 - rate)  # NumPy multiplies by an array sooner than by a float.
         while True:
             rows: Any = rng.integers(max(0, self.count - _CAPACITY), self.count, shape)
             if len(self.good) > BATCH:
-                rows = np.hstack([rows, self.good[rng.integers(len(self.good), size=shape)]])
-            states, actions, afters, rewards, finals = np.moveaxis(self.steps.take(rows, 0), 2, 0)
-            afters = afters.astype(np.intp)
-            pairs = actions.astype(np.intp) * q.shape[1] + states
-            gains = rate * (rewards + finals * extra.take(afters))
+                good = self.good[rng.integers(len(self.good), size=shape)]
+                rows = np.concatenate([rows, good], axis=1)
+            columns = self.steps.take(rows, 0).transpose(2, 0, 1).astype(np.intp, order="C")
+            states, actions, afters, rewards, finals = columns
+            pairs = actions * q.shape[1] + states
+            gains = rate * (rewards + finals * extra[afters])
             carries = rate * discount * (1 - finals)
             for pair, after, gain, carry in zip(pairs, afters, gains, carries, strict=True):
-                best = np.maximum.reduce(q.take(after, 1))
-                flat[pair] = (1 - rate) * flat[pair] + gain + carry * best
+                flat[pair] = kept * flat[pair] + gain + carry * np.maximum.reduce(q.take(after, 1))
                 yield
 
     def _make_room(self, state: int, steps: int) -> None:
