@@ -79,9 +79,6 @@ def sketch_for(run: Run) -> Sketch:
         order = order[: 2 * doors] + order[-2:]
     *steps, goal = order
     if run.landmarks in ("none", "irrelevant"):
-        # The one skill gets as long as all of them had together.
-        whole = sum(facts[name].get("max_steps", 700) for name in order)
-        facts[goal]["max_steps"] = run.options.get("max_steps", whole)
         order = [goal]
         if run.task == "insert":
             facts[goal]["action"] = facts[steps[0]]["action"]  # It must work the fingers too.
@@ -91,6 +88,8 @@ def sketch_for(run: Run) -> Sketch:
     if run.landmarks == "swapped":
         for first in range(0, len(steps) - 1, 2):
             order[first : first + 2] = steps[first + 1], steps[first]
+    if "max_steps" in run.options:
+        facts = {name: {**facts[name], "max_steps": run.options["max_steps"]} for name in order}
     content = {key: value for key, value in content.items() if key not in ("domain", "problem")}
     content |= {"orders": order, "facts": {name: facts[name] for name in order}}
     with tempfile.TemporaryDirectory() as folder:
@@ -135,7 +134,7 @@ def measure(run: Run, learner: DiscoveryLearner) -> dict:
         "episodes": progress.episodes,
         "practice_successes": progress.successes,
         "ends": list(learner.skill_counts().values()),
-        "cpu_seconds": round(seconds, 1),
+        "cpu_seconds": round(seconds, 2),
     }
 
 
@@ -159,7 +158,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, help="default: 500,000, and 200,000 for insert")
     parser.add_argument("--doors", type=int, choices=range(1, 5), help="of a large household")
     parser.add_argument("--learning-rate", type=float)
-    parser.add_argument("--max-steps", type=int, help="of the skill that has no landmarks to go by")
+    parser.add_argument("--max-steps", type=int, help="for a run of each skill")
     request = parser.parse_args()
     names = "steps", "doors", "learning_rate", "max_steps"
     options = {name: value for name in names if (value := getattr(request, name))}
