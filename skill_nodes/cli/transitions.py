@@ -11,6 +11,7 @@ def register(commands: arguments.Commands) -> None:
     parser = commands.add_parser("transitions", help="learn to bridge the hand-overs that fail")
     arguments.add_procedure(parser)
     arguments.add_out(parser, "FILE.yaml", "the procedure to write; its models go beside it")
+    arguments.add_use(parser, "put a model behind a skill, in training and in the new procedure")
     parser.add_argument(
         "--method",
         choices=("gated", "proximity", "sparse", "task"),
@@ -49,6 +50,7 @@ def _train(request: argparse.Namespace) -> Output:
         request.out,
         training.config(TransitionConfig, request, request.out, "method", "seed", "steps"),
         robot=request.robot,
+        use=arguments.models(request),
         skills=request.skills,
         alone=parse_by_skill("--alone", request.alone, "SKILL=PROCEDURE, such as hit=jaco_hit"),
         resume=request.resume,

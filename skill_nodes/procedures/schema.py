@@ -31,6 +31,11 @@ def procedure_schema() -> Schema:
         "skills": _skills("The skills, by name."),
         "transitions": _skills("Skills that run first, by the name of the skill they lead to."),
         "extends": {"description": "A procedure to add `transitions` to.", "type": "string"},
+        "use": {
+            "description": "With `extends`: ONNX files to put behind its skills, by their names.",
+            "type": "object",
+            "additionalProperties": {"type": "string"},
+        },
     }
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -38,8 +43,8 @@ def procedure_schema() -> Schema:
         **top,
         "required": ["version"],
         "if": {"required": ["extends"]},
-        "then": {"propertyNames": {"enum": ["version", "extends", "transitions"]}},
-        "else": {"required": own},
+        "then": {"propertyNames": {"enum": ["version", "extends", "use", "transitions"]}},
+        "else": {"required": own, "not": {"required": ["use"]}},
         "definitions": {"skill": skill, **writer.definitions()},
     }
 

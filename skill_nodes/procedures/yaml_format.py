@@ -129,7 +129,7 @@ FAMILIES: dict[type, Family] = {
 }
 _SUBTASK_KEYS = tuple(settings_of(Subtask))
 _SKILL_KEYS = tuple(settings_of(make_skill))
-_TOP_KEYS = ("version", "skills", *settings_of(make_procedure), "extends", "transitions")
+_TOP_KEYS = ("version", "skills", *settings_of(make_procedure), "extends", "use", "transitions")
 
 
 def read_procedure(path: Path, load_base: Callable[[str], Procedure]) -> Procedure:
@@ -139,13 +139,20 @@ def read_procedure(path: Path, load_base: Callable[[str], Procedure]) -> Procedu
     families = {**FAMILIES, Phase: Family(FAMILIES[Phase].kind, phases)}
     builder = Builder(document, families, {RobotName: locate_robot})
     entries = _spelled(builder, builder.top_level(FORMAT_VERSION), _TOP_KEYS)
-    transitions = entries.pop("transitions", None)
+    transitions, use = entries.pop("transitions", None), entries.pop("use", None)
     if "extends" in entries:
         _, base = entries.pop("extends")
         for name, (key, _) in entries.items():
-            raise document.error(key, f"`extends` only adds `transitions`; move {name!r} there")
+            problem = f"`extends` only adds `transitions` and `use`; move {name!r} there"
+            raise document.error(key, problem)
         with document.blaming(base):
             procedure = load_base(builder.build(base, str))
+        for name, (key, node) in document.entries(use[1]).items() if use else ():
+            with document.blaming(key):
+                skill = procedure.skill(choose("skill", name, procedure.skills))
+            skill.option = DeclaredModel(builder.build(node, Path))
+    elif use:
+        raise document.error(use[0], "`use` needs `extends`; here, give the skill a `model`")
     else:
         if "skills" not in entries:
             raise document.error(document.root, "'skills' is missing; define at least one")

@@ -40,6 +40,11 @@ def stored_overrides(out: Path, kind: Any) -> dict[str, str]:
     return dict(_read(training_folder(out) / _FILE_NAME, kind, lazily=True).get("overrides", {}))
 
 
+def stored_models(out: Path, kind: Any) -> dict[str, dict[str, str]]:
+    """The path and the checksum of each that the run was given for a skill."""
+    return dict(_read(training_folder(out) / _FILE_NAME, kind, lazily=True)["state"].get("use", {}))
+
+
 class Checkpoint:
     """The one checkpoint of the run that writes `out`. It belongs to this spec and config.
 

@@ -4,18 +4,13 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
-from skill_nodes.files import read_file, replacing
+from skill_nodes.learning.common.procedure_file import write_procedure_file
 from skill_nodes.options import Skill, Steps
 from skill_nodes.options.bridged import transition_name, usual_subtask
 from skill_nodes.procedures.loading import builtin_names, find_procedure, load_procedure
 from skill_nodes.procedures.procedure import Procedure
-from skill_nodes.procedures.yaml_format import FORMAT_VERSION
 from skill_nodes.skills.motion import Constant
-from skill_nodes.yaml_files.document import MAX_BYTES, Document, file_path
-
-_MARK = b"# Written by `skill-nodes transitions`"
+from skill_nodes.yaml_files.document import Document, file_path
 
 
 def with_placeholders(procedure: Procedure, targets: Iterable[str], max_steps: int) -> Procedure:
@@ -30,27 +25,24 @@ def with_placeholders(procedure: Procedure, targets: Iterable[str], max_steps: i
 
 
 def write_procedure(
-    path: Path, base: str | Path, models: Mapping[str, Path], max_steps: int
+    path: Path, base: str | Path, use: Mapping[str, Path], models: Mapping[str, Path], steps: int
 ) -> None:
-    """Write a procedure that is `base` with the transitions `models`, which lie beside `path`."""
+    """Write `base` with the skills' models `use`, and the transitions `models` beside `path`."""
     if str(base).lower() not in builtin_names() or Path(base).is_file():
-        relative = os.path.relpath(find_procedure(base).resolve(), path.resolve().parent)
-        base = relative if os.sep in relative else f".{os.sep}{relative}"
-    transitions = {
-        skill: {
-            "option": {"onnx": model.name},
-            "succeed_when": {"steps": max_steps},
-        }
+        base = _seen_from(path, find_procedure(base))
+    content: dict[str, object] = {"extends": str(base)}
+    if use:
+        content["use"] = {skill: _seen_from(path, model) for skill, model in use.items()}
+    content["transitions"] = {
+        skill: {"option": {"onnx": model.name}, "succeed_when": {"steps": steps}}
         for skill, model in models.items()
     }
-    content = {"version": FORMAT_VERSION, "extends": str(base), "transitions": transitions}
-    with replacing(path) as draft, draft.open("wb") as file:
-        file.write(_MARK + b".\n")
-        YAML().dump(content, file)
+    write_procedure_file(path, "transitions", content)
 
 
-def was_written_here(path: Path) -> bool:
-    return read_file(path, MAX_BYTES).startswith(_MARK)
+def _seen_from(procedure: Path, file: Path) -> str:
+    relative = os.path.relpath(file.resolve(), procedure.resolve().parent)
+    return relative if os.sep in relative else f".{os.sep}{relative}"
 
 
 def files_of(procedure: str | Path) -> Iterator[Path]:

@@ -17,19 +17,16 @@ from skill_nodes.errors import InputError
 from skill_nodes.evaluation.tally import checked_success_rate
 from skill_nodes.learning.common.checkpoint import Checkpoint, stored_robot
 from skill_nodes.learning.common.export import PARITY_SAMPLES, export_skill, require_writable
+from skill_nodes.learning.common.procedure_file import was_written_by
 from skill_nodes.learning.common.progress import run_training
 from skill_nodes.learning.common.settings import use_device
 from skill_nodes.learning.reinforcement.rollouts import EVALUATION_SEEDS, TRAINING_SEEDS
 from skill_nodes.learning.transitions import knowledge
 from skill_nodes.learning.transitions.config import TransitionConfig
-from skill_nodes.learning.transitions.layout import (
-    files_of,
-    was_written_here,
-    with_placeholders,
-    write_procedure,
-)
+from skill_nodes.learning.transitions.layout import files_of, with_placeholders, write_procedure
 from skill_nodes.learning.transitions.survey import HandOverSurvey
 from skill_nodes.learning.transitions.trainer import TransitionTrainer
+from skill_nodes.learning.transitions.used_models import models_to_use, notes_on
 from skill_nodes.options import SkillSpec, Stack
 from skill_nodes.options.bridged import transition_name
 from skill_nodes.procedures.loading import load_procedure
@@ -42,6 +39,7 @@ def train_transitions(
     config: TransitionConfig,
     *,
     robot: str | None = None,
+    use: Mapping[str, Path] | None = None,
     skills: Sequence[str] = (),
     alone: Mapping[str, str | Path] | None = None,
     resume: bool = False,
@@ -51,6 +49,7 @@ def train_transitions(
     If no hand-over fails, nothing is written.
 
     Args:
+        use: ONNX files to put behind skills, in training and in `out`.
         skills: Those that get a transition. By default, those that need one.
         alone: For each of some skills, a procedure in which it works, to learn its states from.
     """
@@ -58,12 +57,15 @@ def train_transitions(
     use_device("cpu")
     if resume:
         robot = robot or stored_robot(out, TransitionConfig)
-    loaded, plain = load_procedure(procedure), load_procedure(procedure, transitions=False)
+    use = models_to_use(use or {}, out, resume)
+    loaded = load_procedure(procedure).with_models(use)
+    plain = load_procedure(procedure, transitions=False).with_models(use)
     _require_new_procedure(out, procedure)
     specs = _specs(plain, robot)
     _specs(with_placeholders(loaded, skills, config.max_steps), robot)  # Before the survey.
     own_tasks = _own_tasks(plain, specs, alone or {}, robot)
     checkpoint = Checkpoint(out, next(iter(specs.values())), config, robot)
+    used = notes_on(use, checkpoint)
     state = checkpoint.load() if resume else None
     if state is None:
         checkpoint.require_replaceable()
@@ -94,14 +96,15 @@ def train_transitions(
             trainer.restore(state)
             began -= trainer.progress.cpu_seconds
         meanings = {name: msgspec.json.encode(spec).decode() for name, spec in ways.items()}
-        constants = {"found": found, "specs": described, "meanings": meanings, "alone": primed}
+        constants = {"found": found, "specs": described, "meanings": meanings}
+        constants |= {"alone": primed, "use": used}
         models_like = f"{glob.escape(out.stem)}_{transition_name('*')}.onnx"
         with checkpoint.claimed(resume, *sorted(out.parent.glob(models_like))):
             run_training(trainer, checkpoint, config, "transitions", constants)
         figures = {**found, **trainer.progress.summary()}
         models = _export(trainer, out, {"algo": "transitions", "config": asdict(config), **figures})
     if models:
-        write_procedure(out, procedure, models, config.max_steps)
+        write_procedure(out, procedure, use, models, config.max_steps)
     paths = {skill: str(path) for skill, path in models.items()}
     return {
         **figures,
@@ -116,7 +119,7 @@ def _require_new_procedure(out: Path, base: str | Path) -> None:
         raise InputError(f"{out} cannot be the new procedure; name a file that ends in .yaml")
     if out.resolve() in files_of(base):
         raise InputError(f"{out} is the procedure itself, or one that it extends; name another")
-    if out.exists() and not was_written_here(out):
+    if out.exists() and not was_written_by("transitions", out):
         raise InputError(f"{out} exists, and no earlier training wrote it; name another file")
     require_writable(out.with_suffix(".onnx"))
 
