@@ -112,7 +112,7 @@ def measure(run: Run, learner: DiscoveryLearner) -> dict:
     began, progress, solved_at = time.process_time(), learner.progress, None
     budget = run.options.get("steps", 200_000 if run.task == "insert" else 500_000)
     stops = run.method in OURS or run.task == "insert"
-    while not (learner.finished or progress.steps >= budget or (stops and solved_at)):
+    while not (learner.stops_early or progress.steps >= budget or (stops and solved_at)):
         practise_until(learner, min(budget, max(progress.steps + 500, 1.05 * progress.steps)))
         if progress.successes and not solved_at:
             chain = learner.chain()
@@ -124,7 +124,7 @@ def measure(run: Run, learner: DiscoveryLearner) -> dict:
     elif stops and solved_at:
         limit = "solved"
     else:
-        limit = "episodes" if learner.finished else "steps"
+        limit = "episodes" if learner.stops_early else "steps"
     seeds = UNSEEN_SEEDS[: TASKS[run.task].episodes]
     return {
         "limit": limit,

@@ -19,8 +19,7 @@ def _list(request: argparse.Namespace) -> Output:
     from skill_nodes.learning.diversity.landmarks.order import MAX_LINEARISATIONS
     from skill_nodes.learning.diversity.landmarks.pddl import read_model
 
-    found = find_landmarks(read_model(request.domain, request.problem))
-    order, facts = found.order, found.facts
+    order, facts = find_landmarks(read_model(request.domain, request.problem))
     sequences = order.linearisations(MAX_LINEARISATIONS + 1)
     cut = len(sequences) > MAX_LINEARISATIONS
     del sequences[MAX_LINEARISATIONS:]

@@ -1,5 +1,6 @@
 from skill_nodes.learning.diversity.config import DiscoveryConfig
 from skill_nodes.learning.diversity.sketch import Sketch
+from tests.landmarks.tabular_grids import practise_until
 from tests.support import REPOSITORY
 
 EXAMPLES = REPOSITORY / "examples" / "landmarks"
@@ -26,6 +27,5 @@ def written(folder, text=SMALL, name="sketch.yaml"):
 
 def trained(make, path, steps, **settings):
     learner = make(Sketch(path), DiscoveryConfig(**settings))
-    while learner.progress.steps < steps and not learner.finished:
-        learner.practise()
+    practise_until(learner, steps)
     return learner

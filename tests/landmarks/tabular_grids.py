@@ -33,7 +33,7 @@ class TabularGrid(TabularWorld):
         if (there := self._moves.get(move)) is None:
             there = self._enter(*self._grid.move(self._states[self._here], move % 4))
             self._moves[move] = there
-        self._here, self.ended = there, self.state_table.over[there]
+        self._here, self.ended = there, self.state_table.terminal[there]
         return there
 
     def _enter(self, state, ending) -> int:
@@ -41,7 +41,7 @@ class TabularGrid(TabularWorld):
             name: np.array(part, float) for name, part in self._grid.describe(state).items()
         }
         joined = self._layout.join(observation).astype(np.float32).tobytes()
-        number = self._file(observation, (joined, ending is not None, ending != "won"))
+        number = self._register(observation, (joined, ending is not None, ending != "won"))
         self._states[number] = state
         return number
 
@@ -51,8 +51,8 @@ def quick_learner(sketch: Sketch, config: DiscoveryConfig) -> TabularLearner:
 
 
 def practise_until(learner: DiscoveryLearner, steps: int) -> None:
-    while learner.progress.steps < steps and not learner.finished:
-        learner.practise()
+    while learner.progress.steps < steps and not learner.stops_early:
+        learner.advance()
 
 
 def reachable(grid: Grid) -> tuple[int, int | None]:

@@ -18,7 +18,7 @@ def found(tmp_path_factory):
     written(folder, "def arrived(seen):\n    return seen['at_goal'][0] > 0\n", "own_tests.py")
     words = "discover", written(folder, OWN_TEST), "--out", folder / "out", "--steps", 1000
     words += "--set", "evaluate_every=500", "--set", "evaluation_episodes=2"
-    practise = Archive.practise
+    practise = Archive.advance
 
     def interrupted(learner):
         if learner.progress.steps > 700:
@@ -26,7 +26,7 @@ def found(tmp_path_factory):
         practise(learner)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Archive, "practise", interrupted)
+        patch.setattr(Archive, "advance", interrupted)
         assert cli(*words).status == 130
     assert "holds an unfinished run; add --resume" in refusal(*words)
     return words, cli_json(*words[:4], "--resume")

@@ -6,8 +6,9 @@ import pytest
 from ruamel.yaml import YAML
 
 from skill_nodes import load_procedure
+from skill_nodes.learning.diversity.continuous.controller import PController
+from skill_nodes.learning.diversity.learner import pack
 from skill_nodes.learning.diversity.methods import make_learner
-from skill_nodes.learning.diversity.servos.servo import Servo
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.procedures.loading import find_procedure
 from skill_nodes.runtime.job import Job, JobRunner
@@ -67,7 +68,7 @@ def test_every_grasp_holds_but_only_one_near_the_head_gets_the_peg_in(behind_mid
     runner = JobRunner(Job("insert"), load_procedure("insert"))
     hold = runner.procedure.skill("hold")
     aim, gains = [behind_middle, 0, 0.005, 0, 0, 0], [12, 12, 4, 8, 8, 8]
-    hold.use(Servo(hold.spec, np.array([*aim, *np.log([*gains, 0.02]), 0, 1])))
+    hold.use(PController(hold.spec, np.array([*aim, *np.log([*gains, 0.02]), 0, 1])))
 
     results = [runner.run(seed)[0] for seed in range(2)]
 
@@ -88,7 +89,7 @@ def test_the_search_finds_the_end_that_works_and_one_skill_does_not(tmp_path):
     several, single = (trained(make_learner, path, 5000, method=m) for m in ("archive", "single"))
 
     assert several.skill_counts()["up"] == 3
-    assert (several.evaluate(10), single.evaluate(10)) == (1, 0)
+    assert (several.success_rate(10), single.success_rate(10)) == (1, 0)
     assert (0, 140, 70) in [colour for _, colour in several.picture().getcolors(9999)]
 
 
@@ -96,11 +97,12 @@ def test_a_restored_search_goes_on_exactly_as_the_original(tmp_path):
     path = written(tmp_path, LEDGE.replace("skills: 3", "skills: 2"))
     original, restored = (trained(make_learner, path, steps) for steps in (900, 0))
 
-    restored.restore(original.save())
+    restored.restore(original.state())
     for learner in (original, restored):
         practise_until(learner, 1200)
 
-    assert restored.save() == original.save()
+    assert pack(restored.memory).equal(pack(original.memory))
+    assert restored.progress.steps == original.progress.steps
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The learners for worlds with discrete actions."""
 
 import math
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -17,17 +18,17 @@ from tests.landmarks.tabular_grids import TabularGrid, practise_until, quick_lea
 @pytest.mark.parametrize("game", ["mario", "household"])
 def test_the_default_solves_the_games_and_does_not_forget(game):
     learner = trained(quick_learner, EXAMPLES / f"{game}.yaml", 50_000)
-    early = learner.evaluate(1)
+    early = learner.success_rate(1)
 
     practise_until(learner, 80_000)
 
-    assert (early, learner.evaluate(1)) == (1, 1)
+    assert (early, learner.success_rate(1)) == (1, 1)
 
 
 def test_the_default_copes_with_a_large_slippery_household():
     learner = trained(quick_learner, EXAMPLES / "large_household.yaml", 80_000)
 
-    assert learner.evaluate(30) >= 0.9
+    assert learner.success_rate(30) >= 0.9
 
 
 def test_the_benchmarks_course_is_the_environments():
@@ -49,7 +50,7 @@ def test_skills_of_one_landmark_end_in_different_states(tmp_path, method):
     learner = trained(quick_learner, written(tmp_path), 6000, method=method)
 
     assert learner.skill_counts()["key"] == 2
-    assert learner.evaluate(1) == 1
+    assert learner.success_rate(1) == 1
 
 
 def test_one_skill_per_landmark_takes_the_easy_key_and_is_stuck(tmp_path):
@@ -58,14 +59,14 @@ def test_one_skill_per_landmark_takes_the_easy_key_and_is_stuck(tmp_path):
     learner = trained(quick_learner, written(tmp_path, far), 4000, method="single")
 
     assert learner.skill_counts()["key"] == 1
-    assert learner.evaluate(1) == 0
+    assert learner.success_rate(1) == 0
 
 
 @pytest.mark.parametrize("method", ["curriculum", "shaping", "plain", "optimistic"])
 def test_the_other_methods_learn_an_easy_map(tmp_path, method):
     easy = written(tmp_path, SMALL.replace("xA.0G", "#A.0G"))
 
-    assert trained(quick_learner, easy, 5000, method=method).evaluate(1) == 1
+    assert trained(quick_learner, easy, 5000, method=method).success_rate(1) == 1
 
 
 @pytest.mark.parametrize("method", ["archive", "standard"])
@@ -84,7 +85,7 @@ def test_the_linearisation_that_works_is_picked(tmp_path, method):
     learner = trained(quick_learner, written(tmp_path, text), 2000, method=method)
 
     assert [landmark.skill.name for landmark, _ in learner.chain()] == ["key", "across", "goal"]
-    assert learner.evaluate(1) == 1
+    assert learner.success_rate(1) == 1
 
 
 def test_passing_the_last_test_is_not_enough_where_the_world_has_a_judge(tmp_path):
@@ -99,11 +100,11 @@ def test_a_restored_learner_goes_on_exactly_as_the_original(tmp_path, method):
     original = trained(make_learner, path, 300, method=method)
     restored = trained(make_learner, path, 0, method=method)
 
-    restored.restore(original.save())
+    restored.restore(original.state())
     for learner in (original, restored):
         practise_until(learner, 700)
 
-    assert restored.progress == original.progress
+    assert replace(restored.progress, cpu_seconds=0) == replace(original.progress, cpu_seconds=0)
     tables = [
         [policy.network()[0].actions.tolist() for _, policy in each.chain()]
         for each in (original, restored)
@@ -146,4 +147,4 @@ def test_a_flat_policy_gets_a_whole_episode_and_not_the_last_landmarks_limit(tmp
 
     learner = trained(quick_learner, path, 3000, method="plain")
 
-    assert learner.evaluate(1) == 1
+    assert learner.success_rate(1) == 1

@@ -2,8 +2,8 @@
 
 from skill_nodes.errors import InputError
 from skill_nodes.learning.diversity.config import DiscoveryConfig
+from skill_nodes.learning.diversity.continuous.search import PolicySearch
 from skill_nodes.learning.diversity.learner import DiscoveryLearner
-from skill_nodes.learning.diversity.servos.search import ServoSearch
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.learning.diversity.tabular.archive import Archive
 from skill_nodes.learning.diversity.tabular.asgrl import Asgrl
@@ -22,10 +22,10 @@ TABULAR_LEARNERS: dict[str, type[TabularLearner]] = {
 
 
 def make_learner(sketch: Sketch, config: DiscoveryConfig) -> DiscoveryLearner:
-    if sketch.countable:
+    if sketch.discrete:
         return TABULAR_LEARNERS[config.method](sketch, config)
     if config.method not in ("archive", "single"):
         raise InputError(
             f"the method {config.method} needs discrete actions; choose archive or single"
         )
-    return ServoSearch(sketch, config)
+    return PolicySearch(sketch, config)

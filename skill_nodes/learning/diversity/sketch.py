@@ -66,28 +66,26 @@ class Fact:
 class Landmark:
     """
     Attributes:
+        goal: The landmarks whose tests end the skill: its own, or all last ones for a flat policy.
         skill: Prepared, and succeeds when the test holds. Its option is what is to be found.
         skills: How many ways to reach the landmark are sought.
         ends_by: The observed values by which continuous end states are told apart.
         entry: The skill as a procedure file has it, less its option.
     """
 
+    goal: frozenset[str]
     skill: Skill
     skills: int
     ends_by: Sequence[int] | None
     entry: dict[str, Any]
-
-    @property
-    def max_steps(self) -> int:
-        """The limit that `entry` sets. One in seconds is known only to the prepared skill."""
-        return int(self.entry.get("max_steps") or self.skill.subtask.max_steps or 0)
+    max_steps: int
 
 
 class Sketch:
     """Reading one makes its world, and finds its mistakes.
 
     Attributes:
-        countable: Whether the world's actions are discrete, so that tables are learned.
+        discrete: Whether the world's actions are discrete, so that tables are learned.
         world_entries: The world as a procedure file has it.
     """
 
@@ -107,7 +105,7 @@ class Sketch:
         first_key, _ = next(iter(model.values()), entries["facts"])
         self.order, groups = builder.call(_order, first_key, model)
         self.world = self._make_world({key: entries[key] for key in _WORLD_KEYS if key in entries})
-        self.countable = all(group.discrete for group in self.world.spec.groups.values())
+        self.discrete = all(group.discrete for group in self.world.spec.groups.values())
         self.landmarks: dict[str, Landmark] = {}
         unused = self._bind(groups, *entries["facts"])
         # A PDDL domain has other facts than landmarks, and those may have tests too.
@@ -128,7 +126,7 @@ class Sketch:
                 fix = f"add `{groups[name][0]}: {{test: CONDITION}}` under `facts`"
                 raise document.error(title, f"the landmark {name} has no test; {fix}")
             with document.blaming(given[0][1]):
-                self.landmarks[name] = self._landmark(given)
+                self.landmarks[name] = self._landmark(name, given)
         return [key for key, _ in entries.values()]
 
     def _make_world(self, entries: dict[str, tuple[Node, Node]]) -> World:
@@ -142,7 +140,7 @@ class Sketch:
         with self._document.blaming(root):
             return procedure.make_world()
 
-    def _landmark(self, given: Sequence[tuple[Node, Node]]) -> Landmark:
+    def _landmark(self, name: str, given: Sequence[tuple[Node, Node]]) -> Landmark:
         """From the entries of facts that become true together. The first has the settings."""
         facts = [self._builder.build(node, Fact) for _, node in given]
         written = [
@@ -152,7 +150,7 @@ class Sketch:
         fact, tests = facts[0], [entry["test"] for entry in written]
         entry = {key: written[0][key] for key in ("observe", "action") if key in written[0]}
         observe = fact.observe
-        if self.countable:
+        if self.discrete:
             for key in written[0].keys() & {"observe", "action", "ends_by"}:
                 raise InputError(f"with discrete actions a skill sees all; remove `{key}`", (key,))
             observe, entry["observe"] = [Drop(["reward"])], {"drop": "reward"}
@@ -175,7 +173,7 @@ class Sketch:
             raise InputError(f"the name {skill.name!r} is taken; give this fact another `name`")
         skill.prepare(self.world.spec)
         skill.spec.require_vectors("discover")
-        return Landmark(skill, fact.skills, fact.ends_by, entry)
+        return Landmark(frozenset([name]), skill, fact.skills, fact.ends_by, entry, steps)
 
 
 def _order(
@@ -185,8 +183,7 @@ def _order(
 ) -> tuple[Order, dict[str, tuple[str, ...]]]:
     """The landmarks, and the facts that each stands for."""
     if domain and problem and not orders:
-        found = find_landmarks(read_model(domain, problem))
-        order, groups = found.order, found.facts
+        order, groups = find_landmarks(read_model(domain, problem))
     elif orders and not (domain or problem):
         # A single order needs no second brackets.
         chains: Any = [orders] if isinstance(orders[0], str) else orders

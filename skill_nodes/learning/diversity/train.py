@@ -1,10 +1,13 @@
 """From a sketch to a procedure, with progress, curves and checkpoints."""
 
+import hashlib
 import time
 from contextlib import closing
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from skill_nodes.errors import FaultError, InputError
 from skill_nodes.files import replacing
@@ -15,11 +18,10 @@ from skill_nodes.learning.diversity.config import DiscoveryConfig
 from skill_nodes.learning.diversity.methods import make_learner
 from skill_nodes.learning.diversity.result import model_files, prepare_folder, write_procedure
 from skill_nodes.learning.diversity.sketch import Sketch
-from skill_nodes.learning.diversity.trainer import DiscoveryTrainer
+from skill_nodes.options import SkillSpec
 from skill_nodes.runtime.job import Job, JobRunner
 
 PROCEDURE_FILE = "procedure.yaml"
-_EVALUATIONS = 10
 _FINAL_SEEDS = 2**33
 
 
@@ -37,17 +39,16 @@ def discover(
     procedure, picture = out / PROCEDURE_FILE, out / "ends.png"
     with closing(sketch.world):
         learner = make_learner(sketch, config)
-        trainer = DiscoveryTrainer(learner)
         checkpoint = Checkpoint(procedure, next(iter(sketch.landmarks.values())).skill.spec, config)
         if resume:
-            trainer.resume(checkpoint)
+            learner.restore(_state_for(sketch, checkpoint))
             began -= learner.progress.cpu_seconds
         else:
             checkpoint.require_replaceable()
         prepare_folder(sketch, procedure)
-        every = config.evaluate_every or learner.STEPS // _EVALUATIONS
+        loop = replace(config, evaluate_every=config.evaluate_every or learner.STEPS // 10)
         with checkpoint.claimed(resume, picture, *model_files(sketch, procedure)):
-            run_training(trainer, checkpoint, replace(config, evaluate_every=every), config.method)
+            run_training(learner, checkpoint, loop, config.method, _identity(sketch))
 
         progress, chain = learner.progress, learner.chain()
         figures = {
@@ -78,3 +79,25 @@ def discover(
         "cpu_seconds": time.process_time() - began,
         "history": progress.history,
     }
+
+
+def _identity(sketch: Sketch) -> dict[str, Any]:
+    """What a checkpoint notes of its sketch."""
+    marks = sketch.landmarks.items()
+    parts = [(name, mark.entry, mark.skills, mark.ends_by) for name, mark in marks]
+    described = msgspec.msgpack.encode([sketch.world_entries, sketch.order.orderings, parts])
+    specs = {name: msgspec.json.encode(mark.skill.spec).decode() for name, mark in marks}
+    return {"sketch": hashlib.sha256(described).hexdigest(), "specs": specs}
+
+
+def _state_for(sketch: Sketch, checkpoint: Checkpoint) -> dict[str, Any]:
+    state = checkpoint.load()
+    if state.get("sketch") != _identity(sketch)["sketch"]:
+        raise InputError(
+            f"{checkpoint.path} comes from another world, other landmarks or other tests; "
+            "undo the change, or discover into another --out"
+        )
+    for name, text in state.get("specs", {}).items():
+        stored = msgspec.json.decode(text, type=SkillSpec)
+        sketch.landmarks[name].skill.spec.require_match(stored, str(checkpoint.path))
+    return state

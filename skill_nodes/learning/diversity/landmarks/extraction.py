@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from skill_nodes.errors import InputError
 from skill_nodes.learning.diversity.landmarks.grounding import GroundAction, ground
@@ -12,8 +12,7 @@ from skill_nodes.learning.diversity.landmarks.pddl import Atom, SymbolicModel, s
 MAX_LANDMARKS = 2000
 
 
-@dataclass(frozen=True)
-class Landmarks:
+class Landmarks(NamedTuple):
     """Facts that are false at first, and that every plan makes true.
 
     Attributes:

@@ -1,8 +1,8 @@
 """The default method: an archive of end states, with a skill for each.
 
 Giving every end state a skill of its own takes the entropy of the skill, given the end state, to
-zero: the limit that the diversity reward aims for. A scout looks for more end states from those
-that are known, and the meta-controller decides from which.
+zero: the limit that the diversity reward aims for. An exploration policy looks for more end states
+from those that are known, and the meta-controller decides from which.
 """
 
 import math
@@ -18,12 +18,12 @@ from skill_nodes.learning.diversity.tabular.optimistic_q import OptimisticQTable
 from skill_nodes.learning.diversity.tabular.policy import TabularPolicy
 
 _FIRST_COST = 50
-"""In steps: what scouting from a new cell is taken to have cost already."""
+"""In steps: what exploring from a new cell is taken to have cost already."""
 _DEPTH_BONUS = math.log(3)
 """A cell that is one landmark further on gets three times as many steps."""
 _BARREN_COST = math.log(2)
 """Each run in a row that tries nothing new halves a cell's share."""
-_SCOUTING_SHARE = 0.2
+_EXPLORATION_SHARE = 0.2
 """Of the steps, once a chain has worked."""
 
 
@@ -32,6 +32,9 @@ class Frontier(msgspec.Struct):
 
     steps: int = _FIRST_COST
     barren_runs: int = 0
+
+    def log_cost(self) -> float:
+        return math.log(self.steps) + _BARREN_COST * self.barren_runs
 
 
 class ArchiveCell(msgspec.Struct):
@@ -60,11 +63,11 @@ class ArchiveMemory(msgspec.Struct):
     """
     Attributes:
         winning: The routes by which the task has been achieved, with the states that they ended in.
-        credit: The steps that scouts may still take before the plan is practised again.
+        credit: The steps that exploration may still take before the plan is practised again.
     """
 
     models: dict[str, EmpiricalModel]
-    scouts: dict[str, OptimisticQTable]
+    explorers: dict[str, OptimisticQTable] = msgspec.field(name="scouts")  # As stored.
     cells: list[ArchiveCell]
     starts: list[int] = []
     winning: dict[tuple[str, ...], list[int]] = {}
@@ -92,17 +95,11 @@ class Archive(TabularLearner):
         return ends
 
     def _blank_memory(self) -> ArchiveMemory:
-        names = self.sketch.order.landmarks
-        return ArchiveMemory(
-            {name: EmpiricalModel(self.world.actions) for name in names},
-            {
-                name: OptimisticQTable(
-                    self.world.actions, self.config.discount, self.config.learning_rate
-                )
-                for name in names
-            },
-            [self._cell(-1, (), -1)],
-        )
+        names, actions = self.sketch.order.landmarks, self.world.actions
+        discount, rate = self.config.discount, self.config.learning_rate
+        models = {name: EmpiricalModel(actions) for name in names}
+        explorers = {name: OptimisticQTable(actions, discount, rate) for name in names}
+        return ArchiveMemory(models, explorers, [self._cell(-1, (), -1)])
 
     def _episode(self, seed: int) -> bool:
         memory, steps = self.memory, self.progress.steps
@@ -110,23 +107,23 @@ class Archive(TabularLearner):
         self._route: tuple[str, ...] = ()
         if self._state not in memory.starts:
             memory.starts.append(self._state)
-        scouting = not memory.winning or memory.credit > 0
-        if scouting:
-            self._scout()
+        exploring = not memory.winning or memory.credit > 0
+        if exploring:
+            self._explore()
         else:
-            self._rehearse()
+            self._exploit()
         # An episode costs a step even if every test passes at the start, or none would ever end.
         self.progress.steps = max(self.progress.steps, steps + 1)
         if memory.winning:
-            memory.credit += (self.progress.steps - steps) * (_SCOUTING_SHARE - scouting)
-        return self._won()
+            memory.credit += (self.progress.steps - steps) * (_EXPLORATION_SHARE - exploring)
+        return self._succeeded()
 
-    def _scout(self) -> None:
+    def _explore(self) -> None:
         """Go to the cell that deserves it most, and explore from there while that stays so."""
         cells, steps = self.memory.cells, self.progress.steps
         _, target, name = min(map(self._cheapest_frontier, range(len(cells))))
         frontier = cells[target].frontiers[name]
-        if not self._travel(target):
+        if not self._return_to(target):
             frontier.steps += self.progress.steps - steps
             frontier.barren_runs += 1
             return
@@ -146,23 +143,14 @@ class Archive(TabularLearner):
         """The logarithm of a cell's cost, its number, and the landmark to look for next."""
         cell = self.memory.cells[number]
         bonus = _DEPTH_BONUS * len(cell.route)
-        return min(
-            (
-                (
-                    math.log(frontier.steps) + _BARREN_COST * frontier.barren_runs - bonus,
-                    number,
-                    name,
-                )
-                for name, frontier in cell.frontiers.items()
-            ),
-            default=(math.inf, number, ""),
-        )
+        costs = [(each.log_cost() - bonus, number, name) for name, each in cell.frontiers.items()]
+        return min(costs, default=(math.inf, number, ""))
 
-    def _travel(self, target: int) -> bool:
+    def _return_to(self, target: int) -> bool:
         if target == 0:
             return True
         cell = self.memory.cells[target]
-        if not self._travel(cell.parent):
+        if not self._return_to(cell.parent):
             return False
         name = cell.route[-1]
         if cell.skill is None:
@@ -171,51 +159,51 @@ class Archive(TabularLearner):
             cell.skill = None
         return cell.skill is not None
 
-    def _rehearse(self) -> None:
+    def _exploit(self) -> None:
         memory = self.memory
         known = sum(len(model.counts) for model in memory.models.values())
         if memory.plan is None or known > 1.02 * memory.planned_from:
             memory.plan, memory.planned_from = self._best_plan(), known
         runs = (self._run(name, skill, thorough=True) for name, skill in memory.plan.skills)
-        if not (all(runs) and self._won()):
+        if not (all(runs) and self._succeeded()):
             memory.plan = None
 
     def _best_plan(self) -> Plan:
         plans = []
         for route, ends in self.memory.winning.items():
-            worth, skills = dict.fromkeys(ends, 1.0), []
+            values, skills = dict.fromkeys(ends, 1.0), []
             for name in reversed(route):
                 holds = self.world.state_table.holds
-                ending = {state: value for state, value in worth.items() if name in holds[state]}
-                actions, worth = self._solve(name, ending)
+                ends_at = {state: value for state, value in values.items() if name in holds[state]}
+                actions, values = self._solve(name, ends_at)
                 skills.append((name, actions))
-            value = fmean(worth.get(state, 0.0) for state in self.memory.starts)
+            value = fmean(values.get(state, 0.0) for state in self.memory.starts)
             plans.append(Plan(value, skills[::-1]))
         return max(plans, key=lambda plan: plan.value)
 
-    def _solve(self, name: str, payoffs: Mapping[int, float]) -> Solution:
-        model = self.memory.models[name]
-        return model.value_iteration(payoffs, self.config.discount, self._max_steps(name))
+    def _solve(self, name: str, rewards: Mapping[int, float]) -> Solution:
+        horizon = self.sketch.landmarks[name].max_steps
+        return self.memory.models[name].value_iteration(rewards, self.config.discount, horizon)
 
     def _run(self, name: str, skill: Mapping[int, int], thorough: bool = False) -> bool:
-        """Try to reach the landmark `name`. The scout acts wherever `skill` knows no way.
+        """Try to reach the landmark `name`. The explorer acts wherever `skill` knows no way.
 
         Args:
-            thorough: Also try the doubtful actions on the way, which may be shorter or safer.
+            thorough: Also try the seldom tried actions on the way, which may be shorter or safer.
         """
         world, state_table, state = self.world, self.world.state_table, self._state
-        model, scout = self.memory.models[name], self.memory.scouts[name]
-        for _ in range(self._max_steps(name)):
+        model, explorer = self.memory.models[name], self.memory.explorers[name]
+        for _ in range(self.sketch.landmarks[name].max_steps):
             if name in state_table.holds[state] or world.ended:
                 break
-            action = model.doubtful(state) if thorough else None
+            action = model.least_tried(state) if thorough else None
             if action is None:
-                action = skill[state] if state in skill else scout.act(state, self.random)
+                action = skill[state] if state in skill else explorer.act(state, self.random)
             before, state = state, world.step(action)
             self.progress.steps += 1
             model.add(before, action, state)
-            final = name in state_table.holds[state] or state_table.over[state]
-            scout.learn(before, action, state, 0.0 if final else None)
+            final = name in state_table.holds[state] or state_table.terminal[state]
+            explorer.learn(before, action, state, 0.0 if final else None)
         self._state = state
         if name in state_table.holds[state]:
             self._arrive(name)
@@ -232,14 +220,13 @@ class Archive(TabularLearner):
             cells.append(self._cell(state, (*cells[self._here].route, name), self._here))
             self._here = len(cells) - 1
             self.world.note_end(state)
-        if self._won() and state not in self.memory.winning.setdefault(self._route, []):
+        if self._succeeded() and state not in self.memory.winning.setdefault(self._route, []):
             self.memory.winning[self._route].append(state)
 
     def _cell(self, state: int, route: tuple[str, ...], parent: int) -> ArchiveCell:
-        return ArchiveCell(
-            state, route, parent, {name: Frontier() for name in self.sketch.order.available(route)}
-        )
+        frontiers = {name: Frontier() for name in self.sketch.order.available(route)}
+        return ArchiveCell(state, route, parent, frontiers)
 
-    def _won(self) -> bool:
+    def _succeeded(self) -> bool:
         complete = len(self._route) == len(self.sketch.landmarks)
         return complete and not self.world.state_table.refused[self._state]

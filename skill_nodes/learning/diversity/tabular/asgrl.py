@@ -7,16 +7,11 @@ import msgspec
 
 from skill_nodes.learning.diversity.learner import Chain
 from skill_nodes.learning.diversity.tabular.base import TabularLearner
-from skill_nodes.learning.diversity.tabular.meta_controller import (
-    ActionValues,
-    Decision,
-    MetaController,
-)
+from skill_nodes.learning.diversity.tabular.meta_controller import Decision, MetaController, QValues
 from skill_nodes.learning.diversity.tabular.policy import TabularPolicy
 from skill_nodes.learning.diversity.tabular.skill_set import SkillSet
 
-MAX_EPISODES = 2000
-_TRIAL_EVERY, _TRIALS_TO_STOP = 5, 21
+_EVALUATE_EVERY, _STREAK_TO_STOP = 5, 21
 
 
 class AsgrlMemory(msgspec.Struct):
@@ -28,24 +23,24 @@ class AsgrlMemory(msgspec.Struct):
 
 
 class Asgrl(TabularLearner):
-    STEPS = 500_000
+    STEPS, EPISODES = 500_000, 2000
     memory: AsgrlMemory
 
     @property
-    def finished(self) -> bool:
-        return self.memory.streak >= _TRIALS_TO_STOP or self.progress.episodes >= MAX_EPISODES
+    def stops_early(self) -> bool:
+        return self.memory.streak >= _STREAK_TO_STOP or super().stops_early
 
     def chain(self) -> Chain:
         meta, chain = self.memory.meta, []
         history: tuple[int, ...] = ()
         state = self.world.reset(seed=0)
-        for name in self._sequences[meta.linearisations.best(len(self._sequences))]:
+        for name in self._linearisations[meta.linearisations.best(len(self._linearisations))]:
             skill_set = self.memory.skill_sets[name]
-            skill = meta.preferred(self._situation(history, state), name, len(skill_set.tables))
+            skill = meta.preferred(self._meta_state(history, state), name, len(skill_set.tables))
             policy = TabularPolicy(self.world, skill_set.tables[skill].greedy())
             chain.append((self.sketch.landmarks[name], policy))
             # The next choice may depend on where this one leads.
-            state = self._play(chain, seed=0).ends.get(name, state)
+            state = self._rollout(chain, seed=0)[1].get(name, state)
             history = self._extended(history, name, skill)
         return chain
 
@@ -56,33 +51,31 @@ class Asgrl(TabularLearner):
         }
 
     @cached_property
-    def _sequences(self) -> list[tuple[str, ...]]:
+    def _linearisations(self) -> list[tuple[str, ...]]:
         return self.sketch.order.linearisations()
 
     def _blank_memory(self) -> AsgrlMemory:
         method, actions = self.config.method, self.world.actions
+        curriculum = method == "curriculum"
         skill_sets = {
-            name: SkillSet.of(
-                1 if method == "single" else landmark.skills, method == "curriculum", actions
-            )
-            for name, landmark in self.sketch.landmarks.items()
+            name: SkillSet.of(1 if method == "single" else mark.skills, curriculum, actions)
+            for name, mark in self.sketch.landmarks.items()
         }
-        return AsgrlMemory(skill_sets, MetaController(ActionValues([0.0] * len(self._sequences))))
+        return AsgrlMemory(skill_sets, MetaController(QValues([0.0] * len(self._linearisations))))
 
     def _episode(self, seed: int) -> bool:
         memory, meta, state = self.memory, self.memory.meta, self._reset(seed)
-        trial = self.progress.episodes % _TRIAL_EVERY == _TRIAL_EVERY - 1
+        evaluating = self.progress.episodes % _EVALUATE_EVERY == _EVALUATE_EVERY - 1
 
-        def pick(choices: ActionValues, count: int) -> int:
-            return choices.pick(count, not trial and self.random.random() < meta.epsilon)
+        def pick(choices: QValues, count: int) -> int:
+            return choices.pick(count, not evaluating and self.random.random() < meta.epsilon)
 
         def row(landmark: str) -> int:
-            return meta.row(
-                self._situation(history, state), landmark, memory.skill_sets[landmark].size
-            )
+            skills = memory.skill_sets[landmark].size
+            return meta.row(self._meta_state(history, state), landmark, skills)
 
-        linearisation = pick(meta.linearisations, len(self._sequences))
-        sequence, decisions = self._sequences[linearisation], []
+        linearisation = pick(meta.linearisations, len(self._linearisations))
+        sequence, decisions = self._linearisations[linearisation], []
         history: tuple[int, ...] = ()
         for done, name in enumerate(sequence, 1):
             number = row(name)
@@ -95,7 +88,7 @@ class Asgrl(TabularLearner):
             if not reached:
                 break
         meta.conclude(linearisation, decisions, reached)
-        if trial:
+        if evaluating:
             memory.streak = memory.streak + 1 if reached else 0
         return reached
 
@@ -110,19 +103,14 @@ class Asgrl(TabularLearner):
             )
 
         def judge(state: int) -> tuple[int, bool]:
-            final = state_table.over[state] or not watched.isdisjoint(state_table.holds[state])
+            final = state_table.terminal[state] or not watched.isdisjoint(state_table.holds[state])
             return final and reached(state), final
 
-        steps, limit = 0, self._max_steps(name)
+        steps, limit = 0, self.sketch.landmarks[name].max_steps
         if name not in state_table.holds[state]:
-            state, steps = skill_set.tables[skill].run(
-                self.world,
-                state,
-                judge,
-                limit,
-                self.random,
-                self.config.discount,
-                skill_set.bonuses(skill),
+            table, bonuses = skill_set.tables[skill], skill_set.bonuses(skill)
+            state, steps = table.run(
+                self.world, state, judge, limit, self.random, self.config.discount, bonuses
             )
         self.progress.steps += steps
         skill_set.record(skill, state if judge(state)[1] else None, steps, reached(state))
@@ -130,7 +118,7 @@ class Asgrl(TabularLearner):
             self.world.note_end(state)
         return state, reached(state)
 
-    def _situation(self, history: tuple[int, ...], state: int) -> tuple[int, ...]:
+    def _meta_state(self, history: tuple[int, ...], state: int) -> tuple[int, ...]:
         return history if self.config.meta_state == "history" else (state,)
 
     def _extended(self, history: tuple[int, ...], name: str, skill: int) -> tuple[int, ...]:

@@ -1,29 +1,21 @@
 """What the learners of tables share."""
 
 from abc import abstractmethod
-from collections.abc import Collection
+from collections.abc import Mapping
 from contextlib import suppress
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any
 
 from PIL import Image
 
 from skill_nodes.learning.diversity.config import DiscoveryConfig
 from skill_nodes.learning.diversity.learner import Chain, DiscoveryLearner, pack, unpack
 from skill_nodes.learning.diversity.picture import Panel, blank, contact_sheet
-from skill_nodes.learning.diversity.sketch import Landmark, Sketch
-from skill_nodes.learning.diversity.tabular.policy import TabularPolicy
+from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.learning.diversity.tabular.world import StateTable, TabularWorld
 
 _MAX_PANELS = 8
 _LARGEST_PANEL = 480, 320
-
-
-class GreedyRollout(NamedTuple):
-    """A greedy episode. `ends` has the state in which each landmark was reached."""
-
-    success: bool
-    ends: dict[str, int]
 
 
 class TabularLearner(DiscoveryLearner):
@@ -42,13 +34,13 @@ class TabularLearner(DiscoveryLearner):
         """For each landmark, the state in which each of its skills usually ends."""
 
     def succeeds(self, chain: Chain, seed: int) -> bool:
-        return self._play(chain, seed).success
+        return self._rollout(chain, seed)[0]
 
     def skill_counts(self) -> dict[str, int]:
         return {name: len(set(states)) for name, states in self.ends().items()}
 
     def picture(self) -> Image.Image:
-        used = self._play(self.chain(), seed=0).ends
+        _, used = self._rollout(self.chain(), seed=0)
         rows = {}
         for name, states in self.ends().items():
             numbered = list(enumerate(states, 1))
@@ -61,36 +53,30 @@ class TabularLearner(DiscoveryLearner):
             ]
         return contact_sheet(rows)
 
-    def save(self) -> dict[str, bytes]:
-        return {**super().save(), "state_table": pack(self.world.state_table)}
+    def state(self) -> dict[str, Any]:
+        state = super().state()
+        state["learner"]["state_table"] = pack(self.world.state_table)
+        return state
 
-    def restore(self, state: dict[str, bytes]) -> None:
+    def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
-        self.world.use(unpack(state["state_table"], StateTable))
+        self.world.use(unpack(state["learner"]["state_table"], StateTable))
 
     def _reset(self, seed: int) -> int:
         self.random = Random(seed)  # For single draws it is much faster than NumPy.
         return self.world.reset(seed)
 
-    def _max_steps(self, name: str) -> int:
-        return self.sketch.landmarks[name].max_steps
-
-    def _wanted(self, landmark: Landmark) -> Collection[str]:
-        """The tests that must pass for a skill of the chain to succeed."""
-        return [name for name, own in self.sketch.landmarks.items() if own is landmark]
-
-    def _play(self, chain: Chain, seed: int) -> GreedyRollout:
-        world, ends = self.world, dict[str, int]()
-        state = world.reset(seed)
-        policy: TabularPolicy
+    def _rollout(self, chain: Chain, seed: int) -> tuple[bool, dict[str, int]]:
+        """A greedy episode: its success, and the state in which it reached each landmark."""
+        world, state, ends = self.world, self.world.reset(seed), dict[str, int]()
         for landmark, policy in chain:
-            wanted, left = frozenset(self._wanted(landmark)), landmark.max_steps
-            while not wanted <= world.state_table.holds[state]:
+            left = landmark.max_steps
+            while not landmark.goal <= world.state_table.holds[state]:
                 if world.ended or not left:
-                    return GreedyRollout(False, ends)
+                    return False, ends
                 state, left = world.step(policy(state)), left - 1
-            ends |= dict.fromkeys(wanted, state)
-        return GreedyRollout(not world.state_table.refused[state], ends)
+            ends |= dict.fromkeys(landmark.goal, state)
+        return not world.state_table.refused[state], ends
 
     def _draw(self, state: int) -> Image.Image:
         env = getattr(self.sketch.world, "env", None)

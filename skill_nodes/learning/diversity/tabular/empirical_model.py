@@ -38,23 +38,23 @@ class EmpiricalModel(msgspec.Struct):
         self.pairs += not tries[action]
         tries[action] += 1
 
-    def doubtful(self, state: int) -> int | None:
+    def least_tried(self, state: int) -> int | None:
         """An action that has not been tried here often enough to tell a slip from the rule."""
         tries = self.tries.get(state)
         return tries.index(min(tries)) if tries and min(tries) < _TRIES_TO_KNOW else None
 
     def value_iteration(
-        self, payoffs: Mapping[int, float], discount: float, horizon: int
+        self, rewards: Mapping[int, float], discount: float, horizon: int
     ) -> Solution:
         """Replay all steps at once, as Q-learning updates, until the values stand still.
 
         Args:
-            payoffs: For ending in each of these states. Any other end pays nothing.
+            rewards: For ending in each of these states. Any other end pays nothing.
         """
-        if not (self.counts and payoffs):
-            return Solution({}, dict(payoffs))
+        if not (self.counts and rewards):
+            return Solution({}, dict(rewards))
         before, actions, after = np.array(list(self.counts)).T
-        states, rows = np.unique(np.hstack([before, after, list(payoffs)]), return_inverse=True)
+        states, rows = np.unique(np.hstack([before, after, list(rewards)]), return_inverse=True)
         before, after, ends = np.split(rows, [len(before), 2 * len(before)])
         shape = self.actions, len(states)
         pairs = np.ravel_multi_index((actions, before), shape)
@@ -62,7 +62,7 @@ class EmpiricalModel(msgspec.Struct):
         weights = discount * counts / np.bincount(pairs, counts)[pairs]
 
         paid = np.zeros(len(states))
-        paid[ends] = list(payoffs.values())
+        paid[ends] = list(rewards.values())
         values = paid
         for _ in range(horizon):
             q = np.bincount(pairs, weights * values[after], shape[0] * shape[1]).reshape(shape)

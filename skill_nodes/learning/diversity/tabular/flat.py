@@ -1,22 +1,19 @@
 """The baselines that learn the whole task as one skill: `plain`, `shaping` and `optimistic`."""
 
 from abc import abstractmethod
-from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 
 import msgspec
 
 from skill_nodes.learning.diversity.learner import Chain
-from skill_nodes.learning.diversity.sketch import Landmark
-from skill_nodes.learning.diversity.tabular.asgrl import MAX_EPISODES
 from skill_nodes.learning.diversity.tabular.base import TabularLearner
 from skill_nodes.learning.diversity.tabular.optimistic_q import OptimisticQTable
 from skill_nodes.learning.diversity.tabular.policy import TabularPolicy
 from skill_nodes.learning.diversity.tabular.replay_q import ReplayQTable
 
 _EPISODE_STEPS = 2000
-_SHAPING_EPISODES, _SHAPING_RATE = 3000, 0.1
+_SHAPING_RATE = 0.1
 
 
 class _Flat(TabularLearner):
@@ -32,7 +29,8 @@ class _Flat(TabularLearner):
         tests = [landmark.entry["succeed_when"] for landmark in lasts]
         entry = {**lasts[0].entry, "succeed_when": {"all_of": tests}, "max_steps": _EPISODE_STEPS}
         entry.pop("max_seconds", None)
-        return [(replace(lasts[0], entry=entry), TabularPolicy(self.world, self._greedy()))]
+        whole = replace(lasts[0], goal=self._goal, entry=entry, max_steps=_EPISODE_STEPS)
+        return [(whole, TabularPolicy(self.world, self._greedy()))]
 
     def ends(self) -> dict[str, list[int]]:
         return {name: list(self.world.state_table.ways) for name in self.sketch.order.last}
@@ -41,13 +39,10 @@ class _Flat(TabularLearner):
     def _goal(self) -> frozenset[str]:
         return frozenset(self.sketch.order.last)
 
-    def _wanted(self, landmark: Landmark) -> Collection[str]:
-        return self._goal
-
     def _judge(self, state: int) -> tuple[int, bool]:
         state_table = self.world.state_table
         done = self._goal <= state_table.holds[state]
-        return done and not state_table.refused[state], done or state_table.over[state]
+        return done and not state_table.refused[state], done or state_table.terminal[state]
 
     def _conclude(self, state: int, steps: int) -> bool:
         self.progress.steps += steps
@@ -64,11 +59,8 @@ class FlatMemory(msgspec.Struct):
 class Plain(_Flat):
     """Q-learning with the schedules of a published skill, paid at the goal alone."""
 
+    EPISODES = 2000
     memory: FlatMemory
-
-    @property
-    def finished(self) -> bool:
-        return self.progress.episodes >= MAX_EPISODES
 
     def _blank_memory(self) -> FlatMemory:
         return FlatMemory(ReplayQTable.blank(self.world.actions))
@@ -89,9 +81,7 @@ class Plain(_Flat):
 class Shaping(Plain):
     """Paid 1 the first time in an episode that each landmark holds, in any order."""
 
-    @property
-    def finished(self) -> bool:
-        return self.progress.episodes >= _SHAPING_EPISODES
+    EPISODES = 3000
 
     def _episode(self, seed: int) -> bool:
         table, start = self.memory.table, self._reset(seed)
@@ -114,7 +104,7 @@ class Shaping(Plain):
 
 
 class Optimistic(_Flat):
-    """The default method's scout on its own, paid 1 at the goal."""
+    """The default method's exploration policy on its own, paid 1 at the goal."""
 
     memory: OptimisticQTable
 

@@ -11,7 +11,7 @@ _DECAY, _LEAST_EPSILON = 0.9, 0.05
 _QUEUE, _BATCHES, _BATCH = 100, 5, 32
 
 
-class ActionValues(msgspec.Struct):
+class QValues(msgspec.Struct):
     """A value for each choice. Exploring takes them in turn."""
 
     values: list[float]
@@ -42,26 +42,26 @@ class MetaController(msgspec.Struct):
     """Q-learning over skills, paid 1 for each landmark.
 
     Attributes:
-        numbers: Of the rows, by the situation and the landmark to reach.
+        numbers: Of the rows, by the state and the landmark to reach.
         best: The decisions of episodes that matched or beat `best_score`.
     """
 
-    linearisations: ActionValues
+    linearisations: QValues
     numbers: dict[tuple[tuple[int, ...], str], int] = {}
-    rows: list[ActionValues] = []
+    rows: list[QValues] = []
     recent: list[Decision] = []
     best: list[Decision] = []
     best_score: int = 0
     epsilon: float = 0.5
 
-    def row(self, situation: tuple[int, ...], landmark: str, skills: int) -> int:
-        if (situation, landmark) not in self.numbers:
-            self.numbers[situation, landmark] = len(self.rows)
-            self.rows.append(ActionValues([0.0] * skills))
-        return self.numbers[situation, landmark]
+    def row(self, state: tuple[int, ...], landmark: str, skills: int) -> int:
+        if (state, landmark) not in self.numbers:
+            self.numbers[state, landmark] = len(self.rows)
+            self.rows.append(QValues([0.0] * skills))
+        return self.numbers[state, landmark]
 
-    def preferred(self, situation: tuple[int, ...], landmark: str, skills: int) -> int:
-        number = self.numbers.get((situation, landmark))
+    def preferred(self, state: tuple[int, ...], landmark: str, skills: int) -> int:
+        number = self.numbers.get((state, landmark))
         return 0 if number is None else self.rows[number].best(skills)
 
     def learn(self, decision: Decision, random: Random) -> None:

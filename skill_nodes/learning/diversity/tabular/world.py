@@ -20,14 +20,14 @@ class StateTable(msgspec.Struct):
     Attributes:
         observations: Joined, as float32.
         holds: The landmarks whose tests pass.
-        over: The world has ended.
+        terminal: The world has ended.
         refused: The world's judge says that the task is not achieved.
         ways: For states in which a skill ended, an episode's seed and the actions that lead there.
     """
 
     observations: list[bytes] = []
     holds: list[frozenset[str]] = []
-    over: list[bool] = []
+    terminal: list[bool] = msgspec.field(default_factory=list, name="over")
     refused: list[bool] = []
     ways: dict[int, tuple[int, bytes]] = {}
 
@@ -37,7 +37,7 @@ class TabularWorld:
 
     Attributes:
         actions: How many there are.
-        ended: No step may follow: the state is `over`, or the world's own time limit has passed.
+        ended: No step may follow: the state is `terminal`, or the world's time limit has passed.
     """
 
     def __init__(self, sketch: Sketch) -> None:
@@ -55,9 +55,9 @@ class TabularWorld:
         self._layout, self._size = Layout(skill.spec.observations), skill.spec.observation_size
         self.use(StateTable())
 
-    def use(self, state_table: StateTable) -> None:
-        self.state_table = state_table
-        keys = zip(state_table.observations, state_table.over, state_table.refused, strict=True)
+    def use(self, table: StateTable) -> None:
+        self.state_table = table
+        keys = zip(table.observations, table.terminal, table.refused, strict=True)
         self._numbers = {key: number for number, key in enumerate(keys)}
 
     def reset(self, seed: int) -> int:
@@ -87,11 +87,12 @@ class TabularWorld:
     def _number(self, observation: Observation) -> int:
         ending = self._world.ending
         self.ended = ending is not None
-        over = ending is not None and not ending.truncated
+        terminal = ending is not None and not ending.truncated
+        refused = self._world.verdict().success is False
         joined = self._layout.join(observation).astype(np.float32).tobytes()
-        return self._file(observation, (joined, over, self._world.verdict().success is False))
+        return self._register(observation, (joined, terminal, refused))
 
-    def _file(self, observation: Observation, key: tuple[bytes, bool, bool]) -> int:
+    def _register(self, observation: Observation, key: tuple[bytes, bool, bool]) -> int:
         if key in self._numbers:
             return self._numbers[key]
         if len(self._numbers) == MAX_STATES:
@@ -107,7 +108,7 @@ class TabularWorld:
         except Exception as error:
             raise within("a fact's test", error) from error
         state_table.observations.append(key[0])
-        state_table.over.append(key[1])
+        state_table.terminal.append(key[1])
         state_table.refused.append(key[2])
         state_table.holds.append(frozenset(holds))
         return self._numbers.setdefault(key, len(self._numbers))

@@ -1,9 +1,9 @@
-"""The servos that have reached one landmark from one kind of start, grouped by where they ended."""
+"""The controllers that have reached one landmark from one kind of start, by where they ended."""
 
 import msgspec
 import numpy as np
 
-from skill_nodes.learning.diversity.servos.servo import mutate, random_parameters
+from skill_nodes.learning.diversity.continuous.controller import mutate, random_parameters
 from skill_nodes.options import SkillSpec
 from skill_nodes.options.spec import Array
 
@@ -15,7 +15,7 @@ _HASTE = 3
 """How much quick arrivals are favoured. Slow ones have usually scraped along something."""
 _NEIGHBOURS = 5
 _BLIND_SHARE = 0.25
-"""Of a scout's runs, so that not everything descends from the first lucky guess."""
+"""Of the exploring runs, so that not everything descends from the first lucky guess."""
 
 
 class Arrival(msgspec.Struct):
@@ -25,7 +25,7 @@ class Arrival(msgspec.Struct):
 
 
 class Population(msgspec.Struct, forbid_unknown_fields=True):
-    """Scouts for different ends, clusters them, and fits a skill to each cluster.
+    """Explores for different ends, clusters them, and fits a skill to each cluster.
 
     Attributes:
         skills: How many clusters to make.
@@ -54,15 +54,15 @@ class Population(msgspec.Struct, forbid_unknown_fields=True):
     def ends(self) -> Array:
         return np.array([arrival.end for arrival in self.arrivals])
 
-    def discriminate(self, ends: Array) -> Array:
+    def posterior(self, ends: Array) -> Array:
         """The probability of each skill, given each of `ends`."""
         distances = _squared_distances(ends, np.array(self.centres))
         odds = np.exp((distances.min(1, keepdims=True) - distances) / (2 * self.variance))
         probabilities: Array = odds / odds.sum(1, keepdims=True)
         return probabilities
 
-    def scout(self, spec: SkillSpec, rng: np.random.Generator) -> Array:
-        """A blind guess, or a change to a servo that ended far from the others."""
+    def explore(self, spec: SkillSpec, rng: np.random.Generator) -> Array:
+        """A blind guess, or a change to a controller that ended far from the others."""
         if not self.arrivals or rng.random() < _BLIND_SHARE:
             return random_parameters(spec, self.scale, rng)
         ends = self.ends()
@@ -83,7 +83,7 @@ class Population(msgspec.Struct, forbid_unknown_fields=True):
         Weighting by the skill's probability is weighting by the exponential of the diversity
         reward, so a skill is drawn to ends that only it explains.
         """
-        shares = self.discriminate(self.ends())
+        shares = self.posterior(self.ends())
         own = np.flatnonzero(shares.argmax(1) == skill)[-_REMEMBERED:]
         parameters = np.array([self.arrivals[index].parameters for index in own])
         ticks = np.array([self.arrivals[index].ticks for index in own]) + 1

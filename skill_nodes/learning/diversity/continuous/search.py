@@ -1,6 +1,7 @@
 """Skill diversity where end states are continuous, with a meta-controller over their clusters."""
 
 import math
+from functools import partial
 from typing import TypeAlias
 
 import msgspec
@@ -10,25 +11,29 @@ from PIL import Image
 from skill_nodes.environments.divergences import Divergences
 from skill_nodes.errors import DivergenceError, InputError, within
 from skill_nodes.learning.diversity.config import DiscoveryConfig
+from skill_nodes.learning.diversity.continuous.controller import (
+    PController,
+    random_parameters,
+    require_controllable,
+)
+from skill_nodes.learning.diversity.continuous.population import Arrival, Population
 from skill_nodes.learning.diversity.learner import Chain, DiscoveryLearner
 from skill_nodes.learning.diversity.picture import Panel, contact_sheet, scatter
-from skill_nodes.learning.diversity.servos.population import Arrival, Population
-from skill_nodes.learning.diversity.servos.servo import Servo, random_parameters, require_servo
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.options import Skill
 from skill_nodes.options.conditions import pick_indices
 from skill_nodes.options.context import Context, Episode
-from skill_nodes.options.spec import Array, Layout
+from skill_nodes.options.spec import Layout
 
 _SETTLING_RUNS = 40
 _REFINING_SHARE = 0.25
 """A skill that has followers is varied in its first runs, and then in this share of them."""
 _UCB_WEIGHT = 1.0
 _BORROWED_SHARE = 0.5
-"""Until a scout first arrives, it tries this often what works after another history."""
+"""Until exploration first arrives, it tries this often what works after another history."""
 
 History: TypeAlias = tuple[tuple[str, int], ...]
-"""The landmarks so far, each with the skill that was used. -1 is the scout."""
+"""The landmarks so far, each with the skill that was used. -1 stands for exploring."""
 
 
 class SuccessCount(msgspec.Struct):
@@ -45,7 +50,7 @@ class SearchMemory(msgspec.Struct, forbid_unknown_fields=True):
     tallies: dict[History, SuccessCount] = {}
 
 
-class ServoSearch(DiscoveryLearner):
+class PolicySearch(DiscoveryLearner):
     """Every history has skills of its own for the next landmark.
 
     The meta-controller is a bandit at each history, paid for achieving the whole task.
@@ -60,7 +65,7 @@ class ServoSearch(DiscoveryLearner):
         self._ends_by = {}
         for name, landmark in sketch.landmarks.items():
             spec, seen = landmark.skill.spec, f"what {landmark.skill} observes"
-            require_servo(spec)
+            require_controllable(spec)
             try:
                 indices = pick_indices(seen, landmark.ends_by, {seen: spec.observation_size})
             except InputError as error:
@@ -77,13 +82,13 @@ class ServoSearch(DiscoveryLearner):
                 parameters = random_parameters(spec, 1.0, np.random.default_rng(0))
             else:
                 parameters, _ = self.memory.populations[before, name].fit(skill)
-            chain.append((landmark, Servo(spec, parameters)))
+            chain.append((landmark, PController(spec, parameters)))
             before += ((name, skill),)
         return chain
 
     def succeeds(self, chain: Chain, seed: int) -> bool:
         self._reset(seed)
-        return all(self._run(link.skill, servo) for link, servo in chain) and self._accepted()
+        return all(self._run(link.skill, policy) for link, policy in chain) and self._accepted()
 
     def skill_counts(self) -> dict[str, int]:
         counts = dict.fromkeys(self.sketch.landmarks, 0)
@@ -101,12 +106,12 @@ class ServoSearch(DiscoveryLearner):
             labels = [f"{part}[{index}]" for part, size in sizes for index in range(size)]
             shown, ends = [labels[index] for index in self._ends_by[name]], population.ends()
             if len(ends) and not population.centres:
-                rows[title] = [Panel(scatter(ends, ends, shown), "still scouting", False)]
+                rows[title] = [Panel(scatter(ends, ends, shown), "still exploring", False)]
             panels = rows.setdefault(title, [])
             for skill in range(len(population.centres)):
                 history = (*before, (name, skill))
                 tally = self._tally(history)
-                image = scatter(ends, ends[population.discriminate(ends).argmax(1) == skill], shown)
+                image = scatter(ends, ends[population.posterior(ends).argmax(1) == skill], shown)
                 caption = (
                     f"skill {skill + 1}: task done in {tally.successes} of {tally.runs} trials"
                 )
@@ -126,10 +131,7 @@ class ServoSearch(DiscoveryLearner):
         history: History = ()
         going, settling = True, False
         while going and len(history) < len(self.sketch.landmarks):
-            choice = max(
-                self._choices(history),
-                key=lambda option: self._upper_confidence_bound(history, option),
-            )
+            choice = max(self._choices(history), key=partial(self._ucb, history))
             going, settling = self._practise(history, *choice)
             history += (choice,)
         # A skill that is still settling says nothing yet about what can follow it.
@@ -151,24 +153,24 @@ class ServoSearch(DiscoveryLearner):
         population = self.memory.populations[history, name]
         settled = skill >= 0 and not last and population.variations[skill] >= _SETTLING_RUNS
         if settled and self.rng.random() >= _REFINING_SHARE:
-            return self._run(landmark.skill, Servo(spec, population.fit(skill)[0])), False
+            return self._run(landmark.skill, PController(spec, population.fit(skill)[0])), False
 
-        lender = self._lender(name)
+        donor = self._donor(name)
         if skill >= 0:
             parameters = population.vary(skill, spec, self.rng)
-        elif not population.arrivals and lender and self.rng.random() < _BORROWED_SHARE:
-            parameters, _ = lender.fit(int(self.rng.integers(len(lender.centres))))
+        elif not population.arrivals and donor and self.rng.random() < _BORROWED_SHARE:
+            parameters, _ = donor.fit(int(self.rng.integers(len(donor.centres))))
         else:
-            parameters = population.scout(spec, self.rng)
-        arrived = self._run(landmark.skill, Servo(spec, parameters)) and (
+            parameters = population.explore(spec, self.rng)
+        arrived = self._run(landmark.skill, PController(spec, parameters)) and (
             not last or self._accepted()
         )
         if arrived:
-            end = self._seen(landmark.skill)[population.ends_by]
+            end = Layout(spec.observations).join(landmark.skill.view)[population.ends_by]
             population.add(Arrival(parameters, end, self._clock.tick - began))
         return arrived and last, skill >= 0 and not last
 
-    def _lender(self, name: str) -> Population | None:
+    def _donor(self, name: str) -> Population | None:
         """The population that has reached the landmark most often, of those that have skills."""
         populations = [
             population
@@ -185,7 +187,7 @@ class ServoSearch(DiscoveryLearner):
             choices += [(name, skill) for skill in skills]
         return choices
 
-    def _upper_confidence_bound(self, history: History, choice: tuple[str, int]) -> float:
+    def _ucb(self, history: History, choice: tuple[str, int]) -> float:
         """An upper confidence bound on the chance of achieving the task."""
         tally, total = self._tally((*history, choice)), self._tally(history).runs
         if not tally.runs:
@@ -206,9 +208,9 @@ class ServoSearch(DiscoveryLearner):
         self._clock, self._observation = Episode(seed), self.sketch.world.reset(seed)
         self._clock.stamps = self.sketch.world.stamps
 
-    def _run(self, skill: Skill, servo: Servo) -> bool:
+    def _run(self, skill: Skill, policy: PController) -> bool:
         world, clock = self.sketch.world, self._clock
-        skill.use(servo)
+        skill.use(policy)
         skill.start(self._observation, Context(clock))
         while (outcome := skill.advance(self._observation)) is None:
             self._observation = world.step(skill.act())
@@ -222,6 +224,3 @@ class ServoSearch(DiscoveryLearner):
         skill.subtask.start(Context(self._clock))
         seen = Layout(skill.spec.observations).join(skill.subtask.view(self._observation))
         return float(np.linalg.norm(seen)) or 1.0
-
-    def _seen(self, skill: Skill) -> Array:
-        return Layout(skill.spec.observations).join(skill.view)

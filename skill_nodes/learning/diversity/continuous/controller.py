@@ -16,7 +16,7 @@ _GAINS = np.log(2.0), np.log(25.0)
 _PARITY_SAMPLES = 64
 
 
-class Servo(Option):
+class PController(Option):
     """Action i is `gain[i] * (observation[i] - aim[i])`.
 
     Further actions, such as a gripper's, are switches: they have one value while the observation
@@ -44,7 +44,7 @@ class Servo(Option):
         return _Network(parts), aim + nn.functional.normalize(directions) * distances
 
 
-def require_servo(spec: SkillSpec) -> None:
+def require_controllable(spec: SkillSpec) -> None:
     if not 1 <= spec.observation_size <= len(spec.action.names):
         raise InputError(
             f"skill {spec.skill!r} observes {spec.observation_size} values and has "
