@@ -26,9 +26,7 @@ def measure(model: Path, folder: Path) -> None:
     (folder / "slow.py").write_text(Path(__file__).read_text())
     procedure = folder / "slow.yaml"
     slow = f"option: {{'slow:Slow': '{model.resolve()}'}}"
-    procedure.write_text(
-        find_procedure("pick_place").read_text().replace("option: {align: {fitted: true}}", slow)
-    )
+    procedure.write_text(find_procedure("pick_place").read_text().replace("option: align", slow))
     info = OnnxOption(model).info
     ticks = missed = successes = 0
     with private_stack(Job(str(procedure), info.spec.robot, realtime=True)) as client:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from skill_nodes.doctor.arm import check_arm
 from skill_nodes.doctor.findings import Finding, caught, error, ok, warning
 from skill_nodes.errors import InputError, SkillNodesError, describe, require_extra
 from skill_nodes.options import Skill
@@ -44,6 +45,8 @@ def check_skills(
     yield ok("procedure", f"{', '.join(procedure.skills)} fit the {world.robot}")
     if world.sensors:
         yield ok("sensors", "; ".join(_described(name, world) for name in world.sensors))
+    if not procedure.environment:
+        yield from check_arm(procedure, robot, hardware)
     for name, path in use.items():
         try:
             skill = procedure.skill(name)

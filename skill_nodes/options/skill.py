@@ -145,6 +145,7 @@ class Skill(Phase):
             raise self._blame(InputError(teacher.problem or lack, (TEACHER,)))
         sensors = [*teacher.sensors, *_sensors_for(option)]
         subtask = Subtask(sensors=[*sensors, *own.sensors], observe=own.observe, action=own.action)
+        subtask.fitted = own.fitted
         if teacher.observe is not None:
             subtask.sensors, subtask.observe = sensors, teacher.observe
         return Teaching(option, copy.deepcopy(subtask), chunks or self.chunks)
@@ -222,14 +223,14 @@ class Skill(Phase):
 
     def time_up(self) -> Outcome | None:
         """How the run ends on this tick, unless it reaches an end state."""
-        context, limit = self._context, self.subtask.max_steps
+        context, limit = self._context, self.subtask.step_limit
         if context.episode.ending is not None:
             return context.episode.ending
         if context.overdue:
             return Outcome.interruption("the deadline passed")
         if limit is not None and self.steps + (self._taken is not None) >= limit:
             return Outcome(Status.FAILED, f"not done after {limit} steps", truncated=True)
-        if (seconds := self.subtask.max_seconds) and context.elapsed_seconds >= seconds:
+        if (seconds := self.subtask.time_limit) and context.elapsed_seconds >= seconds:
             return Outcome(Status.FAILED, f"not done after {seconds:g} s", truncated=True)
         return None
 
@@ -239,8 +240,8 @@ class Skill(Phase):
         limits = [
             context.deadline and context.deadline - context.episode.tick,
             context.paced_deadline and context.paced_deadline - context.episode.paced_tick,
-            subtask.max_steps and subtask.max_steps - self.steps,
-            subtask.max_seconds and subtask.max_seconds * context.rate - context.elapsed,
+            subtask.step_limit and subtask.step_limit - self.steps,
+            subtask.time_limit and subtask.time_limit * context.rate - context.elapsed,
         ]
         return min((limit // 1 for limit in limits if limit is not None), default=math.inf)
 
@@ -268,8 +269,8 @@ class Skill(Phase):
         try:
             reported = self._played.progress(self.view)
             if reported is None:
-                reported = self.steps / (self.subtask.max_steps or math.inf)
-                if seconds := self.subtask.max_seconds:
+                reported = self.steps / (self.subtask.step_limit or math.inf)
+                if seconds := self.subtask.time_limit:
                     reported = max(reported, self._context.elapsed_seconds / seconds)
             return min(max(float(reported), 0.0), 1.0)
         except Exception as error:

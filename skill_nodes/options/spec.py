@@ -144,7 +144,8 @@ class SkillSpec(msgspec.Struct, frozen=True):
         rate: Steps per second.
         types: Of each of `observations`. One that is not given is a vector.
         meaning: How the observations are made and what the actions do. Version 1 does not say.
-        workspace: Of the arm, for scripts. A model made in another one still fits.
+        workspace: The arm's if the skill is `fitted`, and else the full-size one. It is for
+            scripts: a model that was made in another one still fits.
     """
 
     skill: str

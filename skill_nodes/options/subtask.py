@@ -20,8 +20,11 @@ from skill_nodes.options.requests import ON_REQUEST, explain_missing, requested_
 from skill_nodes.options.rewards import Reward, SuccessReward
 from skill_nodes.options.spec import ActionSpec, Array, Command, Observation, SkillSpec, WorldSpec
 from skill_nodes.options.traced import from_world
+from skill_nodes.options.workspace import FULL_SIZE
 
 _FLOAT64 = np.dtype(np.float64)
+_USUAL_SPEED, _USUAL_RATE = 0.6, 50.0
+"""What `fitted` time limits allow for: the slowest joint's rad/s, and ticks per second."""
 
 
 @dataclass(kw_only=True)
@@ -40,6 +43,8 @@ class Subtask:
         succeed_when: A learned option that stops while this is false has failed.
         max_steps: After this many steps the skill fails as truncated.
         max_seconds: Likewise, in s at full speed.
+        fitted: Its lengths are for a full-size arm, and follow this arm's workspace. Its time
+            limits grow for an arm that is slow.
     """
 
     sensors: Sequence[str] = ()
@@ -51,6 +56,9 @@ class Subtask:
     fail_when: Condition | None = None
     max_steps: int | None = None
     max_seconds: float | None = None
+    fitted: bool = False
+    _patience: float = field(default=1.0, init=False, repr=False)
+    _steps_per_usual: float = field(default=1.0, init=False, repr=False)
     _blanks: Observation = field(default_factory=dict, init=False, repr=False)
     _unseen: tuple[str, ...] = field(default=(), init=False, repr=False)
     _images: tuple[str, ...] = field(default=(), init=False, repr=False)
@@ -67,6 +75,16 @@ class Subtask:
             part.takes_batches for part in (*self.observe, self.action, *self.reward, *ends)
         )
 
+    @property
+    def step_limit(self) -> int | None:
+        """`max_steps`, for the arm that it was prepared for."""
+        return self.max_steps and round(self.max_steps * self._patience * self._steps_per_usual)
+
+    @property
+    def time_limit(self) -> float | None:
+        """Likewise, `max_seconds`."""
+        return self.max_seconds and self.max_seconds * self._patience
+
     def requested_sensors(self) -> set[str]:
         """Those of `ON_REQUEST` that the world must have, and the cameras that it may need."""
         made = {step.name for step in self.observe if isinstance(step, Compute | Argument)}
@@ -80,6 +98,7 @@ class Subtask:
             raise InputError(f"`sensors` must be a list of names, such as [{self.sensors!r}]")
         for name in self.sensors:
             require_choice("sensor", name, dict.fromkeys([*ON_REQUEST, *world.types]))
+        world = self._fit(world)
         # What another skill, or a condition, asks for must not change this skill's spec.
         seen = requested_by(self.sensors, self.observe)
         self._unseen = tuple(n for n in world.on_request if n in world.types and n not in seen)
@@ -104,6 +123,14 @@ class Subtask:
         meaning = Meaning.of(traces, trace_of(self.action), self.action.groups)
         sizes, workspace = sizes_of(types), world.workspace
         return SkillSpec(skill, world.robot, world.rate, sizes, action, types, meaning, workspace)
+
+    def _fit(self, world: WorldSpec) -> WorldSpec:
+        """`world` as the parts see it. In the full-size workspace, lengths stand as given."""
+        if not self.fitted or "arm" not in world.groups:
+            return replace(world, workspace=FULL_SIZE)
+        self._patience = max(1.0, _USUAL_SPEED / min(world.groups["arm"].high))
+        self._steps_per_usual = max(1.0, world.rate / _USUAL_RATE)
+        return world
 
     def start(self, context: Context) -> None:
         for preprocessor in self.observe:

@@ -98,15 +98,17 @@ class GoalReached(Condition):
 
     tolerance: float
     takes_batches = True
+    _scale = 1.0
 
     def prepare(self, sizes: Sizes, world: WorldSpec) -> None:
         if self.tolerance <= 0:
             raise InputError(f"tolerance must be above zero, not {self.tolerance:g}")
         size_of(DESIRED, sizes, size_of(ACHIEVED, sizes))
+        self._scale = world.workspace.scale
 
     def __call__(self, observation: Observation, context: Context) -> bool:
         misses = map(sub, components(observation[ACHIEVED]), components(observation[DESIRED]))
-        return length(*misses) < self.tolerance
+        return length(*misses) < self.tolerance * self._scale
 
     def __str__(self) -> str:
-        return f"the goal is within {self.tolerance:g}"
+        return f"the goal is within {self.tolerance * self._scale:g}"

@@ -11,7 +11,6 @@ from skill_nodes.options.cartesian import require_plausible_speed
 from skill_nodes.options.durations import require_seconds
 from skill_nodes.options.poses import POSE_SIZE, Quaternion, atan2, rotate, rotation_between
 from skill_nodes.options.spec import size_of
-from skill_nodes.options.workspace import FULL_SIZE
 
 TWIST = ("vx", "vy", "vz", "wx", "wy", "wz")
 TOOL_TWIST = tuple(f"tool_{name}" for name in TWIST)
@@ -68,21 +67,19 @@ class MoveTo(Option):
         position: In m, in the base frame.
         yaw: In rad.
         tolerance: In m. The rotation must be right to ten times that in rad.
-        fitted: These are for a full-size arm, and follow this arm's workspace.
     """
 
     position: tuple[float, float, float]
     yaw: float = 0.0
     tolerance: float = 0.01
-    fitted: bool = False
 
     def prepare(self, spec: SkillSpec) -> None:
         require(spec, ["tool_pose"], TWIST)
         if (distance := math.hypot(*self.position)) > _FURTHEST:
             problem = f"position is {distance:.0f} m from the base; write it in m"
             raise InputError(problem, ("option", "position"))
-        workspace = spec.workspace if self.fitted else FULL_SIZE
-        self._goal, self._near = workspace.point(self.position), self.tolerance * workspace.scale
+        workspace = spec.workspace
+        self.goal, self._near = workspace.point(self.position), self.tolerance * workspace.scale
         self._rotation = pointing_down(self.yaw + workspace.yaw)
 
     def start(self, observation: Observation, context: Context) -> None:
@@ -95,13 +92,13 @@ class MoveTo(Option):
         return float(math.hypot(*turn) < 10 * self.tolerance)
 
     def act(self, observation: Observation) -> list[float]:
-        return twist_towards(observation["tool_pose"].tolist(), self._goal, self._rotation)
+        return twist_towards(observation["tool_pose"].tolist(), self.goal, self._rotation)
 
     def progress(self, observation: Observation) -> float:
         return 1 - self._distance(observation) / max(self._first_distance, self._near)
 
     def _distance(self, observation: Observation) -> float:
-        return math.dist(observation["tool_pose"].tolist()[:3], self._goal)
+        return math.dist(observation["tool_pose"].tolist()[:3], self.goal)
 
 
 @dataclass
@@ -134,6 +131,10 @@ class Constant(Option):
             if name in TWIST + TOOL_TWIST and not low <= value <= high:
                 is_angular = name.removeprefix("tool_").startswith("w")
                 require_plausible_speed(name, value, is_angular, ("option",))
+        self._action = [
+            value * spec.workspace.scale if name in TWIST[:3] + TOOL_TWIST[:3] else value
+            for name, value in zip(names, self._action, strict=True)
+        ]
 
     def start(self, observation: Observation, context: Context) -> None:
         self._context = context

@@ -1,7 +1,10 @@
-"""The scripted options that align with, grasp and place a block."""
+"""The scripted options that align with, grasp and place a block.
+
+Lengths are for a full-size block. In a `fitted` skill they shrink with the workspace's `size`.
+"""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from skill_nodes.options import Context, Observation, Option, Outcome, SkillSpec
 from skill_nodes.options.batches import components, elementwise, length
@@ -19,22 +22,7 @@ _remainder = elementwise(math.remainder)
 
 
 @dataclass
-class _Handling(Option):
-    """A script for a block.
-
-    Attributes:
-        fitted: Its lengths are for a full-size block, and shrink with the workspace's `size`.
-    """
-
-    fitted: bool = field(default=False, kw_only=True)
-    _size = 1.0
-
-    def prepare(self, spec: SkillSpec) -> None:
-        self._size = spec.workspace.size if self.fitted else 1.0
-
-
-@dataclass
-class Align(_Handling):
+class Align(Option):
     """Brings the open fingers around the block, across its short side.
 
     It sees `block_in_tool`, the block's position and axes in the tool's frame.
@@ -47,9 +35,10 @@ class Align(_Handling):
     gain: float = 5.0
     tolerance: float = 0.004
     stops_in_batches = True
+    _size = 1.0
 
     def prepare(self, spec: SkillSpec) -> None:
-        super().prepare(spec)
+        self._size = spec.workspace.size
         size_of("block_in_tool", spec.observations, 9)
         require(spec, [], ["tool_vx", "tool_vy", "tool_vz", "tool_wz"])
 
@@ -79,7 +68,7 @@ class Align(_Handling):
 
 
 @dataclass
-class Grasp(_Handling):
+class Grasp(Option):
     """Closes the fingers where they are and lifts straight up. It never corrects the pose.
 
     Attributes:
@@ -89,7 +78,7 @@ class Grasp(_Handling):
     lift: float = 0.08
 
     def prepare(self, spec: SkillSpec) -> None:
-        super().prepare(spec)
+        self._size = spec.workspace.size
         size_of("gripper_position", spec.observations, 1)
         require(spec, ["tool_pose", "block_pose"], [*TWIST, "gripper"])
         self._rate = spec.rate
@@ -121,7 +110,7 @@ class Grasp(_Handling):
 
 
 @dataclass
-class Place(_Handling):
+class Place(Option):
     """Carries the block over the target, sets it down, lets go and backs away.
 
     It lowers the block to the `resting_height` that the previous option reports.
@@ -133,7 +122,7 @@ class Place(_Handling):
     retreat: float = 0.07
 
     def prepare(self, spec: SkillSpec) -> None:
-        super().prepare(spec)
+        self._size = spec.workspace.size
         size_of("gripper_position", spec.observations, 1)
         require(spec, ["tool_pose", "block_pose", "target_pose"], [*TWIST, "gripper"])
 

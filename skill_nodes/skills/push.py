@@ -1,19 +1,21 @@
 """What `push` sees and does: the table from above."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from skill_nodes.errors import InputError
 from skill_nodes.options import ActionSpace, Cartesian, Observation
 from skill_nodes.options.batches import components, elementwise, vector
+from skill_nodes.options.meaning import Trace
 from skill_nodes.options.poses import cos, sin
 from skill_nodes.options.spec import ActionSpec, Array, Command, WorldSpec
+from skill_nodes.options.traced import term_of
 from skill_nodes.skills.motion import pointing_down, twist_towards, yaw_of
 
 _BRAKING = 10.0
 """In 1/s: the speed allowed towards an edge, per distance left."""
-_DOWN = pointing_down(0.0)
 
 
 @dataclass
@@ -34,16 +36,25 @@ class Planar(ActionSpace):
     def prepare(self, world: WorldSpec) -> ActionSpec:
         if self.speed <= 0 or not np.less(self.low, self.high).all():
             raise InputError("planar needs a `speed` above zero, and `low` below `high`")
+        sides = zip(self.low, self.high, strict=True)
+        corners = [world.workspace.point((x, y, self.height)) for x, y in product(*sides)]
+        *self._low, self._height = np.min(corners, 0).tolist()
+        *self._high, _ = np.max(corners, 0).tolist()
+        self._down = pointing_down(world.workspace.yaw)
         self._cartesian = Cartesian()
         self._cartesian.prepare(world)
         self.groups = self._cartesian.groups
         return ActionSpec(("vx", "vy"), (-float(self.speed),) * 2, (float(self.speed),) * 2)
 
+    def _trace(self) -> Trace:
+        return Trace.of(term_of(self, height=self._height, low=self._low, high=self._high))
+
     def command(self, action: Array, observation: Observation) -> Command:
         pose = components(observation["tool_pose"])
-        twist = twist_towards(pose, (*pose[:2], self.height), _DOWN)
+        twist = twist_towards(pose, (*pose[:2], self._height), self._down)
         for axis, velocity in enumerate(components(action)):
-            twist[axis] = _braked(velocity, pose[axis], self.low[axis], self.high[axis], self.speed)
+            low, high = self._low[axis], self._high[axis]
+            twist[axis] = _braked(velocity, pose[axis], low, high, self.speed)
         return self._cartesian.command(vector(twist), observation)
 
 

@@ -30,12 +30,14 @@ class Task:
 
     Attributes:
         scene_file: An MJCF file with the task's bodies, relative to the module of the subclass.
+        fitted: That file is for a full-size arm, and shrinks by the workspace's `scale`.
         objects: Bodies that skills observe, each as `<name>_pose`.
         sensors: Built-in ones to simulate and record even if no skill asks, such as `tool_wrench`.
         workspace: Where the arm works and what it can hold. It is set before `build`.
     """
 
     scene_file: str | Path | None = None
+    fitted: bool = False
     objects: tuple[str, ...] = ()
     sensors: tuple[str, ...] = ()
     workspace: Workspace = FULL_SIZE
@@ -50,7 +52,10 @@ class Task:
         if self.scene_file:
             from skill_nodes.robots.model_file import read_model
 
-            _attach_whole(scene, read_model(Path(self.scene_file)), self.scene_file)
+            own = read_model(Path(self.scene_file))
+            if self.fitted and self.workspace.scale != 1:
+                _shrink_whole(own, self.workspace.scale, self.scene_file)
+            _attach_whole(scene, own, self.scene_file)
 
     def reset(self, data: mujoco.MjData, rng: np.random.Generator) -> None:
         """Place them for a new episode."""
@@ -125,6 +130,37 @@ def _attach_whole(scene: mujoco.MjSpec, own: mujoco.MjSpec, file: str | Path) ->
                 f"{lost} of the {kind} in {file} must name something that neither that file nor "
                 "the arm has; correct the name"
             )
+
+
+def _shrink_whole(own: mujoco.MjSpec, scale: float, file: str | Path) -> None:
+    for kind in ("equalities", "tendons", "actuators", "flexes", "hfields"):
+        if getattr(own, kind):
+            raise InputError(
+                f"the {kind} in {file} cannot be shrunk for this arm; leave out `fitted`, and "
+                "size the scene in `build` by `self.workspace`"
+            )
+    shrink(own.worldbody, scale)
+    for mesh in own.meshes:
+        mesh.scale *= scale
+
+
+def shrink(body: mujoco.MjsBody, scale: float) -> None:
+    """Multiply the lengths in and below `body`. The masses and forces that it states stay."""
+    import mujoco
+
+    for each in (body, *body.find_all("body")):
+        each.ipos *= scale
+    for kind in ("body", "frame", "joint", "geom", "site", "camera"):
+        for part in body.find_all(kind):
+            part.pos *= scale
+    for shape in (*body.find_all("geom"), *body.find_all("site")):
+        shape.size *= scale
+        shape.fromto *= scale
+    for joint in body.find_all("joint"):
+        if int(joint.type) == int(mujoco.mjtJoint.mjJNT_SLIDE):
+            joint.range *= scale
+            joint.ref *= scale
+            joint.springref *= scale
 
 
 def add_solid(body: Any, **properties: Any) -> None:

@@ -15,11 +15,7 @@ def run(path):
 @pytest.mark.parametrize(
     ("right", "wrong", "expected"),
     [
-        (
-            "option: {grasp: {fitted: true}}",
-            "option: grip",
-            "(did you mean 'grasp'?); valid choices: move_to, ",
-        ),
+        ("option: grasp", "option: grip", "(did you mean 'grasp'?); valid choices: move_to, "),
         ("max_steps: 300", "max_step: 300", "did you mean 'max_steps'"),
         ("max_steps: 300", "max_steps: soon", "expected a number"),
         ("max_steps: 300", "max_steps: 2.5", "whole number"),
@@ -31,13 +27,9 @@ def run(path):
         ("[0.5, 0, 0.16]", "[0.5, 0]", "a list of 3 values"),
         ("task: pick_place", "task: juggle", "valid choices: table, pick_place"),
         ("version: 1", "version: 2", "upgrade skill-nodes"),
-        ("option: {grasp: {fitted: true}}", "option: no_such_module:Grasp", "cannot import"),
-        (
-            "option: {grasp: {fitted: true}}",
-            "option: subprocess:Popen",
-            "must be a subclass of Option",
-        ),
-        ("    option: {grasp: {fitted: true}}", "\toption: grasp", "spaces, not tabs"),
+        ("option: grasp", "option: no_such_module:Grasp", "cannot import"),
+        ("option: grasp", "option: subprocess:Popen", "must be a subclass of Option"),
+        ("    option: grasp", "\toption: grasp", "spaces, not tabs"),
         ("    max_steps: 200", "    option: place", "given twice"),
         ("    action: cartesian", "    action: actuators", "needs the actions vx"),
     ],

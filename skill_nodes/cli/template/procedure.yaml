@@ -17,5 +17,6 @@ skills:
   pull:
     option: {constant: {action: -0.15, steps: 45}}
     action: {slice: {of: cartesian, names: vx}}
+    fitted: true
 procedure:
   sequence: [reach, grip, pull]

@@ -136,7 +136,7 @@ def _explores_an_arm(task: LearningTask) -> bool:
 
 def _longest_run(skill: Skill) -> float:
     """In ticks. It is infinite if the skill has no limit of its own."""
-    steps, seconds = skill.subtask.max_steps, skill.subtask.max_seconds
+    steps, seconds = skill.subtask.step_limit, skill.subtask.time_limit
     return min(steps or math.inf, ticks_in(seconds, skill.spec.rate) if seconds else math.inf)
 
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from skill_nodes.options.world import Verdict
-from skill_nodes.worlds.task import Task, add_camera, add_solid
+from skill_nodes.skills.motion import pointing_down
+from skill_nodes.worlds.task import Task, add_camera, add_solid, shrink
 
 if TYPE_CHECKING:
     import mujoco
@@ -20,7 +21,8 @@ class Insert(Task):
 
     Fingers at the peg's middle or front meet the block before the peg is in, and its head keeps it
     from going in backward. Both poses have x along the peg and z down, as the tool that holds it
-    has. The slot's is the pose of a peg that is all the way in. Lengths are in m.
+    has. The slot's is the pose of a peg that is all the way in. Lengths are in m, for a
+    full-size arm, and follow the workspace.
     """
 
     objects = ("peg", "slot")
@@ -30,11 +32,17 @@ class Insert(Task):
     """On each side."""
     DEPTH_NEEDED = 0.09
 
+    @property
+    def _size(self) -> float:
+        """The peg must fit between the fingers, and between the base and the slot."""
+        return min(self.workspace.size, self.workspace.scale)
+
     def build(self, scene: mujoco.MjSpec) -> None:
         import mujoco
 
         # From the side of the slot's mouth, since the block hides the peg from the usual corner.
-        add_camera(scene, eye=(0.2, -0.62, 0.42), looking_at=(0.53, 0, 0.1))
+        point = self.workspace.point
+        add_camera(scene, eye=point((0.2, -0.62, 0.42)), looking_at=point((0.53, 0, 0.1)))
         box = mujoco.mjtGeom.mjGEOM_BOX
         reach, half = self.PEG_LENGTH / 2, self.PEG_WIDTH / 2
         peg = scene.worldbody.add_body(name="peg")
@@ -56,21 +64,24 @@ class Insert(Task):
         ):
             wall = {"pos": np.add(high, low) / 2, "size": np.subtract(high, low) / 2}
             add_solid(slot, type=box, rgba=(0.55, 0.57, 0.6, 1), **wall)
+        for body in (peg, slot):
+            shrink(body, self._size)
 
     def reset(self, data: mujoco.MjData, rng: np.random.Generator) -> None:
         x, y, yaw = rng.uniform((0.38, -0.05, -0.4), (0.44, 0.05, 0.4))
-        data.joint("peg").qpos = x, y, self.PEG_WIDTH / 2, *_facing(yaw)
+        data.joint("peg").qpos = self._pose(x, y, self.PEG_WIDTH / 2, yaw)
         x, y, yaw = rng.uniform((0.66, -0.05, -0.2), (0.7, 0.05, 0.2))
-        data.mocap_pos[0], data.mocap_quat[0] = (x, y, self.SLOT_HEIGHT), _facing(yaw)
+        slot = self._pose(x, y, self.SLOT_HEIGHT, yaw)
+        data.mocap_pos[0], data.mocap_quat[0] = slot[:3], slot[3:]
 
     def verdict(self, data: mujoco.MjData) -> Verdict:
         peg, slot = data.body("peg"), data.body("slot")
-        tip = peg.xpos + peg.xmat.reshape(3, 3)[:, 0] * self.PEG_LENGTH / 2
-        along, *across = (tip - slot.xpos) @ slot.xmat.reshape(3, 3)
+        tip = peg.xpos + peg.xmat.reshape(3, 3)[:, 0] * self.PEG_LENGTH * self._size / 2
+        along, *across = (tip - slot.xpos) @ slot.xmat.reshape(3, 3) / self._size
         depth = along - self.PEG_LENGTH / 2 + self.SLOT_DEPTH
         inside = math.hypot(*across) < self.PEG_WIDTH / 2
         return Verdict(bool(inside and self.DEPTH_NEEDED <= depth <= self.PEG_LENGTH))
 
-
-def _facing(yaw: float) -> tuple[float, float, float, float]:
-    return 0, math.cos(yaw / 2), math.sin(yaw / 2), 0
+    def _pose(self, x: float, y: float, height: float, yaw: float) -> tuple[float, ...]:
+        x, y, _ = self.workspace.point((x, y, 0))
+        return x, y, height * self._size, *pointing_down(yaw + self.workspace.heading)

@@ -1,5 +1,4 @@
 # Pick up an oblong block at a random pose and set it down on a random target.
-# `fitted` lengths are for a full-size arm, and follow the workspace of the arm that runs.
 version: 1
 task: pick_place
 
@@ -7,12 +6,13 @@ skills:
   # Goes to one fixed point above the table. It never looks at the block.
   approach:
     option:
-      move_to: {position: [0.5, 0, 0.16], fitted: true}
+      move_to: {position: [0.5, 0, 0.16]}
     action: cartesian
     max_steps: 400
+    fitted: true
 
   align:
-    option: {align: {fitted: true}}
+    option: align
     learnable: true
     observe:
       - relative_pose:
@@ -28,16 +28,19 @@ skills:
       # The sine of the yaw error.
       - distance: {of: block_in_tool, index: [4], weight: 0.01}
     max_steps: 300
+    fitted: true
 
   grasp:
-    option: {grasp: {fitted: true}}
+    option: grasp
     action: {compose: [cartesian, {actuators: gripper}]}
     max_steps: 200
+    fitted: true
 
   place:
-    option: {place: {fitted: true}}
+    option: place
     action: {compose: [cartesian, {actuators: gripper}]}
     max_steps: 500
+    fitted: true
 
 procedure:
   sequence: [approach, align, grasp, place]

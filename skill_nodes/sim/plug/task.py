@@ -31,6 +31,8 @@ _LARGEST = {
     "yaw_error": (0.5, "rad"),
     "grasp_error": (0.005, "m"),
 }
+_NARROWEST_GRIP, _SMALLEST_SCALE = 0.06, 0.6
+"""Fingers come down half open, in m; and the holder must stand clear of the socket."""
 _TIP = (0.0, -0.002, REACH)
 """In the tool's frame, halfway between where the Sawyer and the Jaco hold it."""
 _true_pose = sensor(POSE_SIZE, unit=POSE_UNITS, frame="base", names=POSE_NAMES, privileged=True)
@@ -81,7 +83,14 @@ class Plug(Task):
     def build(self, scene: mujoco.MjSpec) -> None:
         import mujoco
 
-        add_camera(scene, eye=(0.82, 0.16, 0.24), looking_at=(0.48, -0.08, 0.08))
+        workspace = self.workspace
+        if workspace.grip < _NARROWEST_GRIP or workspace.scale < _SMALLEST_SCALE:
+            raise InputError(
+                f"the plug keeps its real size, which needs a `grip` of {_NARROWEST_GRIP} m and a "
+                f"`scale` of {_SMALLEST_SCALE}, but this arm's workspace is {workspace}; use a "
+                "larger arm, or the task pick_place"
+            )
+        add_camera(scene, workspace.point((0.82, 0.16, 0.24)), workspace.point((0.48, -0.08, 0.08)))
         add_plug(scene)
         add_receptacle(scene, "true_socket", DEPTH, self.clearance, (0.55, 0.57, 0.6, 1))
         add_receptacle(scene, "true_holder", _HOLDER_DEPTH, _HOLDER_CLEARANCE, (0.3, 0.5, 0.35, 1))
@@ -98,14 +107,14 @@ class Plug(Task):
             )
 
     def reset(self, data: mujoco.MjData, rng: np.random.Generator) -> None:
-        x, y, yaw = rng.uniform((0.42, -0.19, -0.3), (0.48, -0.13, 0.3))
+        x, y, yaw = self._placed(*rng.uniform((0.42, -0.19, -0.3), (0.48, -0.13, 0.3)))
         holder = x, y, FLOOR + _HOLDER_DEPTH, *pointing_down(yaw)
         plug = x, y, FLOOR, *pointing_down(yaw)
         along, down = _in_disc(self.grasp_error, rng)
         reported_plug = compose(plug, (along, 0, down, 1, 0, 0, 0))
 
         # The report is drawn first, so that it tells nothing of its own error.
-        x, y, yaw = rng.uniform((0.44, -0.02, -0.3), (0.52, 0.06, 0.3))
+        x, y, yaw = self._placed(*rng.uniform((0.44, -0.02, -0.3), (0.52, 0.06, 0.3)))
         reported_socket = x, y, FLOOR + DEPTH, *pointing_down(yaw)
         dx, dy = _in_disc(self.position_error, rng)
         yaw += rng.uniform(-self.yaw_error, self.yaw_error)
@@ -137,6 +146,10 @@ class Plug(Task):
 
     def metrics(self, data: mujoco.MjData) -> dict[str, float]:
         return {"peak_force": self._peak_force}
+
+    def _placed(self, x: float, y: float, yaw: float) -> tuple[float, float, float]:
+        x, y, _ = self.workspace.point((x, y, 0))
+        return x, y, yaw + self.workspace.yaw
 
     def _is_seated(self, data: mujoco.MjData) -> bool:
         (x, y, depth), _ = relative(_pose_of(data, "plug"), _pose_of(data, "true_socket"))

@@ -13,6 +13,7 @@ skills:
       move_to: {position: [0.5, 0, 0.025]}
     action: cartesian
     max_steps: 400
+    fitted: true
 
   push:
     option: {onnx: push.onnx}
@@ -25,6 +26,7 @@ skills:
       planar: {height: 0.025, low: [0.32, -0.18], high: [0.68, 0.18]}
     succeed_when: {goal_reached: 0.02}
     max_steps: 320
+    fitted: true
 
   # The judge: with the arm still, the block must stay at the goal.
   settle:
@@ -32,6 +34,7 @@ skills:
     observe: *goal
     action: {actuators: arm}
     fail_when: {not: {goal_reached: 0.025}}
+    fitted: true
 
 procedure:
   sequence: [close, lower, push, settle]
