@@ -27,7 +27,10 @@ def check_arm(
     if hardware or not _can_simulate():
         return
     from skill_nodes.doctor.grasp import check_grasp
+    from skill_nodes.worlds.own_arm import repairs_of
 
+    for repair in repairs_of(profile):
+        yield ok("repair", repair)
     try:
         yield from _check_objects(procedure, robot, profile)
     except SkillNodesError as raised:

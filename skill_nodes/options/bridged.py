@@ -34,5 +34,9 @@ def usual_subtask(target: Skill, replaced: Skill | None) -> Subtask:
     model = (replaced or target).subtask
     guard = replaced.subtask.fail_when if replaced else None
     return Subtask(
-        sensors=model.sensors, observe=model.observe, action=model.action, fail_when=guard
+        sensors=model.sensors,
+        observe=model.observe,
+        action=model.action,
+        fail_when=guard,
+        fitted=model.fitted,
     )

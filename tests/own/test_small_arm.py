@@ -1,0 +1,191 @@
+import math
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from skill_nodes.doctor.examination import Concerns, check_concerns
+from skill_nodes.options.poses import rotation_between
+from skill_nodes.options.workspace import FULL_SIZE, Workspace
+from skill_nodes.procedures.loading import find_procedure, load_procedure
+from skill_nodes.robots.kinematics import tool_pose
+from skill_nodes.robots.profile import load_profile
+from skill_nodes.robots.reach import solve, unreached
+from skill_nodes.runtime.job import Job
+from skill_nodes.runtime.local import LocalRuntime
+from skill_nodes.sim.insert import Insert
+from skill_nodes.skills.motion import Constant, pointing_down
+from skill_nodes.worlds.arm_world import ArmWorld
+from skill_nodes.worlds.task import Task
+from tests.own.support import edit, successes
+from tests.support import refusal
+
+WORKSPACE = "workspace: {centre: [0.17, 0], scale: 0.4, yaw: 1.57}\n"
+RELEASED = Path(__file__).parents[1] / "released/files"
+
+
+@pytest.fixture
+def arm(tmp_path):
+    """A desk arm with five joints and one moving jaw. Stating its workspace saves the search."""
+    for name in ("five_joints.urdf", "five_joints.yaml"):
+        shutil.copy(Path(__file__).with_name(name), tmp_path)
+    edit(tmp_path / "five_joints.yaml", "home:", f"{WORKSPACE}home:")
+    return tmp_path / "five_joints.yaml"
+
+
+def findings(procedure, arm):
+    found = check_concerns(Concerns(procedure=str(procedure), robot=str(arm)), has_ros=False)
+    return {each.check: f"{each.status}: {each.text}; {each.fix}" for each in found}
+
+
+@pytest.mark.parametrize("robot", ["sawyer", "jaco", RELEASED / "arm.yaml"])
+def test_an_arm_that_reaches_the_full_size_layout_keeps_it(robot):
+    assert load_profile(robot).workspace == FULL_SIZE
+
+
+def test_a_workspace_keeps_the_layouts_shape_and_has_it_face_the_base():
+    workspace, rng = Workspace((0, -0.2), 0.4), np.random.default_rng(0)
+
+    assert workspace.point((0.6, 0.1, 0.1)) == pytest.approx((0.04, -0.24, 0.04))
+    for first, second in rng.uniform(-1, 1, (20, 2, 3)).tolist():
+        distance = math.dist(workspace.point(first), workspace.point(second))
+        assert distance == pytest.approx(0.4 * math.dist(first, second))
+        assert list(FULL_SIZE.point(first)) == first
+
+
+def test_a_solution_has_the_pose_that_was_asked_for_within_the_ranges(arm):
+    profile, rng = load_profile(arm), np.random.default_rng(0)
+    for *position, yaw in rng.uniform((0.14, -0.05, 0, 0), (0.2, 0.05, 0.05, 3), (20, 4)):
+        joints = solve(profile, position, yaw)
+
+        pose = tool_pose(profile, joints)
+        assert math.dist(pose[:3], position) < 0.001
+        assert math.hypot(*rotation_between(pose[3:], pointing_down(yaw))) < 0.01
+        assert (joints == joints.clip(*np.transpose([j.range for j in profile.joints]))).all()
+    assert solve(profile, (0.3, 0, 0.02)) is None
+    assert solve(profile, (0.3, 0, 0.02), down=False) is not None
+
+
+def test_a_small_arm_that_faces_sideways_finds_its_workspace_and_places_the_block(arm):
+    edit(arm, WORKSPACE, "")
+    pan = '<origin xyz="0 0 0.04"/><axis'
+    edit(arm.with_suffix(".urdf"), pan, pan.replace("/>", ' rpy="0 0 -1.5708"/>'))
+    edit(arm.with_suffix(".urdf"), 'lower="-2" upper="2"', 'lower="-1.2" upper="1.2"')
+    profile = load_profile(arm)
+
+    assert profile.workspace == Workspace((0, -0.17), 0.4, 0, 0.032)
+    assert unreached(profile, profile.workspace) is None
+    assert successes("pick_place", "--robot", arm, count=5) == 5
+
+
+def test_the_small_block_is_not_placed_without_align(arm):
+    runner = Job("pick_place", str(arm)).check()
+    runner.procedure.skill("align").use(Constant(steps=1))
+
+    assert not any(runner.run(seed)[0].success for seed in range(5))
+
+
+def test_a_slow_arm_gets_more_time_only_in_fitted_skills(project):
+    edit(project / "arm.yaml", "home:", "speed: 0.1\nhome:")
+    robot = ("--robot", project / "arm.yaml")
+
+    assert successes("pick_place", *robot, count=2) == 2
+    assert successes(RELEASED / "procedure.yaml", *robot, count=1) == 0
+
+
+def test_the_drawer_shrinks_for_a_small_arm(project, arm):
+    assert successes(project / "procedure.yaml", "--robot", arm) == 3
+
+
+def test_a_scene_that_cannot_shrink_is_refused(project, arm):
+    tie = '<equality><joint joint1="drawer"/></equality></mujoco>'
+    edit(project / "drawer.xml", "</mujoco>", tie)
+
+    assert "cannot be shrunk" in refusal("run", project / "procedure.yaml", "--robot", arm)
+
+
+def test_a_task_keeps_a_workspace_of_its_own(arm):
+    class Bounded(Task):
+        workspace = (0.1, 0.2)
+
+    assert ArmWorld(load_profile(arm), Bounded()).task.workspace == (0.1, 0.2)
+
+
+def test_the_tool_pushes_inside_the_small_arms_rectangle(arm):
+    procedure = load_procedure("push")
+    procedure.skill("push").option = Constant((0, 0.25))
+    world = procedure.make_world(str(arm))
+    procedure.prepare(world.spec)
+
+    LocalRuntime(procedure, world).run(0)
+
+    assert world.data.site("tool").xpos == pytest.approx((0.17, 0.072, 0.01), abs=0.004)
+
+
+def test_the_small_peg_is_judged_by_its_own_size(arm):
+    world = ArmWorld(load_profile(arm), Insert())
+    for short, success in ((0.003, True), (0.005, False)):
+        slot = world.reset(0)["slot_pose"].copy()
+        slot[:3] -= short * world.data.body("slot").xmat[::3]
+        world.data.joint("peg").qpos = slot
+
+        assert world.verdict().success is success
+        assert world.data.contact.dist.min(initial=0) > -0.0001
+
+
+def test_the_plug_is_refused_for_an_arm_that_cannot_hold_it(arm):
+    assert "the plug keeps its real size" in refusal("run", "plug_search", "--robot", arm)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("[0.17, 0]", "[170, 0]", "line 5: centre is 170 m from the base"),
+        ("scale: 0.4", "scale: 40", "line 5: scale must be from 0.1 to 1"),
+        ("yaw: 1.57", "yaw: 90", "line 5: yaw is in rad"),
+        ("yaw: 1.57", "grip: 40", "line 5: grip must be above 0"),
+        ("centre", "center", "did you mean 'centre'"),
+    ],
+)
+def test_a_mistake_in_the_workspace_is_named(arm, old, new, expected):
+    edit(arm, old, new)
+
+    assert expected in refusal("run", "pick_place", "--robot", arm)
+
+
+def test_doctor_passes_the_small_arm_after_trying_it(arm):
+    found = findings("pick_place", arm)
+
+    assert found["reach"].startswith("ok: it reaches block, target")
+    assert found["grasp"].startswith("ok: it picks and places a block in 20 of 20")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "old", "new", "reason"),
+    [
+        (".yaml", "[0.17, 0]", "[0.28, 0]", "write `workspace: {centre: [0.17, 0], scale: 0.4"),
+        (".yaml", "yaw: 1.57", "yaw: 1.57, grip: 0.08", "no room for a block 24 mm wide"),
+        (".yaml", "0, 0.078", "0, 0.06", "hits the table"),
+        (".yaml", "closed: -0.3", "closed: 0.3", "the block did not come up"),
+        (".urdf", '"-2.7" upper="2.7"', '"-0.1" upper="0.1"', "cannot turn to a yaw"),
+    ],
+    ids=["far", "narrow", "long", "loose", "stiff"],
+)
+def test_doctor_says_why_an_arm_cannot_pick(arm, suffix, old, new, reason):
+    edit(arm.with_suffix(suffix), old, new)
+
+    found = findings("pick_place", arm)["grasp"]
+
+    assert found.startswith("error") and reason in found
+
+
+def test_doctor_finds_skills_and_tasks_that_are_not_fitted(project, arm):
+    copy = project / "copy.yaml"
+    copy.write_text(find_procedure("pick_place").read_text().replace("fitted: true", ""))
+    edit(project / "drawer.py", "self.workspace.point((x, y, 0))", "x, y, 0")
+
+    unfitted = check_concerns(Concerns(procedure=str(copy), robot=str(arm)), has_ros=False)
+    assert "`fitted: true`" in next(each.fix for each in unfitted if each.status == "error")
+    drawer = check_concerns(Concerns(str(project / "procedure.yaml"), str(arm)), has_ros=False)
+    assert "cannot reach 'knob' in 10" in next(e.text for e in drawer if e.status == "error")
