@@ -91,7 +91,10 @@ def test_a_slow_arm_gets_more_time_only_in_fitted_skills(project):
     robot = ("--robot", project / "arm.yaml")
 
     assert successes("pick_place", *robot, count=2) == 2
-    assert successes(RELEASED / "procedure.yaml", *robot, count=1) == 0
+    for procedure, limit in (("pick_place", 1800), (RELEASED / "procedure.yaml", 300)):
+        prepared = load_procedure(procedure)
+        prepared.prepare(load_profile(robot[1]).world_spec(("block", "target")))
+        assert prepared.skill("align").subtask.step_limit == limit
 
 
 def test_the_drawer_shrinks_for_a_small_arm(project, arm):
@@ -165,7 +168,7 @@ def test_doctor_passes_the_small_arm_after_trying_it(arm):
     ("suffix", "old", "new", "reason"),
     [
         (".yaml", "[0.17, 0]", "[0.28, 0]", "write `workspace: {centre: [0.17, 0], scale: 0.4"),
-        (".yaml", "yaw: 1.57", "yaw: 1.57, grip: 0.08", "no room for a block 24 mm wide"),
+        (".yaml", "open: 0.45", "open: -0.1", "no room for a block 16 mm wide"),
         (".yaml", "0, 0.078", "0, 0.06", "hits the table"),
         (".yaml", "closed: -0.3", "closed: 0.3", "the block did not come up"),
         (".urdf", '"-2.7" upper="2.7"', '"-0.1" upper="0.1"', "cannot turn to a yaw"),
@@ -187,5 +190,6 @@ def test_doctor_finds_skills_and_tasks_that_are_not_fitted(project, arm):
 
     unfitted = check_concerns(Concerns(procedure=str(copy), robot=str(arm)), has_ros=False)
     assert "`fitted: true`" in next(each.fix for each in unfitted if each.status == "error")
-    drawer = check_concerns(Concerns(str(project / "procedure.yaml"), str(arm)), has_ros=False)
+    concerns = Concerns(procedure=str(project / "procedure.yaml"), robot=str(arm))
+    drawer = check_concerns(concerns, has_ros=False)
     assert "cannot reach 'knob' in 10" in next(e.text for e in drawer if e.status == "error")

@@ -56,7 +56,7 @@ def test_a_module_with_a_task_loads_without_the_simulator(project):
         ("drawer.py", '"drawer.xml"', '"lost.xml"', "task OpenDrawer: there is no model file"),
         ("drawer.py", '("knob",)', '("nob",)', "unknown body 'nob' (did you mean 'knob'?)"),
         ("drawer.py", '("knob",)', '("knob")', "`objects` must be a list of names"),
-        ("drawer.py", "mocap_pos[0", "mocap_pos[7", "drawer.py, line 9"),
+        ("drawer.py", "mocap_pos[0", "mocap_pos[7", "drawer.py, line 11"),
         ("drawer.py", "Verdict(success=", "bool(", "must return Verdict(success), not True"),
         ("drawer.py", "success=", "score=float('nan'), success=", "its score is nan"),
         ("drawer.xml", 'type="slide"', 'type="glide"', "MuJoCo refuses"),

@@ -11,6 +11,7 @@ skills:
       - keep: knob
     action: {slice: {of: {cartesian: {frame: tool}}, names: [tool_vx, tool_vy, tool_vz]}}
     max_seconds: 4
+    fitted: true  # Time limits and lengths follow the arm.
   grip:
     option: {constant: {action: 1, steps: 20}}
     action: {actuators: gripper}
