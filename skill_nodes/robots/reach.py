@@ -32,6 +32,8 @@ _LONGEST_STEP, _MOST_STEPS = 0.4, 60
 _RESTARTS = 8
 _MARGIN = 0.05
 """What a workspace leaves of each joint's range, in rad. A slide keeps a tenth of it, in m."""
+_WORTH_TURNING = 0.6
+"""A workspace may shrink to this share of its size so that the tool can turn in all of it."""
 _QUARTER = math.pi / 2
 _ABOVE_CENTRE, _AT_CENTRE = (0.5, 0.0, 0.16), (0.5, 0.0, 0.02)
 _PICKED = [(x, y, z) for x in (0.61, 0.4) for y in (0.09, -0.09) for z in (0.15, 0.02)]
@@ -120,21 +122,27 @@ def usual_workspace(profile: Profile) -> Workspace:
 
 
 def find_workspace(profile: Profile) -> Workspace | None:
-    """The largest that the arm covers on the side of its home, whatever it may collide with."""
+    """The largest that the arm covers on the side of its home, whatever it may collide with.
+
+    If the tool can turn freely in none, it is the largest in which it can point down.
+    """
     x, y, _, *rotation = tool_pose(profile, _home(profile))
-    heading = _QUARTER * round(math.atan2(y, x) / _QUARTER)
-    for twentieths, stretch in product(range(20, 1, -1), (1, 1.15, 0.85, 1.4, 1.8, 2.4)):
-        scale = twentieths / 20
-        distance = FULL_SIZE.centre[0] * scale * stretch
-        x, y = (round(distance * part(heading), 3) + 0.0 for part in (math.cos, math.sin))
-        found = Workspace((x, y), scale, 0.0, round(FULL_SIZE.grip * scale, 4))
-        if unreached(profile, found, turning=False) is None:
-            along_x, along_y, _ = rotate(rotation, (1, 0, 0))
-            nearest = round(math.atan2(along_y, along_x) / _QUARTER)
-            yaws = (math.remainder(_QUARTER * (nearest + n), math.tau) for n in (0, 1, -1, 2))
-            turned = [replace(found, yaw=round(yaw, 3) + 0.0) for yaw in yaws]
-            return next((each for each in turned if not unreached(profile, each)), turned[0])
-    return None
+    along_x, along_y, _ = rotate(rotation, (1, 0, 0))
+    heading, yaw = (
+        _QUARTER * round(math.atan2(*a) / _QUARTER) for a in ((y, x), (along_y, along_x))
+    )
+    yaws = [round(math.remainder(yaw + n * _QUARTER, math.tau), 3) + 0.0 for n in (0, 1, -1, 2)]
+    unturned = None
+    for place in _places(heading, yaws[0]):
+        if unturned and place.scale < _WORTH_TURNING * unturned.scale:
+            break
+        if unreached(profile, place, turning=False):
+            continue
+        unturned = unturned or place
+        for turned in (replace(place, yaw=yaw) for yaw in yaws):
+            if not unreached(profile, turned):
+                return turned
+    return unturned
 
 
 def unreached(
@@ -152,6 +160,15 @@ def unreached(
         if solve(profile, position, yaw, start, margin=_MARGIN) is None:
             return position, yaw
     return None
+
+
+def _places(heading: float, yaw: float) -> Iterator[Workspace]:
+    """The largest first. Their figures are round, so that every machine finds the same one."""
+    for twentieths, stretch in product(range(20, 1, -1), (1, 1.15, 0.85, 1.4, 1.8, 2.4)):
+        scale = twentieths / 20
+        distance = FULL_SIZE.centre[0] * scale * stretch
+        x, y = (round(distance * part(heading), 3) + 0.0 for part in (math.cos, math.sin))
+        yield Workspace((x, y), scale, yaw, round(FULL_SIZE.grip * scale, 4))
 
 
 def _corners(workspace: Workspace, turning: bool) -> Iterator[tuple[Vector, float | None]]:

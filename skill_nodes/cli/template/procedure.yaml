@@ -11,13 +11,10 @@ skills:
       - keep: knob
     action: {slice: {of: {cartesian: {frame: tool}}, names: [tool_vx, tool_vy, tool_vz]}}
     max_seconds: 4
-    fitted: true  # Time limits and lengths follow the arm.
-  grip:
-    option: {constant: {action: 1, steps: 20}}
-    action: {actuators: gripper}
+  grip: {option: {constant: {action: 1, steps: 20}}, action: {actuators: gripper}}
   pull:
     option: {constant: {action: -0.15, steps: 45}}
     action: {slice: {of: cartesian, names: vx}}
-    fitted: true
+    fitted: true  # A small arm pulls a smaller drawer, and so more slowly.
 procedure:
   sequence: [reach, grip, pull]

@@ -145,7 +145,7 @@ class TfFrame:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Workspace:
+class WorkspaceBox:
     """The box that the grasp point stays in, as its corners in the base frame, in m."""
 
     low: tuple[float, float, float]
@@ -168,7 +168,7 @@ class Limits:
     """
 
     acceleration: tuple[float, ...]
-    workspace: Workspace
+    workspace: WorkspaceBox
     speed: tuple[float, ...] | None = None
     range: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     following_error: float = 0.1
