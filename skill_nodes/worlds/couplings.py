@@ -7,13 +7,15 @@ from skill_nodes.errors import InputError
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.model_file import mimics_in
 from skill_nodes.robots.profile import Profile
+from skill_nodes.worlds.linkages import Linkage, equality_jacobian
 
 
 class Coupling:
     """The joints `driven`, and all that move with them.
 
     Attributes:
-        joints: The IDs of both kinds, the driven ones first.
+        joints: The IDs of the driven ones, and then of those that follow them linearly.
+        moving: Those, and the passive joints of closed loops.
         matrix: From the velocities of the driven joints to those of `joints`.
     """
 
@@ -32,10 +34,15 @@ class Coupling:
         table = np.reshape(list(rows.values()), (len(rows), len(one)))
         self.matrix, self._offsets = table[:, :-1], table[:, -1]
         self._places = model.jnt_qposadr[self.joints]
+        linkage = Linkage(model, self.joints) if driven and model.neq > len(mimics) else None
+        self._linkage = linkage if linkage and linkage.joints else None
+        self.moving = self.joints + (linkage.joints if linkage else [])
 
     def place(self, data: mujoco.MjData, positions: Array) -> None:
         """Put the driven joints at `positions`, and the others where they then belong."""
         data.qpos[self._places] = self.matrix @ positions + self._offsets
+        if self._linkage:
+            self._linkage.close(data)
 
 
 def arm_coupling(model: mujoco.MjModel, profile: Profile) -> Coupling:
@@ -62,10 +69,7 @@ def require_free_joints(model: mujoco.MjModel, profile: Profile) -> None:
         return
     driven = [joint.name for joint in profile.joints] + list(profile.gripper.joints)
     held = [model.joint(name).dofadr[0] for name in driven]
-    violations = np.zeros((model.nv, data.nefc))
-    for velocities, violation in zip(np.eye(model.nv), violations, strict=True):
-        mujoco.mj_mulJacVec(model, data, violation, velocities)
-    jacobian = violations[:, : data.ne].T
+    jacobian = equality_jacobian(model, data)
     passive = np.delete(jacobian, held, axis=1)
     for joint, dof in zip(profile.joints, held, strict=False):
         made_up = passive @ np.linalg.lstsq(passive, jacobian[:, dof], rcond=None)[0]

@@ -5,9 +5,11 @@ from typing import Any
 import mujoco
 
 from skill_nodes.robots.loading.assembly import assemble
-from skill_nodes.robots.model_file import attaching
+from skill_nodes.robots.model_file import attaching, refusing
 from skill_nodes.robots.parts import Assembly, Gripper
 from skill_nodes.robots.profile import Profile
+from skill_nodes.worlds.couplings import hand_coupling
+from skill_nodes.worlds.jaws import split_jaws
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
 
 _USUAL_FORCE, _USUAL_TORQUE = 20.0, 2.0
@@ -69,7 +71,8 @@ def repairs_of(profile: Profile) -> list[str]:
 
 def _repaired(profile: Profile) -> tuple[mujoco.MjSpec, list[str]]:
     assert isinstance(profile.model, Assembly)
-    return assemble(profile.model)
+    model, repairs = assemble(profile.model)
+    return model, repairs + split_jaws(model, profile.gripper.joints + profile.gripper.mirrored)
 
 
 def _tune_followers(model: mujoco.MjSpec, profile: Profile) -> None:
@@ -96,8 +99,12 @@ def _tune_fingers(model: mujoco.MjSpec, profile: Profile) -> None:
         mirror.data[:2] = 0, -1
     for name in gripper.joints:
         finger = model.joint(name)
-        finger.damping[0], finger.frictionloss = stiffness * _FINGER_LAG, 0
+        finger.damping[0] = stiffness * _FINGER_LAG
         finger.actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
+    with attaching(), refusing(f"the {profile.name}"):
+        moving = hand_coupling(model.compile(), profile).moving
+    for index in moving:  # `effort` is what is left to grip with.
+        model.joints[index].frictionloss = 0
     for finger in _hand_joints(model, profile):
         # MuJoCo's couplings and contacts are as soft as the parts are light.
         finger.armature = max(finger.armature, stiffness * _FINGER_LAG**2 / 10)

@@ -57,8 +57,8 @@ def exclude_overlaps(scene: mujoco.MjSpec, model: mujoco.MjModel, profile: Profi
 def require_solid_fingers(model: mujoco.MjModel, fingers: list[int]) -> None:
     """Stop unless the joints `fingers` move something to grip with."""
     moved = {int(model.jnt_bodyid[joint]) for joint in fingers}
-    roots = {body for body in moved if moved.isdisjoint(_ancestors(model, body))}
-    solid = {above for body in _solid_bodies(model) for above in (body, *_ancestors(model, body))}
+    roots = {body for body in moved if moved.isdisjoint(ancestors(model, body))}
+    solid = {above for body in _solid_bodies(model) for above in (body, *ancestors(model, body))}
     # Two solid fingers suffice: the rest may be a motor, or the bars of a linkage.
     if (bare := sorted(roots - solid)) and len(roots & solid) < 2:
         raise InputError(
@@ -82,7 +82,7 @@ def _neighbours(model: mujoco.MjModel) -> Iterator[tuple[int, int]]:
     solid, link_of = _solid_bodies(model), model.body_weldid
     links = {link_of[body] for body in solid}
     for upper, lower in combinations(solid, 2):
-        above = (link_of[body] for body in _ancestors(model, link_of[lower]))
+        above = (link_of[body] for body in ancestors(model, link_of[lower]))
         if next((link for link in above if link in links), None) == link_of[upper]:
             yield upper, lower
 
@@ -91,7 +91,7 @@ def _solid_bodies(model: mujoco.MjModel) -> list[int]:
     return sorted(set(model.geom_bodyid[model.geom_contype > 0].tolist()) - {0})
 
 
-def _ancestors(model: mujoco.MjModel, body: int) -> Iterator[int]:
+def ancestors(model: mujoco.MjModel, body: int) -> Iterator[int]:
     """Nearest first, without the world."""
     while body := int(model.body_parentid[body]):
         yield body
