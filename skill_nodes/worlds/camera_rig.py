@@ -54,6 +54,7 @@ class CameraRig:
             (model.geom_matid >= 0) & (model.geom_rgba == _UNPAINTED).all(1)
         )
         self._options, self._view = mujoco.MjvOption(), mujoco.MjvCamera()
+        self._options.sitegroup[:] = 0  # A policy would learn to steer by such a mark.
         self._view.type = mujoco.mjtCamera.mjCAMERA_USER
         self._start()
 
@@ -110,7 +111,7 @@ class CameraRig:
                 wanted.pixels()
             return scene
         model = self._model
-        scene = mujoco.MjvScene(model, model.ngeom + model.nsite + 32 * model.nwrap + _SPARE_GEOMS)
+        scene = mujoco.MjvScene(model, model.ngeom + 32 * model.nwrap + _SPARE_GEOMS)
         scene.flags[:] = False
         scene.flags[_FLAGS.mjRND_CULL_FACE] = True
         return scene

@@ -71,9 +71,13 @@ def add_block_and_target(
         rgba=(0.1, 0.4, 0.9, 1),
     )
     target = scene.worldbody.add_body(name="target", mocap=True)
-    target.add_site(
+    target.add_geom(
         type=mujoco.mjtGeom.mjGEOM_CYLINDER,
         size=(radius, 0.0005, 0),
         rgba=(0.1, 0.7, 0.3, 1),
         group=0,
+        contype=0,
+        conaffinity=0,
+        mass=0,
+        material="",
     )
