@@ -26,6 +26,8 @@ from skill_nodes.worlds.imperfections import (
 Stamped: TypeAlias = tuple[NDArray[Any], float]
 """A reading, and when it was measured, in s since the reset."""
 _POSE_ERROR_UNITS = ("m",) * 3 + ("rad",) * 3
+_ROUNDED_AWAY = 0.25
+"""An error of whole numbers that is this small is most likely meant as a share of white."""
 
 
 def ticks_of_delay(seconds: float, rate: float) -> int:
@@ -124,6 +126,11 @@ class NoisyChannel:
         else:
             raise InputError("only poses, twists and wrenches take `linear` and `angular`")
         require_plausible(amounts, units)
+        if kind.dtype == "uint8" and 0 < (most := amounts.max()) <= _ROUNDED_AWAY:
+            raise InputError(
+                f"it is in levels from 0 to 255, so {most:g} would be rounded away; for "
+                f"{100 * most:g}% of white write {255 * most:.3g}"
+            )
         return amounts if amounts.any() else None
 
 
