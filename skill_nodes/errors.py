@@ -108,7 +108,8 @@ def users_line(frames: Iterable[tuple[FrameType, int]]) -> traceback.FrameSummar
         file = frame.f_code.co_filename
         if file == "<dynamic-code>":  # As cloudpickle has it, in a worker.
             file = frame.f_globals.get("__file__", file)
-        if not file.startswith(_LIBRARY_FOLDERS):
+        generated = (file, frame.f_code.co_name) == ("<string>", "__init__")  # By `dataclass`.
+        if not (generated or file.startswith(_LIBRARY_FOLDERS)):
             return traceback.FrameSummary(file, line, frame.f_code.co_name, lookup_line=False)
     return None
 

@@ -3,6 +3,7 @@
 import inspect
 import math
 import pkgutil
+import traceback
 import types
 import typing
 from collections import abc
@@ -14,7 +15,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from skill_nodes.errors import InputError, choose, within
+from skill_nodes.errors import InputError, choose, users_line, within
 from skill_nodes.yaml_files.document import Document, file_path, is_null, kind_of
 
 T = TypeVar("T")
@@ -214,6 +215,9 @@ def import_named(name: str) -> Any:
     try:
         found = pkgutil.resolve_name(name.replace(".py:", ":"))
     except Exception as error:
+        theirs = users_line(reversed(list(traceback.walk_tb(error.__traceback__))))
+        if isinstance(error, InputError) and theirs:  # It was found, and declares something wrong.
+            raise InputError(f"{theirs.filename}, line {theirs.lineno}: {error}") from error
         advice = (
             "write module:name; a module beside this file must not be named as an installed one"
         )
