@@ -147,6 +147,9 @@ def _camera(survey: Survey, name: str, camera: TopicSensor) -> Iterator[Finding]
     if name in survey.unchanging and survey.sensors[name].rate and camera.freeze_check == "auto":
         text = "its pictures are all the same, so unless it is simulated it is frozen"
         yield warning(check, text, "restart its driver")
+    if told and not camera.calibration:
+        text = "it has no `calibration`, so a model for another field of view would not be refused"
+        yield warning(check, text, f"if its images are undistorted, add `calibration: {told}`")
     if told and camera.calibration and not camera.calibration.agrees_with(told):
         fix = f"set the camera as it was, or correct `sensors.{name}.calibration`"
         yield error(check, f"its CameraInfo has another calibration, {told}", fix)

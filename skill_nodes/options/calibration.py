@@ -1,6 +1,7 @@
 """Where a camera sits, and how it projects."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +18,8 @@ _NARROWEST, _WIDEST = 3.2, 150.0
 """In degrees. Less is most likely in rad."""
 _FURTHEST = 10.0
 """In m. More is most likely in mm."""
+_SAME_VIEW = 0.05
+"""As a share of each angle. Two cameras of one make differ a little."""
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -36,6 +39,21 @@ class Calibration(msgspec.Struct, frozen=True):
     cy: float
     parent: str = ""
     pose: tuple[float, ...] = ()
+
+    @property
+    def field_of_view(self) -> tuple[float, ...]:
+        """Across and down, in degrees."""
+        slopes = self.width / 2 / self.fx, self.height / 2 / self.fy
+        return tuple(round(math.degrees(2 * math.atan(slope)), 1) for slope in slopes)
+
+
+def is_same_view(one: Sequence[float], other: Sequence[float]) -> bool:
+    """Of two fields of view. One that is not stated fits any."""
+    return all(math.isclose(a, b, rel_tol=_SAME_VIEW) for a, b in zip(one, other, strict=False))
+
+
+def view_in_words(field_of_view: Sequence[float]) -> str:
+    return "{:g} degrees wide and {:g} high".format(*field_of_view)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,13 +87,13 @@ class CameraSettings:
             if self.parent != "base" or any(each is not None for each in placed):
                 raise InputError("MuJoCo's camera has its own place and `fovy`; leave those out")
             return
-        if not _NARROWEST <= self.field_of_view <= _WIDEST:
+        if not _NARROWEST <= self.vertical_angle <= _WIDEST:
             problem = f"`fovy` is in degrees, from {_NARROWEST:g} to {_WIDEST:g}, not {self.fovy}"
             raise InputError(problem, ("fovy",))
         self.pose()
 
     @property
-    def field_of_view(self) -> float:
+    def vertical_angle(self) -> float:
         """`fovy`, or its default."""
         return _USUAL_FOVY if self.fovy is None else self.fovy
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from skill_nodes.options.calibration import is_same_view, view_in_words
 from skill_nodes.options.poses import rotation_between
 
 WORLD = "world"
@@ -21,6 +22,8 @@ ORIGIN = "origin"
 """The fact that holds `ObservationSpec.origin`."""
 TOOL = "tool"
 """The fact that holds `WorldSpec.tool`."""
+FIELD_OF_VIEW = "field_of_view"
+"""The fact that holds `ObservationSpec.field_of_view`."""
 _SAME_TOOL = 0.005
 """In m plus a tenth of the rad. Two models of one arm differ a little, if only by rounding."""
 _DEPTH_IN_WORDS = 4
@@ -180,6 +183,12 @@ def changes_between(old: Term, new: Term) -> Iterator[str]:
                 f"the code, the camera or the MuJoCo sensor of `{subject}` has changed (if its "
                 f'readings have not, declare it with the `code_version` "{value}")'
             )
+        elif name == FIELD_OF_VIEW:
+            if not is_same_view(value, now := new.facts[name]):
+                yield (
+                    f"the camera's view in `{subject}` was {view_in_words(value)}, is now "
+                    f"{view_in_words(now)}"
+                )
         elif name == TOOL:
             yield from _tool_changes(subject, value, new.facts[name])
         else:

@@ -26,6 +26,7 @@ class ObservationSpec(msgspec.Struct, frozen=True, omit_defaults=True):
         source: The world's observation whose time stamp it bears. Empty for the tick's own time.
         opaque: The kind of Gymnasium space, such as "Text", if it has no numbers to learn from.
         origin: A digest of the code or the MuJoCo sensor that simulates it.
+        field_of_view: Of the camera that took it, across and down, in degrees.
     """
 
     shape: tuple[int, ...]
@@ -38,6 +39,7 @@ class ObservationSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     source: str = ""
     opaque: str = ""
     origin: str = ""
+    field_of_view: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         require_choice("dtype", self.dtype, get_args(Dtype))

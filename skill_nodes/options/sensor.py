@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from skill_nodes.errors import InputError
-from skill_nodes.options.calibration import CameraSettings
+from skill_nodes.options.calibration import CameraSettings, is_same_view, view_in_words
 from skill_nodes.options.observation_spec import Dtype, ObservationSpec, one_unit
 from skill_nodes.options.poses import Vector
 from skill_nodes.options.requests import DEPTH, IMAGE, ON_REQUEST
@@ -63,6 +64,13 @@ class SimulatedSensor(Sensor):
 
     def __call__(self, method: Callable[[Any, Any], ArrayLike]) -> "SimulatedSensor":
         return replace(self, function=method)
+
+    def stated_type(self) -> ObservationSpec:
+        kind, camera = super().stated_type(), self.camera
+        if camera and self.shape and not camera.mujoco:
+            view = camera.calibration("", camera.vertical_angle, "", ()).field_of_view
+            return msgspec.structs.replace(kind, field_of_view=view)
+        return kind
 
     def require_source(self) -> None:
         if sum(map(bool, (self.mujoco, self.function, self.camera))) != 1:
@@ -217,6 +225,13 @@ def require_alike(name: str, kind: ObservationSpec, simulated: ObservationSpec) 
                 f"sensor {name!r} has the {part} {real!r} in the hardware profile, but {wanted!r} "
                 "in the simulation; correct one" + ", and convert with `scale`" * (part == "unit")
             )
+    if not is_same_view(kind.field_of_view, simulated.field_of_view):
+        raise InputError(
+            f"by its `calibration` the view of camera {name!r} is "
+            f"{view_in_words(kind.field_of_view)}, but in the simulation it is "
+            f"{view_in_words(simulated.field_of_view)}; give the simulated camera the real one's "
+            "`fovy` and proportions and train with that, or crop the image in its driver"
+        )
 
 
 def as_reading(given: ArrayLike, kind: ObservationSpec) -> NDArray[Any]:

@@ -210,9 +210,12 @@ class SkillSpec(msgspec.Struct, frozen=True):
         }
         for part, (was, now) in compared.items():
             if was != now:
+                cure = "record and train for this skill and robot"
+                if part == "sensor rates":
+                    cure = "set each sensor's `rate` as it was, on hardware too, or train again"
                 raise InputError(
                     f"{source} was made for another spec: it has {part} {was}, but skill "
-                    f"{self.skill!r} has {part} {now}; record and train for this skill and robot"
+                    f"{self.skill!r} has {part} {now}; {cure}"
                 )
         if self.meaning and other.meaning:
             ours, theirs = self.meaning, other.meaning

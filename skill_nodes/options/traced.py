@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import Any
 
 from skill_nodes.options.batches import Word
-from skill_nodes.options.meaning import CODE, ORIGIN, TOOL, WORLD, Term, Trace
+from skill_nodes.options.meaning import CODE, FIELD_OF_VIEW, ORIGIN, TOOL, WORLD, Term, Trace
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.own_code import Code
 from skill_nodes.options.plain import plain
@@ -60,7 +60,8 @@ def facts_of(kind: ObservationSpec) -> dict[str, Any]:
 
 def world_term(name: str, kind: ObservationSpec, tool: Sequence[float]) -> Term:
     facts = {"rate": plain(kind.rate), TOOL: plain(tool) if name in _OF_THE_TOOL else None}
-    return Term(WORLD, {"name": name}, facts=facts_of(kind) | facts | {ORIGIN: kind.origin})
+    facts |= {ORIGIN: kind.origin, FIELD_OF_VIEW: plain(kind.field_of_view)}
+    return Term(WORLD, {"name": name}, facts=facts_of(kind) | facts)
 
 
 def from_world(types: Mapping[str, ObservationSpec], tool: Sequence[float]) -> Traces:

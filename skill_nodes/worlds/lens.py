@@ -44,7 +44,7 @@ class Lens:
             place = [model.body(model.cam_bodyid[native]).name, int(model.cam_mode[native])]
             numbers = [*model.cam_pos[native], *model.cam_quat[native], fovy]
         else:
-            fovy, parent, pose = settings.field_of_view, settings.parent, settings.pose()
+            fovy, parent, pose = settings.vertical_angle, settings.parent, settings.pose()
             self._body, frame = _frames(model, ())[parent]
             self._on_body = tuple(map(float, compose(frame, pose)))
             place, numbers = [parent], [*pose[:3], *axes_of(pose[3:]), fovy]

@@ -52,7 +52,8 @@ def sensor_sources(model: mujoco.MjModel, profile: Profile, task: Task) -> dict[
             sensor.require_source()
             if sensor.camera:
                 read = Lens(name.rpartition("_")[0], sensor.camera, model, task.objects)
-                kind = replace(sensor.stated_type(), origin=read.origin)
+                view = read.calibration.field_of_view
+                kind = replace(sensor.stated_type(), origin=read.origin, field_of_view=view)
             elif sensor.mujoco:
                 kind, read = _native(sensor, model)
             else:

@@ -186,6 +186,25 @@ def test_a_camera_that_never_changes_or_has_another_calibration_is_found():
     ]
 
 
+def test_a_camera_without_a_calibration_is_offered_its_drivers(tmp_path):
+    text = (SHIPPED / "sawyer_plug.yaml").read_text()
+    (tmp_path / "cell.yaml").write_text(text.replace("calibration: {frame: left", "# "))
+    cell = load_hardware(path=tmp_path / "cell.yaml")
+    told = cell.sensors.cameras["right_image"].calibration
+    survey = Survey(
+        defaultdict(str),
+        [],
+        objects=dict.fromkeys(cell.objects, OBJECTS["block"]),
+        sensors=dict.fromkeys(cell.sensors.topics, StreamStatistics(30, 0.04, ())),
+        calibrations=dict.fromkeys(cell.sensors.cameras, told),
+    )
+
+    [found] = [each for each in examine(survey, cell) if each.check.startswith("camera")]
+
+    assert (found.check, found.status) == ("camera left_image", "warning")
+    assert f"calibration: {told}" in found.fix
+
+
 def test_a_velocity_controller_without_a_timeout_is_an_error():
     hardware = replace(SAWYER, arm=replace(SAWYER.arm, mode="velocity"))
 

@@ -30,7 +30,10 @@ from skill_nodes import (
 )
 from skill_nodes.options import Keep, Resize, Sequence, Skill, Steps, Subtask
 from skill_nodes.options.poses import compose, relative
+from skill_nodes.robots.hardware import load_hardware
+from skill_nodes.robots.hardware.profile import SHIPPED
 from skill_nodes.runtime.state import Scene
+from skill_nodes.sim.pick_place import PickPlace
 from skill_nodes.skills.motion import Constant
 from skill_nodes.viewing.readout import readout
 from skill_nodes.worlds import opengl
@@ -124,6 +127,24 @@ def test_the_image_is_upright_and_the_sky_has_no_depth():
 
     assert not observation["wide_depth"][0, 0] and observation["wide_depth"][-1].all()
     assert observation["wide_image"][0, 0].min() > 200
+
+
+def test_a_site_is_not_seen_but_the_target_of_pick_place_is():
+    class Marked(PickPlace):
+        top = camera(position=(0.9, 0, 0.9), look_at=(0.5, 0, 0))
+
+        def build(self, scene):
+            super().build(scene)
+            scene.worldbody.add_site(pos=(0.9, 0, 0.8), size=(0.09,) * 3, rgba=(1, 0, 1, 1))
+
+    made = procedure("top_image", "top_depth")
+    made.task = Marked
+    seen = made.make_world().reset(0)
+    red, green, blue = np.asarray(seen["top_image"], float).transpose(2, 0, 1)
+
+    assert seen["top_depth"][seen["top_depth"] > 0].min() > 0.15
+    assert not (np.minimum(red, blue) > green + 100).any()
+    assert (green > np.maximum(red, blue) + 50).any()
 
 
 def test_leaving_out_what_is_out_of_view_changes_no_pixel(monkeypatch):
@@ -297,6 +318,68 @@ def test_a_model_is_refused_once_its_camera_has_moved():
         subtask.prepare("a", moved.spec).require_match(subtask.prepare("a", world().spec), "it")
 
 
+def cell_with(folder, calibration):
+    """The spec of a real Sawyer with the camera `wide`."""
+    settings = f"topic: image, shape: [64, 64, 3], dtype: uint8, {calibration}"
+    (folder / "cell.yaml").write_text(
+        f"{(SHIPPED / 'sawyer.yaml').read_text()}sensors: {{wide_image: {{{settings}}}}}"
+    )
+    return load_hardware(path=folder / "cell.yaml").world_spec()
+
+
+def calibrated(fx, fy):
+    return f"rate: 10, calibration: {{frame: eye, fx: {fx}, fy: {fy}, cx: 30, cy: 33}}"
+
+
+@pytest.mark.parametrize("calibration", [calibrated(122, 117), "rate: 10"])
+def test_a_real_camera_with_about_the_same_view_or_no_calibration_fits(tmp_path, calibration):
+    cell, subtask = cell_with(tmp_path, calibration), wide_view()
+
+    procedure("wide_image").prepare(cell, real=True)
+    subtask.prepare("a", cell).require_match(subtask.prepare("a", world().spec), "it")
+
+
+@pytest.mark.parametrize(
+    ("calibration", "view"),
+    [
+        (calibrated(60, 60), "56.1 degrees wide and 56.1 high"),
+        (calibrated(90, 119.4), "39.1 .* and 30 high"),
+    ],
+)
+def test_a_real_camera_with_another_view_is_refused(tmp_path, calibration, view):
+    cell, subtask = cell_with(tmp_path, calibration), wide_view()
+
+    with pytest.raises(InputError, match=f"{view}, but in the simulation it is 30 degrees"):
+        procedure("wide_image").prepare(cell, real=True)
+    with pytest.raises(InputError, match=f"was 30 degrees wide and 30 high, is now {view}"):
+        subtask.prepare("a", cell).require_match(subtask.prepare("a", world().spec), "it")
+
+
+def test_a_real_camera_at_another_rate_is_told_to_change_it(tmp_path):
+    cell, subtask = cell_with(tmp_path, "rate: 30"), wide_view()
+
+    with pytest.raises(InputError, match="set each sensor's `rate` as it was"):
+        subtask.prepare("a", cell).require_match(subtask.prepare("a", world().spec), "it")
+
+
+def wide_view():
+    return Subtask(observe=[Keep(["wide_image"]), Resize("wide_image", 32, 32)])
+
+
+def test_a_mistake_in_a_tasks_module_is_placed_in_that_file(tmp_path):
+    (tmp_path / "in_mm.py").write_text(
+        "from skill_nodes import Task, camera\n"
+        "class Far(Task):\n"
+        "    eye = camera(position=(80, 0, 60), look_at=(0, 0, 0))\n"
+    )
+    (tmp_path / "far.yaml").write_text(
+        "version: 1\ntask: in_mm:Far\nskills: {wait: {option: constant}}\nprocedure: wait"
+    )
+
+    with pytest.raises(InputError, match=r"line 2: \S*in_mm.py, line 3: `position` is x"):
+        load_procedure(tmp_path / "far.yaml").make_world()
+
+
 def mistaken(looks=None, **members):
     made = procedure("wide_image", **looks or {})
     made.task = type("Wrong", (Filmed,), members)
@@ -320,6 +403,7 @@ def mistaken(looks=None, **members):
         (lambda: mistaken({"camera_pose": {"wide_image": 0.001}}), "unknown camera"),
         (lambda: mistaken({"camera_pose": {"wide": 2}}), "for 2 mm write 0.002"),
         (lambda: mistaken({"color": {"bal": 0.1}}), "unknown body or geom 'bal'"),
+        (lambda: mistaken({"noise": {"wide_image": 0.02}}), "for 2% of white write 5.1"),
         (lambda: Imperfections(light={"direction": 30}), "for 30 degrees write 0.524"),
         (lambda: Imperfections(background=50), "from 0 to 1"),
         (lambda: run("push", runtime="local", override={"background": 1}), "none is declared"),

@@ -9,6 +9,8 @@ from dataclasses import field as made_by
 from functools import cached_property
 from typing import ClassVar, Literal
 
+import msgspec
+
 from skill_nodes.errors import InputError
 from skill_nodes.options.calibration import Calibration
 from skill_nodes.options.observation_spec import ObservationSpec, Types
@@ -72,7 +74,7 @@ class TopicSensor(Sensor):
         black_below: A camera's picture is black if nothing in it is this bright. 0 lets any pass.
         freeze_check: When a camera that repeats a picture is frozen: if the picture should have
             changed, in any case, or never.
-        calibration: A camera's, for the CameraInfo in its bags.
+        calibration: A camera's. It gives its field of view, and the CameraInfo in its bags.
     """
 
     topic: str
@@ -95,6 +97,17 @@ class TopicSensor(Sensor):
         _require_staleness(self.oldest, _MOST_PERIODS / self.rate if self.rate else math.inf)
         if not 0 <= self.black_below <= 255:
             raise InputError("`black_below` is from 0 to 255", ("black_below",))
+
+    def stated_type(self) -> ObservationSpec:
+        view = self.lens.field_of_view if self.lens else ()
+        return msgspec.structs.replace(super().stated_type(), field_of_view=view)
+
+    @property
+    def lens(self) -> Calibration | None:
+        """Its `calibration`, with the size of its images."""
+        if self.calibration is None or len(self.shape) < 2:
+            return None
+        return Calibration(width=self.shape[1], height=self.shape[0], **vars(self.calibration))
 
     def completed(self, simulated: ObservationSpec) -> "TopicSensor":
         """With what it leaves out taken from its `simulated` namesake."""
@@ -224,11 +237,7 @@ class CellSensors:
     @property
     def calibrations(self) -> dict[str, Calibration]:
         """Of the cameras that state one."""
-        return {
-            name: Calibration(width=each.shape[1], height=each.shape[0], **vars(each.calibration))
-            for name, each in self.cameras.items()
-            if each.calibration
-        }
+        return {name: each.lens for name, each in self.cameras.items() if each.lens}
 
     @property
     def built_in(self) -> list[str]:
