@@ -172,7 +172,7 @@ def _places(heading: float, yaw: float) -> Iterator[Workspace]:
 
 
 def _corners(workspace: Workspace, turning: bool) -> Iterator[tuple[Vector, float | None]]:
-    yaws = (workspace.yaw - _QUARTER, workspace.yaw + _QUARTER) if turning else (None,)
+    yaws = [workspace.yaw + n * _QUARTER for n in (-1, 1, 0)] if turning else [None]
     return product(map(workspace.point, (*_PICKED, *_PLACED)), yaws)
 
 
