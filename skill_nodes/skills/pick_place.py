@@ -17,7 +17,8 @@ _STILL = [0.0] * len(TWIST)
 _SETTLING_TIME = 0.11
 """Fingers count as closed after standing still this long, in s. Real ones may report at 10 Hz."""
 _HELD_DISTANCE = 0.04
-"""A block further than this from the tool is not in the gripper, in m."""
+"""A block further than this from the tool is not in the gripper, in m. It is the same for a small
+block, which one moving jaw may push far aside."""
 _remainder = elementwise(math.remainder)
 
 
@@ -134,8 +135,7 @@ class Place(Option):
     def termination(self, observation: Observation) -> float:
         tool = observation["tool_pose"].tolist()[:3]
         if self._exit is None:
-            away = math.dist(tool, observation["block_pose"].tolist()[:3])
-            return float(away > _HELD_DISTANCE * self._size)
+            return float(math.dist(tool, observation["block_pose"].tolist()[:3]) > _HELD_DISTANCE)
         return float(tool[2] > self._exit[2] - 0.01 * self._size)
 
     def act(self, observation: Observation) -> list[float]:
