@@ -17,6 +17,7 @@ from skill_nodes.cli import (
     doctor,
     landmarks,
     new,
+    profile,
     report,
     run,
     serve,
@@ -28,7 +29,7 @@ from skill_nodes.cli import (
 from skill_nodes.errors import SkillNodesError
 
 _COMMANDS = (
-    *(demo, new, run, serve),
+    *(demo, profile, new, run, serve),
     *(train, transitions, landmarks, discover, wrap),
     *(compare, report, show, bag, connect, doctor),
 )

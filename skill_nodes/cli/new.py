@@ -13,13 +13,18 @@ _PURPOSES = {
     "drawer.py": "the task's start and judge, and one scripted skill",
     "drawer.xml": "the scene",
     "arm.yaml": "the arm's profile",
-    "arm.urdf": "the arm; put your own URDF or MJCF in its place",
+    "arm.urdf": "a sample arm; `skill-nodes profile` and --robot bring your own",
 }
 
 
 def register(commands: arguments.Commands) -> None:
     parser = commands.add_parser("new", help="start a project with your own arm and task")
     parser.add_argument("folder", type=arguments.path, metavar="DIR", help="a new or empty folder")
+    parser.add_argument(
+        "--robot",
+        metavar="R",
+        help="a profile file, sawyer or jaco, to fit the task to (default: a sample arm)",
+    )
     parser.set_defaults(handler=_new)
 
 
@@ -28,15 +33,20 @@ def _new(request: argparse.Namespace) -> Output:
 
     folder: Path = request.folder
     files = {path.name.removesuffix(".in"): path.read_text() for path in _TEMPLATE.iterdir()}
+    if request.robot:
+        from skill_nodes.cli.template_fitting import fitted
+
+        files = fitted(files, request.robot, folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if any(not entry.name.startswith(".") for entry in folder.iterdir()):
             raise InputError(f"{folder} is not empty; name a new folder")
         for name, text in {**files, FILE_NAME: schema_text()}.items():
-            (folder / name).write_text(text)
+            (folder / name).write_text(text, encoding="utf-8")
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
 
-    rows = [*_PURPOSES.items(), (FILE_NAME, "lets an editor complete and check the procedure")]
+    rows = [(name, purpose) for name, purpose in _PURPOSES.items() if name in files]
+    rows.append((FILE_NAME, "lets an editor complete and check the procedure"))
     run = command("run", folder / "procedure.yaml", "--episodes", 10)
     return Output(f"{table((f'in {folder}', 'is'), rows)}\n\nTry it:\n  {run}")

@@ -27,7 +27,9 @@ from skill_nodes.nodes.process.node import run_node
 from skill_nodes.options.payload import encode_payload
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.procedures.overrides import parse_overrides
+from skill_nodes.procedures.task_settings import make_task
 from skill_nodes.robots.hardware.sections import TfFrame
+from skill_nodes.robots.hardware.usual_driver import usual_driver
 from skill_nodes.worlds.imperfections import LOOKS
 
 _STEPS_PER_JOINT_STATE = 2
@@ -53,7 +55,9 @@ class StandInDriver(HardwareNode):
                 raise InputError(
                     f"the stand-in has flaws of its own; leave out the override {name}"
                 )
-        self._hardware = hardware = self.hardware_setting(procedure.robot)
+        self._hardware = hardware = self.hardware_setting(
+            procedure.robot, lambda robot: usual_driver(robot, make_task(procedure.task).objects)
+        )
         hardware.profile  # noqa: B018  It refuses an arm that only a running driver describes.
         # This also says how to install MuJoCo, so the imports that need it come after.
         requested = [*hardware.sensors.built_in, *hardware.sensors.cameras]

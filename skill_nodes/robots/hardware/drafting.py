@@ -18,7 +18,7 @@ from skill_nodes.robots.hardware.scan import CameraSighting, Scan, Sighting, Wre
 from skill_nodes.robots.hardware.sections import DescribedRobot, Staleness
 from skill_nodes.robots.hardware.sensor_sections import WrenchSource
 from skill_nodes.robots.kinematics import tool_pose
-from skill_nodes.robots.parts import Tool
+from skill_nodes.robots.parts import GRIPPER_PREFIX, Tool
 from skill_nodes.robots.profile import Profile, RobotName, load_profile, measured_profile
 
 _ACCELERATION, _SPEED = 2.0, 0.3
@@ -65,7 +65,7 @@ class Draft:
 
         profile = self._write_robot(robot, folder)
         self._write_arm()
-        self._write_gripper()
+        self._write_gripper(profile)
         objects = self._write_objects()
         self._write_sensors(profile)
         self._write_limits(profile)
@@ -155,7 +155,7 @@ class Draft:
             )
             self._add("  # timeout: 0.1")
 
-    def _write_gripper(self) -> None:
+    def _write_gripper(self, profile: Profile) -> None:
         if (gripper := self._gripper) is None:
             self._decide("no gripper was found. If the arm has one, start it and connect again.")
             return
@@ -167,6 +167,9 @@ class Draft:
         low, high = joint.range if joint and joint.range else (0, 1)
         # Fingers that slide mostly open upwards from zero, and those that turn mostly close so.
         ends = (high, low) if joint and joint.kind == "prismatic" else (low, high)
+        own = profile.gripper
+        if [name.removeprefix(GRIPPER_PREFIX) for name in own.joints] == gripper.joints:
+            ends = own.open, own.closed
         now = self._sighting(gripper.joints[0]).position
         self._decide(f"check which end is open. The fingers are now at {now:.3g}.", indent=2)
         opened, closed = (known.open, known.closed) if known else ends
