@@ -1,4 +1,4 @@
-"""Rewrites the project of `skill-nodes new` for another arm, in plain numbers that users can edit."""
+"""Rewrites the project of `skill-nodes new` for another arm, in plain numbers."""
 
 import json
 import math

@@ -27,6 +27,7 @@ from skill_nodes.robots.loading.measuring import measure
 from skill_nodes.robots.model_file import attaching, refusing
 from skill_nodes.robots.parts import Assembly, GripperModel, Place, Tool
 from skill_nodes.robots.profile import PROFILE_VERSION, measured_profile
+from skill_nodes.worlds.jaws import split_jaws
 from skill_nodes.worlds.solids import make_solid
 
 _HALF_TURN = np.diag([-1, -1, 1])
@@ -75,7 +76,12 @@ class ProfileDraft(Sheet):
     def _load(self) -> None:
         spec, _ = assemble(self._files)
         self._model = _compiled(spec, self._files)
-        self._hand = find_hand(self._model)
+        self._hand = hand = find_hand(self._model)
+        # A simulation cuts concave jaws into pieces, which leave a wider gap.
+        if hand and split_jaws(spec, [self._model.joint(it).name for it in hand.drive.joints]):
+            with attaching():
+                self._model = spec.compile()
+            self._hand = find_hand(self._model)
         self._rest = mujoco.MjData(self._model)
         mujoco.mj_kinematics(self._model, self._rest)
 
@@ -88,7 +94,8 @@ class ProfileDraft(Sheet):
         return named[name]
 
     def _attach(self, gripper: Assembly, guessed: bool) -> None:
-        assert (flange := self._flange) is not None
+        flange = self._flange
+        assert flange is not None
         if (alone := find_hand(_compiled(assemble(gripper)[0], gripper))) is None:
             raise InputError(f"{gripper.model} has no fingers that meet; {_WHAT_COUNTS}")
         outwards = Rotation.align_vectors([0, 0, 1], alone.axes[:, 2])[0].as_matrix()

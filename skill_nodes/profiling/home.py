@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,6 @@ from skill_nodes.robots.reach import find_workspace, solve, unreached
 
 _HEADINGS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 _SHRINKING = (1.0, 0.75, 0.55, 0.4)
-_SMALLEST_SCALE = 0.1
 _FULL_REACH = 0.85
 """Of an arm that covers a full-size workspace, in m."""
 _ABOVE_CENTRE = (0.5, 0.0, 0.22)
@@ -113,7 +111,7 @@ def _relaxed(
 
 def _shares(arm: Mannequin, posture: Array) -> Array:
     """From -1 to 1 over each joint's range."""
-    return (2 * posture - arm.low - arm.high) / (arm.high - arm.low)
+    return np.asarray((2 * posture - arm.low - arm.high) / (arm.high - arm.low))
 
 
 def _strain(arm: Mannequin, posture: Array) -> float:
@@ -129,16 +127,9 @@ def _home_near(profile: Profile, arm: Mannequin, posture: Array) -> Home | None:
     # Scripts for other arms hold the tool's x along the heading, so that is tried first.
     ahead = [math.remainder(workspace.heading + turn, math.tau) for turn in (0, math.pi)]
     ahead.sort(key=lambda yaw: round(abs(math.remainder(yaw - workspace.yaw, math.tau)), 2))
-    yaws = *ahead, *(math.remainder(ahead[0] + turn, math.tau) for turn in _HEADINGS[1:3])
-    # A tool that lies off the wrist's axis reaches less far at some yaws.
-    scales = [round(share * workspace.scale, 2) for share in (1, 0.9, 0.8, 0.7)]
-    turning = (
-        replace(workspace, scale=scale, yaw=yaw)
-        for scale, yaw in product(scales, yaws)
-        if scale >= _SMALLEST_SCALE
-    )
+    turning = (replace(workspace, yaw=yaw) for yaw in (*ahead, workspace.yaw))
     covered = next((each for each in turning if not unreached(profile, each)), None)
-    workspace, yaw = (covered, covered.yaw) if covered else (workspace, None)
+    workspace, yaw = covered or workspace, covered.yaw if covered else None
     for height in _HEIGHTS:
         position = workspace.point((*FULL_SIZE.centre, height))
         if (home := solve(profile, position, yaw, margin=_MARGIN)) is not None:

@@ -73,7 +73,8 @@ def sweep(model: mujoco.MjModel, drive: Drive) -> Sweep:
     following = {joint for leader in driven for joint in groups.subset(leader)} - driven
     model = _weightless(model, [*following])
     data = mujoco.MjData(model)
-    positions, states = np.linspace(*model.jnt_range[drive.joints[0]], _SAMPLES), {}
+    low, high = model.jnt_range[drive.joints[0]]
+    positions, states = np.linspace(low, high, _SAMPLES), {}
     # A loop is closed as the file has it, so the sweep moves away from there in small steps.
     start = int(np.abs(positions - model.qpos0[model.jnt_qposadr[drive.joints[0]]]).argmin())
     for samples in (range(start, -1, -1), range(start, _SAMPLES)):

@@ -78,7 +78,7 @@ class _Panel:
 def draw_profile(profile: Profile, model: mujoco.MjModel) -> Image.Image:
     """The arm at home from the side and from above, and below that its gripper open and closed."""
     solid = np.flatnonzero((model.geom_contype > 0) & (model.geom_bodyid > 0))
-    outlines = {int(geom): outline(model, geom) for geom in solid}
+    outlines = {geom: outline(model, geom) for geom in solid.tolist()}
     wrist = {*joints_above(model, model.body(profile.tool.body).id)}
     movers = {geom: {*joints_above(model, model.geom_bodyid[geom])} for geom in outlines}
     carried = [geom for geom in outlines if movers[geom] >= wrist]
@@ -99,11 +99,11 @@ def draw_profile(profile: Profile, model: mujoco.MjModel) -> Image.Image:
     )
     box = np.array([workspace.point(corner) for corner in product(*_LAYOUT)])
     everything = np.vstack([box, tool, *(points for points, _ in opened.values())])
-    ahead, up = np.array([np.cos(workspace.heading), np.sin(workspace.heading), 0]), np.eye(3)[2]
-    x, y = workspace.centre
+    ahead = np.array([np.cos(workspace.heading), np.sin(workspace.heading), 0])
+    (east, north, up), (x, y) = np.eye(3), workspace.centre
     panels = [
         _Panel("At home, from the side. The workspace is green.", ahead, up, everything),
-        _Panel(f"From above. Its centre is at ({x:g}, {y:g}) m.", *np.eye(3)[:2], everything),
+        _Panel(f"From above. Its centre is at ({x:g}, {y:g}) m.", east, north, everything),
     ]
     panels[0].line(-10 * ahead, 10 * ahead)
     for panel in panels:
@@ -118,7 +118,7 @@ def draw_profile(profile: Profile, model: mujoco.MjModel) -> Image.Image:
         )
         for caption, shapes in (
             (
-                f"Open at {gripper.open:g}, {1000 * workspace.grip:.0f} mm wide. Fingers are orange.",
+                f"Open at {gripper.open:g}, {1000 * workspace.grip:.0f} mm wide",
                 opened,
             ),
             (f"Closed at {gripper.closed:g}", shapes_in(posed(model, profile, gripper.closed))),

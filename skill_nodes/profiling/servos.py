@@ -4,6 +4,7 @@ import math
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from skill_nodes.options.spec import Array
 from skill_nodes.profiling.grasp import Grasp
@@ -47,7 +48,7 @@ def add_servos(sheet: Sheet, profile: Profile, stated: Geometry, arm: Mannequin)
 
 
 def finger_effort(model: mujoco.MjModel, hand: Hand, grasp: Grasp) -> tuple[float, float]:
-    """The effort of each driven joint, in N or N m, and the force with which the pads then press."""
+    """The effort of each driven joint, in N or N m, and the force of the pads in N."""
     joints = hand.drive.joints
     lever = (grasp.width - grasp.least_width) / abs(grasp.open - grasp.closed) / len(joints)
     stated = model.jnt_actfrcrange[joints[0], 1] / lever or _GRIP_FORCE
@@ -59,5 +60,5 @@ def _two_digits(values: Array) -> Array:
     return np.array([float(f"{value:.2g}") for value in values])
 
 
-def _some(names: Array, chosen: Array) -> str:
+def _some(names: NDArray[np.str_], chosen: NDArray[np.bool_]) -> str:
     return "its joints" if chosen.all() else ", ".join(names[chosen])

@@ -3,11 +3,16 @@
 from collections.abc import Iterable
 
 from skill_nodes.robots.hardware.profile import Hardware
-from skill_nodes.robots.hardware.sections import ArmController, GripperController, Limits, Workspace
+from skill_nodes.robots.hardware.sections import (
+    ArmController,
+    GripperController,
+    Limits,
+    WorkspaceBox,
+)
 from skill_nodes.robots.parts import GRIPPER_PREFIX
 from skill_nodes.robots.profile import RobotName, load_profile
 
-_UNUSED_LIMITS = Limits(acceleration=(1,), workspace=Workspace(low=(-1, -1, 0), high=(1, 1, 1)))
+_UNUSED_LIMITS = Limits(acceleration=(1,), workspace=WorkspaceBox(low=(-1, -1, 0), high=(1, 1, 1)))
 """Only a bridge keeps limits, and it reads them from the profile that `connect` writes."""
 
 
