@@ -8,9 +8,13 @@ from skill_nodes.nodes.launching.serving import check_and_plan
 
 
 def generate_launch_description():
-    return describe_launch(start, use="", override="", record="", view="false", port="8080")
+    return describe_launch(
+        start, use="", override="", record="", view="false", port="8080", live_calls="false"
+    )
 
 
 def start(arguments):
-    plans = check_and_plan(replace(arguments.job(realtime=True), view=arguments.view()))
+    job = arguments.job(realtime=True)
+    job = replace(job, view=arguments.view(), live_calls=arguments.flag("live_calls"))
+    plans = check_and_plan(job)
     return LaunchedStack(plans, arguments).serve()

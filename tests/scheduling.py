@@ -11,7 +11,12 @@ from functools import cache
 import pytest
 
 REAL_TIME_LANES = (
-    ("faults/", "hardware/test_bridge.py", "hardware/test_driver_habits.py"),
+    (
+        "faults/",
+        "hardware/test_bridge.py",
+        "hardware/test_driver_habits.py",
+        "hardware/test_calls.py",
+    ),
     (
         "test_manual.py",
         "deployment/",

@@ -12,6 +12,9 @@ from tests.support import REPOSITORY
 
 # As ROS 2 Jazzy's control_msgs 5.8.0, ros2_control 4.46.0 and geometry2 0.36.4 have them.
 TYPE_HASHES = {
+    "control_msgs/action/FollowJointTrajectory": (
+        "RIHS01_738ebcb7a2d7cfa42f9f1001cc99ce3a4383d1cfe508015d9be8485e4b1c66f6"
+    ),
     "control_msgs/action/GripperCommand": (
         "RIHS01_e17c0e644eccf14bea84a0a93e0977182872c2eb7873ca6694900059b46dbc84"
     ),
@@ -20,6 +23,12 @@ TYPE_HASHES = {
     ),
     "control_msgs/msg/GripperCommand": (
         "RIHS01_57eb8f326c9889ca8bb34ead82cc94cc09bf6bc5c3b6c09546dca3a00b589890"
+    ),
+    "control_msgs/msg/JointComponentTolerance": (
+        "RIHS01_739ea7566931944d33830fa10f1bf5e7a7fbdc3172bce7a7eaac642bd6e3ffa4"
+    ),
+    "control_msgs/msg/JointTolerance": (
+        "RIHS01_c254f9cece0f3b733017b6990fd46d1326e25242d6b8844398c97d9a88e7d648"
     ),
     "control_msgs/msg/JointTrajectoryControllerState": (
         "RIHS01_51d8dd89cc624cbe9daaeeb4d80d6de9b86168ffdc3be41fefc0953e3c26e480"

@@ -27,6 +27,11 @@ def register(commands: arguments.Commands) -> None:
     arguments.add_transitions(parser)
     arguments.add_view(parser)
     arguments.add_discovery(parser)
+    parser.add_argument(
+        "--live-calls",
+        action="store_true",
+        help="in a simulation, really call other programs' actions, services and topics",
+    )
     arm = parser.add_argument_group("a real arm")
     arguments.add_hardware(arm, "drive it with")
     arm.add_argument("--dry-run", action="store_true", help="compute every command, but send none")
@@ -55,6 +60,7 @@ def _serve(request: argparse.Namespace) -> Output:
         transitions=request.transitions,
         view=view(request.view, request.port, serving=True),
         override=arguments.overrides(request),
+        live_calls=request.live_calls,
     )
     plans = serving.check_and_plan(job, _hardware(request))
     from skill_nodes.nodes.launching.client import StackClient

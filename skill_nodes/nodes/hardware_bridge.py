@@ -33,9 +33,9 @@ class HardwareBridge(HardwareNode):
             self.wait_for(lambda: urdfs, f"the arm's URDF on {self.resolve_topic_name(topic)}")
             hardware = hardware.described_by(urdfs[-1])
         hardware = hardware.limited_by(procedure.force_limit)
-        procedure.prepare(hardware.world_spec(), real=True)
-        hardware = hardware.judged_by(procedure.judge)
         dry_run = self.setting("dry_run", False, "Compute every command, and send none")
+        procedure.prepare(hardware.world_spec(), real=True, calls=not dry_run)
+        hardware = hardware.judged_by(procedure.judge)
         make_driver = ListeningDriver if dry_run else CommandingDriver
         driver = make_driver(self, hardware, LiveSensors(hardware))
         self._arm = RealArm(hardware, driver, self.latch_of(hardware), dry_run)

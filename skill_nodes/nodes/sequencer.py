@@ -47,7 +47,8 @@ class Sequencer(StackNode):
         self._reset = self.create_client(srv.Reset, "bridge/reset")
         self._judge = self.create_client(srv.Judge, "bridge/judge")
         self._lease = LeaseHolder(self, SEQUENCER, fast=False)
-        procedure.prepare(self._lease.description.world, self._lease.description.real)
+        bridge = self._lease.description
+        procedure.prepare(bridge.world, bridge.real, bridge.calls)
 
         logger = self.get_logger().get_child("cycles")
         if not self.setting("log_cycles", True, "Whether to log each cycle and each failure"):

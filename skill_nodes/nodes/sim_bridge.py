@@ -11,6 +11,7 @@ from skill_interfaces import msg
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from skill_nodes.errors import InputError
 from skill_nodes.nodes.process.node import StackNode, run_node
 from skill_nodes.nodes.protocol import page_link as link
 from skill_nodes.nodes.protocol.bridge import Bridge
@@ -27,10 +28,10 @@ from skill_nodes.runtime.state import FRAME_PERIOD, Scene
 
 class _SimulatedBridge(Bridge):
     def __init__(
-        self, node: StackNode, world: World, realtime: bool, judge: Condition | None
+        self, node: StackNode, world: World, realtime: bool, judge: Condition | None, calls: bool
     ) -> None:
         self._publisher = WorldPublisher(node, world.spec)
-        super().__init__(node, world, realtime, judge=judge)
+        super().__init__(node, world, realtime, judge=judge, calls=calls)
         self._clock = node.create_publisher(Clock, "/clock", 1)
 
         self._scene = node.create_publisher(msg.Scene, link.SCENE, link.NEWEST)
@@ -83,9 +84,12 @@ class SimBridge(StackNode):
         procedure = load_procedure(self.procedure_setting(), override=override)
         robot = self.setting("robot", "", "The arm to simulate; empty for the procedure's own")
         realtime = self.setting("realtime", True, "Move on the clock instead of in lockstep")
+        calls = self.setting("live_calls", False, "Let skills call other programs")
+        if calls and not realtime:
+            raise InputError("other programs keep to the clock, so `live_calls` needs `realtime`")
         world = procedure.make_world(robot or None)
         procedure.prepare_judge(world.spec)
-        _SimulatedBridge(self, world, realtime, procedure.judge).serve()
+        _SimulatedBridge(self, world, realtime, procedure.judge, calls).serve()
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ class SkillServer(StackNode):
         models = self._models_setting()
         skills = [procedure.skill(name) for name in models or [self.setting("skill", "", _SKILL)]]
         bridge = read_description(self)
-        procedure.prepare(bridge.world, bridge.real)
+        procedure.prepare(bridge.world, bridge.real, bridge.calls)
         goals = GoalServer(self)
         # Short of `patience`, so that the cause is told before the node counts as dead.
         time_limit = TimeLimit(0.8 * self.patience)

@@ -40,6 +40,9 @@ class Concurrent(Phase):
                             f"claim the actuator group {shared[0]!r}; give each its own action",
                             ("procedure", "concurrent"),
                         )
+                    if first is second:
+                        problem = f"skill {first} cannot run beside itself; define a second one"
+                        raise InputError(problem, ("procedure", "concurrent"))
 
     def start(self, observation: Observation, context: Context) -> None:
         self._running = self.children

@@ -154,6 +154,8 @@ class _Rehearsal:
             values = {text: _value(text, known, reported) for text in references_of(phase)}
             if isinstance(phase, Skill):
                 self._start(phase, known)
+                if phase.call:
+                    phase.call.require_fit({t: v for t, v in values.items() if v is not _LATER})
                 return reported or _returns_data(phase.option) or _returns_data(phase.script)
             if isinstance(phase, ForEach):
                 read = values.get(phase.items_from or "")

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike, NDArray
 
 from skill_nodes.errors import InputError, require_choice
+from skill_nodes.options.answers import as_numbers
 from skill_nodes.options.batches import components, function_takes_batches, vector
 from skill_nodes.options.context import Context
 from skill_nodes.options.meaning import CODE, Term, Trace
@@ -390,7 +391,7 @@ class Argument(Preprocessor):
         return {self.name: Trace.of(term_of(self))}
 
     def start(self, context: Context) -> None:
-        self._values = _sized(context.argument(self.name), self.name, self.size)
+        self._values = _sized(as_numbers(context.argument(self.name)), self.name, self.size)
 
     def __call__(self, observation: Observation) -> Observation:
         return {**observation, self.name: self._values}

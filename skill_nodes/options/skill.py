@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from skill_nodes.errors import InputError, within
+from skill_nodes.options.action_spaces import Actuators
+from skill_nodes.options.call import Call
 from skill_nodes.options.chunks import Chunked, Chunking
 from skill_nodes.options.conditions import Seconds, Steps
 from skill_nodes.options.context import Context, Model, SkillRun
@@ -30,6 +32,10 @@ from skill_nodes.options.teacher import TEACHER, Teacher, Teaching
 # Skill names become parts of ROS names.
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
 _MAX_NAME_LENGTH = 60
+_ONLY_A_CALL = (
+    "a skill that calls another program takes no `action`, `learnable` or model; name what that "
+    "program moves in `lend`, and give a script's `action` in `stand_in`"
+)
 
 
 class Skill(Phase):
@@ -79,8 +85,13 @@ class Skill(Phase):
         self.is_transition = False
         # Preprocessors keep state, so two skills must not share them.
         self.subtask = copy.deepcopy(subtask) if subtask else Subtask()
+        if isinstance(option, Call):
+            if learnable or self.subtask.action != Actuators():
+                raise InputError(_ONLY_A_CALL)
+            self._own_sensors = self.subtask.sensors
+            self.make_calls(live=False)
         # They belong to the subtask, so that a model in the option's place sees the same.
-        if wanted := _sensors_for(option):
+        elif wanted := _sensors_for(option):
             self.subtask.sensors = (*self.subtask.sensors, *wanted)
         self.learnable = learnable
         self.chunks = chunks or Chunking()
@@ -96,7 +107,12 @@ class Skill(Phase):
 
     @property
     def groups(self) -> tuple[str, ...]:
-        return self.subtask.action.groups
+        return self.subtask.action.groups + (self.call.lent if self.call else ())
+
+    @property
+    def call(self) -> Call | None:
+        """Its option, if that calls another program."""
+        return self.script if isinstance(self.script, Call) else None
 
     @property
     def context(self) -> Context:
@@ -109,6 +125,8 @@ class Skill(Phase):
 
     @option.setter
     def option(self, option: Option) -> None:
+        if self.call and option is not self.call:
+            raise self._blame(InputError(_ONLY_A_CALL))
         self._option = option
         self._teaching = option if isinstance(option, Teaching) else None
         if not isinstance(option, Learned | Teaching):
@@ -150,9 +168,20 @@ class Skill(Phase):
             subtask.sensors, subtask.observe = sensors, teacher.observe
         return Teaching(option, copy.deepcopy(subtask), chunks or self.chunks)
 
+    def make_calls(self, live: bool) -> None:
+        """Before `prepare`: have its `call` really made, or stood in for."""
+        call = self.call
+        assert call
+        call.live = live
+        wanted = _sensors_for(call.script) if call.script else []
+        self.subtask.sensors = (*self._own_sensors, *sorted(requested_by(call.sensors)), *wanted)
+        self.subtask.action = copy.deepcopy(call.action_space)
+
     def prepare(self, world: WorldSpec) -> None:
         try:
             self.spec = self.subtask.prepare(self.name, world)
+            for group in self.groups:
+                world.group(group)
         except Exception as error:
             raise self._blame(error) from error
         self.world = world

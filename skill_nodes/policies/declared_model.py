@@ -38,7 +38,10 @@ def put_model_in_place(skill: Skill) -> None:
 
 
 def require_runnable(skill: Skill) -> None:
-    """Stop if the prepared `skill` has no model that it could run."""
+    """Stop if the prepared `skill` has no model or stand-in that it could run."""
+    if skill.call:
+        with skill.blamed():
+            skill.call.require_runnable()
     if isinstance(skill.option, DeclaredModel):
         problem = f"skill {skill}: {skill.option.problem}"
         raise InputError(problem, ("skills", skill.name, "option"))

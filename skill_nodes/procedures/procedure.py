@@ -38,6 +38,7 @@ from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.data_flow import require_data
 from skill_nodes.procedures.task_settings import TaskChoice, make_task, task_class
 from skill_nodes.robots.force.limit import ForceLimit
+from skill_nodes.robots.hardware.interfaces import check_call
 from skill_nodes.robots.hardware.sensor_sections import EXAMPLES
 from skill_nodes.robots.profile import DEFAULT_ROBOT, load_profile
 from skill_nodes.skills.taring import Tare
@@ -216,8 +217,17 @@ class Procedure:
         earlier = takewhile(lambda each: each.name != skill, self.skills.values())
         return any(isinstance(each.script, Tare) for each in earlier)
 
-    def prepare(self, world: WorldSpec, real: bool = False) -> None:
-        """Check everything against `world`, which is hardware if `real`, before anything moves."""
+    def prepare(self, world: WorldSpec, real: bool = False, calls: bool | None = None) -> None:
+        """Check everything against `world`, which is hardware if `real`, before anything moves.
+
+        Args:
+            calls: Whether skills may call other programs. By default, only on hardware. No
+                simulation lends its arm: the program would move the real one.
+        """
+        for skill in self.skills.values():
+            if skill.call:
+                allowed = real if calls is None else calls
+                skill.make_calls(live=allowed and (real or not skill.call.lend))
         simulated = self.sensors() if real else {}
         if real:
             self._dismiss_teachers()
@@ -229,6 +239,9 @@ class Procedure:
                 raise self._explained(error, simulated) from error.__cause__
             for skill in self.skills.values():
                 put_model_in_place(skill)
+                if skill.call:
+                    with skill.blamed():
+                        check_call(skill.call, skill.spec)
         self.prepare_judge(world)
 
     def prepare_judge(self, world: WorldSpec) -> None:

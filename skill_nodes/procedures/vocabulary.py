@@ -6,6 +6,7 @@ from typing import Any
 from skill_nodes import options
 from skill_nodes.options.conditions import OBSERVED_CONDITIONS
 from skill_nodes.policies.classifier import Classifier
+from skill_nodes.skills.calls import CallAction, CallService, Publish, WaitForTopic
 from skill_nodes.skills.contact import MoveUntilContact
 from skill_nodes.skills.goals import Goal, GoalReached
 from skill_nodes.skills.motion import Constant, MoveTo
@@ -51,6 +52,10 @@ OPTIONS: dict[str, Callable[..., Any]] = {
     "grasp": Grasp,
     "place": Place,
     "tare": Tare,
+    "call_action": CallAction,
+    "call_service": CallService,
+    "publish": Publish,
+    "wait_for_topic": WaitForTopic,
 }
 
 SUBTASK_PARTS: dict[type, Family] = {

@@ -47,6 +47,7 @@ class Job:
         record: A new folder for a bag of the world and of the learnable skills.
         transitions: False leaves the procedure's transitions out.
         override: Settings of the procedure's world to replace, as they would be typed.
+        live_calls: Skills call other programs. Only nodes that are served can.
     """
 
     procedure: str | Procedure
@@ -58,6 +59,7 @@ class Job:
     transitions: bool = True
     view: View | None = None
     override: Mapping[str, str] = field(default_factory=dict)
+    live_calls: bool = False
 
     def load(self) -> Procedure:
         """A fresh procedure, with the models in place."""
@@ -116,7 +118,7 @@ class JobRunner:
         self.world = self.procedure.make_world(job.robot)
         if fingerprint:
             self.world.require_same(fingerprint)
-        self.procedure.prepare(self.world.spec)
+        self.procedure.prepare(self.world.spec, calls=job.live_calls)
         recorded = self.procedure.learnable_skills() if job.record else []
         self.preamble = Preamble(self.world.spec, spec_messages(recorded))
         self._capture = Capture(recorded) if recorded else None

@@ -32,6 +32,10 @@ class TrajectoryController:
         self._new: tuple[list[Waypoint], float] | None = None
         self._time = 0.0
 
+    @property
+    def finished(self) -> bool:
+        return self._new is None and self._time >= self._waypoints[-1].time
+
     def accept(
         self, names: Sequence[str], points: Sequence[Waypoint], start: float, now: float
     ) -> None:

@@ -167,6 +167,17 @@ class StandIn:
         assert isinstance(controller, TrajectoryController)
         return controller.reference
 
+    @property
+    def arrived(self) -> bool:
+        """Whether that controller has played its trajectory to the end."""
+        controller = self._controllers["arm"]
+        return isinstance(controller, TrajectoryController) and controller.finished
+
+    def hold(self) -> None:
+        """Have that controller hold the arm where it is measured, as it does on a cancel."""
+        position = self._states[0].arm.position
+        self.follow("arm", self._hardware.arm.joints, [Waypoint(0.0, position, 0 * position)])
+
     def follow(
         self, group: str, names: Sequence[str], points: Sequence[Waypoint], start: float = 0.0
     ) -> None:

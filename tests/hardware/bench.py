@@ -118,8 +118,11 @@ class Bench(World):
     def problem(self):
         return None
 
-    def rival(self):
-        return self.rival_is
+    def rival(self, lent=False):
+        return None if lent else self.rival_is
+
+    def cancel_goals(self):
+        return False
 
     def follow(self, points, start, deadline=math.inf):
         if self._misses(deadline):

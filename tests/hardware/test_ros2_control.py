@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
 
+from skill_nodes.nodes.launching.client import StackClient
+from skill_nodes.nodes.launching.graph import OnHardware, plan_nodes
+from skill_nodes.nodes.launching.stack import NodeStack
 from skill_nodes.robots.hardware import load_hardware
 from tests.hardware import ros2_control as real
 from tests.hardware.cell import LENIENT
+from tests.hardware.lending import LendingCell, lending_procedure
 from tests.support import cli_json
 
 pytestmark = pytest.mark.skipif(
@@ -33,6 +37,28 @@ def test_the_stock_controllers_grip_turn_smoothly_and_stop_without_the_bridge(
     assert np.median(run.speeds) == pytest.approx(0.5, rel=0.01)
     assert -0.01 < run.tick_speeds.min() <= run.tick_speeds.max() < 0.75
     assert run.rest < 0.9
+
+
+def test_the_arm_is_lent_to_the_stock_action_and_comes_back_without_a_jump(tmp_path):
+    procedure, hardware = tmp_path / "lend.yaml", tmp_path / "cell.yaml"
+    turn = (
+        "{option: {constant: {action: [0, 0, 0, 0, 0, 0.1], steps: 32}}, action: {actuators: arm}}"
+    )
+    procedure.write_text(lending_procedure(real.HOME, turn))
+    hardware.write_text(real.PROFILE.replace("MODE", "gripper_command") + LENIENT)
+    with (
+        real.mock_arm(tmp_path, hardware={"delay": 0.02}) as domain,
+        NodeStack(plan_nodes(procedure, hardware=OnHardware(hardware)), domain) as stack,
+        StackClient(stack) as client,
+    ):
+        client.wait_until_ready()
+        cell = LendingCell(client, len(real.HOME))
+        cell.until_ready()
+
+        assert cell.result(cell.turn_by(-0.2, 0.6)).status == GoalStatus.STATUS_SUCCEEDED
+        assert (cell.opened, cell.largest_jump() < 0.005) == ([True], True)
+        cell.cancel(cell.start_turning())
+        cell.until_canceled()
 
 
 def test_connect_writes_a_profile_that_serves_and_an_inactive_controller_is_named(

@@ -76,8 +76,11 @@ class ListeningDriver:
     def problem(self) -> str | None:
         return next(iter(self.unready().values()), None)
 
-    def rival(self) -> str | None:
+    def rival(self, lent: bool = False) -> str | None:
         return None
+
+    def cancel_goals(self) -> bool:
+        return False
 
     def follow(self, points: Sequence[Waypoint], start: float, deadline: float) -> bool:
         return True
@@ -138,8 +141,13 @@ class CommandingDriver(ListeningDriver):
         problems = [super().problem(), *(outlet.problem() for outlet in self._outlets)]
         return next(filter(None, problems), None)
 
-    def rival(self) -> str | None:
-        return self._rivals.rival()
+    def rival(self, lent: bool = False) -> str | None:
+        return self._rivals.rival(lent)
+
+    def cancel_goals(self) -> bool:
+        if busy := self._rivals.goals.busy:
+            self._rivals.goals.cancel_all()
+        return busy
 
     def follow(self, points: Sequence[Waypoint], start: float, deadline: float) -> bool:
         return self._arm.follow(points, start, deadline)

@@ -117,7 +117,7 @@ class GripperAction:
 
     def withhold(self) -> None:
         """Drop the command that still waits for its turn, if any."""
-        self._wanted = math.nan
+        self._wanted, self._wanted_at = math.nan, -math.inf
 
     def poll(self) -> None:
         """Take the answer to the last goal, and send the command that has waited for it."""

@@ -12,12 +12,12 @@ from rclpy.action import ActionServer
 from rclpy.task import Future
 
 from skill_nodes.nodes.hardware.discovery import controllers_of
-from skill_nodes.nodes.hardware.listening import listen, seconds
+from skill_nodes.nodes.hardware.listening import listen
 from skill_nodes.nodes.hardware.outlets import INTERFACES
+from skill_nodes.nodes.hardware.stand_in_trajectories import TrajectoryAction, follow
 from skill_nodes.nodes.process.node import StackNode
 from skill_nodes.robots.hardware import Hardware
 from skill_nodes.robots.hardware.clocks import Envelope
-from skill_nodes.robots.hardware.limits import Waypoint
 from skill_nodes.worlds.stand_in import DelayLine, StandIn
 
 _GOAL_TOLERANCE, _STALL_TIMEOUT = 0.05, 1.0
@@ -53,10 +53,12 @@ class StandInControllers:
         node.setting("inactive", "", "The name of a controller that is not active", read_only=False)
         service = f"{namespace}/controller_manager/list_controllers"
         node.create_service(ListControllers, service, self._on_list)
-        self._state_publisher = None
+        self._state_publisher = self._trajectories = None
         if hardware.arm.mode == "trajectory" and name:
             topic = f"{namespace}/{name}/controller_state"
             self._state_publisher = node.create_publisher(JointTrajectoryControllerState, topic, 1)
+            action = f"{namespace}/{name}/follow_joint_trajectory"
+            self._trajectories = TrajectoryAction(node, action, arm)
 
     def obey(self, now: float) -> None:
         """Give the controllers what has reached them by `now`, in monotonic s."""
@@ -65,12 +67,13 @@ class StandInControllers:
                 if isinstance(command, np.ndarray):
                     self._arm.forward(group, command)
                 else:
-                    points, start = [*map(_waypoint, command.points)], seconds(command.header.stamp)
-                    self._arm.follow(group, command.joint_names, points, start)
+                    follow(self._arm, group, command)
             except ValueError as error:
                 self._node.get_logger().error(
                     f"refused a command for the {group}: {error}", throttle_duration_sec=1
                 )
+        if self._trajectories:
+            self._trajectories.poll()
         if self._goal:
             ended, closure, give_up = self._goal
             reached = abs(self._arm.closure() - closure) < _GOAL_TOLERANCE
@@ -125,8 +128,3 @@ class StandInControllers:
             )
             response.controller.append(state)
         return response
-
-
-def _waypoint(point: Any) -> Waypoint:
-    velocities = point.velocities or [0.0] * len(point.positions)
-    return Waypoint(seconds(point.time_from_start), np.array(point.positions), np.array(velocities))

@@ -7,9 +7,10 @@ from typing import Any
 from skill_interfaces import action, msg
 from std_msgs.msg import String
 
-from skill_nodes.errors import InputError
+from skill_nodes.errors import FaultError, InputError
 from skill_nodes.evaluation.tally import is_setback
 from skill_nodes.nodes.hosting.hot_swap import HotSwap
+from skill_nodes.nodes.hosting.lines import ActionLine, RosLine, line_for
 from skill_nodes.nodes.hosting.punctuality import Punctuality
 from skill_nodes.nodes.hosting.step_publisher import StepPublisher
 from skill_nodes.nodes.hosting.time_limit import TimeLimit
@@ -29,6 +30,8 @@ from skill_nodes.runtime.take_over import Hand, Takeable, can_take_over
 
 _FEEDBACK_PERIOD = 0.1
 _IDLE_STATUS_PERIOD = 0.5
+_SETTLING = 0.5
+"""How long a result waits for another program's goal to end, in s."""
 
 
 class ServedSkill:
@@ -40,6 +43,9 @@ class ServedSkill:
         self._node, self._skill, self._goals, self._time_limit = node, skill, goals, time_limit
         self._lease = LeaseHolder(node, f"skills/{skill.name}", fast=True)
         self.swap = HotSwap(node, skill, lambda: goals.busy)
+        self._line: RosLine | None = None
+        if skill.call and skill.call.live:
+            self._line = skill.call.line = line_for(node, skill.call, lambda: self._lease.id)
 
         self._hand = Hand()
         self._phase = Takeable(skill, self._lease.description.world, lambda: self._hand)
@@ -90,6 +96,8 @@ class ServedSkill:
                 self._phase.driver.abandon(outcome)
         finally:
             self._steps.end_goal(self._too_late)
+            if line := self._line:  # A cancel that is accepted is not yet a stop.
+                self._node.spin_until(lambda: line.settled, _SETTLING, stoppable=False)
         result.model, result.model_file = self._skill.model.checksum, self._skill.model.file
         if self._started:
             result.ticks, result.by_hand = self._phase.steps, self._phase.by_hand
@@ -103,7 +111,10 @@ class ServedSkill:
         episode = context.episode
         self.swap.apply()
         self._goals.check()
-        lease.claim(self._skill.groups, episode.id, goal.supervisor)
+        foreign = self._line.name if isinstance(self._line, ActionLine) else ""
+        lease.claim(self._skill.groups, episode.id, goal.supervisor, action=foreign)
+        if self._skill.call and not lease.calls_as_before:
+            raise FaultError("the bridge has restarted in another mode; restart this node too")
         self._goals.check()
         self._feedback_due = self._status_due = 0.0
         punctuality = Punctuality(self._skill.name, lease.description.world.rate)
@@ -135,7 +146,8 @@ class ServedSkill:
             before, message, readings = message, lease.latest, lease.readings
             ticks, lost = message.tick - before.tick, message.lost_ticks - before.lost_ticks
             timely = ticks == 1 and message.obeyed and message.answered == before.tick
-            punctuality.note(seconds, ticks, timely, lost)
+            if self._skill.subtask.action.groups:  # Otherwise it has no command to be late with.
+                punctuality.note(seconds, ticks, timely, lost)
             if not timely:
                 self._steps.late.add(before.tick)
         self._publish_feedback(episode.tick, 1.0 if outcome.succeeded else None, final=True)

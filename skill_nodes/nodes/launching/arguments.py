@@ -32,6 +32,7 @@ _MEANINGS = {
     "updates": "Gradient steps; empty for the default of `train`",
     "evaluation_episodes": "How many episodes to judge the model on, with seeds it has not seen",
     "hardware": "A hardware profile; empty for the one shipped for the robot",
+    "live_calls": "Really call other programs' actions, services and topics",
     "dry_run": "Compute every command, but send none",
     "speed_scale": "Slow the arm down: above 0, at most 1",
 }

@@ -91,6 +91,7 @@ def plan_nodes(
     override: Mapping[str, str] | None = None,
     replay: str = "",
     file: str | Path | None = None,
+    live_calls: bool = False,
 ) -> list[NodePlan]:
     """The nodes that run `procedure`, the bridge first.
 
@@ -102,6 +103,7 @@ def plan_nodes(
         override: As in `Job`.
         replay: A `Replay.text` for the recorder to keep with the bag.
         file: What the nodes load in its place, if `procedure` is an object.
+        live_calls: Skills call other programs, even in a simulation.
     """
     loaded = load_procedure(procedure, transitions)
     source = file or procedure
@@ -117,6 +119,7 @@ def plan_nodes(
     typed = [f"{name}={value}" for name, value in (override or {}).items()]
     world: Parameters = {"override": typed} if typed else {}
     if hardware is None:
+        bridge |= {"live_calls": True} if live_calls else {}
         plans = [NodePlan("sim_bridge", "bridge", {**bridge, **world, "realtime": realtime})]
     else:
         bridge["hardware"] = str(hardware.profile.resolve()) if hardware.profile else ""

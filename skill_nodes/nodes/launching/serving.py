@@ -38,6 +38,7 @@ def plan_job(
         override=job.override,
         replay=replay if len(replay) <= _MAX_REPLAY_LENGTH else "",
         file=file,
+        live_calls=job.live_calls,
     )
 
 
@@ -50,6 +51,8 @@ def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePla
             raise InputError("the live page shows a simulation, not a real arm; leave it out")
         if job.override:
             raise InputError("an override changes a simulation, not a real arm; leave it out")
+        if job.live_calls:
+            raise InputError("live calls are for a simulation; hardware has them, a dry run never")
         procedure = job.load()
         if procedure.environment:
             raise InputError("this procedure runs in an environment, so it cannot run on hardware")
@@ -64,7 +67,7 @@ def check_and_plan(job: Job, hardware: OnHardware | None = None) -> list[NodePla
             procedure.learnable_skills()
             require_unused(job.record)
         if not arm.awaited_description:  # Otherwise the nodes check, once the driver has told.
-            procedure.prepare(arm.world_spec(), real=True)
+            procedure.prepare(arm.world_spec(), real=True, calls=not hardware.dry_run)
             procedure.require_runnable()
     require_extra("ros")
     if hardware:

@@ -16,6 +16,7 @@ from std_msgs.msg import String
 from skill_nodes.errors import DivergenceError, FaultError, SkillNodesError, describe
 from skill_nodes.nodes.process.fast_lane import FastLane, tick_qos
 from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode, StoppedError
+from skill_nodes.nodes.protocol.foreign_goals import ActionWatch, action_in, goal_id
 from skill_nodes.nodes.protocol.goals import error_message
 from skill_nodes.nodes.protocol.lease import COMMANDS, DESCRIPTION, Description, observation_topic
 from skill_nodes.nodes.protocol.ownership import Lease, Ownership
@@ -42,6 +43,7 @@ class Bridge:
 
     Args:
         judge: The procedure's, prepared.
+        calls: Whether skills may call other programs.
 
     Attributes:
         clock: The time of the present tick, in ns. It goes on through resets, and never back.
@@ -54,6 +56,7 @@ class Bridge:
         realtime: bool,
         real: bool = False,
         judge: Condition | None = None,
+        calls: bool = False,
     ) -> None:
         self._procedures_judge = judge
         self.tick = 0
@@ -65,7 +68,8 @@ class Bridge:
         self.clock = self._tick_nanoseconds  # ROS reads zero as "no clock yet".
         self._layout = inline_layout(world.spec)
         self._readings = ReadingSender(node, world.spec)
-        self._ownership = Ownership(world.spec, self._tell_ended)
+        self._ownership = Ownership(world.spec, self._on_ended)
+        self._actions: dict[str, ActionWatch] = {}
         self._pacer = Pacer(world.spec.rate)
         self._recorder = RecorderWatch(node, waits=not realtime)
         self._ticks = TickSender(node)
@@ -80,7 +84,7 @@ class Bridge:
         self._lane = FastLane(node, commands)
         node.create_service(srv.Reset, "bridge/reset", self._on_reset)
         node.create_service(srv.Judge, "bridge/judge", self._on_judge)
-        description = msgspec.json.encode(Description(world.spec, realtime, real)).decode()
+        description = msgspec.json.encode(Description(world.spec, realtime, real, calls)).decode()
         node.create_publisher(String, DESCRIPTION, LATCHED).publish(String(data=description))
 
     def serve(self) -> None:
@@ -130,9 +134,7 @@ class Bridge:
             raise failure from error
 
     def _on_beat(self, now: float) -> None:
-        # A bridge that was frozen itself has yet to listen for that long.
-        if self._node.silence.since(-math.inf) > self._node.patience:
-            self._ownership.expire(now, self._node.patience)
+        self._ownership.expire(now, self._node.patience, self._node.silence.since(-math.inf))
         if self._recorder.is_dead():
             self._ownership.end_all(Outcome.failure(self._recorder.complaint))
         if self._realtime and not self._pacer.paused and self._can_move():
@@ -227,18 +229,30 @@ class Bridge:
             self._tell(lease)
 
     def _claim(self, command: Any, now: float) -> None:
+        action = action_in(command.groups)
+        if action and action not in self._actions:
+            self._actions[action] = ActionWatch(self._node, action)
         lease = Lease(
             command.lease,
             command.holder,
-            tuple(command.groups),
+            tuple(group for group in command.groups if group != action),
             command.supervisor,
             command.paced,
             now,
             command.episode,
+            action,
         )
         self._ownership.claim(lease)
         if self._ownership.leases.get(lease.id) is lease:
-            self._ticks.claimed(self._ownership.leases.values())
+            self._on_granted(lease)
+
+    def _on_granted(self, lease: Lease) -> None:
+        self._ticks.claimed(self._ownership.leases.values())
+
+    def _on_ended(self, lease: Lease, why: Outcome) -> None:
+        if lease.action:
+            self._actions[lease.action].withdraw(goal_id(lease.id))
+        self._tell_ended(lease, why)
 
     def _admit(self, holder: str) -> bool:
         """Give each holder a topic of its own, so that idle skills receive nothing."""

@@ -17,6 +17,7 @@ from std_msgs.msg import String
 from skill_nodes.errors import DivergenceError, FaultError, describe
 from skill_nodes.nodes.process.fast_lane import FastLane, tick_qos
 from skill_nodes.nodes.process.node import LATCHED, POLL_PERIOD, StackNode
+from skill_nodes.nodes.protocol.ownership import LENDERS_PATIENCE
 from skill_nodes.nodes.protocol.readings import DEPTH, ReadingReceiver, inline_layout
 from skill_nodes.options.context import Episode, world_ending
 from skill_nodes.options.outcome import Cause, Outcome, Status
@@ -28,11 +29,17 @@ _BRIEFLY = 1.0
 
 
 class Description(msgspec.Struct, frozen=True):
-    """What a bridge says of itself, as JSON on a latched topic. Hardware is `real`."""
+    """What a bridge says of itself, as JSON on a latched topic.
+
+    Attributes:
+        real: It drives hardware.
+        calls: Skills may call other programs.
+    """
 
     world: WorldSpec
     realtime: bool
     real: bool = False
+    calls: bool = False
 
 
 class InterruptedGoalError(Exception):
@@ -85,6 +92,7 @@ class LeaseHolder:
         self._pending: deque[Any] = deque(maxlen=DEPTH)
         self._ending: Any = None
         self._sent = self._heard = 0.0
+        self._patience = node.patience
         self._descriptions: list[Description] = []
 
         self._commands = node.create_publisher(msg.Command, COMMANDS, tick_qos(8))
@@ -107,6 +115,12 @@ class LeaseHolder:
         return self._descriptions[-1].realtime
 
     @property
+    def calls_as_before(self) -> bool:
+        """Whether the bridge, which may have restarted, allows the same calls as at first."""
+        first, latest = self.description, self._descriptions[-1]
+        return (first.real, first.calls) == (latest.real, latest.calls)
+
+    @property
     def silence(self) -> float:
         """For how long the bridge has not answered, in s."""
         return self._node.silence.since(self._heard)
@@ -118,17 +132,28 @@ class LeaseHolder:
             self.wait_until(lambda: False)
 
     def claim(
-        self, groups: Sequence[str], episode: int, supervisor: int = 0, paced: bool = True
+        self,
+        groups: Sequence[str],
+        episode: int,
+        supervisor: int = 0,
+        paced: bool = True,
+        action: str = "",
     ) -> None:
-        """Returns once the groups are ours and `latest` is set."""
+        """Returns once the groups are ours and `latest` is set.
+
+        Args:
+            action: The full name of another program's, which will drive the groups in our place.
+        """
         if self._descriptions[-1].world != self.description.world:
             raise FaultError("the bridge now serves another robot or task; restart this node too")
-        self._groups = groups
+        self._groups = () if action else groups
         claim = msg.Command(kind=msg.Command.CLAIM, supervisor=supervisor, paced=paced)
-        claim.groups, claim.episode = list(groups), episode
+        claim.groups, claim.episode = [*groups, *filter(None, [action])], episode
         self._begin(claim)
         self.wait_until(lambda: self.latest is not None)
         self._command.kind, self._command.groups = msg.Command.PING, []
+        if action and groups:
+            self._patience = min(self._patience, LENDERS_PATIENCE)
 
     def drive(self, tick: int, command: Command) -> None:
         message = self._command
@@ -170,8 +195,8 @@ class LeaseHolder:
             self._spin()
             if self._ending is not None:
                 raise _error_for(self._ending)
-            if self.silence > self._node.patience:
-                raise FaultError(f"the bridge has been silent for {self._node.patience:g} s")
+            if self.silence > self._patience:
+                raise FaultError(f"the bridge has been silent for {self._patience:g} s")
             self._repeat()
 
     def observe(self, episode: Episode) -> Observation:
@@ -209,7 +234,7 @@ class LeaseHolder:
         """Send `command` under a new lease ID, so that no earlier answer can pass for its own."""
         command.holder, command.lease = self._command.holder, secrets.randbits(63) + 1
         self.latest, self._ending, self._heard = None, None, time.monotonic()
-        self._command = command
+        self._command, self._patience = command, self._node.patience
         self._pending.clear()
         self._send()
 

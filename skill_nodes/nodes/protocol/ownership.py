@@ -1,5 +1,6 @@
 """Who may drive which actuator group. This is the bridge's rule book, free of ROS."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,8 @@ MAX_COMMAND_AGE = 0.07
 """In real time a command is obeyed until the observation that it answers is this old, in s."""
 _YIELD_AFTER = 1.0
 """An owner that has been silent this long gives way to a new claim, in s."""
+LENDERS_PATIENCE = 1.0
+"""While groups are lent, their holder and the bridge may be silent for only this long, in s."""
 _REMEMBERED_ENDINGS = 1000
 _UNKNOWN = Outcome.interruption("the bridge does not know this goal; it has restarted")
 
@@ -24,6 +27,7 @@ class Lease:
     Attributes:
         heard: When its holder last spoke, in monotonic s.
         episode: The ID under which its ticks are recorded; 0 for none.
+        action: Another program's, to which its holder sends a goal. Its groups are lent to that.
         answered: The newest tick for which it has sent a command.
         answered_by_tick: What `answered` was when the world last moved.
         obeyed: Whether its command drove that tick.
@@ -38,6 +42,7 @@ class Lease:
     paced: bool = True
     heard: float = 0.0
     episode: int = 0
+    action: str = ""
     answered: int = -1
     command: Command = field(default_factory=dict)
     answered_by_tick: int = -1
@@ -76,7 +81,7 @@ class Ownership:
         if refusal:
             self.revoke(lease.id, refusal)
             return
-        specs = {group: self._world.groups[group] for group in lease.groups}
+        specs = {group: self._world.groups[group] for group in lease.groups if not lease.action}
         self._formats[lease.id] = (
             Layout({group: len(spec.names) for group, spec in specs.items()}),
             np.array([bound for spec in specs.values() for bound in spec.low]),
@@ -129,10 +134,12 @@ class Ownership:
             if lease.holder == holder:
                 self.revoke(lease.id, f"{holder} has restarted")
 
-    def expire(self, now: float, patience: float) -> None:
+    def expire(self, now: float, patience: float, listened: float = math.inf) -> None:
+        """A bridge that was frozen itself has `listened` for only so many s since."""
         for lease in list(self.leases.values()):
-            if now - lease.heard > patience:
-                self.revoke(lease.id, f"{lease.holder} was silent for {patience:g} s")
+            limit = min(patience, LENDERS_PATIENCE) if lease.action and lease.groups else patience
+            if min(now - lease.heard, listened) > limit:
+                self.revoke(lease.id, f"{lease.holder} was silent for {limit:g} s")
 
     def why_ended(self, lease_id: int) -> Outcome:
         return self._endings.get(lease_id, _UNKNOWN)

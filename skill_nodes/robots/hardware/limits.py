@@ -21,6 +21,8 @@ SHORTEST_SEGMENT = 1e-4
 _CHECK_SPACING = 0.05
 """In rad. Between two checks, a tool 1 m from the joint leaves the straight line by 0.3 mm."""
 _BISECTIONS = 5
+_SLACK_ANGLE, _SLACK_DISTANCE, _SLACK_SPEED = 0.005, 0.002, 1.05
+"""In rad, in m and as a factor. Another program may plan right up to the same limits."""
 
 
 class Waypoint(NamedTuple):
@@ -96,6 +98,16 @@ class Limiter:
         start = Waypoint(0.0, position, _within(velocity, self._speed))
         return Motion((start, self._rest_after(start)))
 
+    def breach(self, start: Array, position: Array, velocity: Array, scale: float) -> str | None:
+        """The limit that a motion from `start` has broken, or can no longer brake for."""
+        if (excess := np.abs(velocity) - _SLACK_SPEED * scale * self._speed).max() > 0:
+            joint = excess.argmax()
+            return f"the speed limit of {self._names[joint]}, {scale * self._speed[joint]:g} rad/s"
+        path = np.array([position, self._rest_after(Waypoint(0.0, position, velocity)).position])
+        if (beyond := _beyond(path, start, self._low, self._high, _SLACK_ANGLE)).any():
+            return f"the range of {self._names[beyond.argmax()]}"
+        return self._outside_workspace(start, path, _SLACK_DISTANCE)
+
     def _cruise(self, start: Waypoint, wanted: Array) -> Motion:
         change = _within(wanted - start.velocity, self._acceleration * self._period)
         ramped = start.then(self._period, start.velocity + change)
@@ -113,10 +125,13 @@ class Limiter:
         if beyond.any():
             return f"the range of {self._names[beyond.argmax()]}"
         checks = 2 + math.floor(np.abs(rest - ramped).sum() / _CHECK_SPACING)
-        path = [start.tolist(), *np.linspace(ramped, rest, checks).tolist()]
-        tool = np.array([tool_pose(self._profile, position)[:3] for position in path])
+        return self._outside_workspace(start, np.linspace(ramped, rest, checks))
+
+    def _outside_workspace(self, start: Array, path: Array, slack: float = 0) -> str | None:
+        positions = [start.tolist(), *path.tolist()]
+        tool = np.array([tool_pose(self._profile, position)[:3] for position in positions])
         low, high = np.array(self._workspace.low), np.array(self._workspace.high)
-        return "the workspace" if _beyond(tool[1:], tool[0], low, high).any() else None
+        return "the workspace" if _beyond(tool[1:], tool[0], low, high, slack).any() else None
 
 
 def _within(values: Array, bounds: Array) -> Array:
@@ -124,7 +139,7 @@ def _within(values: Array, bounds: Array) -> Array:
     return values / max(1.0, float(np.max(np.abs(values) / bounds)))
 
 
-def _beyond(path: Array, start: Array, low: Array, high: Array) -> np.ndarray:
+def _beyond(path: Array, start: Array, low: Array, high: Array, slack: float = 0) -> np.ndarray:
     """For each column, whether `path` goes further out of bounds than `start` already is."""
-    outside = (path < np.minimum(low, start)) | (path > np.maximum(high, start))
+    outside = (path < np.minimum(low, start) - slack) | (path > np.maximum(high, start) + slack)
     return np.asarray(outside.any(axis=0))

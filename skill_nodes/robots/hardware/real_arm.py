@@ -2,22 +2,22 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import Protocol
 
 import numpy as np
 
 from skill_nodes.errors import FaultError
 from skill_nodes.options.compliant import COMPLIANCE, Gains
+from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.options.spec import Array, Command, Observation
 from skill_nodes.options.world import Verdict, World
 from skill_nodes.robots.force.control import ForceControl
 from skill_nodes.robots.force.limit import ForceLimit
+from skill_nodes.robots.hardware.driver import Driver
 from skill_nodes.robots.hardware.latch import Latch
-from skill_nodes.robots.hardware.limits import Waypoint
-from skill_nodes.robots.hardware.live_sensors import LiveSensors
+from skill_nodes.robots.hardware.loan import RETURN_TIME, STILL_SPEED, Loan
 from skill_nodes.robots.hardware.profile import Hardware
 from skill_nodes.robots.hardware.streams import DryStream, Stream, VelocityStream
 from skill_nodes.robots.hardware.trajectory_stream import TrajectoryStream
@@ -26,41 +26,6 @@ from skill_nodes.robots.sampler import NO_SAMPLES, Sampler
 
 _STILL_FOR, _STILL_WITHIN = 0.2, 0.02
 """An arm is at rest if it has stayed within so many rad for so many s."""
-_STILL_SPEED = 1e-3
-"""A setpoint is at rest below this, in rad/s."""
-
-
-class Driver(Protocol):
-    """The way to an arm's sensors and controllers."""
-
-    sensors: LiveSensors
-
-    def update(self, in_use: bool) -> None:
-        """Give `sensors` all that has arrived. `in_use` says whether a goal holds the arm."""
-
-    def problem(self) -> str | None:
-        """Why commands would not be obeyed."""
-
-    def rival(self) -> str | None:
-        """Who else commands the arm, as a reason not to."""
-
-    def follow(self, points: Sequence[Waypoint], start: float, deadline: float) -> bool:
-        """Send the arm a trajectory that begins at the driver's time `start`; 0 is on arrival.
-
-        Returns False, and sends nothing, if it is not ready by the monotonic time `deadline`.
-        """
-
-    def forward(self, velocities: Array, deadline: float) -> bool:
-        """Send the arm joint velocities, with a `deadline` as for `follow`."""
-
-    def comply(self, gains: Gains) -> bool:
-        """Give `gains` to the arm's admittance controller. False until it has taken some."""
-
-    def grip(self, position: float) -> None:
-        """Send the fingers a position, in the driver's units."""
-
-    def withhold_grip(self) -> None:
-        """Do not send a position that still waits for its turn."""
 
 
 class RealArm(World):
@@ -70,6 +35,7 @@ class RealArm(World):
         speed_scale: The share of each commanded arm velocity that is followed, from 0 to 1.
         stopped: The reason of a latched stop.
         obstacle: What else keeps the arm from moving, as of the last `sense`.
+        loan: Set while another program has the arm, and until it is at rest again.
     """
 
     def __init__(
@@ -100,6 +66,7 @@ class RealArm(World):
             self._touch = ForceControl(self.spec, limit, external is not None)
         self.stopped = latch.reason
         self.obstacle = sensors.problem(clock())
+        self.loan: Loan | None = None
         self._latch = latch
         self._driver = driver
         self._clock = clock
@@ -113,11 +80,13 @@ class RealArm(World):
         self._driver.update(in_use)
         self._sensed = now = self._clock()
         self.sensors.process(now)
-        if rival := self._driver.rival():
+        if rival := self._driver.rival(lent=self.loan is not None):
             self.stream.cede()
         lost = self._driver.problem() or self.sensors.arm_problem(now) or rival
         lost = lost or self._scaling_problem()
-        if self.stream.idle:
+        if self.loan:
+            self._supervise(self.loan, now, sighted=not lost)
+        elif self.stream.idle:
             self._let_go_for = None
         elif not self._let_go_for:
             # The controller may not be on our setpoints, so none may follow until the arm rests.
@@ -135,6 +104,30 @@ class RealArm(World):
     def overloaded(self) -> bool:
         """Whether the load on the tool is over the force limit."""
         return self._touch is not None and self._touch.overloaded
+
+    @property
+    def lending_problem(self) -> str | None:
+        """Why no other program may have the arm."""
+        if isinstance(self.stream, TrajectoryStream) and self.sensors.controller:
+            return None
+        return (
+            "the arm can only be lent through a trajectory controller that publishes its "
+            "controller_state; without that, the bridge could not take it back"
+        )
+
+    def lend(self) -> None:
+        """Let another program drive, until `recall`. There must be no `lending_problem`."""
+        assert isinstance(self.stream, TrajectoryStream)
+        self.loan = Loan(self.hardware, self.sensors, self.stream, self._driver.cancel_goals)
+        self._let_go_for = None
+
+    def recall(self) -> None:
+        """Stop whatever another program has the arm do."""
+        if self.loan and self.loan.recalled is None:
+            self.loan.recall(self._clock())
+
+    def lend_gripper(self) -> None:
+        self._driver.withhold_grip()
 
     def stop(self, reason: str) -> None:
         """Latch a stop."""
@@ -164,7 +157,11 @@ class RealArm(World):
             command = {}
             self._driver.withhold_grip()
         scaling = 0 if self._scaling_problem() else self.sensors.speed_scaling
-        velocities = self._steer(command, hindered, self.speed_scale * scaling)
+        self.trip = None
+        if self.loan:
+            velocities, self.trip = None, self._guard(self.loan)
+        else:
+            velocities = self._steer(command, hindered, self.speed_scale * scaling)
         if self._let_go_for:
             self.stream.let_go()
         else:
@@ -201,7 +198,6 @@ class RealArm(World):
             return command.get("arm")
         if hindered or not self._seen:
             touch.halt()
-            self.trip = None
             return None
         external = self.hardware.admittance_controller and COMPLIANCE in command
         if external and not self._driver.comply(Gains.of(command[COMPLIANCE])):
@@ -213,6 +209,34 @@ class RealArm(World):
         )
         self.trip = touch.take_trip()
         return velocities
+
+    def _supervise(self, loan: Loan, now: float, sighted: bool) -> None:
+        """End the loan once a recalled arm is at rest, and stop one that strays or is not."""
+        loan.watch(sighted)
+        if loan.recalled is None:
+            if sighted and self._stop_if_straying():
+                loan.recall(now)
+            return
+        loan.recall(now)
+        if loan.at_rest and not self._driver.rival():
+            self.loan = None
+        elif now - loan.recalled > RETURN_TIME and sighted and not self._latch.reason:
+            self.stop(f"the program that it was lent to still drove it {RETURN_TIME:g} s later")
+
+    def _guard(self, loan: Loan) -> Outcome | None:
+        """How the borrower's skill must fail, if a limit is broken. That also recalls the arm."""
+        trip = None
+        if self._touch and (wrench := self.sensors.wrench):
+            self._touch.halt()
+            self._touch.feel(wrench.value, wrench.load)
+            trip = self._touch.take_trip()
+        if loan.recalled is not None:
+            return None
+        if limit := loan.breach(self.speed_scale):
+            trip = trip or Outcome(Status.FAILED, f"the motion was stopped at {limit}")
+        if trip:
+            self.recall()
+        return trip
 
     def _observe(self) -> Observation:
         """Everything is as measured, but the Jacobian is for where the next command will act.
@@ -255,11 +279,11 @@ class RealArm(World):
     def _moved_by_others(self, in_use: bool) -> str | None:
         """A stream can only begin from rest, and from where the arm is."""
         recent, controller = self._idle_positions, self.sensors.controller
-        if not self.stream.idle or self.sensors.arm_problem(self._clock()):
+        if self.loan or not self.stream.idle or self.sensors.arm_problem(self._clock()):
             recent.clear()
             return None
         recent.append(self.sensors.arm()[0])
-        if controller and np.abs(controller.velocity).max() > _STILL_SPEED:
+        if controller and np.abs(controller.velocity).max() > STILL_SPEED:
             return "another program's trajectory is moving the arm"
         if (gaps := self.sensors.setpoint_gaps()).max() > self.hardware.limits.following_error:
             return (

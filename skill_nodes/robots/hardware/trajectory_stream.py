@@ -79,6 +79,11 @@ class TrajectoryStream(Stream):
         # Going on from the path would keep pushing against whatever is in the way.
         self._end_with(self._limiter.brake(*self._sensors.arm()))
 
+    def shadow(self) -> None:
+        """While idle, take the setpoint that another program has given the controller as ours."""
+        held, self._turns = self._sensors.setpoint()
+        self._path = Motion((Waypoint(self._time, held + self._turns, np.zeros_like(held)),))
+
     def following_errors(self) -> Array:
         self._advance()
         return super().following_errors()

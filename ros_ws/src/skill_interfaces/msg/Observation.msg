@@ -2,7 +2,8 @@
 uint64 lease
 bool held         # False once the lease is refused, released or revoked.
 string reason     # Why it is not held, or why the world has ended.
-bool fault        # The reason is a broken world, as opposed to an interruption.
+bool fault        # The reason is a broken world, as opposed to an interruption. While the lease is
+                  # still held, it is a trip, as of the force limit: the skill must fail.
 uint64 tick       # Control periods since the last reset.
 float64[] values  # The vectors that come every tick, joined in the order of bridge/description.
 bool terminated   # The world reached an end state.
