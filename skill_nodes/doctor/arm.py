@@ -23,14 +23,17 @@ def check_arm(
     """For a prepared procedure. None of the user's skills is run: one might command a machine."""
     robot = robot or procedure.robot or DEFAULT_ROBOT
     profile = hardware.profile if hardware else load_profile(robot)
-    yield from _check_goals(procedure, profile)
     if hardware or not _can_simulate():
+        yield from _check_goals(procedure, profile)
         return
     from skill_nodes.doctor.grasp import check_grasp
     from skill_nodes.worlds.own_arm import repairs_of
 
     for repair in repairs_of(profile):
         yield ok("repair", repair)
+    if missed := list(_check_goals(procedure, profile)):
+        yield from missed
+        return
     try:
         yield from _check_objects(procedure, robot, profile)
     except SkillNodesError as raised:
@@ -78,7 +81,7 @@ def _check_goals(procedure: Procedure, profile: Profile) -> Iterator[Finding]:
 
 
 def _check_objects(procedure: Procedure, robot: str, profile: Profile) -> Iterator[Finding]:
-    """A task may have an object that is only to be seen or aimed at, but hardly no other."""
+    """An object may be there only to be seen or aimed at, but some object must be in reach."""
     if not (objects := make_task(procedure.task).objects):
         return
     misses, examples, hopeless = Counter[str](), dict[str, str](), False

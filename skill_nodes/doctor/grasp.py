@@ -20,6 +20,7 @@ from skill_nodes.robots.reach import solve
 from skill_nodes.runtime.job import Job, JobRunner
 from skill_nodes.skills.motion import yaw_of
 from skill_nodes.worlds.arm_world import ArmWorld
+from skill_nodes.worlds.solids import ancestors
 
 _EPISODES, _MOST_FAILURES = 20, 3
 """It stops at the last of these failures, and the arm has then failed."""
@@ -29,14 +30,19 @@ _TOUCHING = 0.0005
 """In m."""
 _AT_LIMIT, _SATURATED = 0.002, 0.98
 """In rad from the end of a joint's range, and as a share of its torque or speed."""
+_STRONGER = "check that `torque`, and the model's masses"
 
 
 class _Reason(NamedTuple):
-    """Why an episode failed. Those of one `kind` differ only in their figures."""
+    """Why an episode failed. Those of one `kind` differ only in their figures.
+
+    Attributes:
+        fix: By default another workspace, which takes a search to find.
+    """
 
     kind: str
     text: str
-    fix: str
+    fix: str | None = None
 
 
 def check_grasp(procedure: Procedure, robot: str, profile: Profile) -> Iterator[Finding]:
@@ -57,7 +63,7 @@ def check_grasp(procedure: Procedure, robot: str, profile: Profile) -> Iterator[
     ((commonest, _),) = Counter(reason.kind for reason in reasons).most_common(1)
     reason = next(reason for reason in reasons if reason.kind == commonest)
     report = error if needed and len(reasons) == _MOST_FAILURES else warning
-    yield report("grasp", f"{text}: {reason.text}", reason.fix)
+    yield report("grasp", f"{text}: {reason.text}", reason.fix or better_workspace(profile))
 
 
 def _try(runner: JobRunner, profile: Profile) -> tuple[int, list[_Reason]]:
@@ -73,10 +79,20 @@ def _try(runner: JobRunner, profile: Profile) -> tuple[int, list[_Reason]]:
         else:
             if not result.success:
                 at_the_end = _how_it_ended(world, profile, result)  # Before the world is reset.
-                reasons.append(_too_far(world, profile, seed) or _too_tight(world) or at_the_end)
+                from_the_start = _too_weak(world, profile) or _too_far(world, profile, seed)
+                reasons.append(from_the_start or _too_tight(world) or at_the_end)
         if len(reasons) == _MOST_FAILURES:
             break
     return seed + 1, reasons
+
+
+def _too_weak(world: ArmWorld, profile: Profile) -> _Reason | None:
+    world.reset(0)
+    for joint in profile.joints:
+        if (load := abs(world.data.joint(joint.name).qfrc_bias[0])) > joint.torque:
+            text = f"{joint.name} needs a `torque` of {load:.2g} to hold the arm at home"
+            return _Reason("weak", f"{text}, and has {joint.torque:g}", _STRONGER)
+    return None
 
 
 def _too_far(world: ArmWorld, profile: Profile, seed: int) -> _Reason | None:
@@ -91,12 +107,11 @@ def _too_far(world: ArmWorld, profile: Profile, seed: int) -> _Reason | None:
     ):
         if solve(profile, position) is None:
             text = f"from home, the tool cannot get to {in_words(position)} pointing down"
-            return _Reason("reach", text, better_workspace(profile))
+            return _Reason("reach", text)
         if solve(profile, position, yaw, solve(profile, above, workspace.yaw)) is None:
             text = f"the tool cannot turn to a yaw of {yaw:.2f} rad at {in_words(position)}"
             lacking = "the block lies at any yaw, so the arm needs a joint that turns its gripper"
-            fix = lacking if len(profile.joints) < 5 else better_workspace(profile)
-            return _Reason("turn", text, fix)
+            return _Reason("turn", text, lacking if len(profile.joints) < 5 else None)
     return None
 
 
@@ -127,19 +142,18 @@ def _how_it_ended(world: ArmWorld, profile: Profile, result: EpisodeResult) -> _
             if second == "world":
                 fix = "move `tool` nearer to the fingertips, or the `workspace` elsewhere"
                 return _Reason("table", f"{during}, {first!r} hits the table", fix)
-            fix = "move the `workspace`'s `centre` away from the base, or choose another `home`"
-            if _both_move_with_tool(world, first, second):
-                continue  # Fingers that have closed on nothing.
-            return _Reason("itself", f"{during}, {first!r} hits {second!r}", fix)
+            if not _are_in_hand(world, first, second):  # Such as fingers closed on nothing.
+                fix = "move the `workspace` away from the base, or choose another `home`"
+                return _Reason("itself", f"{during}, {first!r} hits {second!r}", fix)
     for joint, effort in zip(profile.joints, world.efforts(), strict=True):
         state = data.joint(joint.name)
         position, (low, high) = state.qpos[0], joint.range
         if not low + _AT_LIMIT < position < high - _AT_LIMIT:
             text = f"{during}, {joint.name} stops at the end of its range"
-            return _Reason("range", text, better_workspace(profile))
+            return _Reason("range", text)
         if last.outcome.truncated and abs(effort) > _SATURATED * joint.torque:
             text = f"{during}, {joint.name} stalls at its `torque` of {joint.torque:g}"
-            return _Reason("weak", text, "check that `torque`, and the model's masses")
+            return _Reason("weak", text, _STRONGER)
     if last.outcome.succeeded:
         text = "the block does not come to rest on the target"
         return _Reason("missed", text, "check that the gripper's `open` lets go of it")
@@ -159,11 +173,8 @@ def _contacts(world: ArmWorld) -> list[tuple[set[str], float]]:
     ]
 
 
-def _both_move_with_tool(world: ArmWorld, *bodies: str) -> bool:
+def _are_in_hand(world: ArmWorld, *bodies: str) -> bool:
     model = world.model
     hand = model.dof_bodyid[world.arm_dofs].max()
-
-    def is_in_hand(body: int) -> bool:
-        return body == hand or (body > hand and is_in_hand(model.body_parentid[body]))
-
-    return all(is_in_hand(model.body(name).id) for name in bodies)
+    ids = (model.body(name).id for name in bodies)
+    return all(hand in (body, *ancestors(model, body)) for body in ids)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import ClassVar, NewType
 
@@ -93,10 +93,12 @@ class Profile:
     sensors: ArmSensors = field(default_factory=ArmSensors)
     stated_workspace: WorkspaceSettings | None = None
 
-    @cached_property
+    @property
     def workspace(self) -> Workspace:
-        stated = self.stated_workspace
-        return stated.completed() if stated else usual_workspace(self)
+        if self.stated_workspace:
+            return self.stated_workspace.completed()
+        # The search is kept for all profiles with these kinematics.
+        return usual_workspace(replace(self, model="", gripper=NO_GRIPPER, sensors=ArmSensors()))
 
     @property
     def slides(self) -> list[bool]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -116,6 +117,7 @@ def reaches(profile: Profile, position: Sequence[float], *, down: bool = True) -
     return any(solve(profile, position, None, start, down=down) is not None for start in starts)
 
 
+@lru_cache
 def usual_workspace(profile: Profile) -> Workspace:
     """For a profile that states none: the full-size one, unless only another is within reach."""
     return FULL_SIZE if reaches(profile, _AT_CENTRE) else find_workspace(profile) or FULL_SIZE

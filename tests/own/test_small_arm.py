@@ -171,16 +171,17 @@ def test_doctor_passes_the_small_arm_after_trying_it(arm):
         (".yaml", "open: 0.45", "open: -0.1", "no room for a block 16 mm wide"),
         (".yaml", "0, 0.078", "0, 0.06", "hits the table"),
         (".yaml", "closed: -0.3", "closed: 0.3", "the block did not come up"),
+        (".yaml", "home:", "torque: 0.1\nhome:", "shoulder needs a `torque` of"),
         (".urdf", '"-2.7" upper="2.7"', '"-0.1" upper="0.1"', "cannot turn to a yaw"),
     ],
-    ids=["far", "narrow", "long", "loose", "stiff"],
+    ids=["far", "narrow", "long", "loose", "weak", "stiff"],
 )
 def test_doctor_says_why_an_arm_cannot_pick(arm, suffix, old, new, reason):
     edit(arm.with_suffix(suffix), old, new)
 
-    found = findings("pick_place", arm)["grasp"]
+    errors = [each for each in findings("pick_place", arm).values() if each.startswith("error")]
 
-    assert found.startswith("error") and reason in found
+    assert reason in errors[-1]
 
 
 def test_doctor_finds_skills_and_tasks_that_are_not_fitted(project, arm):
@@ -188,8 +189,7 @@ def test_doctor_finds_skills_and_tasks_that_are_not_fitted(project, arm):
     copy.write_text(find_procedure("pick_place").read_text().replace("fitted: true", ""))
     edit(project / "drawer.py", "self.workspace.point((x, y, 0))", "x, y, 0")
 
-    unfitted = check_concerns(Concerns(procedure=str(copy), robot=str(arm)), has_ros=False)
-    assert "`fitted: true`" in next(each.fix for each in unfitted if each.status == "error")
+    assert "give the skills `fitted: true`" in findings(copy, arm)["reach"]
     concerns = Concerns(procedure=str(project / "procedure.yaml"), robot=str(arm))
     drawer = check_concerns(concerns, has_ros=False)
     assert "cannot reach 'knob' in 10" in next(e.text for e in drawer if e.status == "error")
