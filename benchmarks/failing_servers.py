@@ -20,6 +20,7 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from skill_nodes.cli.output import table
+from skill_nodes.nodes.hosting.lines import FINDING_TIME
 from skill_nodes.nodes.launching.client import StackClient
 from skill_nodes.nodes.launching.graph import plan_nodes
 from skill_nodes.nodes.launching.stack import NodeStack
@@ -63,6 +64,7 @@ def _measure(probe: Probe, domain: int, fault: str) -> list[tuple[str, ...]]:
         command = [sys.executable, "-m", __spec__.name, "--server", fault]
         server = subprocess.Popen(command, env={**os.environ, "ROS_DOMAIN_ID": str(domain)})
         probe.until(lambda: "failing" in probe.client.node.get_node_names())
+        probe.pause(FINDING_TIME)  # So the skills have found it too.
     began = time.monotonic()
     results = {skill: probe.send(skill).get_result_async() for skill in ("action", "service")}
     if server and SIGNALS.get(fault):

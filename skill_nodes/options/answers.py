@@ -15,7 +15,8 @@ from skill_nodes.options.payload import MAX_PAYLOAD_CHARACTERS
 from skill_nodes.options.references import follow
 
 MAX_ANSWER_CHARACTERS = MAX_PAYLOAD_CHARACTERS // 2
-"""As JSON. The rest is room for the data that loops pass on beside it."""
+"""As JSON. The rest is room for the data that is passed on beside it."""
+_MAX_DATA_CHARACTERS = MAX_PAYLOAD_CHARACTERS * 9 // 10
 
 
 class Failure(StrEnum):
@@ -91,14 +92,18 @@ def as_numbers(value: Any) -> Any:
     return value
 
 
-def as_outcome(answer: Answer, name: str) -> Outcome:
-    """It has the result as `name`, less its longest lists and texts if it is too large."""
+def as_outcome(answer: Answer, name: str, earlier: Mapping[str, Any]) -> Outcome:
+    """It has the result as `name`, less its longest lists and texts if it is too large.
+
+    It passes the `earlier` data on, so that a call can be put between any two skills.
+    """
     failure, text, result = answer
-    data: dict[str, Any] = {}
+    data = {key: value for key, value in earlier.items() if key not in (name, *Failure)}
     if result is not None:
+        room = min(MAX_ANSWER_CHARACTERS, _MAX_DATA_CHARACTERS - _size(data))
         data[name] = result = deepcopy(dict(result))
         left_out = []
-        while _size(result) > MAX_ANSWER_CHARACTERS:
+        while result and _size(result) > room:
             _, path, holder, key = max(_parts(result, name), key=lambda part: part[0])
             del holder[key]
             left_out.append(path)

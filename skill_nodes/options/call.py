@@ -25,7 +25,8 @@ from skill_nodes.options.references import follow, name_in, require_reference
 from skill_nodes.options.spec import ActionSpec, Array, Command, Observation, SkillSpec, WorldSpec
 
 _NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
-_MAX_NAME_LENGTH = 200
+_MAX_NAME_LENGTH = 120
+"""With a namespace and the suffixes of an action, it must fit in the 247 that ROS allows."""
 _TYPE = re.compile(r"([a-z]\w*)/(?:(\w+)/)?([A-Z]\w*)", re.ASCII)
 _LENDABLE = ("arm", "gripper")
 _NONE: Mapping[str, Any] = MappingProxyType({})
@@ -75,12 +76,14 @@ class Call(Option):
 
     Attributes:
         kind: The middle of its type's name.
+        answered: Whether a message comes back.
         live: The call is really made. `Skill.make_calls` sets it.
         line: Set by the node that serves a live call.
         checker: Where its type is known, refuses values by path: to send, and to expect.
     """
 
     kind: ClassVar[str]
+    answered: ClassVar[bool] = True
     name: str
     type: str
     fields: Mapping[str, Any] = _NONE
@@ -201,7 +204,10 @@ class Call(Option):
 
     def outcome(self, observation: Observation) -> Outcome:
         assert self._answer
-        return as_outcome(self._answer, self.returns)
+        answer = self._answer if self.answered else self._answer._replace(result=None)
+        return as_outcome(
+            answer, self.returns if self.answered else "", self._context.previous.data
+        )
 
     def stop(self) -> None:
         if self.live and self.line:

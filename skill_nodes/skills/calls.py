@@ -93,6 +93,7 @@ class Publish(Call):
     timeout: float = 10.0
     stand_in: CallStandIn | None = None
     kind = "msg"
+    answered = False
 
 
 @dataclass

@@ -5,25 +5,33 @@ import signal
 
 import pytest
 from action_msgs.msg import GoalStatus
+from builtin_interfaces.msg import Duration
+from control_msgs.action import FollowJointTrajectory, GripperCommand
+from rclpy.action import ActionClient, ActionServer
 from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectoryPoint
 
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.runtime.job import Job
 from tests.hardware.cell import PATIENT
-from tests.hardware.lending import LendingCell, lending_procedure
+from tests.hardware.lending import CONTROLLER, LendingCell, lending_procedure
 from tests.hardware.rehearsal import rehearsal
 
 JOINTS = load_hardware("sawyer").arm.joints
 TURN = (
     "{option: {constant: {action: [0, 0, 0, 0, 0, 0, 0.1], steps: 32}}, action: {actuators: arm}}"
 )
+PLAN = """{option: {call_action:
+    {name: planner, type: control_msgs/GripperCommand, lend: arm, timeout: 1}}}"""
 
 
 @pytest.fixture(scope="module")
 def cell(tmp_path_factory):
     folder = tmp_path_factory.mktemp("calls")
     procedure, hardware = folder / "lend.yaml", folder / "cell.yaml"
-    procedure.write_text(lending_procedure(JOINTS, TURN) + "task: pick_place\n")
+    text = lending_procedure(JOINTS, TURN).replace("skills:\n", f"skills:\n  plan: {PLAN}\n")
+    unused = "[{if: {condition: {flag: planned}, then: plan}}, move"
+    procedure.write_text(text.replace("[move", unused) + "task: pick_place\n")
     hardware.write_text(PATIENT)
     with rehearsal(Job(str(procedure)), hardware) as client:
         client.wait_until_ready()
@@ -69,6 +77,24 @@ def test_a_motion_that_is_too_fast_fails_and_is_canceled(cell):
 
     assert "stopped at the speed limit of right_j6" in outcome.text
     cell.until_canceled()
+
+
+def test_a_planner_that_ignores_its_cancel_cannot_move_the_arm_later(cell):
+    goals, start = [], cell.setpoint
+    ActionServer(cell.node, GripperCommand, "planner", print, handle_accepted_callback=goals.append)
+    controller = ActionClient(cell.node, FollowJointTrajectory, CONTROLLER)
+    while not goals:  # Until it is discovered.
+        outcome = cell.result(cell.send("plan")).result.outcome
+    assert outcome.text.startswith("timed_out")
+    cell.pause(0.5)
+
+    plan = FollowJointTrajectory.Goal()
+    plan.trajectory.joint_names = JOINTS
+    end = JointTrajectoryPoint(positions=(start + 0.1).tolist(), time_from_start=Duration(sec=8))
+    plan.trajectory.points = [end]
+    reply = cell.result(cell.wait(controller.send_goal_async(plan)))
+
+    assert reply.status == GoalStatus.STATUS_CANCELED
 
 
 def test_the_goal_is_canceled_even_if_its_skills_node_is_killed(cell):

@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 
+from skill_nodes.options.outcome import Cause
 from skill_nodes.robots.hardware.limits import Waypoint
 from skill_nodes.robots.hardware.loan import RETURN_TIME
+from tests.hardware.bench import Bench
+from tests.hardware.test_force_sensor import cell
 from tests.hardware.test_real_arm import AT_REST, TURN, assert_smooth, bench_for
 
 WRIST, BASE = 6, 0
@@ -68,6 +71,21 @@ def test_a_motion_is_stopped_at_a_limit_and_fails_its_skill(joint, angle, second
     assert bench.sensors.arm()[0][WRIST] < wrist + 0.3 + 0.02
     x, y = bench.sensors.observation()["tool_pose"][:2]
     assert (x > 0.25 - 0.02, abs(y) < 0.45 + 0.02) == (True, True)
+
+
+def test_the_force_limit_holds_for_a_borrower_too():
+    bench = Bench(cell(compensated=True))
+    bench.reset(0)
+    bench.arm.lend()
+    move(bench, WRIST, 1.0, seconds=4.0)
+    bench.run({}, ticks=10)
+
+    bench.world.data.body("right_hand").xfrc_applied[2] = 80
+    until(bench, lambda: bench.trip)
+
+    assert bench.trip.cause is Cause.FORCE_LIMIT
+    bench.world.data.body("right_hand").xfrc_applied[2] = 0
+    until(bench, lambda: bench.arm.loan is None)
 
 
 def test_a_borrower_that_will_not_stop_latches_a_stop():

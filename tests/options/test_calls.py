@@ -119,10 +119,11 @@ def test_an_answer_fits_in_json_whatever_it_holds():
     state = message("sensor_msgs/JointState", name=["a"], effort=[0.123456789] * 10_000)
     state.position = [float("nan")]
 
-    outcome = as_outcome(Answer(result=plain_fields(state)), "state")
+    outcome = as_outcome(Answer(result=plain_fields(state)), "state", {"absent": True})
 
     assert len(json.dumps(outcome.data, allow_nan=False)) < MAX_ANSWER_CHARACTERS
     assert (outcome.data["state"]["name"], outcome.data["state"]["position"]) == (["a"], [None])
+    assert outcome.data.keys() == {"state"}
     assert outcome.text == "too large to pass on: state.effort"
     assert plain_fields(message("std_msgs/Float32", data=0.1)) == {"data": 0.1}
 
@@ -161,6 +162,7 @@ def test_a_stand_in_moves_the_simulated_arm_and_answers_later_phases(write):
 
     assert move.ticks > 10
     assert move.outcome.data == {"moved": {"stalled": True}}
+    assert plc.outcome.data == {"moved": {"stalled": True}, "result": {}}
     assert (plc.ticks, plc.outcome.succeeded) == (5, True)
 
 

@@ -13,7 +13,7 @@ from rclpy.parameter import Parameter
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from skill_nodes.errors import describe
+from skill_nodes.errors import InputError, describe
 from skill_nodes.nodes.hosting.model_check import ModelCheck, load_checked
 from skill_nodes.nodes.process.node import POLL_PERIOD, StackNode
 from skill_nodes.nodes.protocol.shift_log import model_name, one_line
@@ -73,6 +73,8 @@ class HotSwap:
         if not model:
             require_runnable(self._own)
             return _Choice(model, lambda: self._own.option)
+        if self._skill.call:
+            raise InputError(f"skill {self._skill} calls another program, so it takes no model")
         if model == TEACHER:
             teaching = self._own.teaching()
             copy(self._own).use(teaching)  # An unfit one is refused now, and not at the next goal.

@@ -17,7 +17,7 @@ from unique_identifier_msgs.msg import UUID
 
 _RUNNING = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING)
 _REMEMBERED = 64
-_ACTION = re.compile(r"(/[A-Za-z_]\w*)+", re.ASCII)
+_ACTION = re.compile(r"(?=.{1,222}$)(/[A-Za-z_]\w*)+", re.ASCII)
 
 
 def action_in(groups: Sequence[str]) -> str:

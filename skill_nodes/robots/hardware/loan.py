@@ -8,7 +8,7 @@ import numpy as np
 
 from skill_nodes.options.spec import Array
 from skill_nodes.robots.hardware.limits import Limiter
-from skill_nodes.robots.hardware.live_sensors import LiveSensors
+from skill_nodes.robots.hardware.live_sensors import ControllerState, LiveSensors
 from skill_nodes.robots.hardware.profile import Hardware
 from skill_nodes.robots.hardware.trajectory_stream import TrajectoryStream
 
@@ -56,7 +56,7 @@ class Loan:
     def breach(self, speed_scale: float) -> str | None:
         """The limit that the controller's setpoint breaks, or could no longer brake for."""
         position = np.add(*self._sensors.setpoint())
-        velocity = self._velocity * self._sensors.speed_scaling
+        velocity = self._controller.velocity * self._controller.scaling
         return self._limiter.breach(self._start, position, velocity, speed_scale)
 
     def recall(self, now: float) -> None:
@@ -66,7 +66,9 @@ class Loan:
         # A trajectory of ours would not end a goal, but make it succeed where we stop.
         if self._cancel() and now - self.recalled < _INSIST_AFTER:
             self._insisted = self.recalled
-        if self._sighted and self._is_driven and now - self._insisted >= _INSIST_AFTER:
+        # An older state may be from the last moments of a motion that has ended by itself.
+        still_driven = self._controller.heard > self.recalled and self._is_driven
+        if self._sighted and still_driven and now - self._insisted >= _INSIST_AFTER:
             self._insisted = now
             self._stream.halt()
 
@@ -78,9 +80,9 @@ class Loan:
 
     @property
     def _is_driven(self) -> bool:
-        return bool(np.abs(self._velocity).max() > STILL_SPEED)
+        return bool(np.abs(self._controller.velocity).max() > STILL_SPEED)
 
     @property
-    def _velocity(self) -> Array:
+    def _controller(self) -> ControllerState:
         assert self._sensors.controller
-        return self._sensors.controller.velocity
+        return self._sensors.controller
