@@ -15,6 +15,7 @@ from skill_nodes.doctor.skills import check_skills
 from skill_nodes.learning.classifier.config import ClassifierConfig
 from skill_nodes.learning.classifier.marks import MarkedEpisodes
 from skill_nodes.learning.classifier.threshold import RatedEpisode, choose_threshold, count_errors
+from skill_nodes.learning.classifier.view import image_steps
 from skill_nodes.learning.common.export import export_classifier
 from skill_nodes.learning.common.logs import Curves
 from skill_nodes.options import (
@@ -23,6 +24,7 @@ from skill_nodes.options import (
     Keep,
     Not,
     Outcome,
+    Rename,
     Resize,
     Skill,
     Stack,
@@ -297,3 +299,12 @@ def test_it_judges_a_real_arm_unless_the_readings_are_stale(tmp_path):
         bench.run({}, ticks=20)
         with pytest.raises(skill_nodes.FaultError):
             bench.arm.verdict()
+
+
+def test_it_takes_the_crops_and_resizes_of_an_image_that_the_skill_has_renamed():
+    swap = Rename({"left": "right", "right": "left"})
+    observe = [Resize("left", 32, 32), swap, Resize("left", 24, 24), Resize("right", 16, 16)]
+
+    steps = [step.settings for step in image_steps(observe, ["left"])]
+
+    assert [(each["name"], each["width"]) for each in steps] == [("left", 32), ("left", 16)]

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import asdict
 
 from skill_nodes.errors import InputError
-from skill_nodes.options import Preprocessor, Skill, Subtask, WorldSpec
+from skill_nodes.options import Crop, Preprocessor, Rename, Resize, Skill, Subtask, WorldSpec
 from skill_nodes.options.learned import Untrained
 from skill_nodes.options.meaning import WORLD, Term
 from skill_nodes.policies.classifier import IMAGE_STEPS, prepare_view, view_of
@@ -29,13 +29,17 @@ def onlooker(procedure: Procedure, skill: str, robot: str | None, observes: str)
 
 
 def image_steps(observe: Sequence[Preprocessor], names: Sequence[str]) -> tuple[Term, ...]:
-    """Those of `observe` that crop or resize one of `names`."""
-    return tuple(
-        Term(word, asdict(step))
-        for step in observe
-        for word, kind in IMAGE_STEPS.items()
-        if isinstance(step, kind) and type(step) is kind and step.name in names
-    )
+    """Those of `observe` that crop or resize one of the world's `names`, by whatever name."""
+    words, steps = {kind: word for word, kind in IMAGE_STEPS.items()}, []
+    sources = {name: name for name in names}
+    for step in observe:
+        if isinstance(step, Rename):
+            touched = {*step.names, *step.names.values()}
+            moved = {step.names[name]: each for name, each in sources.items() if name in step.names}
+            sources = {name: each for name, each in sources.items() if name not in touched} | moved
+        elif isinstance(step, Crop | Resize) and type(step) in words and step.name in sources:
+            steps.append(Term(words[type(step)], asdict(step) | {"name": sources[step.name]}))
+    return tuple(steps)
 
 
 def _sources(skill: str, own: Subtask, world: WorldSpec) -> list[str]:
