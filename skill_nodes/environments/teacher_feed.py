@@ -71,6 +71,8 @@ class TeacherFeed:
             return fed | self._label() | {MOMENT: self._moment()} if self._labels else fed
         except Exception as error:
             where = f"the teacher of skill {self._skill}"
+            if isinstance(error, KeyError) and self._skill.teacher.observe is None:
+                where += ", which sees only what the skill sees until `teacher` has an `observe`"
             raise within(where, error, "skills", self._skill.name, TEACHER) from error
 
     def close(self) -> None:

@@ -239,3 +239,11 @@ def test_hardware_takes_a_policy_whose_critic_and_reward_were_privileged_but_no_
     for seen in (["tool_pose"], ["tool_pose", "secret"]):
         with pytest.raises(InputError, match="only a simulation knows"):
             secretive(*seen).with_models({"act": out}).prepare(world, real=True)
+
+
+def test_a_teacher_that_lacks_a_view_of_its_own_is_told_where_to_get_one():
+    procedure = docking()
+    procedure.skill("act").teacher = o.Teacher(Pilot())
+
+    with pytest.raises(InputError, match=r"until `teacher` has an `observe`: KeyError: 'place'"):
+        Lesson(procedure, "act", None, None)

@@ -245,3 +245,8 @@ def test_a_random_crop_shifts_by_whole_pixels_around_the_one_that_a_model_sees()
 def test_what_no_encoder_suits_is_refused_with_the_fix(shape, fix):
     with pytest.raises(InputError, match=fix):
         image_shapes(spec_of(seen=ObservationSpec(shape, "uint8")), "bc")
+
+
+def test_a_camera_with_too_few_pixels_is_told_so():
+    with pytest.raises(InputError, match="at least 16 pixels a side"):
+        image_shapes(spec_of(wrist_image=ObservationSpec((12, 12, 3), "uint8")), "bc")

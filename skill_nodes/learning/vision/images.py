@@ -12,6 +12,7 @@ from torch import Tensor
 from skill_nodes.errors import InputError
 from skill_nodes.options.model_inputs import ModelInputs
 from skill_nodes.options.observation_spec import ObservationSpec
+from skill_nodes.options.requests import is_camera_reading
 from skill_nodes.options.spec import Array, SkillSpec
 
 Images: TypeAlias = Mapping[str, Tensor]
@@ -42,6 +43,12 @@ def image_shapes(spec: SkillSpec, learner: str) -> dict[str, ImageShape]:
     """Of all that the skill sees besides vectors. Stops if `learner` cannot use some of it."""
     shapes = {name: shape for name, kind in spec.arrays.items() if (shape := ImageShape.of(kind))}
     rest = {name: size for name, size in spec.observations.items() if name not in shapes}
+    for name in rest:
+        if is_camera_reading(name, spec.types[name]):
+            raise InputError(
+                f"{learner} learns from images of at least {_SHORTEST_SIDE} pixels a side, but "
+                f"skill {spec.skill!r} sees {name!r}, which is {spec.types[name]}; give it more"
+            )
     replace(spec, observations=rest).require_vectors(learner)
     for name, shape in shapes.items():
         if max(shape.height, shape.width) > _LONGEST_SIDE:
