@@ -103,6 +103,7 @@ class SkillEnv(gymnasium.Env[Any, Any]):
             self.skill.subtask.takes_batches
             and self.policy.takes_batches
             and not (self.skill.observers or self.feed)
+            and not world.spec.cameras  # To stack their frames would draw them all, read or not.
             and all(map(is_built_in, procedure.root.walk()))
         )
         self.skill.use(self.policy)

@@ -40,7 +40,8 @@ def _has_callbacks() -> bool:
 class ArmBatch(BatchedWorlds):
     """`count` worlds like the new world `first`. Each has its own copy of the task.
 
-    They are stepped in a loop while any that is to move is not `batchable`.
+    They are stepped in a loop while any that is to move is not `batchable`. So are those with
+    cameras, whose frames are then drawn only if they are read.
     """
 
     members: Sequence["_ArmSlot"]
@@ -93,7 +94,7 @@ class ArmBatch(BatchedWorlds):
         return Worlds.step_each(self, commands)
 
     def _can_batch(self, slots: Collection[int]) -> bool:
-        if len(slots) < _FEWEST or _has_callbacks():
+        if len(slots) < _FEWEST or self._first.spec.cameras or _has_callbacks():
             return False
         return all(self.members[slot].batchable for slot in slots)
 

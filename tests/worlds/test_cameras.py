@@ -186,6 +186,17 @@ def test_only_the_skill_that_names_a_camera_sees_it_or_pays_for_it(drawn):
     assert not procedure().make_world().spec.sensors
 
 
+def test_many_environments_draw_no_frame_that_is_not_read(drawn):
+    blind, sighted = procedure().skill("turn"), procedure("wide_image").skill("turn")
+    sighted.name = "look"
+    envs = make_vector_env(Procedure(Sequence([blind, sighted]), task=Filmed), "turn", num_envs=8)
+    envs.reset(seed=0)
+    for _ in range(7):
+        envs.step(np.ones((8, 8)) / 2)
+
+    assert not drawn
+
+
 def test_environments_give_the_same_images_alone_and_in_a_batch():
     made = procedure("wide_image", "wrist_depth", **LOOKS)
     made.skill("turn").subtask.observe.append(Resize("wide_image", 32, 32))
