@@ -18,6 +18,9 @@ os.environ.pop("ROS_DOMAIN_ID", None)
 # A stop that a test latches must reach neither another test run nor the user's own arm.
 _ros_home = tempfile.TemporaryDirectory(prefix="skill-nodes-ros-")
 os.environ["ROS_HOME"] = _ros_home.name
+# These thread pools spin while they wait for each other, which on busy cores takes far longer than
+# the work. They read this when NumPy and torch are imported.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 settings.register_profile(
     "seeded",
@@ -30,9 +33,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_collection_finish():
-    # Or every full collection would walk through all of torch and of the collected tests.
-    gc.freeze()
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Or the garbage collector would walk again and again through torch and the tests."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(autouse=True)

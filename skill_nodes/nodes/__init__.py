@@ -1,5 +1,6 @@
 """The ROS 2 runtime: thin nodes around the ROS-free core, one process each."""
 
+import gc
 import sys
 
 from skill_nodes.errors import InputError
@@ -8,6 +9,8 @@ from skill_nodes.nodes.process.middleware import require_middleware
 
 # This is the only code that runs before every import of rclpy.
 report_crashes()
+if sys.argv[:1] == ["-m"] and any(word.startswith(f"{__name__}.") for word in sys.orig_argv):
+    gc.disable()  # Until `run_node`. Imports leave little garbage, and looking for it slows them.
 try:
     require_middleware()
 except InputError as error:

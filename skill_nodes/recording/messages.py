@@ -7,12 +7,10 @@ import struct
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 import numpy as np
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
 
 from skill_nodes.options.context import Model, SkillRun
 from skill_nodes.options.interventions import ends_take_over
@@ -24,6 +22,10 @@ from skill_nodes.options.step import Step
 from skill_nodes.recording.first_release import infer_cause
 from skill_nodes.recording.steps import StepPacker
 from skill_nodes.versions import require_readable
+
+# Every node imports this module for the topics' names, and only the recorder needs rosbags.
+if TYPE_CHECKING:
+    from rosbags.typesys.store import Typestore
 
 FORMAT_VERSION = 2
 STEP_TYPE = "skill_interfaces/msg/Step"
@@ -58,7 +60,9 @@ def spec_topic(skill: str) -> Topic:
 
 
 @cache
-def typestore() -> Typestore:
+def typestore() -> "Typestore":
+    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
     store = get_typestore(Stores.EMPTY)
     types = get_types_from_msg("string data", TEXT_TYPE)
     for path in Path(__file__).with_name("msg").glob("*.msg"):
@@ -68,11 +72,13 @@ def typestore() -> Typestore:
 
 
 @cache
-def standard_types() -> Typestore:
+def standard_types() -> "Typestore":
+    from rosbags.typesys import Stores, get_typestore
+
     return get_typestore(Stores.ROS2_JAZZY)
 
 
-def store_of(message_type: str) -> Typestore:
+def store_of(message_type: str) -> "Typestore":
     return typestore() if message_type in typestore().fielddefs else standard_types()
 
 

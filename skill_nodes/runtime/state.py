@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from skill_nodes.options.context import Episode
 from skill_nodes.options.observation_spec import ObservationSpec
@@ -44,6 +43,8 @@ def _shown(name: str, values: NDArray[Any], kind: ObservationSpec) -> Sequence[f
 
 def _thumbnail(image: NDArray[Any]) -> str:
     """A depth is the brighter the nearer it is, and black where there is none."""
+    from PIL import Image  # Every node imports this module, and few need that.
+
     step = -(-max(image.shape[:2]) // _LONGEST_SIDE)
     image = image[::step, ::step]
     if image.dtype != np.uint8:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -66,11 +67,9 @@ class Document:
         return read_file(self.path, MAX_BYTES)
 
     def _parse(self) -> Node:
-        parser = YAML(typ="safe", pure=True)
-        parser.max_depth = MAX_DEPTH
         content = self._read()
         try:
-            root: Node | None = parser.compose(content)
+            root = _compose(content)
         except MaxDepthExceededError as error:
             raise InputError(f"{self.path} is nested deeper than {MAX_DEPTH} levels") from error
         except MarkedYAMLError as error:
@@ -129,6 +128,15 @@ def kind_of(node: Node) -> str:
     if isinstance(node, ScalarNode):
         return "an empty value" if is_null(node) else repr(node.value)
     return "a list" if isinstance(node, SequenceNode) else "a mapping"
+
+
+@lru_cache(16)
+def _compose(content: bytes) -> Node | None:
+    """One command reads its procedure and its profile several times. Nobody changes a tree."""
+    parser = YAML(typ="safe", pure=True)
+    parser.max_depth = MAX_DEPTH
+    root: Node | None = parser.compose(content)
+    return root
 
 
 def _children(node: Node) -> list[Node]:

@@ -201,6 +201,7 @@ def run_node(make_node: Callable[[], StackNode]) -> None:
     for number in stop_signals:
         signal.signal(number, lambda number, _: early.append(number))
     gc.freeze()  # Neither a tick nor the exit should wait for a walk through all the imports.
+    gc.enable()
     status, node = 1, None
     try:
         start_ros()
