@@ -46,8 +46,14 @@ def read_model(
     if root.tag == "robot":
         model.compiler.fusestatic = model.compiler.discardvisual = model.strippath = False
         bound_masses(model, repairs)
-    mend_inertias(model, repairs)
     load_meshes(model, path.parent, repairs, all_required=root.tag == "robot")
+    return model
+
+
+def read_robot(path: Path, arguments: Mapping[str, str], repairs: list[str]) -> mujoco.MjSpec:
+    """An arm or a gripper. Unlike a scene's, its inertias are seldom the user's own work."""
+    model = read_model(path, arguments, repairs)
+    mend_inertias(model, repairs)
     return model
 
 

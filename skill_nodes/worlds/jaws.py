@@ -61,9 +61,9 @@ def _jaw_meshes(model: mujoco.MjModel, fingers: Sequence[str]) -> list[int]:
     moved = set(model.jnt_bodyid[Coupling(model, list(fingers)).moving].tolist())
     roots = [body for body in moved if moved.isdisjoint(ancestors(model, body))]
     links = {link for link in link_of.values() if moved & {link, *ancestors(model, link)}}
-    if any(model.geom_type[geom] != _MESH for geom, link in link_of.items() if link in links):
-        return []  # The model's author has given the fingers pads to grip with.
     jaws = links - {above for link in links for above in ancestors(model, link)}
+    if any(model.geom_type[geom] != _MESH for geom, link in link_of.items() if link in links):
+        jaws.clear()  # The model's author has given the fingers pads to grip with.
     if len(roots) == 1:
         jaws.add(int(model.body_weldid[model.body_parentid[roots[0]]]))
     return [

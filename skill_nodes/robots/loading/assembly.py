@@ -3,7 +3,7 @@
 import mujoco
 
 from skill_nodes.errors import InputError
-from skill_nodes.robots.model_file import MjcfModel, attaching, read_model, refusing
+from skill_nodes.robots.model_file import MjcfModel, attaching, read_robot, refusing
 from skill_nodes.robots.parts import GRIPPER_PREFIX, Assembly, GripperModel
 
 _FREE = int(mujoco.mjtJoint.mjJNT_FREE)
@@ -15,7 +15,7 @@ def assemble(files: Assembly) -> tuple[mujoco.MjSpec, list[str]]:
     The arm's file keeps all that it has. Each name of the gripper's gets `GRIPPER_PREFIX`.
     """
     repairs: list[str] = []
-    arm = read_model(files.model, files.arguments, repairs)
+    arm = read_robot(files.model, files.arguments, repairs)
     notes = [f"{files.model.name}: {repair}" for repair in repairs]
     if gripper := files.gripper:
         repairs = []
@@ -30,7 +30,7 @@ def assemble(files: Assembly) -> tuple[mujoco.MjSpec, list[str]]:
 
 def _hand(gripper: GripperModel, repairs: list[str]) -> mujoco.MjSpec:
     """The gripper without its surroundings. Its file's origin will lie at the flange."""
-    hand = read_model(gripper.model, gripper.arguments, repairs)
+    hand = read_robot(gripper.model, gripper.arguments, repairs)
     if all(int(joint.type) == _FREE for joint in hand.joints):
         raise InputError(f"{gripper.model} has no joint that could move a finger", ("model",))
     for key in hand.keys:

@@ -19,21 +19,14 @@ def mend_inertias(model: mujoco.MjSpec, repairs: list[str]) -> None:
     """Make each impossible inertia the same about every axis, as MuJoCo's `balanceinertia` does."""
     mended: dict[str, list[str]] = {}
     for body in model.bodies[1:]:
-        if not body.explicitinertial or not body.mass > 0:
-            if _moments(body)[0] < 0:
-                body.fullinertia[0] = math.nan
-            continue
         least, middle, most = moments = _moments(body)
-        if least > _ROUNDING and least + middle >= most:
+        point_mass = not moments.any() and not (body.joints and body.mass > 0)
+        if point_mass or (least > _ROUNDING and least + middle >= most):
             continue
-        if moments.mean() > _ROUNDING:
-            moment, repair = moments.mean(), "averaged the impossible moments of inertia of"
-        else:
-            radius = (3 * body.mass / (4 * math.pi * _DENSITY)) ** (1 / 3)
-            moment, repair = (
-                0.4 * body.mass * radius**2,
-                "took a ball's inertia for the lacking one of",
-            )
+        moment, repair = moments.mean(), "averaged the impossible moments of inertia of"
+        if moment <= _ROUNDING:
+            mass, repair = max(body.mass, LEAST_MASS), "gave the inertia of a ball to"
+            moment = 0.4 * mass * (3 * mass / (4 * math.pi * _DENSITY)) ** (2 / 3)
         body.fullinertia[0], body.inertia = math.nan, [moment] * 3
         mended.setdefault(repair, []).append(body.name)
     repairs += [f"{repair} {', '.join(names)}" for repair, names in mended.items()]

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
-from skill_nodes.errors import InputError, require_choice
+from skill_nodes.errors import InputError, require_choice, within
 from skill_nodes.options.poses import Pose, compose
 from skill_nodes.robots.model_xml import read_xml
 from skill_nodes.robots.parts import GRIPPER_PREFIX, Assembly, Geometry, Place, Tool
@@ -43,12 +43,16 @@ def measure(files: Assembly, place: Place, fingers: Collection[str]) -> tuple[Ge
         geometry = arm.measure(tool.body)
         others = list(geometry.other_joints)
     else:
-        flange = tool = arm.locate(gripper.at)
+        flange = arm.locate(gripper.at)
         if (place.site or place.body).startswith(GRIPPER_PREFIX):
             inside = _in_gripper(_describe(gripper.model, gripper.arguments), place)
             tool = Tool.at(flange.body, compose(flange.pose, inside))
         else:
-            tool = arm.locate(place)
+            try:
+                tool = arm.locate(place)
+            except InputError as error:
+                name = GRIPPER_PREFIX + (place.site or place.body)
+                raise InputError(f"{error}; in the gripper it is {name}", error.trail) from error
         geometry = arm.measure(tool.body)
         if arm.measure(flange.body).joints != geometry.joints:
             problem = f"a joint lies between the tool and the gripper at {flange.body!r}"
@@ -65,7 +69,10 @@ def measure(files: Assembly, place: Place, fingers: Collection[str]) -> tuple[Ge
 
 def _in_gripper(hand: Description, place: Place) -> Pose:
     body, site = (name.removeprefix(GRIPPER_PREFIX) for name in (place.body, place.site))
-    tool = hand.locate(replace(place, body=body, site=site))
+    try:
+        tool = hand.locate(replace(place, body=body, site=site))
+    except InputError as error:
+        raise within("in the gripper's model", error, "tool") from error
     if (pose := hand.fixed_pose(tool.body)) is None:
         problem = f"a joint of the gripper moves {place.site or place.body!r}"
         raise InputError(f"{problem}; give the tool in the gripper's base", ("tool",))
@@ -83,6 +90,6 @@ def _describe(path: Path, arguments: Mapping[str, str]) -> Description:
             "own model",
             ("model",),
         )
-    from skill_nodes.robots.model_file import MjcfModel, read_model
+    from skill_nodes.robots.model_file import MjcfModel, read_robot
 
-    return MjcfModel(read_model(path, arguments), path)
+    return MjcfModel(read_robot(path, arguments, []), path)

@@ -2,6 +2,7 @@
 
 import io
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import mujoco
@@ -26,24 +27,26 @@ def load_meshes(
     """Give each mesh of a model in `folder` its whole path, or else its vertices and faces.
 
     Args:
-        all_required: If not, a plain path that leads to no STL or DAE file is left to MuJoCo,
-            which knows where an MJCF's includes and attached models lie.
+        all_required: If not, a plain path is left to MuJoCo unless it leads to a file that needs
+            converting. Only MuJoCo knows where an MJCF's includes and attached models lie.
     """
     converted: dict[str, list[str]] = {}
     for mesh in model.meshes:
         base = folder / mesh.compiler.meshdir
-        ours = mesh.file.lower().endswith((".stl", ".dae")) and (base / mesh.file).is_file()
-        if not (all_required or ours or "://" in mesh.file):
+        if all_required or "://" in mesh.file:
+            path = find_mesh(mesh.file, base, repairs)
+            mesh.file = str(path)
+        elif (path := base / mesh.file).suffix.lower() not in (
+            ".stl",
+            ".dae",
+        ) or not path.is_file():
             continue
-        path = find_mesh(mesh.file, base, repairs)
-        mesh.name = mesh.name or path.stem
         if form := foreign_form(path):
             vertices, faces = read_mesh(path)
+            mesh.name = mesh.name or path.stem
             mesh.file = mesh.content_type = ""
             mesh.uservert, mesh.userface = vertices.ravel(), faces.ravel()
             converted.setdefault(form, []).append(path.name)
-        else:
-            mesh.file = str(path)
     for form, names in converted.items():
         repairs.append(f"converted from {form}: {', '.join(dict.fromkeys(names))}")
 
@@ -84,6 +87,8 @@ def read_mesh(path: Path) -> tuple[Array, Array]:
 
 @lru_cache(maxsize=32)
 def _read_mesh(path: Path, *_version: int) -> tuple[Array, Array]:
+    if not (find_spec("trimesh") and find_spec("collada")):
+        raise InputError(f"the mesh {path} needs converting; run `pip install trimesh pycollada`")
     import trimesh
 
     content = read_file(path, MAX_BYTES, kind="mesh", fix="simplify it")
