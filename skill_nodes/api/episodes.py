@@ -1,11 +1,12 @@
 """Runs a job's episodes in either runtime, with a progress bar."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -17,6 +18,7 @@ from skill_nodes.procedures.loading import portable
 from skill_nodes.procedures.procedure import Procedure
 from skill_nodes.progress import ProgressBar
 from skill_nodes.recording.recording import Recording, Take
+from skill_nodes.robots.profile import load_profile
 from skill_nodes.runtime.buttons import obeying
 from skill_nodes.runtime.interrupts import uninterrupted
 from skill_nodes.runtime.job import Job, JobRunner
@@ -69,6 +71,8 @@ def run_episodes(
         _require_no_observers(job)
     with ExitStack() as owned:
         runner, cluster = owned.enter_context(closing(job.check())), None
+        if robot := job.robot or runner.procedure.robot:
+            _report_repairs(robot)
         if shared:
             cluster = owned.enter_context(closing(open_cluster(workers, ray)))
             cluster.size = min(cluster.size, len(seeds))
@@ -87,6 +91,15 @@ def run_episodes(
             if (most_ticks := most_ticks - result.ticks) <= 0:
                 break
     return RunResult(results, ended - began, replay.Replay.of(job, runner.procedure))
+
+
+@cache
+def _report_repairs(robot: str) -> None:
+    """Once for each arm, however many runs a comparison or a program makes."""
+    from skill_nodes.worlds.own_arm import repairs_of
+
+    for repair in repairs_of(load_profile(robot)):
+        print(f"repair: {repair}", file=sys.stderr)
 
 
 def _require_no_observers(job: Job) -> None:

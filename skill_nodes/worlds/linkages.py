@@ -4,7 +4,6 @@ import math
 
 import mujoco
 import numpy as np
-from scipy.optimize import least_squares
 
 from skill_nodes.options.spec import Array
 
@@ -47,6 +46,8 @@ class Linkage:
         data.qpos[self._places] = self._last[1]
 
     def _at_rest(self, goal: Array) -> Array:
+        from scipy.optimize import least_squares  # Slow to import, and few arms have a loop.
+
         model, qpos = self._model, self._data.qpos
         free = ~model.jnt_limited[self.joints].astype(bool)[:, None]
         low, high = np.where(free, (-np.inf, np.inf), model.jnt_range[self.joints]).T

@@ -9,7 +9,6 @@ from skill_nodes.robots.model_file import attaching, refusing
 from skill_nodes.robots.parts import Assembly, Gripper
 from skill_nodes.robots.profile import Profile
 from skill_nodes.worlds.couplings import hand_coupling
-from skill_nodes.worlds.jaws import split_jaws
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
 
 _USUAL_FORCE, _USUAL_TORQUE = 20.0, 2.0
@@ -72,7 +71,11 @@ def repairs_of(profile: Profile) -> list[str]:
 def _repaired(profile: Profile) -> tuple[mujoco.MjSpec, list[str]]:
     assert isinstance(profile.model, Assembly)
     model, repairs = assemble(profile.model)
-    return model, repairs + split_jaws(model, profile.gripper.joints + profile.gripper.mirrored)
+    if model.meshes:
+        from skill_nodes.worlds.jaws import split_jaws  # It imports SciPy, which is slow.
+
+        repairs += split_jaws(model, profile.gripper.joints + profile.gripper.mirrored)
+    return model, repairs
 
 
 def _tune_followers(model: mujoco.MjSpec, profile: Profile) -> None:

@@ -151,6 +151,18 @@ def test_a_closed_loop_starts_closed_wherever_its_fingers_open(attach, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_an_equality_that_is_switched_off_ties_nothing(attach, project):
+    path = attach("xml")
+    edit(project / "hand.xml", "<equality solref", '<equality active="false" solref')
+    edit(path, "open: 0,", "open: 0.7,")
+    edit(project / "hand.xml", ' frictionloss="5"', "")
+    world = ArmWorld(load_profile(path), Task())
+
+    world.reset(0)
+
+    assert world.data.joint("gripper/left_bar").qpos == 0
+
+
 def test_a_fixed_jaw_whose_hull_fills_the_gap_picks_the_block(attach, project):
     path = attach("urdf")
     palm = trimesh.creation.box(bounds=[(-0.012, -0.04, 0), (0.012, 0.06, 0.04)])
@@ -167,7 +179,8 @@ def test_a_fixed_jaw_whose_hull_fills_the_gap_picks_the_block(attach, project):
     model = ArmWorld(profile, Task()).model
 
     assert "cut the concave shapes of gripper/base into convex pieces" in repairs_of(profile)
-    assert model.body("gripper/base").mass == pytest.approx(1000 * (palm + jaw).volume)
+    whole = read_model(project / "hand.urdf").compile()
+    assert model.body("gripper/base").mass == pytest.approx(whole.body("base").mass)
     assert successes("pick_place", "--robot", path, count=1) == 1
 
 

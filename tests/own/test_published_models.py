@@ -9,12 +9,13 @@ import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import skill_nodes
 from skill_nodes.errors import InputError
 from skill_nodes.robots.loading import meshes, xacro_file
 from skill_nodes.robots.loading.assembly import assemble
 from skill_nodes.robots.parts import Assembly
 from skill_nodes.robots.profile import load_profile
-from tests.own.support import edit, successes
+from tests.own.support import edit
 
 XACRO = 'xmlns:xacro="http://www.ros.org/wiki/xacro"'
 BOX = '<collision><geometry><box size="0.1 0.1 0.1"/></geometry></collision>'
@@ -265,8 +266,11 @@ def test_a_coupling_that_cannot_be_honoured_is_refused_by_name(tmp_path):
         load(tmp_path / "a.urdf", urdf(more=second_joint('<mimic joint="trun"/>')))
 
 
-def test_an_arm_whose_every_inertia_is_impossible_picks_the_block(project):
+def test_an_arm_whose_every_inertia_is_impossible_picks_the_block(project, capsys):
     path = project / "arm.urdf"
     path.write_text(re.sub(r'izz="[^"]*"', 'izz="-1e-6"', path.read_text()))
 
-    assert successes("pick_place", "--robot", project / "arm.yaml", count=1) == 1
+    run = skill_nodes.run("pick_place", robot=project / "arm.yaml", runtime="local")
+
+    assert run.success_rate == 1
+    assert "repair: arm.urdf: averaged the impossible moments" in capsys.readouterr().err
