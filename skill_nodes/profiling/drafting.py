@@ -25,7 +25,7 @@ from skill_nodes.profiling.tree import joints_above, last_link
 from skill_nodes.robots.loading.assembly import assemble
 from skill_nodes.robots.loading.measuring import measure
 from skill_nodes.robots.model_file import attaching, refusing
-from skill_nodes.robots.parts import Assembly, GripperModel, Place, Tool
+from skill_nodes.robots.parts import Assembly, GripperModel, StatedFrame, Tool
 from skill_nodes.robots.profile import PROFILE_VERSION, measured_profile
 from skill_nodes.worlds.jaws import split_jaws
 from skill_nodes.worlds.solids import make_solid
@@ -117,7 +117,7 @@ class ProfileDraft(Sheet):
         self._arm = Mannequin(self._model, self._profile, grasp.qpos if grasp else self._rest.qpos)
         return grasp, find_home(self._profile, self._arm, near)
 
-    def _tool(self, grasp: Grasp | None, turned: bool) -> Place:
+    def _tool(self, grasp: Grasp | None, turned: bool) -> StatedFrame:
         """In a link of the arm's own file, which its driver knows too."""
         hand, flange = self._hand, self._flange
         if hand and grasp:
@@ -127,12 +127,14 @@ class ProfileDraft(Sheet):
             body, position, axes, _ = flange
         return self._place(body, position, axes @ _HALF_TURN if turned else axes)
 
-    def _place(self, body: int, position: Array, axes: Array) -> Place:
+    def _place(self, body: int, position: Array, axes: Array) -> StatedFrame:
         """A pose in the world, as seen from `body`."""
         back = self._rest.xmat[body].reshape(3, 3).T
         x, y, z, w = Rotation.from_matrix(back @ axes).as_quat(canonical=True).round(6)
         offset = (back @ (position - self._rest.xpos[body])).round(6)
-        return Place(body=self._model.body(body).name, position=(*offset,), rotation=(w, x, y, z))
+        return StatedFrame(
+            body=self._model.body(body).name, position=(*offset,), rotation=(w, x, y, z)
+        )
 
     def _write(self, grasp: Grasp | None, home: Home) -> None:
         workspace, joints = home.workspace, self._stated.joints
@@ -212,7 +214,7 @@ def _compiled(spec: mujoco.MjSpec, files: Assembly) -> mujoco.MjModel:
         return spec.compile()
 
 
-def _stated(place: Place) -> Mapping[str, object]:
+def _stated(place: StatedFrame) -> Mapping[str, object]:
     usual = Tool(body="")
     parts = {"body": place.body, "position": place.position, "rotation": place.rotation}
     return {key: value for key, value in parts.items() if value != getattr(usual, key)}

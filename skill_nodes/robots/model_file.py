@@ -18,7 +18,7 @@ from skill_nodes.robots.loading.meshes import load_meshes
 from skill_nodes.robots.loading.urdf_repairs import repair_urdf
 from skill_nodes.robots.mimics import with_mimics
 from skill_nodes.robots.model_xml import read_xml
-from skill_nodes.robots.parts import Geometry, Link, Mimic, Place, Tool
+from skill_nodes.robots.parts import Geometry, Link, Mimic, StatedFrame, Tool
 
 _HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
 
@@ -68,7 +68,7 @@ class MjcfModel:
     def movable_joints(self) -> list[str]:
         return [self._model.joint(i).name for i in range(self._model.njnt)]
 
-    def locate(self, place: Place) -> Tool:
+    def locate(self, place: StatedFrame) -> Tool:
         model = self._model
         if not place.site:
             require_choice("body", place.body, [model.body(i).name for i in range(1, model.nbody)])

@@ -147,7 +147,7 @@ class Tool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Place(Tool):
+class StatedFrame(Tool):
     """A frame as a profile gives it: in a body or link, or else in an MJCF's site."""
 
     body: str = ""
@@ -176,7 +176,7 @@ class GripperModel:
 
     model: Path
     arguments: Mapping[str, str] = field(default_factory=dict, hash=False)
-    at: Place
+    at: StatedFrame
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,7 +25,7 @@ from skill_nodes.robots.parts import (
     Joint,
     Link,
     Mimic,
-    Place,
+    StatedFrame,
     Tool,
 )
 from skill_nodes.robots.reach import WorkspaceSettings, usual_workspace
@@ -170,7 +170,7 @@ class _Settings:
     model: str
     arguments: Mapping[str, str] = field(default_factory=dict)
     gripper_model: GripperModel | None = None
-    tool: Place
+    tool: StatedFrame
     home: tuple[float, ...]
     gripper: Gripper = NO_GRIPPER
     name: str | None = None
@@ -271,7 +271,7 @@ def measured_profile(
     """Of an arm that is known by its geometry alone, and so cannot be simulated."""
     ranges = (geometry.range.get(joint, UNLIMITED) for joint in geometry.joints)
     home = tuple(min(max(low, 0.0), high) for low, high in ranges)
-    place = Place(body=tool.body)
+    place = StatedFrame(body=tool.body)
     settings = _Settings(model="", tool=place, home=home, rate=rate, workspace=workspace)
     return settings.filled_from(geometry).profile(name, settings.model, tool, geometry.drives)
 

@@ -10,7 +10,7 @@ from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.poses import IDENTITY, Pose, compose, invert, multiply
 from skill_nodes.robots.mimics import with_mimics
 from skill_nodes.robots.model_xml import parse_xml
-from skill_nodes.robots.parts import Geometry, Link, Mimic, Place, Tool
+from skill_nodes.robots.parts import Geometry, Link, Mimic, StatedFrame, Tool
 
 _DRIVABLE = ("revolute", "continuous", "prismatic")
 
@@ -67,7 +67,7 @@ class Urdf:
     def movable_joints(self) -> list[str]:
         return [name for name, joint in self.joints.items() if joint.kind in _DRIVABLE]
 
-    def locate(self, place: Place) -> Tool:
+    def locate(self, place: StatedFrame) -> Tool:
         tool = place.in_body()
         require_choice("body", tool.body, self.links)
         return tool

@@ -9,17 +9,17 @@ from typing import Protocol
 from skill_nodes.errors import InputError, require_choice, within
 from skill_nodes.options.poses import Pose, compose
 from skill_nodes.robots.model_xml import read_xml
-from skill_nodes.robots.parts import GRIPPER_PREFIX, Assembly, Geometry, Place, Tool
+from skill_nodes.robots.parts import GRIPPER_PREFIX, Assembly, Geometry, StatedFrame, Tool
 from skill_nodes.robots.urdf import Urdf
 
 
-class Description(Protocol):
+class ModelTree(Protocol):
     """One model file, of either format."""
 
     @property
     def movable_joints(self) -> list[str]: ...
 
-    def locate(self, place: Place) -> Tool:
+    def locate(self, place: StatedFrame) -> Tool:
         """`place` in a body."""
 
     def fixed_pose(self, body: str) -> Pose | None:
@@ -29,7 +29,7 @@ class Description(Protocol):
         """The arm that carries the body `tool`."""
 
 
-def measure(files: Assembly, place: Place, fingers: Collection[str]) -> tuple[Geometry, Tool]:
+def measure(files: Assembly, place: StatedFrame, fingers: Collection[str]) -> tuple[Geometry, Tool]:
     """The arm, and the tool at `place`, which is then given in a body of the arm's own file.
 
     That is the body that a driver knows too, whether or not its URDF has the gripper.
@@ -67,7 +67,7 @@ def measure(files: Assembly, place: Place, fingers: Collection[str]) -> tuple[Ge
     return geometry, tool
 
 
-def _in_gripper(hand: Description, place: Place) -> Pose:
+def _in_gripper(hand: ModelTree, place: StatedFrame) -> Pose:
     body, site = (name.removeprefix(GRIPPER_PREFIX) for name in (place.body, place.site))
     try:
         tool = hand.locate(replace(place, body=body, site=site))
@@ -79,7 +79,7 @@ def _in_gripper(hand: Description, place: Place) -> Pose:
     return compose(pose, tool.pose)
 
 
-def _describe(path: Path, arguments: Mapping[str, str]) -> Description:
+def _describe(path: Path, arguments: Mapping[str, str]) -> ModelTree:
     root = read_xml(path, arguments)
     if root.tag == "robot":
         return Urdf(root, str(path))
