@@ -13,6 +13,7 @@ from skill_nodes.api.results import ComparisonResult, RunResult
 from skill_nodes.errors import InputError, require_extra
 from skill_nodes.evaluation import comparison, metrics
 from skill_nodes.evaluation.comparison import Measure
+from skill_nodes.evaluation.cycles import cycle_time_change
 from skill_nodes.evaluation.sweep import SweepPoint, SweepResult
 from skill_nodes.files import replacing, require_writable_folder
 from skill_nodes.procedures.overrides import as_typed
@@ -147,6 +148,7 @@ def _compared(runs: list[RunResult], measure: Measure, margin: float) -> Compari
         better_seeds=found.gained,
         worse_seeds=found.lost,
         metrics=metrics.changes(old.episodes, new.episodes),
+        cycle_time=cycle_time_change(old.episodes, new.episodes, new.rate),
         replay=new.replay,
     )
 
@@ -154,12 +156,12 @@ def _compared(runs: list[RunResult], measure: Measure, margin: float) -> Compari
 def _point(value: Any, runs: list[RunResult], measure: Measure, margin: float) -> SweepPoint:
     if len(runs) == 1:
         results = runs[0].episodes
-        return SweepPoint(
-            value, comparison.estimate(results, measure), metrics.changes(results, [])
-        )
+        measured = metrics.changes(results, []), cycle_time_change(results, [], runs[0].rate)
+        return SweepPoint(value, comparison.estimate(results, measure), *measured)
     found = _compared(runs, measure, margin)
+    measured = found.metrics, found.cycle_time
     return SweepPoint(
-        value, found.baseline, found.metrics, found.candidate, found.change, found.verdict
+        value, found.baseline, *measured, found.candidate, found.change, found.verdict
     )
 
 

@@ -90,7 +90,8 @@ def run_episodes(
             bar.advance()
             if (most_ticks := most_ticks - result.ticks) <= 0:
                 break
-    return RunResult(results, ended - began, replay.Replay.of(job, runner.procedure))
+    again = replay.Replay.of(job, runner.procedure)
+    return RunResult(results, ended - began, again, runner.world.spec.rate)
 
 
 @cache

@@ -18,11 +18,13 @@ class RunResult:
     Attributes:
         seconds: Their wall time, without start-up.
         replay: What it takes to run one of them again.
+        rate: How many of an episode's `ticks` make a second of its world.
     """
 
     episodes: list[EpisodeResult]
     seconds: float
     replay: Replay
+    rate: float
 
     def __repr__(self) -> str:
         figures = f"success_rate={self.success_rate}, mean_score={self.mean_score}"
@@ -78,6 +80,7 @@ class ComparisonResult:
         better_seeds: Those on which the candidate did better, the largest difference first.
         worse_seeds: Those on which it did worse, likewise.
         metrics: Each that the task reports, with its `baseline`, `candidate` and `change`.
+        cycle_time: Likewise, in s, of the episodes that did not fail.
         replay: What it takes to run one of the candidate's episodes again.
     """
 
@@ -93,4 +96,5 @@ class ComparisonResult:
     better_seeds: list[int]
     worse_seeds: list[int]
     metrics: dict[str, MetricChange]
+    cycle_time: MetricChange
     replay: Replay = field(repr=False)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from skill_nodes.api.results import ComparisonResult
     from skill_nodes.evaluation.intervals import Estimate
     from skill_nodes.evaluation.metrics import MetricChange
+    from skill_nodes.evaluation.sweep import SweepPoint
 
 NOT_PROMOTED = 3
 """The exit status unless the candidate is shown to be no worse."""
@@ -113,7 +114,7 @@ def _sweep(request: argparse.Namespace, keywords: dict[str, Any]) -> Output:
     measured = [
         (point.value, name, *_metric_cells(each, alone))
         for point in sweep.points
-        for name, each in point.metrics.items()
+        for name, each in _measured(point)
     ]
     if measured:
         header = ["mean", "max"] if alone else _METRIC_COLUMNS
@@ -134,6 +135,11 @@ def _cells(estimate: "Estimate | None", form: str) -> tuple[str, str]:
     return value, f"{low} to {high}"
 
 
+def _measured(found: "ComparisonResult | SweepPoint") -> list[tuple[str, "MetricChange"]]:
+    timed = [("cycle time (s)", found.cycle_time)] if any(found.cycle_time) else []
+    return [*timed, *found.metrics.items()]
+
+
 def _metric_cells(metric: "MetricChange", alone: bool = False) -> list[str]:
     cells = []
     for summary in [metric.baseline] if alone else [metric.baseline, metric.candidate]:
@@ -149,7 +155,7 @@ def _lines(request: argparse.Namespace, comparison: "ComparisonResult") -> list[
         ("change", *_cells(comparison.change, f"+{form}")),
     ]
     header = (f"{request.skill}, {request.episodes} seeds", comparison.by, _INTERVAL)
-    measured = [(name, *_metric_cells(each)) for name, each in comparison.metrics.items()]
+    measured = [(name, *_metric_cells(each)) for name, each in _measured(comparison)]
     loss = f"a loss of more than {comparison.tolerated_loss:{form}}"
     reasons = {
         "better": "the whole interval is above zero",

@@ -47,7 +47,7 @@ def _run(request: argparse.Namespace) -> Output:
     run = skill_nodes.run(**arguments.keywords(request))
     saved = {"recorded": request.record, "filmed": request.video}
     lines = [*_lines(run), *(f"{verb} to {path}" for verb, path in saved.items() if path)]
-    data = run_data(run.replay, run.episodes, run.ticks_per_second)
+    data = run_data(run.replay, run.episodes, run.ticks_per_second, run.rate)
     return Output("\n".join(lines), data)
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
@@ -66,10 +66,22 @@ class _Episode(_Ended):
 class _Run(msgspec.Struct):
     replay: Replay
     episodes: list[_Episode]
+    rate: Annotated[float, msgspec.Meta(ge=1e-6, le=1e9)] | None = None
+
+
+class SavedRun(NamedTuple):
+    """`rate` is in ticks per second of the world. The first release did not state it."""
+
+    replay: Replay
+    results: list[EpisodeResult]
+    rate: float | None
 
 
 def run_data(
-    replay: Replay, results: Sequence[EpisodeResult], ticks_per_second: float
+    replay: Replay,
+    results: Sequence[EpisodeResult],
+    ticks_per_second: float,
+    rate: float | None = None,
 ) -> dict[str, Any]:
     episodes = [
         {
@@ -98,12 +110,13 @@ def run_data(
         "mean_score": mean_score(results),
         "metrics": {name: each._asdict() for name, each in summaries(results).items()},
         "ticks_per_second": ticks_per_second,
+        "rate": rate,
         "replay": msgspec.to_builtins(replay),
         "episodes": episodes,
     }
 
 
-def read_run(path: Path) -> tuple[Replay, list[EpisodeResult]]:
+def read_run(path: Path) -> SavedRun:
     try:
         # From bytes, this also reads the BOM and the UTF-16 that Windows shells write.
         fields = json.loads(read_file(path, MAX_BYTES, kind="run"))
@@ -115,7 +128,8 @@ def read_run(path: Path) -> tuple[Replay, list[EpisodeResult]]:
         raise InputError(
             f"{path} is not a run ({error}); save one with `skill-nodes run ... --json > FILE`"
         ) from error
-    return run.replay, [_result(number, episode) for number, episode in enumerate(run.episodes)]
+    results = [_result(number, episode) for number, episode in enumerate(run.episodes)]
+    return SavedRun(run.replay, results, run.rate)
 
 
 def _result(number: int, episode: _Episode) -> EpisodeResult:

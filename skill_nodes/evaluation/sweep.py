@@ -12,6 +12,7 @@ class SweepPoint:
     """The episodes at one `value`. Without a model to compare, only the baseline has run.
 
     Attributes:
+        cycle_time: In s, of the episodes that did not fail.
         change: The candidate's measure minus the baseline's.
         verdict: As a comparison at this value alone would give it.
     """
@@ -19,6 +20,7 @@ class SweepPoint:
     value: Any
     baseline: Estimate
     metrics: dict[str, MetricChange]
+    cycle_time: MetricChange
     candidate: Estimate | None = None
     change: Estimate | None = None
     verdict: str | None = None

@@ -8,6 +8,7 @@ from skill_nodes.errors import InputError, within
 from skill_nodes.options.conditions import Condition
 from skill_nodes.options.context import Context
 from skill_nodes.options.durations import require_seconds
+from skill_nodes.options.intermittent import require_untested
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.requests import explain_missing
@@ -154,6 +155,7 @@ class Conditional(Serial):
         super().prepare(world)
         try:
             self.condition.prepare(world.observations, world)
+            require_untested([self.condition], world.intermittent)
         except InputError as error:
             raise self._blame(error) from error
 

@@ -86,6 +86,8 @@ class WorldSpec(msgspec.Struct, frozen=True):
         sensors: The observations that were declared or requested.
         on_request: The observations and groups that a skill gets only by asking for them.
         cameras: By observation, the calibration of each that a simulated camera gives.
+        intermittent: The observations that may go stale with no stop of the arm, and after how
+            many s they are.
         workspace: Of an arm.
     """
 
@@ -100,6 +102,7 @@ class WorldSpec(msgspec.Struct, frozen=True):
     sensors: tuple[str, ...] = ()
     on_request: tuple[str, ...] = ()
     cameras: dict[str, Calibration] = {}
+    intermittent: dict[str, float] = {}
     workspace: Workspace = FULL_SIZE
 
     def __post_init__(self) -> None:

@@ -12,6 +12,7 @@ from skill_nodes.options.action_spaces import ActionSpace, Actuators, trace_of
 from skill_nodes.options.conditions import Condition, Overlaid, parts_of
 from skill_nodes.options.context import Context
 from skill_nodes.options.durations import require_seconds
+from skill_nodes.options.intermittent import lost_from_sight, require_only_chosen, require_untested
 from skill_nodes.options.meaning import Meaning
 from skill_nodes.options.observation_spec import Types, sizes_of
 from skill_nodes.options.outcome import Outcome
@@ -63,6 +64,7 @@ class Subtask:
     _unseen: tuple[str, ...] = field(default=(), init=False, repr=False)
     _images: tuple[str, ...] = field(default=(), init=False, repr=False)
     _shapes: dict[str, tuple[int]] = field(default_factory=dict, init=False, repr=False)
+    _intermittent: dict[str, float] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def takes_batches(self) -> bool:
@@ -121,6 +123,9 @@ class Subtask:
         action = _plain(self.action.prepare(world))
         self._shapes = {name: (len(world.group(name).names),) for name in self.action.groups}
         meaning = Meaning.of(traces, trace_of(self.action), self.action.groups)
+        self._intermittent = world.intermittent
+        require_only_chosen(meaning, world.intermittent)
+        require_untested((self.start_when, self.succeed_when, self.fail_when), world.intermittent)
         sizes, workspace = sizes_of(types), world.workspace
         return SkillSpec(skill, world.robot, world.rate, sizes, action, types, meaning, workspace)
 
@@ -177,6 +182,8 @@ class Subtask:
         return self.start_when is None or self.start_when(Overlaid(parent, view), context)
 
     def ending(self, parent: Observation, view: Observation, context: Context) -> Outcome | None:
+        if self._intermittent and (lost := lost_from_sight(self._intermittent, context)):
+            return lost
         if self.fail_when and self.fail_when(Overlaid(parent, view), context):
             ending = context.episode.ending  # A world that ends with it may know more of why.
             return Outcome.failure(str(self.fail_when) + (f", and {ending.text}" if ending else ""))

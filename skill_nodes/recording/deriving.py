@@ -100,6 +100,7 @@ class _Derivation:
         self._recorded = bag.specs[skill.name]
         now, was = self._spec.meaning, self._recorded.meaning
         assert now and was and bag.world
+        self._intermittent = bag.world.intermittent
         self._altered = _altered(bag.world, skill.world)
         terms = now.view_terms()
         self._meaning, self._memory = now, _memory(skill, now, _observed(terms))
@@ -131,6 +132,8 @@ class _Derivation:
         known = known[rows] & known[rows + 1]
         terms = self._meaning.view_terms(partial(inputs_in_run, context=context))
         lacking = _observed(terms) - set(held)
+        if not self._same_view:
+            self._require_fresh(_observed(terms), world, rows)
         has_view = self._same_view and run.arrays.keys() == self._spec.arrays.keys()
         if has_view and (lacking or not known.all()):
             views, known = self._recorded_views(run), np.ones_like(known)
@@ -161,6 +164,17 @@ class _Derivation:
             rate=self._spec.rate,
             types=self._types | self._spec.types,
         ).private_copy()
+
+    def _require_fresh(self, read: set[str], world: RecordedWorld, rows: NDArray[np.intp]) -> None:
+        """Nothing stopped the arm for an intermittent object that the run had not chosen."""
+        for name in read & self._intermittent.keys():
+            for row in rows:
+                now = world.ticks[row] / self._spec.rate
+                if now - world.stamps[row].get(name, now) > self._intermittent[name]:
+                    raise InputError(
+                        f"{name!r}, which the view needs, was out of sight in a run; leave that "
+                        "out, or record again"
+                    )
 
     def _known(self, ticks: NDArray[np.int64], started: int) -> NDArray[np.bool_]:
         """For each row, whether the bag holds all the ticks that its view remembers."""

@@ -14,6 +14,8 @@ from skill_nodes.robots.kinematics import tool_pose
 QUATERNION_TOLERANCE = 0.1
 _FURTHEST_OBJECT = 10.0
 """From the base, in m. A pose beyond it is most likely in mm."""
+_NEVER_SEEN = 1e6
+"""The age of an intermittent object that has not been seen, in s. A stamp must be finite."""
 
 
 @dataclass
@@ -140,7 +142,9 @@ class Sensors:
 
     def problem(self, now: float) -> str | None:
         """The first reason not to trust the readings at `now`, in monotonic s."""
-        readings = (*self.joints.values(), *self.objects.values(), *self.declared.values())
+        hidden = self._hardware.intermittent
+        objects = (reading for name, reading in self.objects.items() if name not in hidden)
+        readings = (*self.joints.values(), *objects, *self.declared.values())
         return next(filter(None, (reading.problem(now) for reading in readings)), None)
 
     def ages(self, now: float) -> dict[str, float]:
@@ -155,7 +159,9 @@ class Sensors:
         ages = dict.fromkeys(("joint_positions", "joint_velocities", "tool_pose"), arm)
         if fingers := hardware.finger_joints:
             ages["gripper_position"] = now - min(self.joints[name].heard for name in fingers)
-        return ages | {f"{name}_pose": now - each.heard for name, each in self.objects.items()}
+        for name, reading in self.objects.items():
+            ages[f"{name}_pose"] = min(now - reading.heard, _NEVER_SEEN)
+        return ages
 
     def arm(self) -> tuple[Array, Array]:
         """The positions and velocities of the arm's joints."""

@@ -12,6 +12,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from skill_nodes.errors import InputError
 from skill_nodes.evaluation import tally
+from skill_nodes.evaluation.cycles import by_argument, cycle_ticks
 from skill_nodes.evaluation.lineups import Lineup, lineups
 from skill_nodes.evaluation.metrics import summaries
 from skill_nodes.evaluation.replay import UNNAMED, Replay
@@ -40,11 +41,13 @@ class _Episodes:
 
     Attributes:
         replay: None where the source does not say what was run.
+        rate: Ticks per second, if the source says.
         strays: Runs of skills outside any finished episode, as when a client drives one alone.
     """
 
     replay: Replay | None
     results: list[EpisodeResult] = field(default_factory=list)
+    rate: float | None = None
     strays: list[SkillRun] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -107,10 +110,12 @@ def _models_named_in(procedure: Path) -> list[Path]:
 
 def _read_bags(source: Path) -> list[_Episodes]:
     """Bags of the same job count together, and those of different jobs apart."""
-    jobs: dict[str, _Episodes] = {}
+    jobs: dict[tuple[str, float | None], _Episodes] = {}
     for bag in open_bags([source]):
         replay = Replay.read(bag.folder if bag.folder.is_dir() else bag.folder.parent)
-        episodes = jobs.setdefault(replay.text() if replay else "", _Episodes(replay))
+        rate = bag.world.rate if bag.world else next((s.rate for s in bag.specs.values()), None)
+        job = replay.text() if replay else "", rate
+        episodes = jobs.setdefault(job, _Episodes(replay, rate=rate))
         episodes.results += bag.results.values()
         episodes.warnings += bag.warnings
         episodes.strays += [
@@ -144,6 +149,7 @@ def _episodes_sections(source: Path, episodes: _Episodes) -> Iterator[dict[str, 
                 for skill, models in lineup.models.items()
                 if any(model.checksum for model in models)
             },
+            "rate": episodes.rate,
             "swapped": number > 0,
             "strays": {} if number else strays,
             "warnings": [] if number else episodes.warnings,
@@ -191,6 +197,8 @@ def _figures(results: Sequence[EpisodeResult]) -> dict[str, object]:
         "not_counted": tally.not_counted(results),
         "mean_score": fmean(result.score for result in rated) if rated else None,
         "metrics": summaries(results),
+        "cycles": cycle_ticks(results),
+        "arguments": by_argument(results),
         "skills": tally.by_skill(results),
         "colours": {name: number for number, name in enumerate(names)},
         "hand_overs": tally.by_hand_over(results),

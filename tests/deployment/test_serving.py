@@ -87,8 +87,9 @@ def test_clients_judge_a_served_stack_and_the_runner_cancels_when_stopped(tmp_pa
         finally:
             for process in (*clients, server):
                 process.terminate()
-                process.communicate(timeout=60)
+                _, log = process.communicate(timeout=60)
 
+    assert re.search(r"cycle 1 succeeded after [\d.]+ s \(seed 5\)", log), log
     assert first == "seed 5: success\n"
     assert statuses == [0, 1, 0]
     assert (successor.returncode, output.splitlines()[0]) == (0, "seed 0: success")

@@ -25,6 +25,7 @@ class Bench(World):
         setpoints: The position of the arm's trajectory controller at every step of the physics.
         deaf, mute: Make the stand-in ignore commands, or report nothing.
         numb: Silence the force sensor.
+        hidden: The objects that the tracker does not report.
         hold_up: The next command takes this long to build, in s.
         wraps: Report angles within ±π.
         tells_state: Whether the controller reports its own state.
@@ -41,7 +42,7 @@ class Bench(World):
         procedure.task = task or procedure.task
         self.world = procedure.make_world(hardware.robot, hardware.sensors.built_in, perfect=True)
         self.deaf = self.mute = self.numb = self.wraps = False
-        self.hold_up = 0
+        self.hold_up, self.hidden = 0, ()
         self.tells_state, self.offset, self.pace, self.rival_is = True, 1.8e9, 1.0, None
         vars(self).update(habits)
         self._folder = tempfile.TemporaryDirectory()
@@ -55,13 +56,15 @@ class Bench(World):
         rng = np.random.default_rng(seed)
         self.inward, self.outward = (DelayLine(0, self.flaws.jitter, rng) for _ in range(2))
         self.sent, self.setpoints, self._sequence = [], [], count(1)
-        return self.run({}, ticks=15 if self.sensors.wrench else 5)
+        self._warm_up = 15 if self.sensors.wrench else 5
+        return self.run({}, ticks=self._warm_up)
 
     def step(self, command):
         self.coast(1 / self.spec.rate)
         self.arm.sense()
         observation = self.arm.step(command)
-        self.trip = self.arm.trip
+        self.trip, early = self.arm.trip, self._warm_up / self.spec.rate
+        self.stamps = {name: stamp - early for name, stamp in self.arm.stamps.items()}
         return observation
 
     def run(self, command, ticks):
@@ -78,7 +81,8 @@ class Bench(World):
                 stand_in.step(self.offset + self.pace * (self.now + PHYSICS_STEP))
                 if by_trajectory:
                     self.setpoints.append(stand_in.setpoint.position)
-            poses = {name: stand_in.pose(name) for name in self.hardware.objects}
+            seen = [name for name in self.hardware.objects if name not in self.hidden]
+            poses = {name: stand_in.pose(name) for name in seen}
             setpoint = stand_in.setpoint if by_trajectory and self.tells_state else None
             if not self.mute:
                 states = [(*each, stand_in.efforts(each[0])) for each in stand_in.joint_states()]

@@ -9,11 +9,14 @@ import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
 from onnx import parser
+from rcl_interfaces.msg import Log
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile
 from std_srvs.srv import Trigger
 
 from skill_nodes.nodes.launching.client import private_stack
+from skill_nodes.nodes.process.node import LATCHED
 from skill_nodes.options import Fix
 from skill_nodes.policies import onnx_file
 from skill_nodes.runtime.job import Job, JobRunner
@@ -91,6 +94,14 @@ def test_a_model_set_during_a_goal_serves_from_the_next(probe, tmp_path):
     assert probe.velocities(meanwhile=lambda: probe.set_model(model)) == {SCRIPTED}
     assert probe.velocities(meanwhile=lambda: probe.set_model("")) == {0.5}
     assert probe.velocities() == {SCRIPTED}
+
+
+def test_a_change_of_model_is_logged(probe, tmp_path):
+    logs = probe.listen(Log, "/rosout", QoSProfile(depth=100, durability=LATCHED.durability))
+
+    probe.set_model(write_model(tmp_path / "new\nline.onnx", 0.5))
+
+    probe.until(lambda: any(log.msg.startswith(r"out now runs new\nline.onnx@") for log in logs))
 
 
 def test_each_run_names_the_model_that_it_had(probe, tmp_path):

@@ -41,6 +41,7 @@ def test_random_trees_give_the_same_episodes(tmp_path, concurrent):
 EVERY_CONSTRUCT = """
 version: 1
 environment: tests.toys:Sliders
+imperfections: {delay: {y: 0.04}}
 skills:
   plan:
     option: {tests.toys:Planner: {steps: 7}}
@@ -57,6 +58,7 @@ skills:
   left:
     option: tests.toys:Wander
     learnable: true
+    observe: {choose: {name: here, by: axis, among: {0: x, 1: y}}}
     action: {actuators: left}
     fail_when: {threshold: {of: x, below: -9}}
     max_seconds: 0.06
@@ -72,8 +74,14 @@ procedure:
         - right
     - while:
         condition: {threshold: {of: y, below: 18}}
-        do: {retry: {do: {concurrent: {phases: [left, right], until: any}}, attempts: 9}}
-    - if: {condition: {flag: heads}, then: right, otherwise: left}
+        do:
+          for_each:
+            name: axis
+            items: [1, 0]
+            do: {retry: {do: {concurrent: {phases: [left, right], until: any}}, attempts: 9}}
+    - with:
+        arguments: {axis: 0}
+        do: {if: {condition: {flag: heads}, then: right, otherwise: left}}
 """
 
 

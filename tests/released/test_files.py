@@ -92,7 +92,7 @@ def test_a_model_gives_its_actions_and_serves_its_skill():
 
 
 def test_a_runs_json_reaches_a_report(tmp_path):
-    replay, results = read_run(FILES / "run.json")
+    replay, results, _ = read_run(FILES / "run.json")
 
     cli_json("report", FILES / "run.json", "--out", tmp_path / "report.html")
 

@@ -43,7 +43,8 @@ class CycleLog:
             f"({', '.join(details)})"
         )
         if result.failed:
-            self._logger.warning(f"{line}: {one_line(cause_of_failure(result))}")
+            cause = cause_of_failure(result).removeprefix("failed: ")
+            self._logger.warning(f"{line}: {one_line(cause)}")
         else:
             self._logger.info(line + f": {one_line(result.outcome.text)}" * result.interrupted)
         self._cycle, self._heard = self._cycle + 1, 0

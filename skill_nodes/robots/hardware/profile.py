@@ -62,6 +62,7 @@ class Hardware:
         base_frame: The driver's name for the arm's base. Skills see every pose in this frame.
         joint_states: The JointState topics that between them hold every joint.
         objects: The PoseStamped topic or the TF frame of each object, seen as `<name>_pose`.
+        intermittent: The objects that may be out of sight while no skill has chosen them.
         sensors: Every other observation.
         force_limit: In place of the usual one, which holds wherever there is a `tool_wrench`.
         admittance_controller: It applies a skill's compliance, in place of the bridge.
@@ -73,6 +74,7 @@ class Hardware:
     arm: ArmController
     gripper: GripperController | None = None
     objects: Mapping[str, str | TfFrame] = field(default_factory=dict)
+    intermittent: tuple[str, ...] = ()
     sensors: CellSensors = field(default_factory=CellSensors)
     limits: Limits
     force_limit: ForceLimit | None = None
@@ -146,7 +148,10 @@ class Hardware:
         if self.sensors.tool_wrench:
             frame = self.admittance_controller.frame if self.admittance_controller else None
             spec = with_compliance(spec, self.force_limit or ForceLimit(), frame)
-        return msgspec.structs.replace(spec, withheld=withheld, cameras=self.sensors.calibrations)
+        intermittent = {f"{name}_pose": self.stale_after.objects for name in self.intermittent}
+        return msgspec.structs.replace(
+            spec, withheld=withheld, cameras=self.sensors.calibrations, intermittent=intermittent
+        )
 
     def limited_by(self, limit: ForceLimit | None) -> "Hardware":
         """With a procedure's `limit` too, if this cell can feel. It can only lower the cell's."""
@@ -209,6 +214,9 @@ class Hardware:
             if name == "tool" or not _OBJECT.fullmatch(name):
                 problem = f"{name!r} cannot name an object; write a word such as block"
                 raise InputError(problem, ("objects", name))
+        for name in self.intermittent:
+            if name not in self.objects:
+                raise InputError(str(unknown("object", name, self.objects)), ("intermittent",))
 
     def _check_topics(self) -> None:
         if not self.joint_states:

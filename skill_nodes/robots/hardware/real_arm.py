@@ -9,6 +9,7 @@ import numpy as np
 
 from skill_nodes.errors import FaultError
 from skill_nodes.options.compliant import COMPLIANCE, Gains
+from skill_nodes.options.intermittent import tested_by
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.requests import TOOL_WRENCH
 from skill_nodes.options.spec import Array, Command, Observation
@@ -186,6 +187,9 @@ class RealArm(World):
             return Verdict()
         if problem := self.sensors.problem(self._clock()):
             raise FaultError(problem)
+        for name in tested_by(condition, self.spec.intermittent):
+            if problem := self.sensors.objects[name.removesuffix("_pose")].problem(self._clock()):
+                raise FaultError(problem)
         return Verdict(self._holds(condition, self._observe(), self._tick))
 
     def qpos(self) -> list[float]:
