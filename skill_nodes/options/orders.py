@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from skill_nodes.errors import InputError, within
+from skill_nodes.errors import InputError, unknown, within
 from skill_nodes.options.choosing import Choose
 from skill_nodes.options.conditions import AllOf, AnyOf, Condition, Flag, Not, parts_of
 from skill_nodes.options.context import Context, Episode
@@ -207,10 +207,11 @@ class _Rehearsal:
 
 
 def _value(reference: str, known: Mapping[str, Any], reported: bool) -> Any:
-    missing = _LATER if reported else None
-    if known.get(name_in(reference, known), missing) is _LATER:
-        return _LATER
-    return follow(reference, known)
+    name = name_in(reference, known)
+    if name not in known and not reported:
+        cure = "give it with the goal, or a default under the procedure's `arguments`"
+        raise InputError(f"{unknown('argument', name, known)}; {cure}")
+    return _LATER if known.get(name, _LATER) is _LATER else follow(reference, known)
 
 
 def _decided(condition: Condition, known: Mapping[str, Any], reported: bool) -> bool | None:

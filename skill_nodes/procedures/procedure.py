@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from itertools import combinations, takewhile
 from pathlib import Path
 from pkgutil import resolve_name
@@ -20,15 +19,8 @@ from skill_nodes.options.observation_spec import Types
 from skill_nodes.options.orders import require_order
 from skill_nodes.options.payload import as_payload
 from skill_nodes.options.phase import Phase
-from skill_nodes.options.requests import (
-    DEPTH,
-    IMAGE,
-    ON_REQUEST,
-    TOOL_WRENCH,
-    is_camera_reading,
-    requested_by,
-)
-from skill_nodes.options.sensor import require_alike, sensors_of
+from skill_nodes.options.requests import TOOL_WRENCH, requested_by
+from skill_nodes.options.sensor import sensors_of
 from skill_nodes.options.skill import Skill, skills_in
 from skill_nodes.options.spec import WorldSpec
 from skill_nodes.options.teacher import TEACHER, Teacher, Teaching
@@ -36,10 +28,10 @@ from skill_nodes.options.world import Verdict, World
 from skill_nodes.policies.declared_model import put_model_in_place, require_runnable
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.procedures.data_flow import require_data
+from skill_nodes.procedures.sensing import on_hardware, with_cure
 from skill_nodes.procedures.task_settings import TaskChoice, make_task, task_class
 from skill_nodes.robots.force.limit import ForceLimit
 from skill_nodes.robots.hardware.interfaces import check_call
-from skill_nodes.robots.hardware.sensor_sections import EXAMPLES
 from skill_nodes.robots.profile import DEFAULT_ROBOT, load_profile
 from skill_nodes.skills.taring import Tare
 from skill_nodes.worlds.imperfect_world import ImperfectWorld
@@ -231,12 +223,13 @@ class Procedure:
         simulated = self.sensors() if real else {}
         if real:
             self._dismiss_teachers()
-            world = self._on_hardware(world, simulated)
+            world = on_hardware(world, self.requested_sensors(), simulated)
         with self._locating():
             try:
                 self.root.prepare(world)
             except InputError as error:
-                raise self._explained(error, simulated) from error.__cause__
+                cured = error if self.environment else with_cure(error, simulated, self.sensors)
+                raise cured from error.__cause__
             for skill in self.skills.values():
                 put_model_in_place(skill)
                 if skill.call:
@@ -262,13 +255,12 @@ class Procedure:
         """A simulation's `verdict`, unless its task finds that `arguments` asked for otherwise."""
         if self.environment or not verdict.success:
             return verdict
-        task, given = task_class(self.task), as_payload(self._completed(arguments))
+        task, given = task_class(self.task), self._completed(arguments)
         try:
-            return Verdict(
-                bool(task.fulfils(given, verdict.metrics)), verdict.score, verdict.metrics
-            )
+            fulfilled = bool(task.fulfils(given, verdict.metrics))
         except Exception as error:
             raise within(f"task {task.__name__}", error, "task") from error
+        return Verdict(fulfilled, verdict.score, verdict.metrics)
 
     def longest_episode(self, rate: float) -> int:
         """In ticks at full speed."""
@@ -319,38 +311,6 @@ class Procedure:
             skill.teacher = Teacher.unavailable(_SIMULATED_ONLY)
             if isinstance(skill.option, Teaching):
                 raise InputError(f"skill {skill}: {_SIMULATED_ONLY}")
-
-    def _on_hardware(self, world: WorldSpec, simulated: Types) -> WorldSpec:
-        """`world`, which must have the sensors that are needed, and what only a simulation has."""
-        for name in sorted(self.requested_sensors().intersection(ON_REQUEST) - world.types.keys()):
-            raise InputError(
-                f"the procedure needs {name!r}; add `sensors: {{{name}: {EXAMPLES[name]}}}` to the "
-                "hardware profile"
-            )
-        withheld = dict(world.withheld)
-        for name, kind in simulated.items():
-            if name in world.types:
-                require_alike(name, world.types[name], kind)
-            elif kind.privileged:
-                withheld[name] = kind
-        return replace(world, withheld=withheld)
-
-    def _explained(self, error: InputError, simulated: Types) -> InputError:
-        """`error` with a cure, if it is about a sensor that the world lacks."""
-        name = error.trail[-1] if error.trail else ""
-        if self.environment or f"unknown observation {name!r}" not in str(error):
-            return error
-        if name in simulated and not simulated[name].privileged:
-            cure = f"add `sensors: {{{name}: {{topic: TOPIC}}}}` to the hardware profile"
-        elif name.endswith((IMAGE, DEPTH)):
-            cameras = [n for n, kind in self.sensors().items() if is_camera_reading(n, kind)]
-            given = f"the task's cameras give {', '.join(cameras)}"
-            cure = given if cameras else "the task declares no `camera`"
-        elif name not in ON_REQUEST and get_close_matches(name, (*ON_REQUEST, "force"), cutoff=0.7):
-            cure = f"an arm also has {' and '.join(ON_REQUEST)}"
-        else:
-            return error
-        return InputError(f"{error}; {cure}", error.trail)
 
     @contextmanager
     def _locating_settings(self, *section: str) -> Iterator[None]:
