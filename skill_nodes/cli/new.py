@@ -1,6 +1,8 @@
 """`skill-nodes new`: a small project with an arm, a task and a skill of its own."""
 
 import argparse
+import json
+import os
 from pathlib import Path
 
 from skill_nodes.cli import arguments
@@ -23,7 +25,7 @@ def register(commands: arguments.Commands) -> None:
     parser.add_argument(
         "--robot",
         metavar="R",
-        help="a profile file, sawyer or jaco, to fit the task to (default: a sample arm)",
+        help="a profile file, sawyer or jaco (default: a sample arm)",
     )
     parser.set_defaults(handler=_new)
 
@@ -34,9 +36,9 @@ def _new(request: argparse.Namespace) -> Output:
     folder: Path = request.folder
     files = {path.name.removesuffix(".in"): path.read_text() for path in _TEMPLATE.iterdir()}
     if request.robot:
-        from skill_nodes.cli.template_fitting import fitted
-
-        files = fitted(files, request.robot, folder)
+        line = f"robot: {_name_in(folder, request.robot)}"
+        files["procedure.yaml"] = files["procedure.yaml"].replace("robot: arm.yaml", line)
+        del files["arm.yaml"], files["arm.urdf"]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if any(not entry.name.startswith(".") for entry in folder.iterdir()):
@@ -50,3 +52,15 @@ def _new(request: argparse.Namespace) -> Output:
     rows.append((FILE_NAME, "lets an editor complete and check the procedure"))
     run = command("run", folder / "procedure.yaml", "--episodes", 10)
     return Output(f"{table((f'in {folder}', 'is'), rows)}\n\nTry it:\n  {run}")
+
+
+def _name_in(folder: Path, robot: str) -> str:
+    """As YAML for a procedure in `folder`. The profile is not copied, so it stays the only one."""
+    from skill_nodes.robots.profile import load_profile, locate_robot, robot_names
+
+    located = locate_robot(robot)
+    if not load_profile(located).gripper.joints:
+        raise InputError(f"{robot} has no gripper to pull a drawer with; give its profile one")
+    if located in robot_names():
+        return located
+    return json.dumps(os.path.relpath(located, folder.resolve()), ensure_ascii=False)

@@ -45,8 +45,8 @@ def _profile(request: argparse.Namespace) -> Output:
         ("Guessed, and marked GUESS in the file:", written.guesses),
     ):
         lines += [heading, *(f"  - {item}" for item in items)] if items else []
-    trial = command("run", "pick_place", "--robot", out, "--runtime", "local", "--episodes", 10)
-    lines.append(f"Look at the picture, then try it:\n  {trial}")
+    trial = command("doctor", "pick_place", "--robot", out)
+    lines.append(f"Look at the picture, then try its reach and grasp:\n  {trial}")
     data = {"profile": str(out), **written._asdict(), "picture": str(written.picture)}
     return Output("\n".join(lines), data)
 

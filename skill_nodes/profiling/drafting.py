@@ -14,8 +14,8 @@ from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.spec import Array
 from skill_nodes.options.workspace import Workspace
 from skill_nodes.profiling.flange import Flange, find_flange, frames_on
-from skill_nodes.profiling.grasp import Grasp, measure_grasp
-from skill_nodes.profiling.hand import Hand, find_hand
+from skill_nodes.profiling.grasp import GraspGeometry, measure_grasp
+from skill_nodes.profiling.hand import HandGeometry, find_hand
 from skill_nodes.profiling.home import Home, find_home
 from skill_nodes.profiling.mechanisms import tied_joints
 from skill_nodes.profiling.posing import TABLE, Mannequin
@@ -57,6 +57,8 @@ class ProfileDraft(Sheet):
             self.add(key, value)
         self._files = arm
         self._load()
+        if self._hand and not joints_above(self._model, self._hand.body):
+            raise InputError(f"{arm.model} is a gripper alone; name an arm, and it as --gripper")
         if self._hand and (gripper or flange):
             finger = self._model.joint(self._hand.drive.joints[0]).name
             raise InputError(
@@ -110,21 +112,21 @@ class ProfileDraft(Sheet):
         if self._hand is None:
             raise InputError(f"{gripper.model} does not point out of the arm; give --flange")
 
-    def _settle(self, scale: float, near: Array | None = None) -> tuple[Grasp | None, Home]:
+    def _settle(self, scale: float, near: Array | None = None) -> tuple[GraspGeometry | None, Home]:
         grasp = measure_grasp(self._hand, scale) if self._hand else None
         self._stated, tool = measure(self._files, self._tool(grasp, turned=False), ())
         self._profile = measured_profile("arm", self._stated, tool, rate=1)
         self._arm = Mannequin(self._model, self._profile, grasp.qpos if grasp else self._rest.qpos)
         return grasp, find_home(self._profile, self._arm, near)
 
-    def _tool(self, grasp: Grasp | None, turned: bool) -> StatedFrame:
+    def _tool(self, grasp: GraspGeometry | None, turned: bool) -> StatedFrame:
         """In a link of the arm's own file, which its driver knows too."""
         hand, flange = self._hand, self._flange
         if hand and grasp:
             body, position, axes = flange.body if flange else hand.body, grasp.point, hand.axes
         else:
             assert flange is not None
-            body, position, axes, _ = flange
+            body, position, axes = flange.body, flange.position, flange.axes
         return self._place(body, position, axes @ _HALF_TURN if turned else axes)
 
     def _place(self, body: int, position: Array, axes: Array) -> StatedFrame:
@@ -136,7 +138,7 @@ class ProfileDraft(Sheet):
             body=self._model.body(body).name, position=(*offset,), rotation=(w, x, y, z)
         )
 
-    def _write(self, grasp: Grasp | None, home: Home) -> None:
+    def _write(self, grasp: GraspGeometry | None, home: Home) -> None:
         workspace, joints = home.workspace, self._stated.joints
         turned = math.cos(workspace.yaw - workspace.heading) < -0.1
         yaw = math.remainder(workspace.yaw + math.pi * turned, math.tau)
@@ -153,7 +155,7 @@ class ProfileDraft(Sheet):
         self.add("home", home.posture.round(3), *self._loose_joints())
         self._write_workspace(replace(workspace, yaw=yaw), grasp, home.turns)
 
-    def _write_gripper(self, hand: Hand, grasp: Grasp) -> None:
+    def _write_gripper(self, hand: HandGeometry, grasp: GraspGeometry) -> None:
         joints, mirrored = ([self._model.joint(it).name for it in ids] for ids in hand.drive)
         effort, force = finger_effort(self._model, hand, grasp)
         entry = {"joints": joints, "open": grasp.open, "closed": grasp.closed, "effort": effort}
@@ -168,7 +170,9 @@ class ProfileDraft(Sheet):
         kind = "one moving jaw" if hand.fixed_jaw else "a gripper"
         self.summary.append(f"{kind} that {joints[0]} opens to {1000 * grasp.width:.0f} mm")
 
-    def _write_workspace(self, workspace: Workspace, grasp: Grasp | None, turns: bool) -> None:
+    def _write_workspace(
+        self, workspace: Workspace, grasp: GraspGeometry | None, turns: bool
+    ) -> None:
         entry = {key: value for key, value in asdict(workspace).items() if key != "grip"}
         guesses = ["the table is the model's plane z = 0, and the arm works on this side of it."]
         if not turns:

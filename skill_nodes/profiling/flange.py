@@ -9,21 +9,25 @@ from skill_nodes.options.spec import Array
 from skill_nodes.profiling.shapes import across, outline, placed, snapped, unit
 from skill_nodes.profiling.tree import last_link, lineage, parent_link, solid_geoms
 
-_ON_AXIS, _AT_FACE = 0.003, 0.015
-"""A frame that marks the flange is this near to the axis, and at most this far behind the face."""
+_NEAR = 0.003
+"""A frame that marks the flange is this near to the axis and to the face, in m."""
+_PADDING = 0.03
+"""Rough collision shapes may reach this far beyond a site or an empty link that marks it."""
 
 
 class Flange(NamedTuple):
     """A frame whose z points out of the arm. It lies in the world, with the joints as in the file.
 
     Attributes:
-        marker: The name of the empty link or the site that the model has there, if any.
+        marker: The name of the link or the site that the model has there, if any.
+        empty: Whether that has no shapes, and so exists only to mark a place.
     """
 
     body: int
     position: Array
     axes: Array
     marker: str | None = None
+    empty: bool = True
 
 
 def find_flange(model: mujoco.MjModel, data: mujoco.MjData) -> Flange:
@@ -34,7 +38,7 @@ def find_flange(model: mujoco.MjModel, data: mujoco.MjData) -> Flange:
     points, axes = _points(model, data, link), data.xmat[link].reshape(3, 3).T
     middle = (points.min(axis=0) + points.max(axis=0)) / 2
     aside = across(middle - anchor, z)
-    if np.linalg.norm(aside) > 0.45 * np.ptp(points @ unit(aside)) + _ON_AXIS:
+    if np.linalg.norm(aside) > 0.45 * np.ptp(points @ unit(aside)) + _NEAR:
         z = snapped(aside, axes)  # The last joint swings its link, and does not roll it.
     elif (middle - _points(model, data, parent_link(model, link)).mean(axis=0)) @ z < 0:
         z = -z
@@ -44,8 +48,8 @@ def find_flange(model: mujoco.MjModel, data: mujoco.MjData) -> Flange:
         frame
         for frame in frames_on(model, data, link)
         if frame.axes[:, 2] @ z > 0.999
-        and np.linalg.norm(across(frame.position - anchor, z)) < _ON_AXIS
-        and (frame.position - anchor) @ z > face - _AT_FACE
+        and np.linalg.norm(across(frame.position - anchor, z)) < _NEAR
+        and face - (frame.position - anchor) @ z < (_PADDING if frame.empty else _NEAR)
     ]
     if marked:
         return max(marked, key=lambda frame: round(float(frame.position @ z), 4))
@@ -63,8 +67,8 @@ def frames_on(model: mujoco.MjModel, data: mujoco.MjData, link: int) -> list[Fla
         if body in bodies
     ]
     frames += [
-        Flange(body, data.xpos[body], data.xmat[body].reshape(3, 3), model.body(body).name)
-        for body in bodies
+        Flange(it.id, data.xpos[it.id], data.xmat[it.id].reshape(3, 3), it.name, not it.geomnum[0])
+        for it in map(model.body, bodies)
     ]
     return [frame for frame in frames if frame.marker]
 

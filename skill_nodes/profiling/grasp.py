@@ -7,7 +7,7 @@ import numpy as np
 from skill_nodes.errors import InputError
 from skill_nodes.options.spec import Array
 from skill_nodes.options.workspace import Workspace
-from skill_nodes.profiling.hand import Hand, Stage
+from skill_nodes.profiling.hand import HandGeometry, HandStage
 
 _DEPTH = 0.015
 """The grasp point lies this far behind the fingertips of a full-size gripper, in m."""
@@ -19,7 +19,7 @@ _TOUCHING = 0.001
 
 
 @dataclass(frozen=True, kw_only=True)
-class Grasp:
+class GraspGeometry:
     """Lengths are in m.
 
     Attributes:
@@ -39,7 +39,7 @@ class Grasp:
     qpos: Array
 
 
-def measure_grasp(hand: Hand, scale: float) -> Grasp:
+def measure_grasp(hand: HandGeometry, scale: float) -> GraspGeometry:
     """For the things that lie in a workspace of this `scale`."""
     gaps = np.array([np.diff(_faces(stage, _DEPTH / 2))[0] for stage in hand.stages])
     widest = int(gaps.argmax())
@@ -64,7 +64,7 @@ def measure_grasp(hand: Hand, scale: float) -> Grasp:
     left, right = _faces(opened, 2 * depth)
     pads = [side[side[:, 2] > side[:, 2].max() - depth, 0] for side in opened.sides]
     x = np.mean([(pad.min() + pad.max()) / 2 for pad in pads])
-    return Grasp(
+    return GraspGeometry(
         open=opened.position,
         closed=float(closed),
         width=right - left,
@@ -75,7 +75,7 @@ def measure_grasp(hand: Hand, scale: float) -> Grasp:
     )
 
 
-def _faces(stage: Stage, length: float) -> tuple[float, float]:
+def _faces(stage: HandStage, length: float) -> tuple[float, float]:
     """The y of the inner face of each side, over the last `length` m of the longer one."""
     ends = [side[:, 2].max() for side in stage.sides]
     start = min(max(ends) - length, min(ends) - _TOUCHING)

@@ -19,17 +19,21 @@ from skill_nodes.profiling.tree import (
     solid_geoms,
 )
 
+_MOST_KNUCKLES = 4
+"""The joints along one finger."""
 _TIP = 0.005
 """How much of a finger's far end counts as its tip, in m."""
 _FINGER_REACH = 0.8
 """A part that reaches less than this share as far as the longest is a motor or a bar."""
 _CLOSING = 0.6
 """Fingertips come at least this much nearer, as a ratio of their distances."""
+_PARTED = 0.3
+"""An end of the range may be the open one if the tips part by this share of their most."""
 _WIDEST_SWING = math.radians(40)
 """A jaw that has swung further than this from closed no longer stands beside the object."""
 
 
-class Stage(NamedTuple):
+class HandStage(NamedTuple):
     """The gripper at one `position` of its drive.
 
     Attributes:
@@ -43,7 +47,7 @@ class Stage(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hand:
+class HandGeometry:
     """A gripper, as it lies in the world with the arm's joints as the file leaves them.
 
     Attributes:
@@ -56,7 +60,7 @@ class Hand:
     body: int
     drive: Drive
     axes: Array
-    stages: list[Stage]
+    stages: list[HandStage]
     fixed_jaw: bool
 
 
@@ -74,10 +78,10 @@ class _Jaw(NamedTuple):
     pads: Array
 
 
-def find_hand(model: mujoco.MjModel) -> Hand | None:
+def find_hand(model: mujoco.MjModel) -> HandGeometry | None:
     """The outermost gripper on the model's longest chain of joints."""
     palm = last_link(model)
-    while palm:
+    for _ in range(min(_MOST_KNUCKLES, len(joints_above(model, palm)))):
         palm = parent_link(model, palm)
         hands = (_hand(model, palm, drive) for drive in drives_below(model, palm))
         if hand := next(filter(None, hands), None):
@@ -85,7 +89,7 @@ def find_hand(model: mujoco.MjModel) -> Hand | None:
     return None
 
 
-def _hand(model: mujoco.MjModel, palm: int, drive: Drive) -> Hand | None:
+def _hand(model: mujoco.MjModel, palm: int, drive: Drive) -> HandGeometry | None:
     swept, joint = sweep(model, drive), drive.joints[0]
     rest, wrist = swept.states[0], joints_above(model, palm)[-1:]
     origin = rest.xanchor[wrist[0]] if wrist else np.zeros(3)
@@ -99,9 +103,10 @@ def _hand(model: mujoco.MjModel, palm: int, drive: Drive) -> Hand | None:
     middle = np.mean([jaw.tips for jaw in jaws], axis=0)
     offsets = np.array([jaw.tips - middle for jaw in jaws])
     spread = np.linalg.norm(offsets, axis=2).mean(axis=0)
-    shut, wide = int(spread.argmin()), int(spread.argmax())
-    if spread[shut] >= _CLOSING * spread[wide]:
+    if spread.min() >= _CLOSING * spread.max():
         return None
+    shut = int(spread.argmin())
+    wide = _widest(jaws, offsets, spread, shut)
 
     carriers = lineage(model, int(model.jnt_bodyid[joint]))
     body = next((each for each in carriers if model.body_weldid[each] == palm), 0)
@@ -122,11 +127,20 @@ def _hand(model: mujoco.MjModel, palm: int, drive: Drive) -> Hand | None:
     )
     samples = range(wide + 1) if wide > shut else range(len(spread) - 1, wide - 1, -1)
     stages = [
-        Stage(float(swept.positions[at]), swept.states[at].qpos, (left[at], right[at]))
+        HandStage(float(swept.positions[at]), swept.states[at].qpos, (left[at], right[at]))
         for at in samples
         if all(_swing(finger, shut, at) <= _WIDEST_SWING for finger in fingers)
     ]
-    return Hand(body=body, drive=drive, axes=axes, stages=stages, fixed_jaw=fixed_jaw)
+    return HandGeometry(body=body, drive=drive, axes=axes, stages=stages, fixed_jaw=fixed_jaw)
+
+
+def _widest(jaws: list[_Jaw], offsets: Array, spread: Array, shut: int) -> int:
+    """The open sample. If the range lets the tips part either way, one way crosses the fingers."""
+    ends = int(spread[: shut + 1].argmax()), shut + int(spread[shut:].argmax())
+    centres = np.array([jaw.points[shut].mean(axis=0) for jaw in jaws])
+    sides = centres - centres.mean(axis=0)
+    parted = [end for end in ends if end != shut and spread[end] > _PARTED * spread.max()]
+    return max(parted, key=lambda end: np.vdot(offsets[:, end], sides))
 
 
 def _fingers(model: mujoco.MjModel, palm: int, swept: Sweep, origin: Array) -> list[_Jaw]:

@@ -73,7 +73,7 @@ def sweep(model: mujoco.MjModel, drive: Drive) -> Sweep:
     following = {joint for leader in driven for joint in groups.subset(leader)} - driven
     model = _weightless(model, [*following])
     data = mujoco.MjData(model)
-    low, high = model.jnt_range[drive.joints[0]]
+    low, high = _travel(model, drive.joints[0])
     positions, states = np.linspace(low, high, _SAMPLES), {}
     # A loop is closed as the file has it, so the sweep moves away from there in small steps.
     start = int(np.abs(positions - model.qpos0[model.jnt_qposadr[drive.joints[0]]]).argmin())
@@ -87,6 +87,15 @@ def sweep(model: mujoco.MjModel, drive: Drive) -> Sweep:
             mujoco.mj_kinematics(model, data)
             states[sample] = copy(data)
     return Sweep(positions, [states[sample] for sample in range(_SAMPLES)])
+
+
+def _travel(model: mujoco.MjModel, joint: int) -> Array:
+    """Its range. No finger swings over half a turn, so such a range is its motor's, and is cut."""
+    low, high = travel = np.array(model.jnt_range[joint])
+    if model.jnt_type[joint] == HINGE and high - low > np.pi:
+        rest = np.clip(model.qpos0[model.jnt_qposadr[joint]], low, high)
+        travel = travel.clip(rest - np.pi / 2, rest + np.pi / 2)
+    return travel
 
 
 def _weightless(model: mujoco.MjModel, free: list[int]) -> mujoco.MjModel:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skill_nodes.options.spec import Array
-from skill_nodes.profiling.grasp import Grasp
-from skill_nodes.profiling.hand import Hand
+from skill_nodes.profiling.grasp import GraspGeometry
+from skill_nodes.profiling.hand import HandGeometry
 from skill_nodes.profiling.posing import Mannequin
 from skill_nodes.profiling.sheet import Sheet
 from skill_nodes.robots.parts import Geometry
@@ -18,6 +18,8 @@ _ACCELERATION = 10.0
 """What a guessed torque must manage beside twice the arm's weight, in rad/s²."""
 _WEAKEST = 0.1
 """A wrist bears little of the arm, but must turn a load. It gets this share of the most."""
+_STRONGEST = 100
+"""A limit that is this many times what any joint needs is a placeholder."""
 _LAG = 0.01
 """The longest time constant of a velocity servo, in s."""
 _FASTEST = 2 * math.pi
@@ -38,16 +40,18 @@ def add_servos(sheet: Sheet, profile: Profile, stated: Geometry, arm: Mannequin)
 
     weights, inertias = arm.loads()
     torques = np.array([stated.torque.get(name, 0.0) for name in names])
-    if (weak := torques <= weights).any():
-        ample = 2 * weights + _ACCELERATION * inertias
-        torques[weak] = _two_digits(np.maximum(ample, _WEAKEST * ample.max()))[weak]
-        problem = f"the model gives {_some(names, weak)} no torque limit that holds the arm"
-        sheet.add("torque", torques, f"{problem}. This holds it twice over, in N m.")
+    ample = 2 * weights + _ACCELERATION * inertias
+    if (unfit := (torques <= weights) | (torques > _STRONGEST * ample.max())).any():
+        torques[unfit] = _two_digits(np.maximum(ample, _WEAKEST * ample.max()))[unfit]
+        problem = f"the model has no likely torque limit for {_some(names, unfit)}"
+        sheet.add("torque", torques, f"{problem}. This holds the arm twice over, in N m.")
     usual = torques * [joint.servo_gain / joint.torque for joint in profile.joints]
     sheet.add("servo_gain", _two_digits(np.maximum(usual, inertias / _LAG)))
 
 
-def finger_effort(model: mujoco.MjModel, hand: Hand, grasp: Grasp) -> tuple[float, float]:
+def finger_effort(
+    model: mujoco.MjModel, hand: HandGeometry, grasp: GraspGeometry
+) -> tuple[float, float]:
     """The effort of each driven joint, in N or N m, and the force of the pads in N."""
     joints = hand.drive.joints
     lever = (grasp.width - grasp.least_width) / abs(grasp.open - grasp.closed) / len(joints)

@@ -6,6 +6,7 @@ from skill_nodes.robots.hardware.profile import Hardware
 from skill_nodes.robots.hardware.sections import (
     ArmController,
     GripperController,
+    Judge,
     Limits,
     WorkspaceBox,
 )
@@ -17,7 +18,7 @@ _UNUSED_LIMITS = Limits(acceleration=(1,), workspace=WorkspaceBox(low=(-1, -1, 0
 
 
 def usual_driver(robot: RobotName, objects: Iterable[str]) -> Hardware:
-    """A trajectory controller each for the arm and the gripper, and a topic for each object."""
+    """A trajectory controller each for the arm and the gripper, a topic per object, and a judge."""
     profile = load_profile(robot)
     hand, gripper = profile.gripper, None
     if hand.joints:
@@ -35,4 +36,5 @@ def usual_driver(robot: RobotName, objects: Iterable[str]) -> Hardware:
         gripper=gripper,
         objects={name: f"objects/{name}/pose" for name in objects},
         limits=_UNUSED_LIMITS,
+        judge=Judge(service="inspection/check"),
     )
