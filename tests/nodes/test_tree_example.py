@@ -8,10 +8,9 @@ from skill_nodes.nodes.process.environment import private_domain
 from tests.support import REPOSITORY
 
 
-def test_a_behaviour_tree_runs_a_learned_skill_with_no_sequencer():
-    model = REPOSITORY / "tests/released/files/align.onnx"
-    wanted = ("bridge", "skill_align")
-    plans = [plan for plan in plan_nodes("pick_place", use={"align": model}) if plan.name in wanted]
+def test_a_behaviour_tree_runs_a_learned_skill_with_no_sequencer(align_model):
+    plans = plan_nodes("pick_place", use={"align": align_model})
+    plans = [plan for plan in plans if plan.name in ("bridge", "skill_align")]
 
     with private_domain() as domain, NodeStack(plans, domain):
         tree = subprocess.run(
