@@ -109,16 +109,22 @@ def _interruptions(cell: LendingCell) -> None:
         if cause.endswith("bridge"):
             cell.stack.start("skill_move")
             cell.pause(6)
-        goal = cell.start_turning("sequencer" if "sequencer" in cell.stack.processes else "move")
-        cell.pause(1)
+        server = "sequencer" if "sequencer" in cell.stack.processes else "move"
+        end = np.append(cell.setpoint[:-1], -1.5 * np.sign(cell.setpoint[-1]))
+        goal = cell.move_to(end, 9, server)
+        cell.pause(2)
         began = time.monotonic()
         interrupt(goal)
         cell.until_canceled()
-        rows.append((cause, f"{time.monotonic() - began:.2f}"))
+        took = time.monotonic() - began
         cell.pause(0.5)
+        speeds = np.abs(cell.history()[2]).max(axis=1)
+        last = speeds[speeds > 0][-1]
+        rows.append((cause, f"{took:.2f}", f"{last:.2f}", f"{1e3 * cell.largest_jump():.1f}"))
         if cause == "bridge/stop":
             cell.call(Trigger, "bridge/reset_stop")
-    print(table(("during the trajectory", "its goal is canceled after, s"), rows))
+    heads = "its goal is canceled after, s", "from rad/s", "the controller's jump, mrad"
+    print(table(("during the trajectory", *heads), rows))
 
 
 if __name__ == "__main__":

@@ -79,6 +79,8 @@ class ServedSkill:
             except InterruptedGoalError as reason:
                 outcome = reason.outcome
             finally:
+                if self._line:  # First, since a bridge that has died is waited for.
+                    self._line.close()
                 self._lease.release()
             with self._time_limit:
                 self._phase.preempt(outcome)
