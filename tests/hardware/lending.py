@@ -76,7 +76,9 @@ class LendingCell(Cell):
 
     def start_turning(self, server="sequencer"):
         start, goal = self.setpoint[-1], self.turn_by(-0.8, 12, server)
-        self.until(lambda: abs(self.setpoint[-1] - start) > 0.002)
+        result = goal.get_result_async()
+        self.until(lambda: result.done() or abs(self.setpoint[-1] - start) > 0.002)
+        assert not result.done(), result.result().result
         return goal
 
     def until_canceled(self):

@@ -95,6 +95,7 @@ def test_a_planner_that_ignores_its_cancel_cannot_move_the_arm_later(cell):
     reply = cell.result(cell.wait(controller.send_goal_async(plan)))
 
     assert reply.status == GoalStatus.STATUS_CANCELED
+    cell.until_ready()
 
 
 def test_the_goal_is_canceled_even_if_its_skills_node_is_killed(cell):
