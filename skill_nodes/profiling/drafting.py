@@ -77,8 +77,12 @@ class ProfileDraft(Sheet):
 
     def _load(self) -> None:
         spec, _ = assemble(self._files)
+        self._named = {body.name for body in spec.bodies}  # Compiling names the others.
         self._model = _compiled(spec, self._files)
         self._hand = hand = find_hand(self._model)
+        fingers = hand.drive.joints + hand.drive.mirrored if hand else ()
+        if not all(self._model.joint(finger).name for finger in fingers):
+            raise InputError("a joint that drives a finger has no name; give it one in the model")
         # A simulation cuts concave jaws into pieces, which leave a wider gap.
         if hand and split_jaws(spec, [self._model.joint(it).name for it in hand.drive.joints]):
             with attaching():
@@ -131,6 +135,8 @@ class ProfileDraft(Sheet):
 
     def _place(self, body: int, position: Array, axes: Array) -> StatedFrame:
         """A pose in the world, as seen from `body`."""
+        if self._model.body(body).name not in self._named:
+            raise InputError("the body at the end of the arm has no name; give it one in the model")
         back = self._rest.xmat[body].reshape(3, 3).T
         x, y, z, w = Rotation.from_matrix(back @ axes).as_quat(canonical=True).round(6)
         offset = (back @ (position - self._rest.xpos[body])).round(6)

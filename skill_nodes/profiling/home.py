@@ -129,13 +129,13 @@ def _home_near(profile: Profile, arm: Mannequin, posture: Array) -> Home | None:
     ahead.sort(key=lambda yaw: round(abs(math.remainder(yaw - workspace.yaw, math.tau)), 2))
     turning = (replace(workspace, yaw=yaw) for yaw in (*ahead, workspace.yaw))
     covered = next((each for each in turning if not unreached(profile, each)), None)
-    workspace, yaw = covered or workspace, covered.yaw if covered else None
+    chosen, yaw = covered or workspace, covered.yaw if covered else None
     for height in _HEIGHTS:
-        position = workspace.point((*FULL_SIZE.centre, height))
+        position = chosen.point((*FULL_SIZE.centre, height))
         if (home := solve(profile, position, yaw, margin=_MARGIN)) is not None:
             home = _relaxed(profile, arm, home, position, yaw)
             if not arm.collides(home):
-                return Home(home, workspace, turns=bool(covered))
+                return Home(home, chosen, turns=bool(covered))
     return None
 
 

@@ -20,7 +20,7 @@
         <geom fromto="0 0 0 0 0.03 0.04" contype="0" conaffinity="0"/>
       </body>
       <body pos="0 -0.03 0.04">
-        <joint name="mirror"/>
+        <joint name="mirror" range="-42 0"/>
         <geom fromto="0 0 0 0 -0.03 0.04"/>
         <body name="right" pos="0 -0.03 0.04">
           <joint name="right_pad"/>

@@ -110,12 +110,15 @@ def test_limits_that_are_placeholders_are_replaced_and_marked(tmp_path):
         (["bare.urdf", "--gripper", "bare.urdf"], "has no fingers that meet"),
         (["bare.urdf", "--flange", "wrist"], "valid choices: hand"),
         (["still.urdf"], "no joint that moves"),
+        (["bare.urdf", "--gripper", "nameless.xml"], "has no name"),
         (["absent.urdf"], "no model file"),
     ],
 )
 def test_bad_input_is_refused_and_nothing_is_written(tmp_path, monkeypatch, words, message):
     monkeypatch.chdir(tmp_path)
     saved(tmp_path / "bare.urdf", BARE)
+    nameless = re.sub(r'<joint joint1.*| name="motor"', "", LINKAGE.read_text())
+    saved(tmp_path / "nameless.xml", nameless)
     saved(tmp_path / "still.urdf", BARE.replace("revolute", "fixed"))
 
     assert message in refusal("profile", *words, "--out", "arm.yaml")
