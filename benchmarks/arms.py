@@ -10,7 +10,6 @@ import shlex
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import skill_nodes
@@ -19,12 +18,11 @@ from skill_nodes.robots.profile import load_profile
 
 
 def measure(words: list[str], out: Path, episodes: int, seed: int) -> str:
-    began = time.monotonic()
     command = [sys.executable, "-m", "skill_nodes", "profile", *words, "--out", str(out)]
     written = subprocess.run(command, capture_output=True, text=True, check=False)
     if written.returncode:
         return f"no profile: {written.stderr.strip()}"
-    seconds, profile = time.monotonic() - began, load_profile(out)
+    profile = load_profile(out)
     try:
         ran = skill_nodes.run(
             "pick_place", robot=str(out), runtime="local", episodes=episodes, seed=seed
@@ -32,7 +30,7 @@ def measure(words: list[str], out: Path, episodes: int, seed: int) -> str:
     except SkillNodesError as error:
         return f"no run: {error}"
     arm = f"{len(profile.joints)} joints, workspace {profile.workspace}"
-    return f"{ran.successes}/{episodes} ({arm}, profiled in {seconds:.0f} s)"
+    return f"{ran.successes}/{episodes} ({arm})"
 
 
 def main() -> None:
