@@ -38,6 +38,7 @@ def start(arguments):
     unseen = arguments.seeds("evaluation_episodes", after=seen)
 
     train = ["train", job.procedure, skill.name, "--algo=bc", f"--bags={bag}", f"--out={model}"]
+    train += ["--set=evaluation_episodes=0"]  # The nodes judge it next.
     if job.robot:
         train += ["--robot", job.robot]
     train += [f"--override={name}={value}" for name, value in job.override.items()]
