@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from skill_nodes.options.context import Episode, SkillRun
+from skill_nodes.options.orders import ForEach
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.skill import Skill
@@ -92,7 +93,10 @@ def conclude(
     if outcome.interrupted:
         verdict = Verdict(success=False)
     if verdict.success is not None:
-        success, judged = verdict.success, True
+        # A judge sees the scene, and cannot tell that a call or an item of an order is still owed.
+        stopped_short = not outcome.succeeded and episode.ending is None
+        owing = stopped_short and root is not None and _calls_or_takes_orders(root)
+        success, judged = verdict.success and not owing, True
     elif real or (outcome.succeeded and any(run.outcome.unchecked for run in episode.runs)):
         success, judged = False, not outcome.succeeded
     elif verdict.score is not None and root and _was_open_ended(root, episode, outcome):
@@ -103,6 +107,12 @@ def conclude(
     runs, final, metrics = tuple(episode.runs), tuple(qpos), verdict.metrics
     return EpisodeResult(
         episode.id, episode.seed, outcome, success, score, ticks, runs, final, judged, metrics
+    )
+
+
+def _calls_or_takes_orders(root: Phase) -> bool:
+    return any(
+        isinstance(each, ForEach) or (isinstance(each, Skill) and each.call) for each in root.walk()
     )
 
 

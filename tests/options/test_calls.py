@@ -189,3 +189,11 @@ def test_a_call_is_neither_learned_nor_run_beside_itself(write):
         Job(write(call=VALVE % "stand_in: {}")).skill_to_learn("call")
     with pytest.raises(InputError, match="cannot run beside itself"):
         run(write("{concurrent: [call, call]}", call=VALVE % "stand_in: {}"))
+
+
+@pytest.mark.parametrize(("success", "ending"), [(False, "call"), (True, "{fallback: [call, ok]}")])
+def test_a_content_judge_does_not_make_up_for_a_failed_call(write, success, ending):
+    skills = {"call": VALVE % "stand_in: {result: {success: false}}", "ok": VALVE % "stand_in: {}"}
+    judge = "judge: {threshold: {of: gripper_position, below: 2}}"
+
+    assert run(write(f"{{sequence: [ok, {ending}]}}\n{judge}", **skills)).success is success

@@ -6,7 +6,10 @@ from hypothesis import strategies as st
 
 from skill_nodes import InputError, Outcome
 from skill_nodes import options as o
+from skill_nodes.options.context import Episode
 from skill_nodes.options.references import follow
+from skill_nodes.options.result import conclude
+from skill_nodes.options.world import Verdict
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.runtime.local import LocalRuntime
 from skill_nodes.skills.motion import Constant
@@ -211,3 +214,15 @@ def test_a_mistake_in_a_file_is_told_with_its_line(tmp_path, procedure, expected
         loaded(tmp_path, procedure)
 
     assert expected in str(error.value)
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_a_content_judge_does_not_pass_an_order_that_stopped_short(real):
+    def success(root, outcome):
+        return conclude(Episode(0), 1, outcome, Verdict(True), (), real=real, root=root).success
+
+    loop = o.ForEach("axis", visit(), items=["x", "y"])
+
+    assert success(loop, Outcome.success())
+    assert not success(loop, Outcome.failure("it slipped"))
+    assert success(visit(), Outcome.failure("it slipped"))
