@@ -2,6 +2,7 @@
 
 import json
 import reprlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from enum import StrEnum
@@ -17,10 +18,12 @@ from skill_nodes.options.references import follow
 MAX_ANSWER_CHARACTERS = MAX_PAYLOAD_CHARACTERS // 2
 """As JSON. The rest is room for the data that is passed on beside it."""
 _MAX_DATA_CHARACTERS = MAX_PAYLOAD_CHARACTERS * 9 // 10
+CALL_FAILED = "call_failed"
+"""In the data of a failed call, it holds the flag that says why."""
 
 
 class Failure(StrEnum):
-    """Why a call failed. The name begins the outcome's text, and is a flag in its data."""
+    """Why a call failed. The name begins the outcome's text, and is a flag in `CALL_FAILED`."""
 
     ABSENT = "absent"
     REJECTED = "rejected"
@@ -63,14 +66,30 @@ def flattened(fields: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def mismatch(result: Mapping[str, Any], expected: Mapping[str, Any], partial: bool = False) -> str:
-    """The first field that is not as `expected`, in words. A `partial` result may lack some."""
+def nested(fields: Mapping[str, Any]) -> Any:
+    """`fields` as a message holds them: with mappings and lists in place of paths.
+
+    Of a whole and its parts, the whole stands.
+    """
+    parts: dict[str, dict[str, Any]] = defaultdict(dict)
+    wholes = {}
+    for path, value in flattened(fields).items():
+        name, dot, rest = path.partition(".")
+        if dot:
+            parts[name][rest] = value
+        else:
+            wholes[name] = value
+    made = {name: nested(inner) for name, inner in parts.items()} | wholes
+    indices = [str(index) for index in range(len(made))]
+    return [made[index] for index in indices] if made and made.keys() == set(indices) else made
+
+
+def mismatch(result: Mapping[str, Any], expected: Mapping[str, Any]) -> str:
+    """The first field that is not as `expected`, in words."""
     for path, wanted in expected.items():
         try:
             value = follow(path, result)
         except InputError:
-            if partial:
-                continue
             return f"nothing of {path}"
         if value != wanted:
             return f"{path} is {reprlib.repr(value)}, not {reprlib.repr(wanted)}{reason_in(result)}"
@@ -98,7 +117,7 @@ def as_outcome(answer: Answer, name: str, earlier: Mapping[str, Any]) -> Outcome
     It passes the `earlier` data on, so that a call can be put between any two skills.
     """
     failure, text, result = answer
-    data = {key: value for key, value in earlier.items() if key not in (name, *Failure)}
+    data = {key: value for key, value in earlier.items() if key not in (name, CALL_FAILED)}
     if result is not None:
         room = min(MAX_ANSWER_CHARACTERS, _MAX_DATA_CHARACTERS - _size(data))
         data[name] = result = deepcopy(dict(result))
@@ -111,7 +130,7 @@ def as_outcome(answer: Answer, name: str, earlier: Mapping[str, Any]) -> Outcome
             text = f"{text}; too large to pass on: {', '.join(left_out)}".removeprefix("; ")
     if failure is None:
         return Outcome(Status.SUCCEEDED, text, data)
-    data[failure.value] = True
+    data[CALL_FAILED] = {failure.value: True}
     return Outcome(Status.FAILED, f"{failure}: {text}", data, failure is Failure.TIMED_OUT)
 
 

@@ -14,7 +14,16 @@ from numpy.typing import ArrayLike
 
 from skill_nodes.errors import InputError, require_choice, within
 from skill_nodes.options.action_spaces import ActionSpace, Actuators
-from skill_nodes.options.answers import Answer, Failure, Line, as_outcome, flattened, mismatch
+from skill_nodes.options.answers import (
+    CALL_FAILED,
+    Answer,
+    Failure,
+    Line,
+    as_outcome,
+    flattened,
+    mismatch,
+    nested,
+)
 from skill_nodes.options.context import Context
 from skill_nodes.options.durations import require_seconds
 from skill_nodes.options.learned import Learned
@@ -49,7 +58,7 @@ class CallStandIn:
     """What happens in place of a call where none is made, as in a simulation.
 
     Attributes:
-        result: The fields of the answer that later phases read.
+        result: The fields of the answer that later phases read, besides those that are expected.
         option: A script that does what the server would. Its data is added to `result`.
         action: What that script commands. By default, all actuators.
         seconds: Without a script, the answer takes this long.
@@ -63,6 +72,9 @@ class CallStandIn:
     def __post_init__(self) -> None:
         require_seconds("seconds", self.seconds)
         self.result = as_payload(self.result)
+        for path in flattened(self.result):
+            if not re.fullmatch(r"[A-Za-z_]\w*(\.\w+){0,20}", path):
+                raise InputError(f"{path!r} names no field of an answer", ("result",))
         if isinstance(self.option, Call | Learned) or getattr(self.option, "horizon", None):
             raise InputError("a stand-in's `option` must be a script without chunks", ("option",))
         if self.option and self.seconds:
@@ -105,7 +117,7 @@ class Call(Option):
             raise InputError(problem, ("type",))
         self.type = f"{parts[1]}/{self.kind}/{parts[3]}"
         require_seconds("timeout", self.timeout)
-        if not self.returns.isidentifier() or self.returns in list(Failure):
+        if not self.returns.isidentifier() or self.returns == CALL_FAILED:
             raise InputError(f"{self.returns!r} cannot name the answer", ("returns",))
         for reference in (*self.references, *self.fields_observed.values()):
             require_reference(reference)
@@ -221,27 +233,32 @@ class Call(Option):
 
     def _pretend(self, observation: Observation) -> Answer | None:
         assert self.stand_in
-        context, script, result = self._context, self.script, self.stand_in.result
+        context, script, text = self._context, self.script, f"a stand-in for {self.name} answered"
         if script is None and self._acted:
             if context.elapsed_seconds >= (self.stand_in.seconds or 0):
-                return self._judged(Answer(result=result))
+                return self._judged(Answer(None, text, self._pretended_result()))
         elif script and context.rng.random() < script.termination(observation):
             outcome = script.outcome(observation)
             failure = None if outcome.succeeded else Failure.ABORTED
-            data = {**result, **as_payload(outcome.data)}
-            return self._judged(Answer(failure, outcome.text, data))
+            data = self._pretended_result() | as_payload(outcome.data)
+            return self._judged(Answer(failure, outcome.text or text, data))
         if context.elapsed_seconds >= self.timeout:
             return Answer(Failure.TIMED_OUT, f"its stand-in took over {self.timeout:g} s")
         return None
 
+    def _pretended_result(self) -> dict[str, Any]:
+        """It is as expected, except where the stand-in says otherwise."""
+        assert self.stand_in
+        return dict(nested(self._expected | flattened(self.stand_in.result)))
+
     def _judged(self, answer: Answer) -> Answer:
-        """`answer`, as a failure unless it is as expected. A stand-in need not give every field."""
+        """`answer`, as a failure unless it is as expected."""
         if answer.failure or answer.result is None:
             return answer
         expected = self._expected
         if self.kind != "msg" and isinstance(answer.result.get("success"), bool):
             expected = {"success": True, **expected}
-        if unmet := mismatch(answer.result, expected, partial=not self.live):
+        if unmet := mismatch(answer.result, expected):
             return answer._replace(failure=Failure.UNEXPECTED, text=f"{self.name} said {unmet}")
         return answer
 

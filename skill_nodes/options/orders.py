@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from skill_nodes.errors import InputError, unknown, within
+from skill_nodes.options.answers import CALL_FAILED
 from skill_nodes.options.choosing import Choose
 from skill_nodes.options.conditions import AllOf, AnyOf, Condition, Flag, Not, parts_of
 from skill_nodes.options.context import Context, Episode
@@ -17,7 +18,7 @@ from skill_nodes.options.payload import as_payload
 from skill_nodes.options.phase import Phase
 from skill_nodes.options.preprocessors import Argument
 from skill_nodes.options.references import follow, name_in, require_reference
-from skill_nodes.options.skill import Skill
+from skill_nodes.options.skill import Skill, skills_in
 from skill_nodes.options.spec import Observation
 from skill_nodes.options.traced import is_built_in
 
@@ -131,7 +132,9 @@ def references_of(phase: Phase) -> list[str]:
 
 def require_order(root: Phase, arguments: Mapping[str, Any]) -> None:
     """Stop if the prepared `root` would come to a mistake that `arguments` already show."""
-    _Rehearsal().through(root, arguments, reported=False)
+    calls = [skill.call for skill in skills_in(root).values() if skill.call]
+    answers = {name: _LATER for call in calls for name in (call.returns, CALL_FAILED)}
+    _Rehearsal().through(root, {**answers, **arguments}, reported=False)
 
 
 _LATER = object()
@@ -141,7 +144,8 @@ _LATER = object()
 class _Rehearsal:
     """Goes through a tree as an episode would, with what is known of the arguments.
 
-    `reported` says whether a skill may have returned data by then, which could have any name.
+    `reported` says whether a script may have returned data by then, which could have any name.
+    The names of calls' answers are known from the start.
     """
 
     def __init__(self) -> None:
@@ -156,6 +160,7 @@ class _Rehearsal:
                 self._start(phase, known)
                 if phase.call:
                     phase.call.require_fit({t: v for t, v in values.items() if v is not _LATER})
+                    return reported
                 return reported or _returns_data(phase.option) or _returns_data(phase.script)
             if isinstance(phase, ForEach):
                 read = values.get(phase.items_from or "")

@@ -10,7 +10,13 @@ from rclpy.serialization import deserialize_message, serialize_message
 
 import skill_nodes
 from skill_nodes.errors import InputError
-from skill_nodes.options.answers import MAX_ANSWER_CHARACTERS, Answer, as_numbers, as_outcome
+from skill_nodes.options.answers import (
+    MAX_ANSWER_CHARACTERS,
+    Answer,
+    Failure,
+    as_numbers,
+    as_outcome,
+)
 from skill_nodes.procedures.loading import load_procedure
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.interfaces import outgoing, plain_fields
@@ -119,7 +125,7 @@ def test_an_answer_fits_in_json_whatever_it_holds():
     state = message("sensor_msgs/JointState", name=["a"], effort=[0.123456789] * 10_000)
     state.position = [float("nan")]
 
-    outcome = as_outcome(Answer(result=plain_fields(state)), "state", {"absent": True})
+    outcome = as_outcome(Answer(result=plain_fields(state)), "state", {"call_failed": {}})
 
     assert len(json.dumps(outcome.data, allow_nan=False)) < MAX_ANSWER_CHARACTERS
     assert (outcome.data["state"]["name"], outcome.data["state"]["position"]) == (["a"], [None])
@@ -176,7 +182,7 @@ def test_the_guides_procedure_runs_on_its_stand_ins(tmp_path):
 
 def test_a_response_without_success_fails_by_name(write):
     refusing = VALVE % "stand_in: {result: {success: false, message: no air}}"
-    flow = "{fallback: [call, {if: {condition: {flag: unexpected}, then: other}}]}"
+    flow = "{fallback: [call, {if: {condition: {flag: call_failed.unexpected}, then: other}}]}"
 
     call, other = run(write(flow, call=refusing, other=VALVE % "stand_in: {}")).skills
 
@@ -197,3 +203,37 @@ def test_a_content_judge_does_not_make_up_for_a_failed_call(write, success, endi
     judge = "judge: {threshold: {of: gripper_position, below: 2}}"
 
     assert run(write(f"{{sequence: [ok, {ending}]}}\n{judge}", **skills)).success is success
+
+
+def test_a_call_passes_on_a_scripts_flag_that_is_named_like_a_failure():
+    failed = as_outcome(Answer(Failure.ABSENT), "result", {"rejected": True})
+
+    assert failed.data == {"rejected": True, "call_failed": {"absent": True}}
+    assert as_outcome(Answer(), "", failed.data).data == {"rejected": True}
+
+
+def test_a_stand_ins_result_takes_paths_and_holds_what_is_expected(write):
+    finder = (
+        "wait_for_topic: {name: seen, type: geometry_msgs/PoseArray, "
+        "expect: {header.frame_id: base}, stand_in: {result: {%s}}}"
+    )
+
+    (found,) = run(write(call=finder % "poses.1.position.x: 2, poses.0.position: {x: 1}")).skills
+    (wrong,) = run(write(call=finder % "header.frame_id: map")).skills
+
+    poses = [{"position": {"x": 1}}, {"position": {"x": 2}}]
+    assert found.outcome.data == {"result": {"header": {"frame_id": "base"}, "poses": poses}}
+    assert found.outcome.text == "a stand-in for seen answered"
+    assert wrong.outcome.text == "unexpected: seen said header.frame_id is 'map', not 'base'"
+
+
+def test_a_misspelt_reference_is_refused_before_an_earlier_call_is_made(write):
+    def prepared(reference):
+        skills = {"ask": VALVE % "returns: found", "call": VALVE % f"fields_from: {reference}"}
+        procedure = load_procedure(write("{sequence: [ask, call]}", **skills))
+        procedure.prepare(CELL, real=True)
+        return procedure
+
+    prepared("{data: found.success}").require_data({})
+    with pytest.raises(InputError, match="did you mean 'found'"):
+        prepared("{data: fuond.success}").require_data({})
