@@ -48,12 +48,12 @@ class Task(NamedTuple):
     false: dict | None = None
 
 
-USELESS_KEY = within("held", 0, 11)
+USELESS_KEY_FIRST = {"all_of": [within("held", 0, 11), within("keys_taken", 0, 1)]}
 DOWN_THE_LADDER = {"all_of": [at(3, 5), within("keys", 0, 0)]}
 TASKS = {
     "mario": Task(1, at(6, 9), DOWN_THE_LADDER),
-    "household": Task(1, at(13, 1), USELESS_KEY),
-    "large_household": Task(100, at(4, 3), USELESS_KEY),
+    "household": Task(1, at(13, 1), USELESS_KEY_FIRST),
+    "large_household": Task(100, at(4, 3), USELESS_KEY_FIRST),
     "insert": Task(100),
 }
 
