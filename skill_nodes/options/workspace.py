@@ -43,9 +43,13 @@ class Workspace:
         x, y, z = position
         if (self.centre, self.scale) == (FULL_SIZE.centre, 1):
             return x, y, z  # To the last bit.
-        x, y, z = (x - _DISTANCE) * self.scale, y * self.scale, z * self.scale
+        x, y = self.turned((x - _DISTANCE) * self.scale, y * self.scale)
+        return self.centre[0] + x, self.centre[1] + y, z * self.scale
+
+    def turned(self, x: float, y: float) -> tuple[float, float]:
+        """A direction in the layout, as seen in the base frame."""
         cos, sin = math.cos(self.heading), math.sin(self.heading)
-        return self.centre[0] + cos * x - sin * y, self.centre[1] + sin * x + cos * y, z
+        return cos * x - sin * y, sin * x + cos * y
 
     def __str__(self) -> str:
         """As a profile states it."""

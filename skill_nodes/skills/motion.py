@@ -11,6 +11,7 @@ from skill_nodes.options.cartesian import require_plausible_speed
 from skill_nodes.options.durations import require_seconds
 from skill_nodes.options.poses import POSE_SIZE, Quaternion, atan2, rotate, rotation_between
 from skill_nodes.options.spec import size_of
+from skill_nodes.options.workspace import Workspace
 
 TWIST = ("vx", "vy", "vz", "wx", "wy", "wz")
 TOOL_TWIST = tuple(f"tool_{name}" for name in TWIST)
@@ -131,10 +132,7 @@ class Constant(Option):
             if name in TWIST + TOOL_TWIST and not low <= value <= high:
                 is_angular = name.removeprefix("tool_").startswith("w")
                 require_plausible_speed(name, value, is_angular, ("option",))
-        self._action = [
-            value * spec.workspace.scale if name in TWIST[:3] + TOOL_TWIST[:3] else value
-            for name, value in zip(names, self._action, strict=True)
-        ]
+        self._action = _fitted_action(names, self._action, spec.workspace)
 
     def start(self, observation: Observation, context: Context) -> None:
         self._context = context
@@ -146,3 +144,25 @@ class Constant(Option):
 
     def act(self, observation: Observation) -> Sequence[float]:
         return self._action
+
+
+def _fitted_action(
+    names: Sequence[str], action: Sequence[float], workspace: Workspace
+) -> list[float]:
+    """The tool's velocities shrink and turn as the layout does."""
+    values = [
+        value * workspace.scale if name in TWIST[:3] + TOOL_TWIST[:3] else value
+        for name, value in zip(names, action, strict=True)
+    ]
+    for axes in (("vx", "vy"), ("wx", "wy")):
+        given = (values[names.index(name)] if name in names else 0.0 for name in axes)
+        for name, value in zip(axes, workspace.turned(*given), strict=True):
+            if name in names:
+                values[names.index(name)] = value
+            elif not math.isclose(value, 0, abs_tol=1e-9):
+                problem = f"this arm's workspace is turned by {workspace.heading:.2f} rad"
+                raise InputError(
+                    f"{problem}, so the motion needs {name}; add that to the skill's `action`",
+                    ("action",),
+                )
+    return values

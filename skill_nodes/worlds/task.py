@@ -30,7 +30,7 @@ class Task:
 
     Attributes:
         scene_file: An MJCF file with the task's bodies, relative to the module of the subclass.
-        fitted: That file is for a full-size arm, and shrinks by the workspace's `scale`.
+        fitted: That file is for a full-size arm, and is shrunk and moved into `workspace`.
         objects: Bodies that skills observe, each as `<name>_pose`.
         sensors: Built-in ones to simulate and record even if no skill asks, such as `tool_wrench`.
         workspace: Where the arm works and what it can hold. It is set before `build`.
@@ -53,9 +53,10 @@ class Task:
             from skill_nodes.robots.model_file import read_model
 
             own = read_model(Path(self.scene_file))
-            if self.fitted and self.workspace.scale != 1:
-                _shrink_whole(own, self.workspace.scale, self.scene_file)
-            _attach_whole(scene, own, self.scene_file)
+            workspace = self.workspace if self.fitted else FULL_SIZE
+            if workspace.scale != 1:
+                _shrink_whole(own, workspace.scale, self.scene_file)
+            _attach_whole(scene, own, self.scene_file, workspace)
 
     def reset(self, data: mujoco.MjData, rng: np.random.Generator) -> None:
         """Place them for a new episode."""
@@ -119,11 +120,15 @@ def _numbers(metrics: object) -> dict[str, float]:
     return numbers
 
 
-def _attach_whole(scene: mujoco.MjSpec, own: mujoco.MjSpec, file: str | Path) -> None:
+def _attach_whole(
+    scene: mujoco.MjSpec, own: mujoco.MjSpec, file: str | Path, workspace: Workspace
+) -> None:
     """MuJoCo would drop without a word whatever refers to a name that it cannot find."""
     kinds = "pairs", "excludes", "equalities", "tendons", "actuators", "sensors"
     expected = {kind: len(getattr(scene, kind)) + len(getattr(own, kind)) for kind in kinds}
-    scene.attach(own, frame=scene.worldbody.add_frame(), prefix="")
+    turn = math.cos(workspace.heading / 2), 0, 0, math.sin(workspace.heading / 2)
+    frame = scene.worldbody.add_frame(pos=workspace.point((0, 0, 0)), quat=turn)
+    scene.attach(own, frame=frame, prefix="")
     for kind, count in expected.items():
         if lost := count - len(getattr(scene, kind)):
             raise InputError(

@@ -22,6 +22,7 @@ from tests.own.support import edit, successes
 from tests.support import refusal
 
 WORKSPACE = "workspace: {centre: [0.17, 0], scale: 0.4, yaw: 1.57}\n"
+PAN = '<origin xyz="0 0 0.04"/><axis'
 RELEASED = Path(__file__).parents[1] / "released/files"
 
 
@@ -69,8 +70,7 @@ def test_a_solution_has_the_pose_that_was_asked_for_within_the_ranges(arm):
 
 def test_a_small_arm_that_faces_sideways_finds_its_workspace_and_places_the_block(arm):
     edit(arm, WORKSPACE, "")
-    pan = '<origin xyz="0 0 0.04"/><axis'
-    edit(arm.with_suffix(".urdf"), pan, pan.replace("/>", ' rpy="0 0 -1.5708"/>'))
+    edit(arm.with_suffix(".urdf"), PAN, PAN.replace("/>", ' rpy="0 0 -1.5708"/>'))
     edit(arm.with_suffix(".urdf"), 'lower="-2" upper="2"', 'lower="-1.2" upper="1.2"')
     profile = load_profile(arm)
 
@@ -99,6 +99,25 @@ def test_a_slow_arm_gets_more_time_only_in_fitted_skills(project):
 
 def test_the_drawer_shrinks_for_a_small_arm(project, arm):
     assert successes(project / "procedure.yaml", "--robot", arm) == 3
+
+
+def test_a_fitted_scene_and_its_skills_move_and_turn_together(project, arm):
+    edit(arm, WORKSPACE, "workspace: {centre: [0, -0.17], scale: 0.4, yaw: 0}\n")
+    edit(arm.with_suffix(".urdf"), PAN, PAN.replace("/>", ' rpy="0 0 -1.5708"/>'))
+    post = '<geom name="post" size="0.01" pos="0.6 0.4 0.1"/>'
+    edit(project / "drawer.xml", "</worldbody>", f"{post}</worldbody>")
+    procedure = load_procedure(project / "procedure.yaml")
+    world = procedure.make_world(str(arm))
+    procedure.prepare(world.spec)
+    start = world.reset(0)["knob_pose"][:3].copy()
+
+    assert LocalRuntime(procedure, world).run(0).success
+
+    assert world.data.geom("post").xpos == pytest.approx((0.16, -0.21, 0.04))
+    assert world.data.body("knob").xpos - start == pytest.approx((0, 0.05, 0), abs=0.01)
+    edit(project / "procedure.yaml", "[-0.15, 0]", "-0.15")
+    edit(project / "procedure.yaml", "[vx, vy]", "vx")
+    assert "the motion needs vy" in refusal("run", project / "procedure.yaml", "--robot", arm)
 
 
 def test_a_scene_that_cannot_shrink_is_refused(project, arm):

@@ -13,8 +13,8 @@ skills:
     max_seconds: 4
   grip: {option: {constant: {action: 1, steps: 20}}, action: {actuators: gripper}}
   pull:
-    option: {constant: {action: -0.15, steps: 45}}
-    action: {slice: {of: cartesian, names: vx}}
-    fitted: true  # A small arm pulls a smaller drawer, and so more slowly.
+    option: {constant: {action: [-0.15, 0], steps: 45}}
+    action: {slice: {of: cartesian, names: [vx, vy]}}
+    fitted: true  # The pull shrinks and turns with the drawer.
 procedure:
   sequence: [reach, grip, pull]
