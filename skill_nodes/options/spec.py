@@ -89,6 +89,7 @@ class WorldSpec(msgspec.Struct, frozen=True):
         intermittent: The observations that may go stale with no stop of the arm, and after how
             many s they are.
         workspace: Of an arm.
+        workspace_known: If not, `workspace` may differ from that of the arm's simulation.
     """
 
     robot: str
@@ -104,6 +105,7 @@ class WorldSpec(msgspec.Struct, frozen=True):
     cameras: dict[str, Calibration] = {}
     intermittent: dict[str, float] = {}
     workspace: Workspace = FULL_SIZE
+    workspace_known: bool = True
 
     def __post_init__(self) -> None:
         types = _completed(self.types, self.observations)
@@ -135,6 +137,8 @@ class WorldSpec(msgspec.Struct, frozen=True):
         )
 
     def group(self, name: str) -> ActionSpec:
+        if name == "gripper" and name not in self.groups and self.tool:
+            raise InputError(f"the {self.robot} has no `gripper`; give its profile one")
         if name not in self.groups:
             raise unknown("actuator group", name, self.groups)
         return self.groups[name]

@@ -133,6 +133,13 @@ class Subtask:
         """`world` as the parts see it. In the full-size workspace, lengths stand as given."""
         if not self.fitted or "arm" not in world.groups:
             return replace(world, workspace=FULL_SIZE)
+        if not world.workspace_known:
+            raise InputError(
+                f"it is `fitted`, but the driver's model does not say where the {world.robot} "
+                "works; copy the `workspace` of the arm's profile, which `doctor` prints, into the "
+                "hardware profile's `robot`, or write `workspace: {}` there for the full-size one",
+                ("fitted",),
+            )
         self._patience = max(1.0, _USUAL_SPEED / min(world.groups["arm"].high))
         self._steps_per_usual = max(1.0, world.rate / _USUAL_RATE)
         return world

@@ -1,5 +1,6 @@
 """`connect` on scans like those of the stock drivers, and on the stand-in."""
 
+import dataclasses
 import re
 
 import pytest
@@ -10,6 +11,7 @@ from skill_nodes.nodes.launching.client import StackClient
 from skill_nodes.nodes.launching.graph import NodePlan
 from skill_nodes.nodes.launching.stack import NodeStack
 from skill_nodes.nodes.process.environment import private_domain
+from skill_nodes.options.subtask import Subtask
 from skill_nodes.robots.hardware import load_hardware
 from skill_nodes.robots.hardware.drafting import Draft
 from skill_nodes.robots.hardware.inspection import Endpoint
@@ -18,6 +20,7 @@ from skill_nodes.robots.hardware.profile import SHIPPED
 from skill_nodes.robots.hardware.scan import Controller, Scan, Sighting
 from skill_nodes.robots.hardware.sections import COMMAND_TYPES
 from skill_nodes.robots.kinematics import tool_pose
+from skill_nodes.robots.reach import WorkspaceSettings
 from tests.hardware.ros2_control import ARM_URDF, HOME
 from tests.hardware.test_driver_habits import TEMPLATE
 from tests.support import cli_json, refusal
@@ -168,3 +171,15 @@ def test_a_drivers_shipped_profile_loads_and_says_what_it_was_tried_against(name
     assert hardware.limits.speed[0] / hardware.limits.acceleration[0] <= 0.15 + 1e-9
     assert "Tried against" in comments
     assert "Not tried against" in comments
+
+
+def test_a_fitted_skill_needs_the_workspace_of_an_arm_that_its_driver_describes(tmp_path):
+    hardware, fitted = written(scan_of(ARM), tmp_path)[0], Subtask(fitted=True)
+    unstated = hardware.described_by(ARM_URDF).world_spec()
+    robot = dataclasses.replace(hardware.robot, workspace=WorkspaceSettings(scale=0.5))
+    stated = dataclasses.replace(hardware, robot=robot).described_by(ARM_URDF).world_spec()
+
+    assert Subtask().prepare("move", unstated).workspace.scale == 1
+    assert fitted.prepare("move", stated).workspace.scale == 0.5
+    with pytest.raises(InputError, match="copy the `workspace` of the arm's profile"):
+        fitted.prepare("move", unstated)

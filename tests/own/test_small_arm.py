@@ -114,7 +114,7 @@ def test_a_fitted_scene_and_its_skills_move_and_turn_together(project, arm):
     assert LocalRuntime(procedure, world).run(0).success
 
     assert world.data.geom("post").xpos == pytest.approx((0.16, -0.21, 0.04))
-    assert world.data.body("knob").xpos - start == pytest.approx((0, 0.05, 0), abs=0.01)
+    assert world.data.body("knob").xpos - start == pytest.approx((0, 0.054, 0), abs=0.01)
     edit(project / "procedure.yaml", "[-0.15, 0]", "-0.15")
     edit(project / "procedure.yaml", "[vx, vy]", "vx")
     assert "the motion needs vy" in refusal("run", project / "procedure.yaml", "--robot", arm)
@@ -125,6 +125,12 @@ def test_a_scene_that_cannot_shrink_is_refused(project, arm):
     edit(project / "drawer.xml", "</mujoco>", tie)
 
     assert "cannot be shrunk" in refusal("run", project / "procedure.yaml", "--robot", arm)
+
+
+def test_an_arm_without_a_gripper_is_told_so(arm):
+    edit(arm, "gripper:", "# gripper:")
+
+    assert "the five_joints has no `gripper`" in refusal("run", "pick_place", "--robot", arm)
 
 
 def test_a_task_keeps_a_workspace_of_its_own(arm):

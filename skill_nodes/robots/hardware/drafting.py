@@ -10,6 +10,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from skill_nodes.errors import InputError
+from skill_nodes.options.workspace import FULL_SIZE
 from skill_nodes.robots.hardware import recognition
 from skill_nodes.robots.hardware.plausibility import SAME_ARM, disagreement, fitting_base
 from skill_nodes.robots.hardware.profile import HARDWARE_VERSION, MAX_OBJECTS
@@ -138,6 +139,12 @@ class Draft:
         )
         where = f"position: {_list(tool.position)}, rotation: {_list(tool.rotation)}"
         self._add(f"  tool: {{body: {_word(tool.body)}, {where}}}")
+        self._decide(
+            "`fitted` skills, such as those of pick_place, need the `workspace` of the profile "
+            "that you simulate with. This one is a full-size arm's.",
+            indent=2,
+        )
+        self._add(f"  # workspace: {FULL_SIZE}")
         return measured_profile(urdf.name, geometry, tool, 1)
 
     def _write_arm(self) -> None:

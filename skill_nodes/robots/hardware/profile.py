@@ -35,6 +35,7 @@ from skill_nodes.robots.profile import (
     locate_robot,
     measured_profile,
 )
+from skill_nodes.robots.reach import WorkspaceSettings
 from skill_nodes.robots.urdf import Urdf
 from skill_nodes.yaml_files.builder import Builder, Family
 from skill_nodes.yaml_files.document import Document
@@ -115,9 +116,9 @@ class Hardware:
     def profile(self) -> Profile:
         robot = self.robot
         if isinstance(robot, _MeasuredRobot):
-            return measured_profile(
-                robot.name, robot.geometry, robot.tool, robot.rate, robot.workspace
-            )
+            # No search: without the arm's `home`, it would find another than its simulation has.
+            workspace = robot.workspace or WorkspaceSettings()
+            return measured_profile(robot.name, robot.geometry, robot.tool, robot.rate, workspace)
         if isinstance(robot, DescribedRobot):
             raise InputError(
                 f"the model of the {robot.name} comes from a running driver, and none is at hand "
@@ -137,8 +138,8 @@ class Hardware:
     def world_spec(self) -> WorldSpec:
         """The same as that of a simulation with the same objects, in the same order."""
         hand = self.gripper
-        fitted = Gripper(joints=hand.joints, open=hand.open, closed=hand.closed) if hand else None
-        bare = replace(self.profile, gripper=fitted or NO_GRIPPER).world_spec(tuple(self.objects))
+        real = Gripper(joints=hand.joints, open=hand.open, closed=hand.closed) if hand else None
+        bare = replace(self.profile, gripper=real or NO_GRIPPER).world_spec(tuple(self.objects))
         withheld = {
             name: msgspec.structs.replace(sensor.stated_type(), privileged=True)
             for name, sensor in self.profile.sensors.declared.items()
@@ -150,7 +151,12 @@ class Hardware:
             spec = with_compliance(spec, self.force_limit or ForceLimit(), frame)
         intermittent = {f"{name}_pose": self.stale_after.objects for name in self.intermittent}
         return msgspec.structs.replace(
-            spec, withheld=withheld, cameras=self.sensors.calibrations, intermittent=intermittent
+            spec,
+            withheld=withheld,
+            cameras=self.sensors.calibrations,
+            intermittent=intermittent,
+            workspace_known=not isinstance(self.robot, DescribedRobot)
+            or bool(self.robot.workspace),
         )
 
     def limited_by(self, limit: ForceLimit | None) -> "Hardware":

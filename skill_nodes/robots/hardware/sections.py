@@ -30,7 +30,7 @@ class DescribedRobot:
         tool: The grasp point, in one of the URDF's links.
         description: The latched topic of the URDF.
         rate: Control ticks per second.
-        workspace: As in an arm's profile.
+        workspace: As in an arm's profile. Without it, `fitted` skills are refused.
     """
 
     name: str
