@@ -21,7 +21,7 @@ from skill_nodes.profiling.mechanisms import tied_joints
 from skill_nodes.profiling.posing import TABLE, Mannequin
 from skill_nodes.profiling.servos import add_servos, finger_effort
 from skill_nodes.profiling.sheet import Sheet
-from skill_nodes.profiling.tree import joints_above, last_link
+from skill_nodes.profiling.tree import end_links, is_free, joints_above
 from skill_nodes.robots.loading.assembly import assemble
 from skill_nodes.robots.loading.measuring import measure
 from skill_nodes.robots.model_file import attaching, refusing
@@ -32,6 +32,9 @@ from skill_nodes.worlds.solids import make_solid
 
 _HALF_TURN = np.diag([-1, -1, 1])
 """About z. A gripper holds as well one way round as the other."""
+_LARGEST = 30.0
+"""In m. A larger part is most likely in mm."""
+_WHAT_COUNTS = "fingers need collision shapes, and a joint with limits that closes them"
 
 
 class ProfileDraft(Sheet):
@@ -94,8 +97,8 @@ class ProfileDraft(Sheet):
     def _choose_flange(self, name: str | None) -> Flange:
         if name is None:
             return find_flange(self._model, self._rest)
-        frames = frames_on(self._model, self._rest, last_link(self._model))
-        named = {str(frame.marker): frame for frame in frames}
+        ends = (frames_on(self._model, self._rest, link) for link in end_links(self._model))
+        named = {str(frame.marker): frame for frames in ends for frame in frames}
         require_choice("frame on the last link", name, named)
         return named[name]
 
@@ -190,20 +193,19 @@ class ProfileDraft(Sheet):
         )
 
     def _loose_joints(self) -> list[str]:
-        """A guess about those on the robot that nothing drives, if there are any."""
+        """A guess about those that nothing drives, such as a second arm's, if there are any."""
         model, groups = self._model, tied_joints(self._model)
-        tool = model.body(self._profile.tool.body)
-        driven = joints_above(model, tool.id)
+        driven = joints_above(model, model.body(self._profile.tool.body).id)
         driven += [*self._hand.drive.joints, *self._hand.drive.mirrored] if self._hand else []
         loose = [
             model.joint(joint).name
             for joint in range(model.njnt)
-            if model.body_rootid[model.jnt_bodyid[joint]] == tool.rootid[0]
-            and groups.subset(joint).isdisjoint(driven)
+            if not is_free(model, joint) and groups.subset(joint).isdisjoint(driven)
         ]
-        return [
-            f"no part of the arm or its gripper, and so not driven: {', '.join(loose)}."
-        ] * bool(loose)
+        guess = (
+            f"these are no part of the arm or its gripper, and are not driven: {', '.join(loose)}."
+        )
+        return [guess] if loose else []
 
     def _source(self, files: Assembly) -> dict[str, object]:
         """The path is relative if both lie in one project, so that it can move."""
@@ -213,15 +215,29 @@ class ProfileDraft(Sheet):
         return {"model": model} | ({"arguments": files.arguments} if files.arguments else {})
 
 
-_WHAT_COUNTS = "fingers need collision shapes, and a joint with limits that closes them"
-
-
 def _compiled(spec: mujoco.MjSpec, files: Assembly) -> mujoco.MjModel:
     """With the collision shapes that a simulation would give it, on a table."""
     make_solid(spec)
     spec.worldbody.add_geom(name=TABLE, type=mujoco.mjtGeom.mjGEOM_PLANE, size=(1, 1, 1))
     with attaching(), refusing(files.model):
-        return spec.compile()
+        model = spec.compile()
+    _require_metres(model)
+    return model
+
+
+def _require_metres(model: mujoco.MjModel) -> None:
+    """CAD programs export in mm, and the search would take such an arm's wrist for a gripper."""
+    offsets = np.linalg.norm(model.body_pos, axis=1)
+    if offsets.max() > _LARGEST:
+        where = f"{model.body(offsets.argmax()).name} lies {offsets.max():.0f} m from its parent"
+        raise InputError(f"{where}; write the model's lengths in m")
+    sizes = 2 * model.geom_rbound * (model.geom_contype > 0)
+    if sizes.max() > _LARGEST:
+        body = model.body(model.geom_bodyid[sizes.argmax()]).name
+        raise InputError(
+            f"a shape of {body} is {sizes.max():.0f} m across; write its size in m, or give a mesh "
+            'in mm scale="0.001 0.001 0.001"'
+        )
 
 
 def _stated(place: StatedFrame) -> Mapping[str, object]:

@@ -55,9 +55,11 @@ def find_home(profile: Profile, arm: Mannequin, near: Array | None = None) -> Ho
             if home.turns and home.workspace.scale == 1:
                 break
     if not homes:
+        x, y, z = arm.anchors((arm.low + arm.high) / 2)[0].round(2) + 0.0
         raise InputError(
-            "no posture points the tool down at the plane z = 0, clear of it and of the arm; check "
-            "that the model is in m and stands upright at its origin, or write the profile by hand"
+            "no posture points the tool down at the table, clear of it and of the arm. The table "
+            f"is the model's plane z = 0, and the first joint is at ({x:g}, {y:g}, {z:g}) m; stand "
+            "the arm upright at the model's origin, or write the profile by hand"
         )
     return max(homes, key=lambda home: (home.turns, home.workspace.scale))
 

@@ -33,6 +33,17 @@ def last_link(model: mujoco.MjModel) -> int:
     return max(map(int, model.jnt_bodyid), key=lambda body: len(joints_above(model, body)))
 
 
+def end_links(model: mujoco.MjModel) -> list[int]:
+    """Those that carry no other: one for each arm, if it has no gripper."""
+    links = [int(model.jnt_bodyid[it]) for it in range(model.njnt) if not is_free(model, it)]
+    return sorted({*links} - {parent_link(model, link) for link in links})
+
+
+def is_free(model: mujoco.MjModel, joint: int) -> bool:
+    """As is that of an object that lies about in the model's scene."""
+    return int(model.jnt_type[joint]) == int(mujoco.mjtJoint.mjJNT_FREE)
+
+
 def solid_geoms(model: mujoco.MjModel, link: int) -> list[int]:
     solid = (model.geom_contype > 0) & (model.geom_bodyid > 0)
     on_link = model.body_weldid[model.geom_bodyid] == link

@@ -101,6 +101,22 @@ def test_limits_that_are_placeholders_are_replaced_and_marked(tmp_path):
     assert [path.read_text() for path in tmp_path.glob("earlier/*/arm.png")] == ["mine"]
 
 
+def test_the_flange_chooses_one_of_two_arms_and_the_other_is_named(tmp_path):
+    parts = re.search(r"<robot [^>]*>(.*)</robot>", BARE, flags=re.S)[1]
+    arms = "".join(
+        re.sub(r'(<link name|<joint name| link)="', rf'\1="{side}_', parts)
+        + f'<joint name="{side}" type="fixed"><parent link="world"/><child link="{side}_base"/>'
+        + f'<origin xyz="0 {y} 0"/></joint>'
+        for side, y in (("left", 1), ("right", 0))
+    )
+    model = saved(tmp_path / "two.urdf", f'<robot name="two"><link name="world"/>{arms}</robot>')
+
+    written = cli_json("profile", model, "--flange", "right_hand", "--out", tmp_path / "arm.yaml")
+
+    assert load_profile(written["profile"]).joints[0].name == "right_pan"
+    assert any("not driven: left_pan, left_shoulder" in guess for guess in written["guesses"])
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -111,6 +127,8 @@ def test_limits_that_are_placeholders_are_replaced_and_marked(tmp_path):
         (["bare.urdf", "--flange", "wrist"], "valid choices: hand"),
         (["still.urdf"], "no joint that moves"),
         (["bare.urdf", "--gripper", "nameless.xml"], "has no name"),
+        (["long.urdf"], "lies 400 m from its parent"),
+        (["thick.urdf"], 'scale="0.001 0.001 0.001"'),
         (["absent.urdf"], "no model file"),
     ],
 )
@@ -120,6 +138,8 @@ def test_bad_input_is_refused_and_nothing_is_written(tmp_path, monkeypatch, word
     nameless = re.sub(r'<joint joint1.*| name="motor"', "", LINKAGE.read_text())
     saved(tmp_path / "nameless.xml", nameless)
     saved(tmp_path / "still.urdf", BARE.replace("revolute", "fixed"))
+    saved(tmp_path / "long.urdf", BARE.replace('"0 0 0.4"', '"0 0 400"'))
+    saved(tmp_path / "thick.urdf", BARE.replace('radius="0.0', 'radius="50.', 1))
 
     assert message in refusal("profile", *words, "--out", "arm.yaml")
     assert not [*tmp_path.glob("arm.*")]
