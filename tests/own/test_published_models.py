@@ -110,6 +110,7 @@ def test_a_profile_follows_an_edit_of_an_included_file_and_needs_no_meshes(works
     [
         ("", "", {}, r"none\.yaml.*check its arguments, which include kind"),
         ("", "", {"kind": "long", "knid": "x"}, "unknown xacro argument 'knid'"),
+        ("<xacro:hand/>", "<link name='$(arg ip)'/>", {"kind": "long"}, "ip:=VALUE"),
         ("vendor_common", "absent", {}, "the package absent is missing"),
         ("<xacro:hand/>", "<xacro:foot/>", {"kind": "long"}, "unknown macro name: xacro:foot"),
     ],
@@ -152,6 +153,17 @@ def test_a_mesh_is_found_however_it_is_named(tmp_path, monkeypatch, name, place,
 
     assert extents(model) == pytest.approx(BRICK.extents)
     assert ("not where the model says" in repairs) == guessed
+
+
+def test_a_missing_mesh_is_not_taken_from_another_package(tmp_path):
+    folder = package(tmp_path / "arm", "arm")
+    write(folder / "meshes/base.stl", BRICK.export(file_type="stl"))
+    own, other = (mesh(f"package://{name}/meshes/base.stl") for name in ("arm", "hand"))
+
+    with pytest.raises(InputError, match="the package arm or hand is missing"):
+        load(folder / "urdf/a.urdf", urdf(own + other))
+    with pytest.raises(InputError, match=r"put it at .*arm/meshes/wrist\.stl"):
+        load(folder / "urdf/a.urdf", urdf(own.replace("base", "wrist")))
 
 
 def collada_in_millimetres():

@@ -11,7 +11,7 @@ import numpy as np
 from skill_nodes.errors import InputError
 from skill_nodes.files import read_file
 from skill_nodes.options.spec import Array
-from skill_nodes.robots.loading.packages import find_mesh
+from skill_nodes.robots.loading.packages import find_mesh, require_one_package
 
 MAX_BYTES = 256 << 20
 """Of a mesh that has to be converted."""
@@ -31,10 +31,12 @@ def load_meshes(
             converting. Only MuJoCo knows where an MJCF's includes and attached models lie.
     """
     converted: dict[str, list[str]] = {}
+    named: dict[Path, str] = {}
     for mesh in model.meshes:
         base = folder / mesh.compiler.meshdir
         if all_required or "://" in mesh.file:
             path = find_mesh(mesh.file, base, repairs)
+            require_one_package(named.setdefault(path, mesh.file), mesh.file, path)
             mesh.file = str(path)
         elif (path := base / mesh.file).suffix.lower() not in (
             ".stl",

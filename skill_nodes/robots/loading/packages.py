@@ -33,11 +33,10 @@ def unnamed_package(folder: Path) -> Path | None:
 def find_mesh(name: str, folder: Path, repairs: list[str]) -> Path:
     """The file that a model in `folder` calls `name`."""
     path = name.strip().replace("\\", "/").removeprefix("file://")
-    places, fix = iter([folder / path]), f"put it in {folder}"
+    places, package = iter([folder / path]), ""
     if in_package := _IN_PACKAGE.search(path):
         package, path = in_package.groups()
         places = chain(places, (root / path for root in _candidates(package, folder)))
-        fix = f"it is in the package {package}, so {HOW_TO_PROVIDE}"
     if found := next(filter(os.path.isfile, places), None):
         return found.resolve()
     # The package was renamed, or the path is one of its author's machine.
@@ -47,7 +46,22 @@ def find_mesh(name: str, folder: Path, repairs: list[str]) -> Path:
     if found := next(filter(os.path.isfile, tails), None):
         repairs.append(f"took {found} for a mesh that is not where the model says")
         return found.resolve()
+    if root := find_package(package, folder) if package else folder:
+        fix = f"put it at {root / path}"
+    else:
+        fix = f"it is in the package {package}, so {HOW_TO_PROVIDE}"
     raise InputError(f"the mesh {name} is not there; {fix}", ("model",))
+
+
+def require_one_package(first: str, second: str, found: Path) -> None:
+    """Of two meshes that were both `found` there. Many packages have a meshes/base_link.stl."""
+    packages = sorted({match[1] for match in map(_IN_PACKAGE.search, (first, second)) if match})
+    if len(packages) > 1:
+        raise InputError(
+            f"{first} and {second} cannot both be {found}; the package "
+            f"{' or '.join(packages)} is missing, so {HOW_TO_PROVIDE}",
+            ("model",),
+        )
 
 
 def _candidates(name: str, folder: Path) -> Iterator[Path]:

@@ -1,6 +1,7 @@
 """Expands a xacro file."""
 
 import json
+import re
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -48,6 +49,8 @@ def _run(path: Path, arguments: str) -> Expansion:
 def _advice(expansion: Expansion) -> str:
     if expansion.missing and "No such file" in expansion.error:
         return f"; the package {' or '.join(expansion.missing)} is missing, so {HOW_TO_PROVIDE}"
+    if needed := re.search(r"Undefined substitution argument (\S+)", expansion.error):
+        return f"; give `profile` {needed[1]}:=VALUE, or put it under a profile's `arguments`"
     if expansion.arguments:
         return f"; check its arguments, which include {', '.join(expansion.arguments)}"
     return ""
