@@ -17,13 +17,13 @@ class Workspace:
     """Maps a layout for a full-size arm, which works around (0.5, 0), to this arm.
 
     Attributes:
-        centre: The x and y on the table that (0.5, 0) becomes, in m, in the base frame.
+        center: The x and y on the table that (0.5, 0) becomes, in m, in the base frame.
         scale: Of the layout's distances.
         yaw: Of the tool pointing down, in rad. From there it can turn a quarter either way.
         grip: The gap between the open fingers, with the tool in its middle, in m.
     """
 
-    centre: tuple[float, float] = (_DISTANCE, 0.0)
+    center: tuple[float, float] = (_DISTANCE, 0.0)
     scale: float = 1.0
     yaw: float = 0.0
     grip: float = _GRIP
@@ -31,7 +31,7 @@ class Workspace:
     @property
     def heading(self) -> float:
         """The layout is turned by this, in rad, so that it faces the base."""
-        return math.atan2(self.centre[1], self.centre[0])
+        return math.atan2(self.center[1], self.center[0])
 
     @property
     def size(self) -> float:
@@ -41,10 +41,10 @@ class Workspace:
     def point(self, position: Sequence[float]) -> Vector:
         """Where the layout's `position`, an x, a y and a z in m, lies for this arm."""
         x, y, z = position
-        if (self.centre, self.scale) == (FULL_SIZE.centre, 1):
+        if (self.center, self.scale) == (FULL_SIZE.center, 1):
             return x, y, z  # To the last bit.
         x, y = self.turned((x - _DISTANCE) * self.scale, y * self.scale)
-        return self.centre[0] + x, self.centre[1] + y, z * self.scale
+        return self.center[0] + x, self.center[1] + y, z * self.scale
 
     def turned(self, x: float, y: float) -> tuple[float, float]:
         """A direction in the layout, as seen in the base frame."""
@@ -53,9 +53,9 @@ class Workspace:
 
     def __str__(self) -> str:
         """As a profile states it."""
-        x, y = self.centre
+        x, y = self.center
         rest = f"scale: {self.scale:.3g}, yaw: {self.yaw:.3g}, grip: {self.grip:.3g}"
-        return f"{{centre: [{x:.3g}, {y:.3g}], {rest}}}"
+        return f"{{center: [{x:.3g}, {y:.3g}], {rest}}}"
 
 
 FULL_SIZE = Workspace()

@@ -187,7 +187,7 @@ class ProfileDraft(Sheet):
         if not turns:
             guesses.append("the tool cannot take every yaw there, so some grasps are out of reach.")
         self.add("workspace", entry | ({"grip": grasp.width} if grasp else {}), *guesses)
-        x, y = workspace.centre
+        x, y = workspace.center
         self.summary.append(
             f"a workspace around ({x:g}, {y:g}) m, at a scale of {workspace.scale:g}"
         )

@@ -72,7 +72,7 @@ def _pointing_down(profile: Profile, arm: Mannequin) -> list[Array]:
     for shrinking in _SHRINKING:
         scale = shrinking * min(1, reach / _FULL_REACH)
         for heading in _HEADINGS:
-            x, y = (FULL_SIZE.centre[0] * scale * part(heading) for part in (math.cos, math.sin))
+            x, y = (FULL_SIZE.center[0] * scale * part(heading) for part in (math.cos, math.sin))
             position = Workspace((x, y), scale).point(_ABOVE_CENTRE)
             for posture in _solutions(profile, arm, position, starts):
                 if all(abs(posture - other).max() > 0.5 for other in found):
@@ -133,7 +133,7 @@ def _home_near(profile: Profile, arm: Mannequin, posture: Array) -> Home | None:
     covered = next((each for each in turning if not unreached(profile, each)), None)
     chosen, yaw = covered or workspace, covered.yaw if covered else None
     for height in _HEIGHTS:
-        position = chosen.point((*FULL_SIZE.centre, height))
+        position = chosen.point((*FULL_SIZE.center, height))
         if (home := solve(profile, position, yaw, margin=_MARGIN)) is not None:
             home = _relaxed(profile, arm, home, position, yaw)
             if not arm.collides(home):

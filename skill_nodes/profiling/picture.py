@@ -100,7 +100,7 @@ def draw_profile(profile: Profile, model: mujoco.MjModel) -> Image.Image:
     box = np.array([workspace.point(corner) for corner in product(*_LAYOUT)])
     everything = np.vstack([box, tool, *(points for points, _ in opened.values())])
     ahead = np.array([np.cos(workspace.heading), np.sin(workspace.heading), 0])
-    (east, north, up), (x, y) = np.eye(3), workspace.centre
+    (east, north, up), (x, y) = np.eye(3), workspace.center
     panels = [
         _Panel("At home, from the side. The workspace is green.", ahead, up, everything),
         _Panel(f"From above. Its centre is at ({x:g}, {y:g}) m.", east, north, everything),

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _SMALLEST_SCALE = 0.1
 _FURTHEST = 10.0
-"""In m. A centre beyond it is most likely in mm."""
+"""In m. A center beyond it is most likely in mm."""
 _WIDEST_GRIP = 0.5
 _LEVER = 0.1
 """In m. A turn of the tool counts as the way that it moves a point so far off."""
@@ -44,17 +44,17 @@ _PLACED = [(x, y, z) for x, y in ((0.57, 0.32), (0.36, 0.17)) for z in (0.15, 0.
 
 @dataclass(frozen=True, kw_only=True)
 class WorkspaceSettings:
-    """A `Workspace` as a profile states it. What is left out follows from `centre`."""
+    """A `Workspace` as a profile states it. What is left out follows from `center`."""
 
-    centre: tuple[float, float] = FULL_SIZE.centre
+    center: tuple[float, float] = FULL_SIZE.center
     scale: float | None = None
     yaw: float | None = None
     grip: float | None = None
 
     def __post_init__(self) -> None:
-        if (distance := math.hypot(*self.centre)) > _FURTHEST:
-            problem = f"centre is {distance:.0f} m from the base; write it in m"
-            raise InputError(problem, ("centre",))
+        if (distance := math.hypot(*self.center)) > _FURTHEST:
+            problem = f"center is {distance:.0f} m from the base; write it in m"
+            raise InputError(problem, ("center",))
         full = self.completed()
         if not _SMALLEST_SCALE <= full.scale <= 1:
             problem = f"scale must be from {_SMALLEST_SCALE} to 1, not {full.scale:g}"
@@ -66,8 +66,8 @@ class WorkspaceSettings:
             raise InputError(problem, ("grip",))
 
     def completed(self) -> Workspace:
-        x, y = self.centre
-        usual = min(1.0, math.hypot(x, y) / FULL_SIZE.centre[0])
+        x, y = self.center
+        usual = min(1.0, math.hypot(x, y) / FULL_SIZE.center[0])
         scale = usual if self.scale is None else self.scale
         yaw = math.atan2(y, x) if self.yaw is None else self.yaw
         grip = FULL_SIZE.grip * scale if self.grip is None else self.grip
@@ -168,7 +168,7 @@ def _places(heading: float, yaw: float) -> Iterator[Workspace]:
     """The largest first. Their figures are round, so that every machine finds the same one."""
     for twentieths, stretch in product(range(20, 1, -1), (1, 1.15, 0.85, 1.4, 1.8, 2.4)):
         scale = twentieths / 20
-        distance = FULL_SIZE.centre[0] * scale * stretch
+        distance = FULL_SIZE.center[0] * scale * stretch
         x, y = (round(distance * part(heading), 3) + 0.0 for part in (math.cos, math.sin))
         yield Workspace((x, y), scale, yaw, round(FULL_SIZE.grip * scale, 4))
 

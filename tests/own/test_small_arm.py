@@ -21,7 +21,7 @@ from skill_nodes.worlds.task import Task
 from tests.own.support import edit, successes
 from tests.support import refusal
 
-WORKSPACE = "workspace: {centre: [0.17, 0], scale: 0.4, yaw: 1.57}\n"
+WORKSPACE = "workspace: {center: [0.17, 0], scale: 0.4, yaw: 1.57}\n"
 PAN = '<origin xyz="0 0 0.04"/><axis'
 RELEASED = Path(__file__).parents[1] / "released/files"
 
@@ -102,7 +102,7 @@ def test_the_drawer_shrinks_for_a_small_arm(project, arm):
 
 
 def test_a_fitted_scene_and_its_skills_move_and_turn_together(project, arm):
-    edit(arm, WORKSPACE, "workspace: {centre: [0, -0.17], scale: 0.4, yaw: 0}\n")
+    edit(arm, WORKSPACE, "workspace: {center: [0, -0.17], scale: 0.4, yaw: 0}\n")
     edit(arm.with_suffix(".urdf"), PAN, PAN.replace("/>", ' rpy="0 0 -1.5708"/>'))
     post = '<geom name="post" size="0.01" pos="0.6 0.4 0.1"/>'
     edit(project / "drawer.xml", "</worldbody>", f"{post}</worldbody>")
@@ -169,11 +169,11 @@ def test_the_plug_is_refused_for_an_arm_that_cannot_hold_it(arm):
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ("[0.17, 0]", "[170, 0]", "line 5: centre is 170 m from the base"),
+        ("[0.17, 0]", "[170, 0]", "line 5: center is 170 m from the base"),
         ("scale: 0.4", "scale: 40", "line 5: scale must be from 0.1 to 1"),
         ("yaw: 1.57", "yaw: 90", "line 5: yaw is in rad"),
         ("yaw: 1.57", "grip: 40", "line 5: grip must be above 0"),
-        ("centre", "center", "did you mean 'centre'"),
+        ("center", "centre", "did you mean 'center'"),
     ],
 )
 def test_a_mistake_in_the_workspace_is_named(arm, old, new, expected):
@@ -192,7 +192,7 @@ def test_doctor_passes_the_small_arm_after_trying_it(arm):
 @pytest.mark.parametrize(
     ("suffix", "old", "new", "reason"),
     [
-        (".yaml", "[0.17, 0]", "[0.28, 0]", "write `workspace: {centre: [0.17, 0], scale: 0.4"),
+        (".yaml", "[0.17, 0]", "[0.28, 0]", "write `workspace: {center: [0.17, 0], scale: 0.4"),
         (".yaml", "open: 0.45", "open: -0.1", "no room for a block 16 mm wide"),
         (".yaml", "0, 0.078", "0, 0.06", "hits the table"),
         (".yaml", "closed: -0.3", "closed: 0.3", "the block did not come up"),

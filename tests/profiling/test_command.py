@@ -36,7 +36,7 @@ def test_a_small_arm_with_one_jaw_picks_and_places(small):
     x, y, _, w, _, _, z = tool_pose(profile, [joint.home for joint in profile.joints])
 
     assert (len(profile.joints), profile.gripper.joints) == (5, ("jaw",))
-    assert (x, y, w, z) == pytest.approx((*profile.workspace.centre, 0, 0), abs=0.01)
+    assert (x, y, w, z) == pytest.approx((*profile.workspace.center, 0, 0), abs=0.01)
     assert successes("pick_place", "--robot", small, count=2) == 2
 
 
