@@ -13,7 +13,7 @@ _DEPTH = 0.015
 """The grasp point lies this far behind the fingertips of a full-size gripper, in m."""
 _ONE_JAW_GAP = 0.1
 """How far a single jaw opens in a full-size workspace, in m. It must sweep the object across."""
-_NARROWEST = 0.004
+_NARROWEST, _WIDEST = 0.004, 1.0
 _TOUCHING = 0.001
 """In m."""
 
@@ -48,6 +48,8 @@ def measure_grasp(hand: HandGeometry, scale: float) -> GraspGeometry:
             "the fingers' collision shapes leave no gap at any position; give each finger a shape "
             "of its own, and check that their meshes are in m"
         )
+    if gaps[widest] > _WIDEST:
+        raise InputError(f"the fingers open {gaps[widest]:.0f} m wide; write their limits in m")
     if hand.fixed_jaw:
         widest = int(np.abs(gaps[: widest + 1] - _ONE_JAW_GAP * scale).argmin())
     opened = hand.stages[widest]

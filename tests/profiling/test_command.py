@@ -129,6 +129,7 @@ def test_the_flange_chooses_one_of_two_arms_and_the_other_is_named(tmp_path):
         (["bare.urdf", "--gripper", "nameless.xml"], "has no name"),
         (["long.urdf"], "lies 400 m from its parent"),
         (["thick.urdf"], 'scale="0.001 0.001 0.001"'),
+        (["wide.urdf"], "write their limits in m"),
         (["absent.urdf"], "no model file"),
     ],
 )
@@ -138,6 +139,7 @@ def test_bad_input_is_refused_and_nothing_is_written(tmp_path, monkeypatch, word
     nameless = re.sub(r'<joint joint1.*| name="motor"', "", LINKAGE.read_text())
     saved(tmp_path / "nameless.xml", nameless)
     saved(tmp_path / "still.urdf", BARE.replace("revolute", "fixed"))
+    saved(tmp_path / "wide.urdf", SAMPLE.read_text().replace('upper="0.04"', 'upper="40"'))
     saved(tmp_path / "long.urdf", BARE.replace('"0 0 0.4"', '"0 0 400"'))
     saved(tmp_path / "thick.urdf", BARE.replace('radius="0.0', 'radius="50.', 1))
 
