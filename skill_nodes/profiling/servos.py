@@ -11,11 +11,14 @@ from skill_nodes.profiling.grasp import GraspGeometry
 from skill_nodes.profiling.hand import HandGeometry
 from skill_nodes.profiling.posing import Mannequin
 from skill_nodes.profiling.sheet import Sheet
+from skill_nodes.robots.kinematics import tool_state
 from skill_nodes.robots.parts import Geometry
 from skill_nodes.robots.profile import Profile
 
 _ACCELERATION = 10.0
 """What a guessed torque must manage beside twice the arm's weight, in rad/s²."""
+_PUSH, _POSTURES = 10.0, 40
+"""It must also push so hard with the tool, in N, in so many postures."""
 _WEAKEST = 0.1
 """A wrist bears little of the arm, but must turn a load. It gets this share of the most."""
 _STRONGEST = 100
@@ -42,9 +45,11 @@ def add_servos(sheet: Sheet, profile: Profile, stated: Geometry, arm: Mannequin)
     torques = np.array([stated.torque.get(name, 0.0) for name in names])
     ample = 2 * weights + _ACCELERATION * inertias
     if (unfit := (torques <= weights) | (torques > _STRONGEST * ample.max())).any():
+        jacobians = [tool_state(profile, posture)[1][:3] for posture in arm.postures(_POSTURES)]
+        ample += _PUSH * np.linalg.norm(jacobians, axis=1).max(axis=0)
         torques[unfit] = _two_digits(np.maximum(ample, _WEAKEST * ample.max()))[unfit]
         problem = f"the model has no likely torque limit for {_some(names, unfit)}"
-        sheet.add("torque", torques, f"{problem}. This holds the arm twice over, in N m.")
+        sheet.add("torque", torques, f"{problem}. This holds the arm with room to spare, in N m.")
     usual = torques * [joint.servo_gain / joint.torque for joint in profile.joints]
     sheet.add("servo_gain", _two_digits(np.maximum(usual, inertias / _LAG)))
 
