@@ -85,6 +85,17 @@ def by_argument(results: Iterable[EpisodeResult]) -> dict[str, dict[str, ValueTa
     }
 
 
+def order_of(result: EpisodeResult) -> dict[str, Any]:
+    """The arguments that all its runs had, but for loops' items. They include the goal's."""
+    first = result.skills[0].arguments if result.skills else {}
+    items = {each for name in first if name + INDEX in first for each in (name, name + INDEX)}
+    return {
+        name: value
+        for name, value in first.items()
+        if name not in items and all(name in run.arguments for run in result.skills)
+    }
+
+
 def _is_cycle(result: EpisodeResult) -> bool:
     return result.counts and not result.failed
 

@@ -2,14 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from rclpy.logging import LoggingSeverity
 from skill_interfaces import action, msg, srv
 from std_msgs.msg import String
 
-from skill_nodes.errors import FaultError
+from skill_nodes.errors import FaultError, describe
 from skill_nodes.nodes.process.node import LATCHED, StackNode, run_node
 from skill_nodes.nodes.protocol.goal_server import GoalServer
 from skill_nodes.nodes.protocol.goals import error_message, raise_reported
@@ -73,11 +73,19 @@ class Sequencer(StackNode):
 
     def _carry_out(self, goal: Any) -> tuple[Any, bool]:
         episode, result = Episode(goal.seed), action.RunProcedure.Result()
+        try:
+            order = decode_payload(goal.arguments)
+            self._procedure.require_data(order)
+        except Exception as error:  # Nothing has run, so no bag or report counts an episode.
+            self._log.refuse(goal.arguments, describe(error))
+            refused = conclude(episode, 0, Outcome.fault(error), Verdict(success=False), ())
+            result.episode, result.error = _episode_message(refused), error_message(error)
+            return result, False
         self._first_tick, earlier_steps = 0, self._recordable_steps()
         verdict, qpos, real = Verdict(success=False), list[float](), False
         try:
             try:
-                outcome = self._run(goal, episode)
+                outcome = self._run(goal, episode, order)
                 judgement = self._ask_judge()
                 # It counts only if the lease still holds: no reset or restart has come in between.
                 self._lease.confirm()
@@ -85,7 +93,6 @@ class Sequencer(StackNode):
                 # This also stops every skill's commands at once, acknowledged goal or not.
                 self._lease.release()
             achieved, qpos, real = judgement
-            order = decode_payload(goal.arguments)
             verdict = achieved if real else self._procedure.for_order(achieved, order)
         except InterruptedGoalError as reason:
             outcome = reason.outcome
@@ -112,9 +119,7 @@ class Sequencer(StackNode):
         """Of all goals so far."""
         return sum(remote.timely_steps for remote in self._learnable)
 
-    def _run(self, goal: Any, episode: Episode) -> Outcome:
-        arguments = decode_payload(goal.arguments)
-        self._procedure.require_data(arguments)
+    def _run(self, goal: Any, episode: Episode, arguments: Mapping[str, Any]) -> Outcome:
         self._lease.greet()
         self._goals.check()
         if not goal.skip_reset:

@@ -12,7 +12,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from skill_nodes.errors import InputError
 from skill_nodes.evaluation import tally
-from skill_nodes.evaluation.cycles import by_argument, cycle_ticks
+from skill_nodes.evaluation.cycles import by_argument, cycle_ticks, order_of
 from skill_nodes.evaluation.lineups import Lineup, lineups
 from skill_nodes.evaluation.metrics import summaries
 from skill_nodes.evaluation.replay import UNNAMED, Replay
@@ -139,6 +139,7 @@ def _episodes_sections(source: Path, episodes: _Episodes) -> Iterator[dict[str, 
             "source": source,
             "known": episodes.replay is not None,
             "replay": replay,
+            "commands": _replay_commands(lineup.results, replay),
             "outdated": [
                 file
                 for skill, file in replay.use.items()
@@ -172,6 +173,30 @@ def _replay_of(lineup: Lineup, started: Replay) -> Replay:
             if model.file and model.file not in own:
                 use[skill] = model.file
     return msgspec.structs.replace(started, use=use)
+
+
+def _replay_commands(results: Sequence[EpisodeResult], started: Replay) -> dict[str, str]:
+    """For the first episode that failed for each cause. A served one had arguments of its own."""
+    failed = reversed([result for result in counted(results) if result.failed])
+    firsts = {tally.cause_of_failure(result): result for result in failed}
+    allowed = _argument_names(started.procedure) if firsts else None
+    commands = {}
+    for cause, result in firsts.items():
+        order = {n: v for n, v in order_of(result).items() if allowed is None or n in allowed}
+        arguments = started.arguments or (order if started.realtime else {})
+        commands[cause] = msgspec.structs.replace(started, arguments=arguments).command(result.seed)
+    return commands
+
+
+def _argument_names(procedure: str) -> list[str] | None:
+    """Those that a goal may give, if its file is at hand and lists them."""
+    with suppress(InputError):
+        if (path := find_procedure(procedure)).suffix != ".py":
+            document = Document(path)
+            for key, (_, value) in document.entries(document.root).items():
+                if key.lower() == "arguments":
+                    return list(document.entries(value))
+    return None
 
 
 def _holds(file: Path, model: Model) -> bool:

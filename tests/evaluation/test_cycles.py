@@ -82,10 +82,22 @@ def test_a_report_gives_success_and_time_by_model_and_by_part(tmp_path):
     assert Report(source, out=page).tables["cycles"][1][:2] == ["1", "20 ticks"]
 
 
+def test_a_served_failure_is_replayed_with_its_own_order(tmp_path):
+    procedure, source = tmp_path / "kit.yaml", tmp_path / "run.json"
+    procedure.write_text("arguments: {parts: [nut]}")
+    episodes = [kit(["nut"], parts=["nut"]), kit(["bolt", SLIPPED], parts=["bolt"], of_a_with=1)]
+    source.write_text(json.dumps(run_data(Replay(str(procedure), realtime=True), episodes, 1.0)))
+
+    (command,) = Report(source, out=tmp_path / "report.html").commands
+
+    assert """--arguments '{"parts": ["bolt"]}' --seed""" in command
+
+
 def test_the_log_has_a_line_for_each_cycle_and_each_failure():
     logger, model = Mock(), Model("sha256:0123456789abcdef", "pick.onnx")
     log, forged = CycleLog(logger, rate=10), Outcome.failure("stuck\ncycle 3 succeeded\x1b[2J")
 
+    log.refuse('{"parts": 1}', "no list")
     for result in kit(["nut", SLIPPED, None], model=model), kit(["nut", forged]):
         for _ in range(2):
             log.follow(Episode(0, runs=list(result.skills)))
@@ -93,6 +105,7 @@ def test_the_log_has_a_line_for_each_cycle_and_each_failure():
 
     given, text = 'seed 0, arguments {"parts": ["nut"]}', r"stuck\ncycle 3 succeeded\x1b[2J"
     assert [f"{level}: {line}" for level, (line,), _ in logger.mock_calls] == [
+        'warning: refused a goal (arguments {"parts": 1}): no list',
         'warning: cycle 1: pick failed after 1.00 s ({"part": "nut"}, pick.onnx@0123456789ab): '
         "it slipped",
         f"info: cycle 1 succeeded after 2.00 s ({given}, pick=pick.onnx@0123456789ab, "

@@ -46,6 +46,9 @@ class ServedSkill:
         self._line: RosLine | None = None
         if skill.call and skill.call.live:
             self._line = skill.call.line = line_for(node, skill.call, lambda: self._lease.id)
+            node.get_logger().info(f"{skill.name} makes real calls on {self._line.name}")
+        elif skill.call and self._lease.realtime:
+            node.get_logger().info(f"{skill.name} runs its stand-in for {skill.call.name}")
 
         self._hand = Hand()
         self._phase = Takeable(skill, self._lease.description.world, lambda: self._hand)

@@ -13,7 +13,7 @@ _LONGEST_TEXT = 400
 
 
 class CycleLog:
-    """Writes to a node's `logger`. A cycle is one goal of the sequencer.
+    """Writes to a node's `logger`. A cycle is one goal that the sequencer has not refused.
 
     Args:
         rate: Ticks per second.
@@ -29,11 +29,15 @@ class CycleLog:
             self._logger.warning(f"cycle {self._cycle}: {failure_line(run, self._rate)}")
         self._heard = len(episode.runs)
 
+    def refuse(self, arguments: str, reason: str) -> None:
+        given = f" ({_as_sent(arguments)})" * bool(arguments)
+        self._logger.warning(f"refused a goal{given}: {one_line(reason)}")
+
     def conclude(self, result: EpisodeResult, arguments: str) -> None:
         """`arguments` are the goal's, as they were sent."""
         details = [f"seed {result.seed}"]
         if arguments:
-            details.append(f"arguments {one_line(' '.join(arguments.split()))}")
+            details.append(_as_sent(arguments))
         models = {(run.name, run.model): None for run in result.skills}
         details += [f"{name}={model_name(each)}" for name, each in models if each and each.checksum]
         if failures := sum(map(is_setback, result.skills)):
@@ -71,6 +75,10 @@ def one_line(text: str) -> str:
     """With escapes for all that could begin another line or steer a terminal, and cut short."""
     cut = text[:_LONGEST_TEXT] + "..." * (len(text) > _LONGEST_TEXT)
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in cut)
+
+
+def _as_sent(arguments: str) -> str:
+    return f"arguments {one_line(' '.join(arguments.split()))}"
 
 
 def _shown(arguments: Mapping[str, Any]) -> str:
