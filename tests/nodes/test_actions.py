@@ -144,3 +144,18 @@ def test_a_learned_skill_is_served_without_torch_or_the_simulator(probe):
     assert "onnxruntime" in libraries
     assert not libraries & {"torch", "mujoco"}
     assert 'skill:="align"' in process.cmdline()
+
+
+def test_a_refused_goal_is_no_episode(probe):
+    episodes = probe.listen(msg.Episode, "sequencer/episodes")
+    probe.until(lambda: probe.node.count_publishers("sequencer/episodes"))
+
+    refused = probe.result(probe.send("sequencer", seed=1, arguments="{oops"))
+    taken = probe.send("sequencer", seed=2)
+    probe.until_driven_by("approach")
+    probe.wait(taken.cancel_goal_async())
+    probe.until(lambda: episodes)
+
+    assert refused.status == GoalStatus.STATUS_ABORTED
+    assert refused.result.error.code == msg.Error.BAD_INPUT
+    assert [episode.seed for episode in episodes] == [2]
