@@ -31,6 +31,7 @@ def train(
     algo: str | None = None,
     bags: StrPath | Iterable[StrPath] | None = None,
     robot: StrPath | None = None,
+    arguments: Mapping[str, Any] | None = None,
     override: Mapping[str, Any] | None = None,
     start_from: StrPath | None = None,
     teacher: StrPath | None = None,
@@ -59,7 +60,7 @@ def train(
             "classifier" learns no skill but a judge of its success, from the verdicts in bags.
         bags: A bag, a folder with bags in it or a data set, or several of them.
         robot: A shipped arm or a profile's file, in place of the procedure's own.
-        override: As for `run`. It holds in practice and in evaluations.
+        arguments, override: As for `run`. They hold in practice and in evaluations.
         start_from: A model to improve on.
         teacher: For "dagger", a model in the place of the teacher's option.
         updates: Gradient steps on `bags` or on `start_from`. 0 gives an untrained baseline.
@@ -77,7 +78,8 @@ def train(
         InputError: An argument, a file or the procedure's own code is wrong.
         FaultError: Something broke while training, such as a loss that diverged.
     """
-    job, skill = check.job(procedure, robot, override=override), check.text("skill", skill)
+    job = check.job(procedure, robot, arguments=arguments, override=override)
+    skill = check.text("skill", skill)
     model, folders = check.path("out", out), check.paths("bags", bags)
     first, resume = check.optional_path("start_from", start_from), check.flag("resume", resume)
     teacher = check.optional_path("teacher", teacher)
@@ -99,6 +101,7 @@ def train(
 
     require_extra("train")
     from skill_nodes.learning.common.checkpoint import (
+        stored_arguments,
         stored_overrides,
         stored_robot,
         stored_settings,
@@ -116,6 +119,7 @@ def train(
             job = replace(
                 job,
                 robot=job.robot or stored_robot(model, TrainingConfig),
+                arguments={**stored_arguments(model, TrainingConfig), **job.arguments},
                 override={**stored_overrides(model, TrainingConfig), **job.override},
             )
         else:
@@ -126,6 +130,7 @@ def train(
             model,
             config,
             robot=job.robot,
+            arguments=job.arguments,
             bags=folders,
             start_from=first,
             teacher=teacher,

@@ -190,7 +190,9 @@ def keywords(request: argparse.Namespace) -> dict[str, Any]:
     if "override" in values:
         values["override"] = overrides(request)
     if "use" in values:
+        values["use"] = models(request)
+    if "arguments" in values:
         from skill_nodes.options.payload import decode_payload
 
-        values |= {"use": models(request), "arguments": decode_payload(request.arguments)}
+        values["arguments"] = decode_payload(request.arguments)
     return values

@@ -14,6 +14,7 @@ _STRATEGIES = ("future", "final", "episode", "random", "none")
 def register(commands: arguments.Commands) -> None:
     parser = commands.add_parser("train", help="learn one skill and save it as an ONNX file")
     arguments.add_procedure(parser)
+    arguments.add_arguments(parser)
     arguments.add_override(parser)
     parser.add_argument("skill", metavar="SKILL", help="the skill to learn")
     parser.add_argument(

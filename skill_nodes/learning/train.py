@@ -1,7 +1,7 @@
 """From a skill and a config to an ONNX file, by any method."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
@@ -44,6 +44,7 @@ def train(
     config: TrainingConfig,
     *,
     robot: str | None = None,
+    arguments: Mapping[str, Any] | None = None,
     bags: Sequence[Path] = (),
     start_from: Path | None = None,
     teacher: Path | None = None,
@@ -56,6 +57,7 @@ def train(
     The checkpoint and the curves go into a folder beside `out`, with the suffix `.training`.
 
     Args:
+        arguments: For every episode that it runs, as a goal gives them.
         bags: Recordings to learn from.
         start_from: An ONNX skill that plays the first episodes and is then imitated.
         teacher: An ONNX skill in the place of the teacher's option, for DAgger.
@@ -65,7 +67,7 @@ def train(
     began = time.process_time()
     flags = {"start-from": start_from, "teacher": teacher, "workers": workers, "ray": ray}
     refuse_unfit(config, flags)
-    loaded = load_procedure(procedure)
+    loaded = load_procedure(procedure).with_defaults(arguments or {})
     demonstrated = bool(bags or start_from)
     if isinstance(config, ClassifierConfig):
         learner = onlooker(loaded, skill, robot, config.observes)
@@ -75,7 +77,7 @@ def train(
     config, spec = resolve(config, task), task.skill.spec
     use_device(config.device)
     require_writable(out)
-    checkpoint = Checkpoint(out, spec, config, robot, loaded.overrides)
+    checkpoint = Checkpoint(out, spec, config, robot, loaded.overrides, arguments)
     state = checkpoint.load() if resume else None
     if not resume:
         checkpoint.require_replaceable()

@@ -128,6 +128,13 @@ class Procedure:
             skill.option = skill.teaching() if str(path) == TEACHER else OnnxOption(path)
         return self
 
+    def with_defaults(self, arguments: Mapping[str, Any]) -> "Procedure":
+        """Give `arguments` to the episodes that no goal starts, such as those of a training."""
+        if arguments:
+            self._require_listed(arguments)
+            self.arguments = self._completed(arguments)
+        return self
+
     @property
     def transitions(self) -> dict[str, Skill]:
         """By the name of the skill that each leads to."""
@@ -282,9 +289,7 @@ class Procedure:
 
     def require_order(self, arguments: Mapping[str, Any]) -> None:
         """Stop if a goal's `arguments` show that this prepared procedure cannot carry it out."""
-        if self.arguments is not None:  # Or a misspelt name would quietly run the default order.
-            for name in arguments:
-                require_choice("argument", name, self.arguments)
+        self._require_listed(arguments)
         require_order(self.root, self._completed(arguments))
 
     def sensors(self) -> Types:
@@ -302,6 +307,11 @@ class Procedure:
                 with closing(self.make_world(perfect=True)) as world:
                     types |= {n: kind for n, kind in world.spec.types.items() if n in declared}
         return types
+
+    def _require_listed(self, arguments: Mapping[str, Any]) -> None:
+        if self.arguments is not None:  # Or a misspelt name would quietly run the default order.
+            for name in arguments:
+                require_choice("argument", name, self.arguments)
 
     def _completed(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         return as_payload({**(self.arguments or {}), **arguments})

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 import skill_nodes
+from skill_nodes.learning import train as training
 from skill_nodes.procedures.loading import find_procedure
 from tests.released.conftest import FILES
 from tests.support import cli, cli_json
@@ -57,3 +58,21 @@ def test_a_procedure_that_cannot_run_yet_still_gets_its_model(out, capsys):
     assert evaluation(procedure, out) is None
     assert out.exists()
     assert "saved, but was not evaluated" in capsys.readouterr().err
+
+
+def test_arguments_hold_in_training_and_are_kept_for_resuming(out, monkeypatch):
+    text = find_procedure("pick_place").read_text().partition("\nprocedure:")[0]
+    procedure = out.with_name("order.yaml")
+    loop = "{for_each: {name: n, items_from: lot, do: {sequence: [approach, align, grasp, place]}}}"
+    procedure.write_text(f"{text}\narguments: {{lot: no list}}\nprocedure: {loop}\n")
+    practised, make = [], training.LearningTask
+    monkeypatch.setattr(training, "LearningTask", lambda *a: practised.append(a[0]) or make(*a))
+    words = "train", procedure, "align", "--out", out
+    first = "--bags", BAG, "--updates", 0, "--set=evaluation_episodes=1"
+
+    assert "did you mean 'lot'" in cli(*words, *first, "--arguments", '{"lots": [1]}').err
+    cli_json(*words, *first, "--arguments", '{"lot": [1]}')
+    resumed = cli_json(*words, "--resume")
+
+    assert [each.arguments for each in practised] == [{"lot": [1]}] * 2
+    assert resumed["evaluation"]["episodes"] == 1

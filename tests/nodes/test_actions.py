@@ -148,7 +148,7 @@ def test_a_learned_skill_is_served_without_torch_or_the_simulator(probe):
 
 def test_a_refused_goal_is_no_episode(probe):
     episodes = probe.listen(msg.Episode, "sequencer/episodes")
-    probe.until(lambda: probe.node.count_publishers("sequencer/episodes"))
+    probe.until(lambda: probe.client.node.count_publishers("sequencer/episodes"))
 
     refused = probe.result(probe.send("sequencer", seed=1, arguments="{oops"))
     taken = probe.send("sequencer", seed=2)

@@ -40,6 +40,10 @@ def stored_overrides(out: Path, kind: Any) -> dict[str, str]:
     return dict(_read(training_folder(out) / _FILE_NAME, kind, lazily=True).get("overrides", {}))
 
 
+def stored_arguments(out: Path, kind: Any) -> dict[str, Any]:
+    return dict(_read(training_folder(out) / _FILE_NAME, kind, lazily=True).get("arguments", {}))
+
+
 def stored_models(out: Path, kind: Any) -> dict[str, dict[str, str]]:
     """The path and the checksum of each that the run was given for a skill."""
     return dict(_read(training_folder(out) / _FILE_NAME, kind, lazily=True)["state"].get("use", {}))
@@ -59,11 +63,12 @@ class Checkpoint:
         config: Any,
         robot: str | None = None,
         overrides: Mapping[str, str] | None = None,
+        arguments: Mapping[str, Any] | None = None,
     ) -> None:
         self.folder = training_folder(out)
         self.path = self.folder / _FILE_NAME
         self.out, self._spec, self.config = out, spec, config
-        self._overrides = dict(overrides or {})
+        self._overrides, self._arguments = dict(overrides or {}), dict(arguments or {})
         self._robot = robot and str(locate_robot(robot))
         if self._robot and self._robot not in robot_names():
             self._robot = self.relative(Path(self._robot))
@@ -81,6 +86,7 @@ class Checkpoint:
             "config": asdict(self.config),
             "robot": self._robot,
             "overrides": self._overrides,
+            "arguments": self._arguments,
             "finished": finished,
             "state": state,
         }
