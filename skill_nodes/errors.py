@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import sys
 import sysconfig
 import traceback
 from collections.abc import Collection, Iterable
@@ -16,7 +17,7 @@ _LIBRARY_FOLDERS = (
     "<frozen",
 )
 _EXTRA_MODULES = {
-    "sim": ("mujoco", "metaworld", "dm_control", "gymnasium"),
+    "sim": ("mujoco", "metaworld", "gymnasium"),
     "train": ("torch", "onnx"),
     "view": ("av", "jinja2", "mjviser", "tensorboardX", "viser"),
     "ros": ("rclpy", "skill_interfaces"),
@@ -120,6 +121,9 @@ def require_extra(extra: str) -> None:
     if not missing:
         return
     fix = f'in the skill-nodes checkout, run: pip install ".[{extra}]"'
+    fix += f" (after `make demo`: make install EXTRAS={extra})"
+    if extra == "ros" and sys.version_info >= (3, 13):
+        fix = "its wheels need Python 3.11 or 3.12"
     if extra == "ros":
         fix += "; with a system ROS 2, run `colcon build` in ros_ws and source it instead"
     raise InputError(f"{missing[0]} is not installed; {fix}")

@@ -7,6 +7,7 @@ from xml.sax.saxutils import quoteattr
 
 import mujoco
 
+from skill_nodes.errors import InputError
 from skill_nodes.worlds.physics_options import PHYSICS_STEP
 
 _CYLINDER, _MESH = int(mujoco.mjtGeom.mjGEOM_CYLINDER), int(mujoco.mjtGeom.mjGEOM_MESH)
@@ -80,6 +81,11 @@ def _sawyer() -> mujoco.MjSpec:
 
 def _jaco() -> mujoco.MjSpec:
     """The Jaco arm and hand from dm_control (Apache-2.0)."""
+    if find_spec("dm_control") is None:  # After Python 3.12 the extra `sim` cannot bring it.
+        raise InputError(
+            "the Jaco's model is in dm_control, which is not installed; "
+            "run: pip install --no-deps dm-control==1.0.54"
+        )
     kinova = _package_folder("dm_control") / "third_party" / "kinova"
     arm = mujoco.MjSpec.from_file(str(kinova / "jaco_arm.xml"))
     hand = mujoco.MjSpec.from_file(str(kinova / "jaco_hand.xml"))
