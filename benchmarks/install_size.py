@@ -1,4 +1,4 @@
-"""How much disk the package's dependencies take, and how much each extra adds, as installed here."""
+"""How much disk the dependencies take, and how much each extra adds, as installed here."""
 
 import tomllib
 from collections.abc import Iterable
