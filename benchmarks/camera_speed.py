@@ -21,7 +21,7 @@ class FilmedPickPlace(PickPlace):
     left, right = Plug.left, Plug.right
 
 
-LOOKS_ALONE = dict.fromkeys(("delay", "command_delay", "noise", "bias"))
+LOOKS_ALONE = {"delay": {}, "command_delay": 0, "noise": {}, "bias": {}}
 
 
 def look(moment: Moment) -> None:
