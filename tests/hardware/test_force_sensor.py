@@ -174,6 +174,7 @@ def test_the_stand_in_gives_what_the_simulation_does_and_silence_stops_the_arm()
         ("tool_wrench: {topic: w, mass: 1, center_of_mass: [0, 0, 60]}", "write it in m"),
         ("tool_wrench: {topic: w, compensated: true, filter: 30}", "time constant"),
         ("tool_wrench: {topic: w, compensated: true, stale_after: 100}", "for 100 ms write 0.1"),
+        ("tool_wrench: {topic: w, compensated: true, max_offset: [5, 900]}", "would hide a load"),
         ("tool_wrench: {topic: w, mount: {rotation: [0, 0, 1, 90]}}", "and no angles"),
         ("pad: {topic: p, rate: 25, stale_after: 100}", "for 100 ms write 0.1"),
         ("tool_wrench: {topic: w, compensate: true}", "did you mean 'compensated'"),

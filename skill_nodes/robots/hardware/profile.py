@@ -212,6 +212,16 @@ class Hardware:
         if self.admittance_controller and self.arm.mode != "trajectory":
             problem = "`admittance_controller` needs the arm's `mode: trajectory`"
             raise InputError(problem, ("admittance_controller",))
+        if self.sensors.tool_wrench:
+            force, torque = self.sensors.tool_wrench.max_offset
+            # A gentle procedure lowers the limit, and must not be refused for that.
+            limits = ForceLimit(), self.force_limit or ForceLimit()
+            if all(force >= each.force or torque >= each.torque for each in limits):
+                raise InputError(
+                    f"a `max_offset` of {force:g} N and {torque:g} N m would hide a load over the "
+                    "force limit; lower it, and zero the sensor in its driver",
+                    ("sensors", "tool_wrench", "max_offset"),
+                )
 
     def _check_objects(self) -> None:
         if len(self.objects) > MAX_OBJECTS:
