@@ -10,6 +10,8 @@ from skill_nodes.cli.main import main
 from skill_nodes.learning.common.networks import mlp
 
 EULER_STEPS = 8
+LOSS_SCALE = 0.12
+"""Cloning regularises in proportion to its loss, and a flow's is far above a mixture's."""
 
 
 class FlowHead(nn.Module):
@@ -38,7 +40,7 @@ class FlowHead(nn.Module):
         noise, time = torch.randn_like(targets).flatten(1), torch.rand(len(targets), 1)
         ends = targets.flatten(1)
         errors = self(features, noise.lerp(ends, time), time) - (ends - noise)
-        return (errors.square().view_as(targets).mean(2) * weights).sum(1)
+        return LOSS_SCALE * (errors.square().view_as(targets).mean(2) * weights).sum(1)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from skill_nodes.learning.cloning.encoding import spread_of
 from skill_nodes.learning.cloning.examples import Examples
 from skill_nodes.options.spec import SkillSpec
 
@@ -32,7 +33,7 @@ class Nudges(nn.Module):
         actions = acted.actions[:, 0].double() * ~torch.tensor(spec.action.whole)
         changes = acted.changes.double()
         effects = torch.linalg.pinv(actions, rtol=1e-4) @ changes
-        total = (changes - changes.mean(0)).square().mean(0)  # `var` warns if there are no values.
+        total = spread_of(changes).square()
         effects *= (changes - actions @ effects).square().mean(0) < (1 - _EXPLAINED) * total
         scale = actions.square().mean(0).sqrt()
         driving = ((scale[:, None] * effects).square() > _DRIVING * total).any(1)
