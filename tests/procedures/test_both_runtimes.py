@@ -29,6 +29,7 @@ def test_random_trees_give_the_same_episodes(tmp_path, concurrent):
     statuses = set()
 
     with private_stack(Job(str(path))) as client:
+        client.wait_until_ready()
         for tree in range(TREES):
             arguments = {f"tree_{tree}": True}
             local, _ = JobRunner(Job(str(path), arguments=arguments)).run(seed=tree)
