@@ -11,12 +11,16 @@ from functools import cache
 import pytest
 
 REAL_TIME_LANES = (
-    ("faults/", "hardware/test_bridge.py", "hardware/test_calls.py"),
+    (
+        "faults/",
+        "hardware/test_bridge.py",
+        "hardware/test_driver_habits.py",
+        "hardware/test_calls.py",
+    ),
     (
         "test_manual.py",
         "deployment/",
         "doctor/test_robot.py",
-        "hardware/test_driver_habits.py",  # Its public executor is late beside the browser.
         "hardware/test_ros2_control.py",
         "hardware/test_sensors.py",
         "hardware/test_cameras.py",
