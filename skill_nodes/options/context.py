@@ -14,7 +14,7 @@ from skill_nodes.options.durations import ticks_in
 from skill_nodes.options.observation_spec import ObservationSpec
 from skill_nodes.options.outcome import Outcome, Status
 from skill_nodes.options.payload import as_payload
-from skill_nodes.options.references import follow
+from skill_nodes.options.references import follow, name_in
 from skill_nodes.options.spec import Stamps
 
 _REQUIRED = object()
@@ -199,8 +199,12 @@ class Context:
 
         Dots lead into it, as in "order.parts.0". Without a `default`, it must be there.
         """
+        offered = {**self.previous.data, **self.arguments}
+        # An unset flag asks on every tick, and wording the error takes as long as the physics.
+        if default is not _REQUIRED and name_in(name, offered) not in offered:
+            return default
         try:
-            return follow(name, {**self.previous.data, **self.arguments})
+            return follow(name, offered)
         except InputError:
             if default is _REQUIRED:
                 raise
