@@ -2,15 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
 from math import hypot, pi
 from operator import truediv
-from types import ModuleType
 from typing import Literal
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.linalg import solve
 
 from skill_nodes.errors import InputError, require_choice
 from skill_nodes.options.action_spaces import ActionSpace
@@ -57,7 +55,6 @@ class Cartesian(ActionSpace):
         self._tool = world.tool
         size_of("tool_pose", world.observations, POSE_SIZE)
         size_of("tool_jacobian", world.observations, 6 * len(self._joint_speeds))
-        _lapack()  # No tick has the time to import it.
         self._left_out: set[str] = set()
         self._names = tuple(f"tool_{axis}" if self.frame == "tool" else axis for axis in _AXES)
         high = (float(self.linear_speed),) * 3 + (float(self.angular_speed),) * 3
@@ -104,22 +101,14 @@ def require_plausible_speed(
         raise InputError(f"{problem}; for {speed:g} {meant} write {speed * size:.3g}", trail)
 
 
-@cache
-def _lapack() -> ModuleType:
-    """`np.linalg.solve` calls the same routine, but its checks take a tenth of a tick."""
-    return import_module("scipy.linalg.lapack")
-
-
 def least_squares(jacobian: Array, twist: Array) -> Array:
-    """Damped. NumPy's own LAPACK may round otherwise than SciPy's, so a batch uses SciPy's too."""
-    solve = _lapack().dgesv
+    """Damped. SciPy's bare solver saves 5 µs, but its import costs every node 0.3 s."""
     velocities: Array
     if twist.ndim == 1:  # The same products as below. For one row `dot` is twice as fast as `@`.
-        velocities = solve(jacobian.dot(jacobian.T) + _DAMPING_MATRIX, twist)[2].dot(jacobian)
+        velocities = solve(jacobian.dot(jacobian.T) + _DAMPING_MATRIX, twist).dot(jacobian)
     else:
-        solved = map(solve, jacobian @ jacobian.swapaxes(1, 2) + _DAMPING_MATRIX, twist)
-        weights: Array = np.array([each[2] for each in solved])
-        velocities = (weights[:, None] @ jacobian)[:, 0]
+        weights = solve(jacobian @ jacobian.swapaxes(1, 2) + _DAMPING_MATRIX, twist[..., None])
+        velocities = (weights.swapaxes(1, 2) @ jacobian)[:, 0]
     return velocities
 
 
