@@ -4,7 +4,6 @@ import os
 import re
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -16,6 +15,7 @@ from skill_nodes.errors import FaultError, InputError
 from skill_nodes.nodes.launching.graph import NodePlan
 from skill_nodes.nodes.process.environment import PARENT_VARIABLE
 from skill_nodes.nodes.process.launcher import LINE_VARIABLE, LastWords
+from skill_nodes.runtime.children import start_child
 from skill_nodes.runtime.interrupts import uninterrupted
 
 _NAMESPACE = re.compile(r"/?([A-Za-z](_?[A-Za-z0-9])*/?)?(/[A-Za-z](_?[A-Za-z0-9])*)*")
@@ -72,15 +72,8 @@ class NodeStack:
         self._last_words.pop(name, None)
         self._lines[name], far_end = Pipe()
         with far_end:
-            self.processes[name] = subprocess.Popen(
-                self._command(name),
-                env={**self._environment(), LINE_VARIABLE: str(far_end.fileno())},
-                pass_fds=[far_end.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=sys.__stderr__,
-                # Ctrl-C must reach this process alone, which then ends the nodes in order.
-                start_new_session=True,
-            )
+            environment = {**self._environment(), LINE_VARIABLE: str(far_end.fileno())}
+            self.processes[name] = start_child(self._command(name), environment, [far_end.fileno()])
 
     def send(self, name: str, request: object) -> None:
         """Write to a node's private line. One that has ended shows in `check`."""

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any, NoReturn
 
+from skill_nodes.runtime.children import start_child
 from skill_nodes.runtime.workers.hangs import START_ALLOWANCE, Pulse
 from skill_nodes.runtime.workers.worker import Cluster, Host, Worker, WorkerLostError
 
@@ -30,15 +31,8 @@ class ProcessWorker(Worker):
         settings = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
         with far_end, far_pulses:
             descriptors = far_end.fileno(), far_pulses.fileno()
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, *map(str, descriptors)],
-                pass_fds=descriptors,
-                env={**os.environ, **settings},
-                stdin=subprocess.DEVNULL,
-                stdout=sys.__stderr__,
-                # Ctrl-C must reach the parent alone, which then closes its workers.
-                start_new_session=True,
-            )
+            command = [sys.executable, "-P", "-m", __name__, *map(str, descriptors)]
+            self.process = start_child(command, {**os.environ, **settings}, descriptors)
         self._replies = select.poll()  # Ten times quicker than `Connection.poll`.
         self._replies.register(self.connection, select.POLLIN)
         self._awaits_pulse, self._fate = False, "ended"
