@@ -95,6 +95,26 @@ class Planner(Option):
         return (len(self.asked) - 1) / 10 + np.arange(4)[:, None] / 100
 
 
+class Gauge(Option):
+    """A state machine of bound methods, which knows its result only once it has finished."""
+
+    def start(self, observation, context):
+        self.reject, self.stage = False, self._measure
+
+    def _measure(self, observation):
+        self.reject = observation["x"][0] > 1.5
+        return 1
+
+    def termination(self, observation):
+        return observation["x"][0] > 2.5
+
+    def act(self, observation):
+        return self.stage(observation)
+
+    def outcome(self, observation):
+        return Outcome.success(reject=self.reject)
+
+
 def skill(name, option=None, group="left", chunks=None, observers=(), **subtask):
     subtask = o.Subtask(**{"action": o.Actuators([group]), **subtask})
     return o.Skill(

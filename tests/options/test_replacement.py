@@ -14,7 +14,7 @@ from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.policies.onnx_file import OnnxOption
 from skill_nodes.runtime.local import LocalRuntime
 from tests.models import steady
-from tests.toys import Walk, runtime_for, skill, story, toy
+from tests.toys import Gauge, Walk, runtime_for, skill, story, toy
 
 FAR = o.Threshold("x", above=4.5)
 
@@ -24,26 +24,6 @@ class Plain(Option):
 
     def act(self, observation):
         return 1
-
-
-class Gauge(Option):
-    """A state machine of bound methods, which knows its result only once it has finished."""
-
-    def start(self, observation, context):
-        self.reject, self.stage = False, self._measure
-
-    def _measure(self, observation):
-        self.reject = observation["x"][0] > 1.5
-        return 1
-
-    def termination(self, observation):
-        return observation["x"][0] > 2.5
-
-    def act(self, observation):
-        return self.stage(observation)
-
-    def outcome(self, observation):
-        return Outcome.success(reject=self.reject)
 
 
 def sorting(option, **subtask):

@@ -130,7 +130,7 @@ version: 1
 environment: tests.toys:Sliders
 max_ticks: 20
 skills:
-  gauge: {option: tests.options.test_replacement:Gauge, action: {actuators: left}, learnable: true}
+  gauge: {option: tests.toys:Gauge, action: {actuators: left}, learnable: true}
   scrap: {option: constant}
   ship: {option: {constant: {steps: 1}}}
 procedure: {sequence: [gauge, {if: {condition: {flag: reject}, then: scrap, otherwise: ship}}]}
@@ -153,5 +153,5 @@ def test_a_model_keeps_its_scripts_data_and_a_clone_alone_is_refused(tmp_path):
     assert local["skills"][0]["model"] == cli_json("show", model)["checksum"]
     untrained = "--updates", 0, "--set=evaluation_episodes=0"
     cli_json("train", path, "gauge", "--bags", bag, *untrained, "--out", model)
-    path.write_text(SORTING.replace("tests.options.test_replacement:Gauge", "{onnx: gauge.onnx}"))
+    path.write_text(SORTING.replace("tests.toys:Gauge", "{onnx: gauge.onnx}"))
     assert "'reject' is read after skill 'gauge'" in refusal("run", path)

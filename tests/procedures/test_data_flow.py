@@ -88,7 +88,7 @@ def test_a_file_keeps_its_script_and_names_its_model(model_file, tmp_path):
     assert "1/1 unjudged" in unchecked
     assert "nothing checks the work of skill 'gauge'" in unchecked
 
-    script = "tests.options.test_replacement:Gauge"
+    script = "tests.toys:Gauge"
     path.write_text(SORTING.format(gauge=f"option: {script}, model: gauge.onnx"))
     gauge, scrap = cli_json(*run)["episodes"][0]["skills"]
     assert (gauge["model_file"], scrap["name"]) == ("gauge.onnx", "scrap")
