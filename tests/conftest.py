@@ -1,14 +1,14 @@
 import fcntl
 import gc
 import os
-import sys
 import tempfile
-from functools import cache
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from skill_nodes.nodes.process.environment import confine_to_localhost
+from tests.forking import fork_child
 from tests.support import cli_json, without_export
 
 pytest_plugins = ["tests.scheduling"]
@@ -44,12 +44,10 @@ def pytest_collection():
         gc.enable()
 
 
-@pytest.fixture(autouse=True)
-def _one_onnx_registry():
-    """torch parses all its ONNX operators anew for each export, which is a third of the cost."""
-    module = sys.modules.get("torch.onnx._internal.exporter._registration")
-    if module and not hasattr(module.ONNXRegistry.from_torchlib, "cache_info"):
-        module.ONNXRegistry.from_torchlib = staticmethod(cache(module.ONNXRegistry.from_torchlib))
+@pytest.fixture(scope="session", autouse=True)
+def _forked_nodes():
+    with patch("skill_nodes.nodes.launching.stack.start_child", fork_child):
+        yield
 
 
 @pytest.fixture

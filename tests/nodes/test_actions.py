@@ -138,12 +138,13 @@ def test_the_sequencer_announces_each_skill_while_state_and_time_are_published(p
 
 
 def test_a_learned_skill_is_served_without_torch_or_the_simulator(probe):
-    process = psutil.Process(probe.client.stack.processes["skill_align"].pid)
-    libraries = {part for mapping in process.memory_maps() for part in Path(mapping.path).parts}
+    process = probe.client.stack.processes["skill_align"]
+    mappings = psutil.Process(process.pid).memory_maps()
+    libraries = {part for mapping in mappings for part in Path(mapping.path).parts}
 
     assert "onnxruntime" in libraries
     assert not libraries & {"torch", "mujoco"}
-    assert 'skill:="align"' in process.cmdline()
+    assert 'skill:="align"' in process.args
 
 
 def test_a_refused_goal_is_no_episode(probe):

@@ -2,7 +2,6 @@
 
 import signal
 
-import psutil
 import pytest
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter
@@ -52,7 +51,6 @@ def test_skills_that_share_a_process_stay_nodes_of_their_own(tmp_path):
         absent = [Parameter("model", value="absent.onnx").to_parameter_msg()]
         refusal = probe.call(SetParameters, "skill_m3/set_parameters", parameters=absent)
         host = client.stack.processes["skills_2"]
-        command = " ".join(psutil.Process(host.pid).cmdline())
         host.send_signal(signal.SIGKILL)
         with pytest.raises(FaultError, match=r"skills_2 \(skill_l0, .* ended with SIGKILL"):
             probe.until(lambda: False)
@@ -61,4 +59,4 @@ def test_skills_that_share_a_process_stay_nodes_of_their_own(tmp_path):
     assert [len(run.actions) for run in Bag(job.record).runs("l15")] == [2]
     assert [value.string_value for value in own.values] == ["l7", ""]
     assert "no model file" in refusal.results[0].reason
-    assert '"l7"' in command
+    assert '"l7"' in " ".join(host.args)
