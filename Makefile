@@ -89,12 +89,11 @@ types: $(call extras,all dev)
 	nice $(BIN)/mypy
 
 # Under PYTHONDONTWRITEBYTECODE, every worker and node would compile the sources anew.
-# tests/scheduling.py says how the workers share the tests. A test in real time fails when the
-# others hold it up, so after status 1 the failed tests run once more, with the machine to themselves.
+# Compiling them first saves each worker doing so. tests/scheduling.py says how they share the tests.
 pytest: $(call extras,all dev) opengl
-	unset PYTHONDONTWRITEBYTECODE; \
-	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder \
-		|| { test $$? = 1 && $(BIN)/pytest --last-failed; }
+	$(BIN)/python -m compileall -q skill_nodes
+	env -u PYTHONDONTWRITEBYTECODE \
+		$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 format: $(call extras,all dev)
 	$(BIN)/ruff format .

@@ -1,8 +1,11 @@
 """How `make test` shares two cores among three workers.
 
 Tests of nodes in real time mostly wait, but fail if they are held up. They run in two lanes, so at
-most two such stacks compete. All other tests go a file at a time to whichever worker is free, and
-give way to the lanes.
+most two such stacks compete. The first has those with the stand-in driver, which can need a whole
+core, so the second keeps to half of the cores. All other tests go a file at a time to whichever
+worker is free, and give way to the lanes.
+
+Linux shares the cores among sessions before it looks at niceness, so a test should start none.
 """
 
 import os
@@ -12,28 +15,43 @@ import pytest
 
 REAL_TIME_LANES = (
     (
-        "faults/",
-        "hardware/test_bridge.py",
-        "hardware/test_driver_habits.py",
-        "hardware/test_calls.py",
-    ),
-    (
-        "test_manual.py",
-        "deployment/",
+        "faults/test_arm.py",
         "doctor/test_robot.py",
+        "hardware/test_bridge.py",
+        "hardware/test_calls.py",
+        "hardware/test_cameras.py",
+        "hardware/test_connect.py",
+        "hardware/test_driver_habits.py",
         "hardware/test_ros2_control.py",
         "hardware/test_sensors.py",
-        "hardware/test_cameras.py",
         "nodes/test_actions.py",
         "nodes/test_hot_swap.py",
         "nodes/test_punctuality.py",
         "touch/test_real_time.py",
+    ),
+    (
+        "test_manual.py",
+        "deployment/test_launch.py",
+        "deployment/test_serving.py",
+        "faults/test_goals.py",
+        "faults/test_lockstep.py",
+        "faults/test_recorder.py",
         "viewing/test_page.py",
     ),
 )
-LONG = ("runtime/", "api/", "learning/", "nodes/", "procedures/", "released/", "sim/")
+LONG = (
+    "runtime/",
+    "deployment/",
+    "api/",
+    "learning/",
+    "nodes/",
+    "procedures/",
+    "released/",
+    "sim/",
+)
 """These come next, so that the run does not end with one worker at a long file."""
-_NICENESS = 5
+_CORES = sorted(os.sched_getaffinity(0))
+_NICENESS = 10
 
 
 def pytest_collection_modifyitems(config, items):
@@ -45,8 +63,12 @@ def pytest_collection_modifyitems(config, items):
         item.add_marker(pytest.mark.xdist_group(group))
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    if hasattr(item.config, "workerinput") and not _in_a_lane(item):
+    if not hasattr(item.config, "workerinput"):
+        return
+    os.sched_setaffinity(0, _CORES[len(_CORES) // 2 :] if _turn(item) == 1 else _CORES)
+    if not _in_a_lane(item):
         _give_way()
 
 

@@ -30,10 +30,11 @@ def test_the_tutorials_commands_work_as_written(tmp_path):
             ["bash", "-e", "-c", "".join(blocks("tutorial.md", "sh"))],
             cwd=tmp_path,
             env={**os.environ, "PATH": path, "ROS_DOMAIN_ID": str(domain)},
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            start_new_session=True,
+            process_group=0,
         ) as shell,
     ):
         try:

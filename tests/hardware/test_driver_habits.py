@@ -39,7 +39,8 @@ joint_states: driver/joint_states
 objects: {{block: tracker/block, target: {{frame: target_tag}}}}
 """
 CELL = f"""{SHARED}
-robot: {{name: arm, tool: {{body: hand, position: [0, 0, 0.1]}}}}
+# At 50 Hz this stack needs a whole core on rclpy's own executor.
+robot: {{name: arm, rate: 20, tool: {{body: hand, position: [0, 0, 0.1]}}}}
 base_frame: base
 objects: {{block: camera/block, target: {{frame: target_tag}}}}
 """
