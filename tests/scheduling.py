@@ -39,16 +39,9 @@ REAL_TIME_LANES = (
         "viewing/test_page.py",
     ),
 )
-LONG = (
-    "runtime/",
-    "deployment/",
-    "api/",
-    "learning/",
-    "nodes/",
-    "procedures/",
-    "released/",
-    "sim/",
-)
+PATIENT = ("learning/", "recording/", "released/", "sim/", "worlds/")
+"""These run beside the lanes, since they mostly compute, and have no deadlines to miss."""
+LONG = ("runtime/", "deployment/", "api/", "nodes/", "procedures/")
 """These come next, so that the run does not end with one worker at a long file."""
 _CORES = sorted(os.sched_getaffinity(0))
 _NICENESS = 10
@@ -83,7 +76,7 @@ def _file(item):
 
 
 def _turn(item):
-    turns = (*REAL_TIME_LANES, *LONG, "")
+    turns = (*REAL_TIME_LANES, *PATIENT, *LONG, "")
     return next(turn for turn, starts in enumerate(turns) if _file(item).startswith(starts))
 
 
