@@ -22,6 +22,7 @@ class TaskBatch(BatchedWorlds):
 
     def __init__(self, task: BatchedTask, spec: WorldSpec) -> None:
         self.task = task
+        (self._group,) = spec.groups
         self.failed: dict[int, DivergenceError] = {}
         super().__init__([_TaskSlot(self, slot, spec) for slot in range(task.count)])
 
@@ -30,7 +31,7 @@ class TaskBatch(BatchedWorlds):
         rows = slice(None) if everyone else list(slots)
         # In the precision that the environment's action space gives them.
         actions = np.zeros((task.count, task.model.nu), np.float32)
-        actions[rows] = command.get("action", 0)
+        actions[rows] = command.get(self._group, 0)
         rewards, terminated, truncated = task.step(
             actions.astype(float), None if everyone else list(slots)
         )
