@@ -121,6 +121,14 @@ def test_the_shipped_models_run_their_chain(name):
         assert sum(result.success for result in fleet.play(range(8))) >= 3
 
 
+def test_a_jump_does_not_end_before_its_curb():
+    hurdle = load_procedure("walker_hurdle", transitions=False)
+    with closing(ProcedureFleet(hurdle, None, 4, threads=1)) as fleet:
+        for result in fleet.play(range(4)):
+            jumps = [run for run in result.skills if run.name == "jump" and run.outcome.succeeded]
+            assert len(jumps) == result.score
+
+
 def test_a_walker_takes_the_same_steps_on_ros():
     words = "run", "walker_patrol", "--no-transitions", "--runtime"
     (local,), (ros,) = (cli_json(*words, runtime)["episodes"] for runtime in ("local", "ros"))

@@ -1,6 +1,7 @@
 """How the shipped Walker2d skills see and act, and that their recipe fits them."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,8 +12,12 @@ from skill_nodes.learning.reinforcement.problem import Problem
 from skill_nodes.options import WorldSpec
 from skill_nodes.sim import walker
 from skill_nodes.skills.walker import Servos, curb_view, leg_points, servo_torques
+from skill_nodes.worlds.gymnasium_world import GymnasiumWorld
+from skill_nodes.worlds.task_batch import TaskBatch
+from tests.sim.walker_training.drafts import DraftEnv
 from tests.sim.walker_training.recipe import STAGES, train_in_stages
 from tests.support import cli, cli_json
+from tests.worlds.test_group import require_slots_as_alone
 
 
 def scattered(count=32):
@@ -100,6 +105,11 @@ def test_a_skill_that_lasts_to_a_successful_end_counts_as_a_success_and_can_be_c
     words = "train", "walker_balance", "balance", "--algo", "bc", "--bags", bag, "--set=updates=1"
 
     assert cli_json(*words, "--out", tmp_path / "clone.onnx")["steps"] == 1000
+
+
+def test_a_batch_of_drafts_follows_its_targets_as_one_draft_does():
+    task, *_ = STAGES["forward"][0]
+    require_slots_as_alone(partial(GymnasiumWorld, partial(DraftEnv, task)), TaskBatch)
 
 
 def test_what_the_recipe_trains_fits_the_shipped_skill(tmp_path):

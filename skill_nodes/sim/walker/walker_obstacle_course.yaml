@@ -20,7 +20,9 @@ skills:
     action: skill_nodes.skills.walker:Servos
     reward: observed
     learnable: true
-    succeed_when: {threshold: {of: obstacle, index: 0, above: 5}}
+    # At first a foot that swings back can put the curb out of sight again.
+    succeed_when:
+      all_of: [{steps: 50}, {threshold: {of: obstacle, index: 0, above: 5}}]
 
   crawl:
     option: {onnx: walker_crawl.onnx}

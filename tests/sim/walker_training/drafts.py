@@ -63,14 +63,15 @@ class _Ghostly:
         return scene
 
 
-class GhostCurbs(_Ghostly, walker.Jump):
-    """A curb every 3 to 6 m. The legs pay for their depth under a tent that is pitched over it.
+class GhostCurb(_Ghostly, walker.Jump):
+    """Jump's own starts and curb. The legs pay for their depth under a tent pitched over it.
 
     The task's own reward is left out: it pays for rising above the curb, so for a late take-off,
-    and charges for tucked legs. Success is to finish, stay up and touch no curb.
+    and charges for tucked legs. Success is to clear the curb untouched, and stay up.
     """
 
-    obstacles, places, jitter = (CURB,) * 7, tuple(4.5 * np.arange(1, 8)), 0.75
+    max_steps = 510
+    """Enough to land after the farthest curb. The rest of Jump is only running."""
     tent_height, tent_slope = CURB.top + 0.2, 1.5
     depth_cost, fall_cost = 6.0, 180.0
     FOOT_RADIUS = 0.06
@@ -92,7 +93,7 @@ class GhostCurbs(_Ghostly, walker.Jump):
         fallen = self.height < LOWEST_TORSO
         self.count_cleared(fallen)
         lasted = (self.steps >= self.max_steps) & ~fallen
-        self.successes[:] = lasted & (self.rear > self.FINISH) & ~self._touched
+        self.successes[:] = lasted & (self.cleared > 0) & ~self._touched
         speed = self.speed
         progress = np.minimum(speed, 7 - speed).clip(max=WANTED_SPEED) / WANTED_SPEED
         # Per metre and not per tick, or it would pay to dash through.

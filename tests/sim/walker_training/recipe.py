@@ -19,7 +19,7 @@ from tests.sim.walker_training.drafts import (
     HOLD,
     DraftEnv,
     GhostCeiling,
-    GhostCurbs,
+    GhostCurb,
     LowCrawl,
     drafted,
 )
@@ -45,9 +45,10 @@ STAGES = {
     "crawl": [(drafted(GhostCeiling), 1.5, ROUGH), (drafted(LowCrawl), 2.5, FINE)],
     "jump": [
         # At the full cost a beginner would rather stand and wait before the first curb.
-        (drafted(GhostCurbs, depth_cost=1.5, fall_cost=30), 1, ROUGH),
-        (drafted(GhostCurbs, depth_cost=4, fall_cost=90), 2.5, ROUGH),
-        (drafted(GhostCurbs), 6, FINE),
+        (drafted(GhostCurb, depth_cost=1.5, fall_cost=30), 1, ROUGH),
+        (drafted(GhostCurb, depth_cost=4, fall_cost=90), 2.5, ROUGH),
+        (drafted(GhostCurb), 6, FINE),
+        (drafted(GhostCurb), 8, replace(FINE, learning_rate=2.5e-4)),
     ],
 }
 
