@@ -38,9 +38,9 @@ class TransitionConfig:
     trial_share: Annotated[float, Meta(gt=0, le=1)] = 0.25
 
     hidden: Widths = (128, 64)
-    learning_rate: Rate = 5e-4
-    rollout_steps: Positive = 4096
-    batch_size: BatchSize = 512
+    learning_rate: Rate = 1e-3
+    rollout_steps: Positive = 2048
+    batch_size: BatchSize = 256
     spread: Annotated[float, Meta(gt=0, le=10)] = 0.3
     entropy_weight: Weight = 1e-3
 
