@@ -2,7 +2,9 @@
 
 import argparse
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from skill_nodes.api.episodes import run_episodes
 from skill_nodes.learning.common.config import TrainingConfig
@@ -23,10 +25,21 @@ def make_parser(description: str | None, seeds: tuple[int, ...] = (0,)) -> argpa
 
 def learn(procedure: str | Path, skill: str, model: Path, config: TrainingConfig) -> dict:
     """Train, going on from an interrupted call, and print the file's score on unseen seeds."""
-    resume = (model.with_suffix(".training") / "checkpoint.pt").exists() and not model.exists()
-    figures = train(procedure, skill, model, config, resume=resume)
+    figures = train(procedure, skill, model, config, resume=was_begun(model) and not model.exists())
     print(f"{model.stem}: {score(procedure, {skill: model})} ({cost(figures)})", flush=True)
     return figures
+
+
+def was_begun(out: Path) -> bool:
+    """Whether a training into `out` has left a checkpoint."""
+    return (out.with_suffix(".training") / "checkpoint.pt").exists()
+
+
+def remembered(path: Path, settings: object, measure: Callable[[], Any]) -> Any:
+    """The result of `measure`, as JSON data. It is kept in `path` for calls with these settings."""
+    if not (path.exists() and json.loads(path.read_text())["settings"] == repr(settings)):
+        path.write_text(json.dumps({"settings": repr(settings), "result": measure()}))
+    return json.loads(path.read_text())["result"]
 
 
 def score(procedure: str | Path, use: dict[str, Path], runtime: str = "local") -> str:

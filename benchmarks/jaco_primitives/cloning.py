@@ -6,6 +6,8 @@ from torch.optim.lr_scheduler import LinearLR
 
 from benchmarks.jaco_primitives.episodes import play
 from benchmarks.jaco_primitives.student import USUAL_ACTIONS, Student, joined
+from skill_nodes.learning.common.muon import Muon
+from skill_nodes.learning.common.settings import use_device
 from skill_nodes.sim.jaco.scene import GEARS
 
 EPISODES, UPDATES, BATCH = 256, 400, 512
@@ -29,6 +31,7 @@ class Cloning:
 
     def __init__(self, teacher_type, seed, from_rest=False):
         torch.manual_seed(seed)
+        use_device("cpu")
         torch.set_flush_denormal(True)
         self._rng = np.random.default_rng(seed)
         self._task = teacher_type.task_type(EPISODES)
@@ -65,7 +68,7 @@ class Cloning:
         matrices = [parameter for parameter in hidden if parameter.ndim == 2]
         biases = [parameter for parameter in hidden if parameter.ndim == 1]
         return (
-            torch.optim.Muon(matrices, lr=0.02, weight_decay=0.0),
+            Muon(matrices, lr=0.02),
             torch.optim.Adam([*biases, *self.student.head.parameters()], lr=4e-3),
         )
 
