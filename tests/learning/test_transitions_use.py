@@ -6,7 +6,7 @@ import torch
 from skill_nodes.learning.common.export import export_skill
 from skill_nodes.runtime.job import Job
 from tests.learning import latch
-from tests.support import cli_json, refusal
+from tests.support import REPOSITORY, cli_json, refusal
 
 TINY = "hidden=8", "environments=4", "survey_episodes=16", "evaluation_episodes=16", "max_steps=5"
 
@@ -71,3 +71,14 @@ def test_use_in_a_file_needs_extends_and_a_skill(tmp_path):
 
     base.write_text(f"{base.read_text()}use: {{arrive: a.onnx}}\n")
     assert "`use` needs `extends`" in refusal("run", base, "--runtime", "local")
+
+
+def test_the_regrasp_examples_skills_each_work_and_fail_together():
+    run = "run", REPOSITORY / "examples/transitions/regrasp.yaml", "--runtime", "local"
+    alone = f"hold={REPOSITORY}/models/insert_hold_single.onnx"
+
+    (together,) = cli_json(*run, "--no-transitions")["episodes"]
+    (apart,) = cli_json(*run, "--no-transitions", "--use", alone)["episodes"]
+
+    assert together["success"] and not apart["success"]
+    assert [skill["outcome"] for skill in apart["skills"]] == ["succeeded", "failed"]
