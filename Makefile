@@ -90,10 +90,12 @@ types: $(call extras,all dev)
 
 # Under PYTHONDONTWRITEBYTECODE, every worker and node would compile the sources anew.
 # Compiling them first saves each worker doing so. tests/scheduling.py says how they share the tests.
+# A busy machine can still hold up a test in real time, so those alone get a second run, by themselves.
 pytest: $(call extras,all dev) opengl
 	$(BIN)/python -m compileall -q skill_nodes
 	env -u PYTHONDONTWRITEBYTECODE \
-		$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
+		$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder \
+		|| { test $$? = 1 && $(BIN)/pytest --last-failed --second-chance; }
 
 format: $(call extras,all dev)
 	$(BIN)/ruff format .

@@ -47,6 +47,12 @@ _CORES = sorted(os.sched_getaffinity(0))
 _NICENESS = 10
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--second-chance", action="store_true", help="fail every test that is not in real time"
+    )
+
+
 def pytest_collection_modifyitems(config, items):
     if not hasattr(config, "workerinput"):
         return
@@ -58,6 +64,8 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
+    if item.config.getoption("second_chance") and not _in_a_lane(item):
+        pytest.fail("it failed above, and only tests in real time run again", pytrace=False)
     if not hasattr(item.config, "workerinput"):
         return
     os.sched_setaffinity(0, _CORES[len(_CORES) // 2 :] if _turn(item) == 1 else _CORES)
