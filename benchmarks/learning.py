@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from skill_nodes.api.episodes import run_episodes
+from skill_nodes.files import training_folder
 from skill_nodes.learning.common.config import TrainingConfig
 from skill_nodes.learning.train import train
 from skill_nodes.runtime.job import Job
@@ -32,7 +33,7 @@ def learn(procedure: str | Path, skill: str, model: Path, config: TrainingConfig
 
 def was_begun(out: Path) -> bool:
     """Whether a training into `out` has left a checkpoint."""
-    return (out.with_suffix(".training") / "checkpoint.pt").exists()
+    return (training_folder(out) / "checkpoint.pt").exists()
 
 
 def remembered(path: Path, settings: object, measure: Callable[[], Any]) -> Any:

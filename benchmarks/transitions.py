@@ -1,6 +1,7 @@
 """Chained tasks with each way of handing over, on 100 unseen seeds.
 
 Trainings resume, and a finished one is not repeated, so seeds may be run apart and then together.
+After a change to the code or to a primitive, give another --out.
 """
 
 import json
@@ -23,7 +24,7 @@ from skill_nodes.learning.transitions.train import train_transitions
 from tests.sim.walker_training.recipe import whole_task
 
 UNSEEN_SEEDS = range(1_000_000, 1_000_100)
-SCRIPTED = "shipped", "none", "home"
+UNTRAINED = "shipped", "none", "home"
 LEARNED = "gated", "proximity", "sparse", "task"
 FLAT = "ppo", "trpo"
 _HOME = "skill_nodes.skills.jaco_home:ReturnHome"
@@ -114,7 +115,7 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("task", help="a built-in procedure, such as jaco_keep_pick")
     parser.add_argument(
-        "--methods", nargs="+", choices=(*SCRIPTED, *LEARNED, *FLAT), default=["shipped", "none"]
+        "--methods", nargs="+", choices=(*UNTRAINED, *LEARNED, *FLAT), default=["shipped", "none"]
     )
     parser.add_argument("--steps", type=int, default=1_000_000, help="for each training")
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
@@ -124,7 +125,7 @@ def main() -> None:
     defaults = {"steps": request.steps, "threads": 1, **(_WALKER if "walker" in task else {})}
     config = from_text(TransitionConfig, dict(text.split("=") for text in request.set), defaults)
     for method in request.methods:
-        if method in SCRIPTED:
+        if method in UNTRAINED:
             line = _interval(scores(untrained(task, method, folder)))
         else:
             configs = [replace(config, seed=seed) for seed in request.seeds]
