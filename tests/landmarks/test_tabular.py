@@ -5,12 +5,15 @@ from dataclasses import replace
 from random import Random
 
 import pytest
+import torch
 
 from skill_nodes.learning.diversity.methods import TABULAR_LEARNERS, make_learner
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.learning.diversity.tabular.empirical_model import EmpiricalModel
+from skill_nodes.learning.diversity.tabular.policy import TabularPolicy
 from skill_nodes.learning.diversity.tabular.skill_set import SkillSet
 from skill_nodes.learning.diversity.tabular.world import TabularWorld
+from tests.landmarks import corridor
 from tests.landmarks.support import EXAMPLES, SMALL, trained, written
 from tests.landmarks.tabular_grids import TabularGrid, practise_until, quick_learner
 
@@ -92,6 +95,28 @@ def test_passing_the_last_test_is_not_enough_where_the_world_has_a_judge(tmp_pat
     wrong = SMALL.replace("of: at_goal", "of: unlocked")
 
     assert trained(make_learner, written(tmp_path, wrong), 1000).progress.successes == 0
+
+
+def test_a_verdict_splits_a_state_only_where_a_chain_may_end(tmp_path):
+    world = TabularWorld(Sketch(written(tmp_path, corridor.SKETCH)))
+    starts = {
+        int(world.observations([state]).argmax()): state for state in map(world.reset, range(30))
+    }
+
+    walk = [world.step(action) for action in (0, 0, 1, 1)][1:]
+
+    assert [state == starts[cell] for cell, state in enumerate(walk)] == [False, True, True]
+
+
+def test_a_table_acts_as_its_model_does_where_two_states_look_alike(tmp_path):
+    world = TabularWorld(Sketch(written(tmp_path, corridor.SKETCH)))
+    states = {*map(world.reset, range(30)), *map(world.step, (0, 0, 1, 1, 1, 1))}
+    random = Random(0)
+
+    for _ in range(10):
+        policy = TabularPolicy(world, {state: random.randrange(2) for state in states})
+        actions, _ = policy.network()[0](torch.tensor(world.observations(list(states))))
+        assert list(map(policy, states)) == actions.flatten().tolist()
 
 
 @pytest.mark.parametrize("method", TABULAR_LEARNERS)

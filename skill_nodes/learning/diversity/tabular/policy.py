@@ -17,18 +17,25 @@ class TabularPolicy:
     def __init__(self, world: TabularWorld, actions: Mapping[int, int]) -> None:
         self._world = world
         # A skill that has learned nothing takes the first action everywhere.
-        self._actions = dict(actions) or {0: 0}
-        self._states, self._choices = list(self._actions), list(self._actions.values())
+        self._states, self._choices = list(actions) or [0], list(actions.values()) or [0]
 
     def __call__(self, state: int) -> int:
-        if state not in self._actions:
+        observation = self._world.state_table.observations[state]
+        if observation not in self._actions:
             distances = abs(self._rows - self._world.observations([state])).sum(1)
-            self._actions[state] = self._choices[distances.argmin()]
-        return self._actions[state]
+            self._actions[observation] = self._choices[distances.argmin()]
+        return self._actions[observation]
 
     def network(self) -> tuple[nn.Module, Tensor]:
         rows, actions = torch.tensor(self._rows), torch.tensor(self._choices) + self._world.lowest
         return _Nearest(rows, actions.float()), rows[:: len(rows) // _PARITY_SAMPLES + 1]
+
+    @cached_property
+    def _actions(self) -> dict[bytes, int]:
+        """By observation, which is all that the model sees. Of equal rows, it takes the first."""
+        seen = self._world.state_table.observations
+        rows = zip(self._states[::-1], self._choices[::-1], strict=True)
+        return {seen[state]: choice for state, choice in rows}
 
     @cached_property
     def _rows(self) -> NDArray[np.float32]:

@@ -21,7 +21,8 @@ class StateTable(msgspec.Struct):
         observations: Joined, as float32.
         holds: The landmarks whose tests pass.
         terminal: The world has ended.
-        refused: The world's judge says that the task is not achieved.
+        refused: The world's judge says that the task is not achieved. This counts only where a
+            last landmark holds.
         ways: For states in which a skill ended, an episode's seed and the actions that lead there.
     """
 
@@ -41,7 +42,7 @@ class TabularWorld:
     """
 
     def __init__(self, sketch: Sketch) -> None:
-        self._world = sketch.world
+        self._world, self._last = sketch.world, frozenset(sketch.order.last)
         skills = {name: landmark.skill for name, landmark in sketch.landmarks.items()}
         self._tests = {name: skill.subtask.succeed_when for name, skill in skills.items()}
         skill = next(iter(skills.values()))
@@ -93,22 +94,29 @@ class TabularWorld:
         return self._register(observation, (joined, terminal, refused))
 
     def _register(self, observation: Observation, key: tuple[bytes, bool, bool]) -> int:
-        if key in self._numbers:
-            return self._numbers[key]
-        if len(self._numbers) == MAX_STATES:
+        if key not in self._numbers:
+            self._numbers[key] = self._add(observation, *key)
+        return self._numbers[key]
+
+    def _add(self, observation: Observation, joined: bytes, terminal: bool, refused: bool) -> int:
+        context, state_table = Context(Episode(seed=0, id=0)), self.state_table
+        # Many worlds give no verdict on a reset. That must not split a state that skills act in.
+        twin = self._numbers.get((joined, terminal, not refused))
+        if twin is not None and self._last.isdisjoint(state_table.holds[twin]):
+            return twin
+        if len(state_table.observations) == MAX_STATES:
             raise InputError(
                 f"the world has over {MAX_STATES:,} states, too many for tables; round its "
                 "observations, or learn each skill with `skill-nodes train`"
             )
-        context, state_table = Context(Episode(seed=0, id=0)), self.state_table
         try:
             holds = [
                 name for name, test in self._tests.items() if test and test(observation, context)
             ]
         except Exception as error:
             raise within("a fact's test", error) from error
-        state_table.observations.append(key[0])
-        state_table.terminal.append(key[1])
-        state_table.refused.append(key[2])
+        state_table.observations.append(joined)
+        state_table.terminal.append(terminal)
+        state_table.refused.append(refused)
         state_table.holds.append(frozenset(holds))
-        return self._numbers.setdefault(key, len(self._numbers))
+        return len(state_table.observations) - 1
