@@ -5,6 +5,7 @@ from PIL import Image
 
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.learning.diversity.tabular.archive import Archive
+from tests.landmarks import corridor
 from tests.landmarks.support import EXAMPLES, SMALL, written
 from tests.support import cli, cli_json, refusal
 
@@ -76,6 +77,13 @@ def test_a_run_that_finds_no_chain_fails_and_keeps_what_it_replaces(tmp_path):
     assert finished.status == 1
     assert "go on with --resume" in finished.out + finished.err
     assert {file.name: file.read_text() for file in tmp_path.glob("out/earlier/*/*")} == earlier
+
+
+def test_tests_that_all_pass_at_the_start_are_refused(tmp_path):
+    sketch = written(tmp_path, corridor.SKETCH.replace("index: 4, ", "").replace("index: 0, ", ""))
+
+    assert "passes before the first step" in refusal("discover", sketch, "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_procedure_of_the_users_own_is_not_overwritten(tmp_path):

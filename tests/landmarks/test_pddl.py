@@ -120,11 +120,11 @@ def test_a_damaged_domain_is_read_or_refused_with_a_line(tmp_path_factory, start
     (folder / "p.pddl").write_text(PROBLEM)
 
     try:
-        found = find_landmarks(read_model(folder / "d.pddl", folder / "p.pddl"))
+        order, _ = find_landmarks(read_model(folder / "d.pddl", folder / "p.pddl"))
     except InputError as error:
         assert ", line " in str(error) or "unreachable" in str(error)
     else:
-        assert "(signed box)" in " ".join(found.order.landmarks)
+        assert "(signed box)" in " ".join(order.landmarks)
 
 
 def test_a_problem_too_large_to_ground_is_refused(files):
@@ -190,12 +190,12 @@ def test_landmarks_and_orderings_agree_with_the_oracle(actions, initial):
             with pytest.raises(InputError, match="unreachable"):
                 find_landmarks(model)
             continue
-        found = find_landmarks(model)
-        facts = {fact for group in found.facts.values() for fact in group}
+        order, groups = find_landmarks(model)
+        facts = {fact for group in groups.values() for fact in group}
         assert spell(goal) in facts
         assert not any(spell(goal) in relaxed_reach(model, without=fact) for fact in facts)
-        for first, second in found.order.orderings:
-            assert relaxed_reach(model, found.facts[first][0]).isdisjoint(found.facts[second])
+        for first, second in order.orderings:
+            assert relaxed_reach(model, groups[first][0]).isdisjoint(groups[second])
 
 
 @given(st.sets(st.tuples(st.sampled_from("abcde"), st.sampled_from("abcde")), max_size=6))

@@ -19,10 +19,12 @@ from skill_nodes.learning.diversity.methods import make_learner
 from skill_nodes.learning.diversity.result import model_files, prepare_folder, write_procedure
 from skill_nodes.learning.diversity.sketch import Sketch
 from skill_nodes.options import SkillSpec
+from skill_nodes.options.context import Context, Episode
 from skill_nodes.runtime.job import Job, JobRunner
 
 PROCEDURE_FILE = "procedure.yaml"
 _FINAL_SEEDS = 2**33
+_STARTS_TO_TRY = 10
 
 
 def discover(
@@ -39,6 +41,7 @@ def discover(
     procedure, picture = out / PROCEDURE_FILE, out / "ends.png"
     with closing(sketch.world):
         learner = make_learner(sketch, config)
+        _require_something_to_do(sketch)
         checkpoint = Checkpoint(procedure, next(iter(sketch.landmarks.values())).skill.spec, config)
         if resume:
             learner.restore(_state_for(sketch, checkpoint))
@@ -79,6 +82,20 @@ def discover(
         "cpu_seconds": time.process_time() - began,
         "history": progress.history,
     }
+
+
+def _require_something_to_do(sketch: Sketch) -> None:
+    for seed in range(_STARTS_TO_TRY):
+        observation, episode = sketch.world.reset(seed), Episode(seed)
+        episode.stamps = sketch.world.stamps
+        for landmark in sketch.landmarks.values():
+            landmark.skill.start(observation, Context(episode))
+            if not ((outcome := landmark.skill.advance(observation)) and outcome.succeeded):
+                return
+    raise InputError(
+        f"every test in {sketch.path} passes before the first step; correct the tests. A Discrete "
+        "observation is one-hot, so a threshold on it needs the category as its `index`"
+    )
 
 
 def _identity(sketch: Sketch) -> dict[str, Any]:

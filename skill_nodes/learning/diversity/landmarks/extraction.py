@@ -2,7 +2,8 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from functools import reduce
+from operator import or_
 
 from skill_nodes.errors import InputError
 from skill_nodes.learning.diversity.landmarks.grounding import GroundAction, ground
@@ -12,19 +13,11 @@ from skill_nodes.learning.diversity.landmarks.pddl import Atom, SymbolicModel, s
 MAX_LANDMARKS = 2000
 
 
-class Landmarks(NamedTuple):
-    """Facts that are false at first, and that every plan makes true.
+def find_landmarks(model: SymbolicModel) -> tuple[Order, dict[str, tuple[str, ...]]]:
+    """The facts that are false at first and that every plan makes true, and their order.
 
-    Attributes:
-        order: Has one entry for facts that become true together: their names, side by side.
-        facts: The facts of each entry.
+    The order has one entry for facts that become true together, and the mapping gives its facts.
     """
-
-    order: Order
-    facts: dict[str, tuple[str, ...]]
-
-
-def find_landmarks(model: SymbolicModel) -> Landmarks:
     actions = ground(model)
     initial = {*model.initial, *(("=", name, name) for name in model.objects)}
     facts = sorted({fact for action in actions for fact in action.adds} - initial)
@@ -54,9 +47,8 @@ def find_landmarks(model: SymbolicModel) -> Landmarks:
         for first in _members(needed[second])
         if entry[first] != name
     )
-    return Landmarks(
-        Order(spelled, pairs), {name: tuple(map(spell, group)) for name, group in spelled.items()}
-    )
+    members = {name: tuple(map(spell, group)) for name, group in spelled.items()}
+    return Order(spelled, pairs), members
 
 
 def _propagate(actions: Sequence[tuple[list[int], list[int]]]) -> dict[int, int]:
@@ -94,10 +86,7 @@ def _simultaneous(facts: Sequence[Atom], actions: Sequence[GroundAction]) -> lis
 
 
 def _union(sets: Iterable[int]) -> int:
-    bits = 0
-    for members in sets:
-        bits |= members
-    return bits
+    return reduce(or_, sets, 0)
 
 
 def _members(bits: int) -> Iterator[int]:
