@@ -1,6 +1,7 @@
 """`skill-nodes transitions`: make skills that work alone work in a chain."""
 
 import argparse
+from typing import Any
 
 from skill_nodes.cli import arguments, training
 from skill_nodes.cli.output import Output, command, share, table
@@ -61,8 +62,7 @@ def _train(request: argparse.Namespace) -> Output:
     ]
     lines = [table(("after", "skill", "succeeded without transitions"), rows), ""]
     if not figures["models"]:
-        cause = "no transition was ever reached" if figures["skills"] else "no hand-over fails"
-        lines.append(f"{cause}, so nothing was written")
+        lines.append(_why_nothing_was_written(figures))
         return Output("\n".join(lines), {"procedure": None, **figures})
     given = stored_robot(request.out, TransitionConfig) if request.resume else None
     robot = ["--robot", name] if (name := request.robot or given) else []
@@ -76,3 +76,13 @@ def _train(request: argparse.Namespace) -> Output:
         f"saved; try it on new seeds with: {trial}",
     ]
     return Output("\n".join(lines), {"procedure": str(request.out), **figures})
+
+
+def _why_nothing_was_written(figures: dict[str, Any]) -> str:
+    cause = "no transition was ever reached" if figures["skills"] else "no hand-over fails"
+    if not any(row["previous"] for row in figures["hand_overs"]):
+        cause = "no episode reached a hand-over"
+    firsts = (row for row in figures["hand_overs"] if not row["previous"])
+    failing = " and ".join(row["skill"] for row in firsts if row["successes"] < row["runs"])
+    fix = f"; mend {failing}, which fails at an episode's start, where no transition runs"
+    return f"{cause}, so nothing was written{fix if failing else ''}"

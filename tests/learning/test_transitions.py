@@ -177,6 +177,15 @@ def test_nothing_is_written_where_no_hand_over_fails(tmp_path):
     assert not list(tmp_path.glob("new*"))
 
 
+def test_a_first_skill_that_fails_is_named(tmp_path):
+    path = latch.write(tmp_path, "Far")
+    path.write_text(path.read_text().replace("[arrive, latch]", "[latch, arrive]"))
+
+    finished = cli("transitions", path, "--out", tmp_path / "new.yaml")
+
+    assert "no episode reached a hand-over, so nothing was written; mend latch" in finished.out
+
+
 def test_hopeless_requests_are_refused_before_training(tmp_path):
     far, foreign = latch.write(tmp_path, "Far"), latch.write(tmp_path, "Foreign")
     words = "transitions", far, "--out", tmp_path / "new.yaml", *SETTINGS
