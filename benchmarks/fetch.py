@@ -1,86 +1,68 @@
-"""Steps and CPU time to 90% success on the Fetch tasks; on FetchReach, beside Stable-Baselines3.
+"""FetchPush and FetchPickAndPlace by DDPG with hindsight, with and without our additions.
 
 gymnasium-robotics 1.4.2 needs mujoco 3.11, so run this in an environment that has those two and
-this package's extra `train`. Evaluation is not timed, for either side.
+this package's extra `train`. Trainings resume, and a finished one is not repeated.
 """
 
-from collections.abc import Iterable
-from dataclasses import replace
-from statistics import median
+from functools import partial
+from pathlib import Path
 
-from benchmarks.fetch_baseline import evaluations
-from benchmarks.learning import learn, make_parser, write_procedure
-from skill_nodes.learning.methods import CONFIGS
+from benchmarks.learning import make_parser, remembered, score, was_begun, write_procedure
+from skill_nodes.learning.common.settings import from_text
 from skill_nodes.learning.reinforcement.config import DdpgConfig
 from skill_nodes.learning.train import train
 
-TARGET = 0.9
-_SHARED = {"relative_goals": True, "hindsight": "future", "discount": 0.95, "target_rate": 0.05}
-REACH = {
-    **_SHARED,
-    "steps": 5000,
-    "hidden": (64, 64),
-    "batch_size": 128,
-    "learning_rate": 3e-3,
-    "updates_per_step": 2,
-    "environments": 1,
-    "warmup": 100,
-    "evaluate_every": 100,
-    "evaluation_episodes": 1,
+SHARED = {
+    "hindsight": "future",
+    "discount": 0.95,
+    "target_rate": 0.05,
+    "hidden": (64, 64, 64),
+    "learning_rate": 2e-3,
+    "action_cost": 0.004,
+    "updates_per_step": 0.5,
+    "threads": 1,
+    "evaluate_every": 10_000,
+    "evaluation_episodes": 20,
     "target_episodes": 200,
-    "target_success": TARGET,
-    # Stable-Baselines3 has none of these three.
-    "random_share": 0,
-    "action_cost": 0,
-    "highlight_share": 0,
+    # The first evaluation to reach a mark is a lucky one, so the mark is above the 90% to be shown.
+    "target_success": 0.93,
 }
-_OBJECTS = DdpgConfig(
-    **_SHARED,
-    seek=True,
-    hidden=(128, 128, 128),
-    action_cost=0.004,
-    updates_per_step=1,
-    evaluation_episodes=30,
-    # One evaluation of many reaches 90% by luck, so go on past it for the model that is scored.
-    target_success=1.0,
-)
-OBJECT_TASKS = {
-    "FetchPush": replace(_OBJECTS, steps=70_000, warmup=15_000, evaluate_every=5000),
-    "FetchPickAndPlace": replace(_OBJECTS, steps=350_000, warmup=20_000, evaluate_every=10_000),
+TASKS = {
+    "FetchPush": {"steps": 100_000, "warmup": 15_000},
+    "FetchPickAndPlace": {"steps": 200_000, "warmup": 20_000},
+}
+VARIANTS = {
+    "both": {"seek": True, "relative_goals": True},
+    "seek": {"seek": True},
+    "relative_goals": {"relative_goals": True},
+    "neither": {},
+    "no_hindsight": {"seek": True, "relative_goals": True, "hindsight_share": 0.0},
 }
 
 
-def cost_of_target(history: Iterable[dict[str, float]]) -> tuple[float, float]:
-    good = (row for row in history if row["success"] >= TARGET)
-    return next(((row["steps"], row["cpu_seconds"]) for row in good), (float("inf"),) * 2)
+def measure(procedure: Path, model: Path, config: DdpgConfig) -> str:
+    figures = train(procedure, "act", model, config, resume=was_begun(model))
+    cost = f"{figures['steps']} steps, {figures['episodes']} episodes"
+    seconds = figures["training_cpu_seconds"]
+    return f"{score(procedure, {'act': model})} after {cost} and {seconds:.0f} CPU s"
 
 
 def main() -> None:
     parser = make_parser(__doc__, seeds=(0, 1, 2))
-    parser.add_argument("task", choices=("FetchReach", *OBJECT_TASKS))
-    parser.add_argument("--algo", choices=("sac", "ddpg"), default="sac", help="for FetchReach")
+    parser.add_argument("task", choices=TASKS)
+    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
+    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
     request = parser.parse_args()
-    environment = f"gymnasium_robotics:{request.task}-v4"
-    procedure = write_procedure(request.out / f"{request.task}.yaml", environment)
-    costs: dict[str, list[tuple[float, float]]] = {}
-
-    def note(name: str, history: Iterable[dict[str, float]]) -> None:
-        steps, seconds = cost_of_target(history)
-        costs.setdefault(name, []).append((steps, seconds))
-        print(f"{name}: {steps} steps, {seconds:.2f} CPU s", flush=True)
-
-    for seed in request.seeds:
-        model = request.out / f"{request.task}_{seed}.onnx"
-        if request.task in OBJECT_TASKS:
-            config = replace(OBJECT_TASKS[request.task], seed=seed)
-            note("skill-nodes", learn(procedure, "act", model, config)["history"])
-        else:
-            config = CONFIGS[request.algo](**REACH, seed=seed)
-            note("skill-nodes", train(procedure, "act", model, config)["history"])
-            note("Stable-Baselines3", evaluations(environment, config))
-    for name, runs in costs.items():
-        steps, seconds = map(median, zip(*runs, strict=True))
-        print(f"{name}: median {steps} steps, {seconds:.2f} CPU s")
+    task, given = request.task, dict(text.split("=") for text in request.set)
+    procedure = write_procedure(request.out / f"{task}.yaml", f"gymnasium_robotics:{task}-v4")
+    for variant in request.variants:
+        chosen = SHARED | TASKS[task] | VARIANTS[variant]
+        for seed in request.seeds:
+            config = from_text(DdpgConfig, given, chosen | {"seed": seed})
+            model = request.out / f"{task}_{variant}_{seed}.onnx"
+            run = partial(measure, procedure, model, config)
+            line = remembered(model.with_suffix(".json"), chosen | given, run)
+            print(f"{variant}, seed {seed}: {line}", flush=True)
 
 
 if __name__ == "__main__":
